@@ -1,0 +1,48 @@
+package result
+
+import "slices"
+
+// WarningCode names one way in which a figure can mislead.
+type WarningCode string
+
+// The warnings.
+const (
+	CachedRead     WarningCode = "cached-read"
+	SameHostRead   WarningCode = "same-host-read"
+	UnsyncedWrite  WarningCode = "unsynced-write"
+	SparseRead     WarningCode = "sparse-read"
+	ReducibleData  WarningCode = "reducible-data"
+	MemoryFS       WarningCode = "memory-fs"
+	ShortPhase     WarningCode = "short-phase"
+	Straggler      WarningCode = "straggler"
+	Noisy          WarningCode = "noisy"
+	ToolBound      WarningCode = "tool-bound"
+	LayoutDiffers  WarningCode = "layout-differs"
+	StripeStraddle WarningCode = "stripe-straddle"
+	IdleTargets    WarningCode = "idle-targets"
+	SmallDataset   WarningCode = "small-dataset"
+	CompatMode     WarningCode = "compat-mode"     // cuFile copied through the host
+	UncheckedCache WarningCode = "unchecked-cache" // nobody could look at the cache
+)
+
+// Warning qualifies the figures of a phase. Message is one line: the evidence, then the cure.
+type Warning struct {
+	Code    WarningCode `json:"code"`
+	Message string      `json:"message"`
+}
+
+// Disqualifies reports whether the warning means that a rate may be higher than the
+// storage can give, so that it proves no requirement.
+func (c WarningCode) Disqualifies() bool {
+	switch c {
+	case CachedRead, SameHostRead, UnsyncedWrite, SparseRead, ReducibleData, MemoryFS, UncheckedCache:
+		return true
+	default:
+		return false
+	}
+}
+
+// Has reports whether the phase carries the warning.
+func (p *Phase) Has(code WarningCode) bool {
+	return slices.ContainsFunc(p.Warnings, func(w Warning) bool { return w.Code == code })
+}
