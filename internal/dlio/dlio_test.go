@@ -1,0 +1,139 @@
+package dlio
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+)
+
+const newLayout = `
+model:
+  name: Tiny
+  model_size_bytes: 5000
+  num_layers: 4
+  layer_parameters: [10, 20]
+  parallelism: {tensor: 2, pipeline: "2"}
+workflow:
+ checkpoint: True   # one space
+dataset:
+  record_length_bytes: 114660.07
+  record_length_bytes_stdev: 1e3
+  record_length_bytes_resize: 5
+reader:
+  batch_size: 1_000
+  file_shuffle: SEED
+  sample_shuffle: off
+train:
+  computation_time: {mean: 0.5, stdev: 0.1}
+  total_training_steps: -1
+`
+
+const oldLayout = `
+model: Tiny
+workflow: {checkpoint: yes, debug: False}
+dataset: {record_length: 114660.07, record_length_stdev: 1000.0}
+data_reader: {batch_size: 1000, file_shuffle: seed}
+train: {computation_time: 0.5, computation_time_stdev: 0.1}
+checkpoint:
+  model_size: 5000
+  num_layers: 4
+  layer_parameters:
+    - 10
+    - 20
+  tensor_parallelism: 2
+  pipeline_parallelism: 2
+`
+
+func TestBothLayoutsReadAlike(t *testing.T) {
+	want := defaults()
+	want.Model.Name, want.Model.SizeBytes, want.Model.Layers = "Tiny", 5000, 4
+	want.Model.LayerParameters, want.Model.TensorParallel, want.Model.PipelineParallel = []int64{10, 20}, 2, 2
+	want.Workflow.Checkpoint = true
+	want.Dataset.RecordBytes, want.Dataset.RecordStdDev = 114660.07, 1000
+	want.Reader.Batch, want.Reader.FileShuffle = 1000, "seed"
+	want.Train.ComputationTime = Time{Normal, 0.5, 0.1}
+	savedByHydra := "workload:" + strings.ReplaceAll(newLayout, "\n", "\n  ")
+	for _, text := range []string{newLayout, oldLayout, savedByHydra, "---" + newLayout + "---\n"} {
+		got, err := Parse([]byte(text))
+		if err != nil {
+			t.Fatalf("%v in%s", err, text)
+		}
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Config{})); diff != "" {
+			t.Errorf("%s\n%s", text, diff)
+		}
+		if !got.Has("model.model_size_bytes") || got.Has("dataset.format") {
+			t.Errorf("Has is wrong for%s", text)
+		}
+	}
+}
+
+func TestDistributions(t *testing.T) {
+	for text, want := range map[string]Time{
+		"{type: uniform, min: 1, max: 4}":     {Uniform, 2.5, math.Sqrt(0.75)},
+		"{type: gamma, shape: 4, scale: 0.5}": {Gamma, 2, 1},
+		"{type: exponential, scale: 3}":       {Exponential, 3, 3},
+		"{type: poisson, lam: 9}":             {Poisson, 9, 3},
+		"3.5ms":                               {Normal, 0.0035, 0},
+	} {
+		got, err := Parse([]byte("train:\n  computation_time: " + text))
+		if err != nil || !cmp.Equal(got.Train.ComputationTime, want, cmpopts.EquateApprox(1e-12, 0)) {
+			t.Errorf("%s: got %+v, %v", text, got, err)
+		}
+	}
+}
+
+var refusals = map[string]string{
+	"":                                      "empty",
+	"- 1":                                   "key: value",
+	"name: x":                               "not a DLIO workload",
+	"model:\n\tname: x":                     "tabs",
+	"model:\n  num_layres: 3":               `line 2: unknown key "model.num_layres"; did you mean model.num_layers?`,
+	"modle:\n  num_layers: 3":               "did you mean model?",
+	"model:\n  hidden_size: 3":              "belongs in model.transformer",
+	"parallelism:\n  tensor: 3":             "belongs in model.parallelism",
+	"model:\n  num_layers: 1,024":           `model.num_layers: "1,024": not a number`,
+	"model:\n  num_layers: 2.5":             "whole number",
+	"model:\n  num_layers: 1e30":            "must be below",
+	"model:\n  parallelism:\n    tensor: 0": "model.parallelism.tensor",
+	"model:\n  model_datatype: fp7":         "fp16, bf16",
+	"model: a\nmodel: b":                    "already defined",
+	"model: a\n---\nmodel: b":               "second YAML document",
+	"metric: {au: 90}":                      "0.90",
+	"reader: {batch_size: '${x}'}":          "Hydra",
+	"train: {computation_time: {type: uniform, min: 1}}":  "needs min and max",
+	"dataset: {record_length: 1, record_length_bytes: 2}": "sets this too",
+	"&a {model: *a}": "",
+}
+
+func TestRefusals(t *testing.T) {
+	for text, want := range refusals {
+		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestOtherKeysAreNoted(t *testing.T) {
+	got, err := Parse([]byte("model: a\ndataset: {compression: gzip}\noutput: {folder: x}"))
+	if err != nil || !slices.Equal(got.Unknown, []string{"dataset.compression"}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(newLayout)
+	f.Add(oldLayout)
+	for text := range refusals {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		config, err := Parse([]byte(text))
+		if err == nil && (config.Model.TensorParallel < 1 || config.Reader.Batch < 1 || config.Dataset.RecordBytes < 0) {
+			t.Errorf("accepted %+v", config)
+		}
+	})
+}

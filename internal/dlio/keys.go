@@ -1,0 +1,102 @@
+package dlio
+
+import "strings"
+
+// keys maps each key of the new layout to the field of c that it sets.
+func (c *Config) keys() map[string]setter {
+	model, data, reader, train, save := &c.Model, &c.Dataset, &c.Reader, &c.Train, &c.Checkpoint
+	datatypes := []string{"fp16", "bf16", "fp32", "fp64", "int8", "uint8"}
+	shuffles := []string{"off", "seed", "random"}
+	return map[string]setter{
+		"framework": name(&c.Framework),
+		"metric.au": fraction(&c.AU),
+
+		"model.name":                            text(&model.Name),
+		"model.type":                            name(&model.Type),
+		"model.model_size_bytes":                size(&model.SizeBytes),
+		"model.num_layers":                      optionalCount(&model.Layers),
+		"model.layer_parameters":                counts(&model.LayerParameters),
+		"model.optimization_groups":             counts(&model.OptimizationGroups),
+		"model.model_datatype":                  name(&model.Datatype, datatypes...),
+		"model.optimizer_datatype":              name(&model.OptimizerDatatype, datatypes...),
+		"model.parallelism.tensor":              count(&model.TensorParallel, 1),
+		"model.parallelism.pipeline":            count(&model.PipelineParallel, 1),
+		"model.parallelism.data":                optionalCount(&model.DataParallel),
+		"model.parallelism.zero_stage":          count(&model.ZeroStage, 0),
+		"model.transformer.vocab_size":          count(&model.Vocab, 1),
+		"model.transformer.hidden_size":         count(&model.Hidden, 1),
+		"model.transformer.ffn_hidden_size":     count(&model.FFN, 1),
+		"model.transformer.num_attention_heads": count(&model.Heads, 1),
+		"model.transformer.num_kv_heads":        count(&model.KVHeads, 1),
+
+		"workflow.generate_data": truth(&c.Workflow.GenerateData),
+		"workflow.train":         truth(&c.Workflow.Train),
+		"workflow.evaluation":    truth(&c.Workflow.Evaluation),
+		"workflow.checkpoint":    truth(&c.Workflow.Checkpoint),
+
+		"dataset.data_folder":               text(&data.Folder),
+		"dataset.file_prefix":               text(&data.Prefix),
+		"dataset.format":                    name(&data.Format),
+		"dataset.num_files_train":           count(&data.Files, 0),
+		"dataset.num_files_eval":            count(&data.EvalFiles, 0),
+		"dataset.num_samples_per_file":      count(&data.SamplesPerFile, 1),
+		"dataset.num_subfolders_train":      count(&data.Subfolders, 0),
+		"dataset.num_subfolders_eval":       count(&data.EvalSubfolders, 0),
+		"dataset.record_length_bytes":       meanSize(&data.RecordBytes),
+		"dataset.record_length_bytes_stdev": meanSize(&data.RecordStdDev),
+
+		"reader.data_loader":           name(&reader.Loader),
+		"reader.batch_size":            count(&reader.Batch, 1),
+		"reader.read_threads":          count(&reader.Threads, 0),
+		"reader.prefetch_size":         count(&reader.Prefetch, 0),
+		"reader.file_shuffle":          name(&reader.FileShuffle, shuffles...),
+		"reader.sample_shuffle":        name(&reader.SampleShuffle, shuffles...),
+		"reader.shuffle_size":          count(&reader.ShuffleSize, 0),
+		"reader.transfer_size":         size(&reader.TransferBytes),
+		"reader.preprocess_time":       reader.PreprocessTime.set,
+		"reader.preprocess_time_stdev": seconds(&reader.PreprocessTime.StdDev),
+		"reader.odirect":               truth(&reader.Direct),
+
+		"train.epochs":                 count(&train.Epochs, 1),
+		"train.total_training_steps":   optionalCount(&train.TotalSteps),
+		"train.seed":                   count(&train.Seed, 0),
+		"train.seed_change_epoch":      truth(&train.SeedChangeEpoch),
+		"train.computation_time":       train.ComputationTime.set,
+		"train.computation_time_stdev": seconds(&train.ComputationTime.StdDev),
+
+		"checkpoint.checkpoint_folder":          text(&save.Folder),
+		"checkpoint.checkpoint_after_epoch":     optionalCount(&save.AfterEpoch),
+		"checkpoint.epochs_between_checkpoints": optionalCount(&save.EpochsBetween),
+		"checkpoint.steps_between_checkpoints":  optionalCount(&save.StepsBetween),
+		"checkpoint.num_checkpoints_write":      optionalCount(&save.Writes),
+		"checkpoint.num_checkpoints_read":       optionalCount(&save.Reads),
+		"checkpoint.time_between_checkpoints":   optionalSeconds(&save.TimeBetween),
+		"checkpoint.mode":                       name(&save.Mode, "default", "subset"),
+	}
+}
+
+// renamed maps keys of the old layout, and spellings in shipped files, to the new layout.
+var renamed = map[string]string{
+	"data_reader":                     "reader",
+	"dataset.record_length":           "dataset.record_length_bytes",
+	"dataset.record_length_stdev":     "dataset.record_length_bytes_stdev",
+	"model.model_size":                "model.model_size_bytes",
+	"checkpoint.model_size":           "model.model_size_bytes",
+	"checkpoint.num_layers":           "model.num_layers",
+	"checkpoint.layer_parameters":     "model.layer_parameters",
+	"checkpoint.optimization_groups":  "model.optimization_groups",
+	"checkpoint.tensor_parallelism":   "model.parallelism.tensor",
+	"checkpoint.pipeline_parallelism": "model.parallelism.pipeline",
+}
+
+// unused are DLIO's keys and sections that change nothing in mlior: it always flushes,
+// waits for every rank and shifts readers, and it has its own output.
+var unused = strings.Fields(`
+	defaults hydra output storage profiling evaluation logging
+	workflow.debug workflow.profiling
+	dataset.record_length_bytes_resize dataset.record_length_resize dataset.keep_files
+	reader.computation_threads reader.dont_use_mmap reader.batch_size_eval reader.pin_memory
+	reader.read_type reader.file_access reader.multiprocessing_context
+	checkpoint.type checkpoint.fsync checkpoint.rank_sync checkpoint.recovery_rank_shift
+	checkpoint.checkpoint_mechanism checkpoint.randomize_tensor checkpoint.ksm
+`)

@@ -1,0 +1,85 @@
+package dlio
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The distributions that a Time may have.
+const (
+	Normal      = "normal"
+	Uniform     = "uniform"
+	Gamma       = "gamma"
+	Exponential = "exponential"
+	Poisson     = "poisson"
+)
+
+// Time is a length of time that may vary from draw to draw. A plain number is Normal
+// with no deviation. Mean and StdDev, in seconds, are set for every kind and determine
+// its own parameters.
+type Time struct {
+	Kind         string
+	Mean, StdDev float64
+}
+
+var parametersOf = map[string][]string{
+	Normal: {"mean", "stdev"}, Uniform: {"min", "max"}, Gamma: {"shape", "scale"}, Exponential: {"scale"}, Poisson: {"lam"},
+}
+
+func (t *Time) set(node *yaml.Node) error {
+	if node.Kind != yaml.MappingNode {
+		return seconds(&t.Mean)(node)
+	}
+	entries, err := mapping(node)
+	if err != nil {
+		return err
+	}
+	if kind, given := entries["type"]; given {
+		if err := name(&t.Kind, slices.Sorted(maps.Keys(parametersOf))...)(resolve(&kind)); err != nil {
+			return fmt.Errorf("type: %w", err)
+		}
+		delete(entries, "type")
+	}
+	var values [2]float64
+	for i, key := range parametersOf[t.Kind] {
+		value, given := entries[key]
+		if !given && key == "stdev" {
+			continue
+		}
+		if !given {
+			return fmt.Errorf("type %s needs %s", t.Kind, strings.Join(parametersOf[t.Kind], " and "))
+		}
+		if err := seconds(&values[i])(resolve(&value)); err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+		delete(entries, key)
+	}
+	if len(entries) > 0 {
+		return fmt.Errorf("type %s has no %q", t.Kind, slices.Min(slices.Collect(maps.Keys(entries))))
+	}
+	return t.setMoments(values[0], values[1])
+}
+
+func (t *Time) setMoments(first, second float64) error {
+	switch t.Kind {
+	case Normal:
+		t.Mean, t.StdDev = first, second
+	case Uniform:
+		if second < first {
+			return fmt.Errorf("max %g is below min %g", second, first)
+		}
+		t.Mean, t.StdDev = (first+second)/2, (second-first)/math.Sqrt(12)
+	case Gamma:
+		t.Mean, t.StdDev = first*second, math.Sqrt(first)*second
+	case Exponential:
+		t.Mean, t.StdDev = first, first
+	case Poisson:
+		t.Mean, t.StdDev = first, math.Sqrt(first)
+	}
+	return nil
+}
