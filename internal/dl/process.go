@@ -1,0 +1,72 @@
+package dl
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+var errnoLocation = sync.OnceValue(func() Func { return Func(Process.Address("__errno_location")) })
+
+// sigaction is the kernel's struct, which is only ever copied.
+type sigaction [4]uint64
+
+const (
+	lastSignal  = 64
+	sigsetBytes = 8
+)
+
+// KeepSignals notes every signal's handler and returns a function that puts them back.
+// C libraries install handlers that Go cannot live with: UCX takes SIGSEGV and SIGBUS,
+// and MPICH handles SIGUSR1 on the goroutine's small stack.
+func KeepSignals() (restore func()) {
+	var saved [lastSignal + 1]sigaction
+	for signal := 1; signal <= lastSignal; signal++ {
+		swapHandler(signal, nil, &saved[signal])
+	}
+	return func() {
+		for signal := 1; signal <= lastSignal; signal++ {
+			if signal != 32 && signal != 33 { // glibc's own, installed on first use
+				swapHandler(signal, &saved[signal], nil)
+			}
+		}
+	}
+}
+
+// swapHandler fails only for SIGKILL and SIGSTOP, which nobody else can change either.
+func swapHandler(signal int, next, previous *sigaction) {
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal),
+		uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(previous)), sigsetBytes, 0, 0)
+}
+
+// Preloaded reports whether LD_PRELOAD names a library.
+func Preloaded() bool { return strings.Trim(os.Getenv("LD_PRELOAD"), ": ") != "" }
+
+var atExit struct {
+	sync.Mutex
+	functions []func()
+}
+
+// AtExit has Exit call a function, the latest first.
+func AtExit(function func()) {
+	atExit.Lock()
+	defer atExit.Unlock()
+	atExit.functions = append(atExit.functions, function)
+}
+
+// Exit ends the process in order. With a library preloaded it leaves through C's
+// exit, since Go runs no C destructors and that is where a profiler writes its log.
+func Exit(code int) {
+	atExit.Lock() // for good: a second caller waits for the process to end
+	for _, function := range slices.Backward(atExit.functions) {
+		function()
+	}
+	if Preloaded() {
+		Func(Process.Address("exit")).Call(uintptr(code))
+	}
+	os.Exit(code)
+}

@@ -1,0 +1,49 @@
+package libmpi
+
+import (
+	"sync"
+
+	"github.com/mlior/mlior/internal/dl"
+	"github.com/mlior/mlior/internal/exit"
+)
+
+// Link ties an mpi.Comm to the library. Embedded there, it lets back ends reach the
+// communicator while package mpi exports nothing of it.
+type Link struct {
+	comm *Comm  // nil for goroutine ranks
+	path string // --mpi-lib
+}
+
+// NewLink returns the link for a communicator, or with nil for goroutine ranks.
+func NewLink(comm *Comm, path string) Link { return Link{comm, path} }
+
+func (l Link) link() Link { return l }
+
+// Ranks is an *mpi.Comm.
+type Ranks interface {
+	link() Link
+	Size() int
+}
+
+// CommOf returns the communicator behind ranks. A lone goroutine rank starts MPI by
+// itself, until dl.Exit. The feature, such as "MPI-IO", is named in errors.
+func CommOf(ranks Ranks, feature string) (*Comm, error) {
+	link := ranks.link()
+	if link.comm != nil {
+		return link.comm, nil
+	}
+	if n := ranks.Size(); n > 1 {
+		return nil, exit.Usagef("%s needs MPI ranks, and --np %d makes ranks inside one process; start it with mpirun -np %d instead, or use --np 1", feature, n, n)
+	}
+	library, err := Load(Search{Path: link.path})
+	if err != nil {
+		return nil, exit.Usagef("%s needs MPI: %w", feature, err)
+	}
+	if _, err := library.Start(); err != nil {
+		return nil, err
+	}
+	stopAtExit.Do(func() { dl.AtExit(library.Stop) })
+	return library.newComm(library.Self), nil
+}
+
+var stopAtExit sync.Once

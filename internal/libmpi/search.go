@@ -1,0 +1,79 @@
+package libmpi
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// libraryNames are what the loader is asked for. Cray's older names hold a compiler
+// version, so only a search of folders finds them.
+var libraryNames = map[Family][]string{
+	OpenMPI: {"libmpi.so.40"},
+	MPICH:   {"libmpi_cray.so.12", "libmpi_gnu.so.12", "libmpi.so.12", "libmpich.so.12"},
+}
+
+const crayPattern = "libmpi_gnu_*.so.12"
+
+// Search says which library to load.
+type Search struct {
+	Path   string // the user's choice, which nothing overrides
+	Prefer Family // "" if the launcher favours neither
+	Beside string // the launcher's program, whose installation is tried first
+}
+
+// Candidates lists the files and names to try, the likeliest first.
+func (s Search) Candidates() []string {
+	if s.Path != "" {
+		return []string{s.Path}
+	}
+	switch s.Prefer {
+	case OpenMPI:
+		return append(s.candidates(OpenMPI), s.candidates(MPICH)...)
+	case MPICH:
+		return append(s.candidates(MPICH), s.candidates(OpenMPI)...)
+	}
+	return s.candidates(OpenMPI, MPICH)
+}
+
+// candidates puts what a site's modules selected before what the system has installed.
+func (s Search) candidates(families ...Family) []string {
+	var names, found []string
+	for _, family := range families {
+		names = append(names, libraryNames[family]...)
+	}
+	patterns := names
+	if slices.Contains(families, MPICH) {
+		patterns = append(slices.Clone(names), crayPattern)
+	}
+	for _, folder := range s.folders() {
+		for _, pattern := range patterns {
+			matches, _ := filepath.Glob(filepath.Join(folder, pattern))
+			found = append(found, matches...)
+		}
+	}
+	return append(found, names...)
+}
+
+func (s Search) folders() []string {
+	folders := installation(s.Beside)
+	for _, variable := range []string{"LD_LIBRARY_PATH", "CRAY_LD_LIBRARY_PATH"} {
+		folders = append(folders, filepath.SplitList(os.Getenv(variable))...)
+	}
+	if mpiexec, err := exec.LookPath("mpiexec"); err == nil {
+		folders = append(folders, installation(mpiexec)...)
+	}
+	return slices.DeleteFunc(folders, func(folder string) bool { return !filepath.IsAbs(folder) })
+}
+
+// installation returns the library folders that go with a program. The system's own
+// are left to the loader, so that LD_LIBRARY_PATH comes before them.
+func installation(program string) []string {
+	program, err := filepath.EvalSymlinks(program)
+	prefix := filepath.Dir(filepath.Dir(program))
+	if err != nil || prefix == "/usr" || prefix == "/" {
+		return nil
+	}
+	return []string{filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64"), filepath.Join(prefix, "lib", "release")}
+}
