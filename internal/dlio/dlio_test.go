@@ -2,12 +2,14 @@ package dlio
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"gonum.org/v1/gonum/stat"
 )
 
 const newLayout = `
@@ -82,6 +84,14 @@ func TestDistributions(t *testing.T) {
 		got, err := Parse([]byte("train:\n  computation_time: " + text))
 		if err != nil || !cmp.Equal(got.Train.ComputationTime, want, cmpopts.EquateApprox(1e-12, 0)) {
 			t.Errorf("%s: got %+v, %v", text, got, err)
+		}
+		draws, source := make([]float64, 20_000), rand.NewPCG(1, 2)
+		for i := range draws {
+			draws[i] = want.Draw(source)
+		}
+		mean, deviation := stat.PopMeanStdDev(draws, nil)
+		if !cmp.Equal(Time{want.Kind, mean, deviation}, want, cmpopts.EquateApprox(0.03, 1e-9)) {
+			t.Errorf("%s: draws have mean %g and deviation %g", text, mean, deviation)
 		}
 	}
 }

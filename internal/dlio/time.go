@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // The distributions that a Time may have.
@@ -25,6 +27,27 @@ const (
 type Time struct {
 	Kind         string
 	Mean, StdDev float64
+}
+
+// Draw returns one length of time in seconds: as in DLIO, the absolute value of a draw.
+func (t Time) Draw(source rand.Source) float64 {
+	if t.StdDev == 0 {
+		return t.Mean
+	}
+	switch variance := t.StdDev * t.StdDev; t.Kind {
+	case Uniform:
+		half := t.StdDev * math.Sqrt(3)
+		return math.Abs(distuv.Uniform{Min: t.Mean - half, Max: t.Mean + half, Src: source}.Rand())
+	case Gamma, Exponential:
+		if shape := t.Mean * t.Mean / variance; shape > 0 && !math.IsInf(shape, 0) {
+			return distuv.Gamma{Alpha: shape, Beta: t.Mean / variance, Src: source}.Rand()
+		}
+		return t.Mean
+	case Poisson:
+		return distuv.Poisson{Lambda: t.Mean, Src: source}.Rand()
+	default:
+		return math.Abs(distuv.Normal{Mu: t.Mean, Sigma: t.StdDev, Src: source}.Rand())
+	}
 }
 
 var parametersOf = map[string][]string{
