@@ -1,0 +1,99 @@
+package chart
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+
+	xfont "golang.org/x/image/font"
+	"golang.org/x/text/encoding/charmap"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+	"gonum.org/v1/plot/vg/vgpdf"
+	"gonum.org/v1/plot/vg/vgsvg"
+)
+
+// Format is a kind of picture file, named by its extension.
+type Format string
+
+// The formats.
+const (
+	SVG Format = "svg"
+	PNG Format = "png"
+	PDF Format = "pdf"
+)
+
+// Mark lies near one end of every chart and report, so that mlior knows which files it may replace.
+const Mark = "Made by mlior from a result"
+
+// pngDPI is sharp on a slide and on paper.
+const pngDPI = 200
+
+// Write draws the chart.
+func (c *Chart) Write(w io.Writer, format Format) error {
+	l := c.layout()
+	var canvas vg.CanvasWriterTo
+	var finish func([]byte) []byte
+	switch format {
+	case SVG:
+		canvas, finish = vgsvg.New(width, l.height()), finishSVG
+	case PNG:
+		canvas, finish = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, l.height()), vgimg.UseDPI(pngDPI))}, finishPNG
+	case PDF:
+		canvas, finish = pdfCanvas{vgpdf.New(width, l.height())}, finishPDF
+	default:
+		return fmt.Errorf("unknown chart format %q: use svg, png or pdf", format)
+	}
+	l.draw(draw.New(canvas))
+	var picture bytes.Buffer
+	if _, err := canvas.WriteTo(&picture); err != nil {
+		return err
+	}
+	_, err := w.Write(finish(picture.Bytes()))
+	return err
+}
+
+// finishSVG names fonts of the same widths for machines without Liberation, and drops
+// the XML declaration, so that the picture can also stand inside a page.
+func finishSVG(svg []byte) []byte {
+	svg = svg[bytes.Index(svg, []byte("<svg")):]
+	svg = bytes.ReplaceAll(svg, []byte(`"font-family:Liberation Sans;font-variant:none;`), []byte(`"font-family:Liberation Sans,Arial,Helvetica,sans-serif;`))
+	return append(svg, "<!-- "+Mark+" -->\n"...)
+}
+
+func finishPNG(png []byte) []byte {
+	const headerEnd = 33 // the signature and the IHDR chunk
+	text := []byte("tEXtComment\x00" + Mark)
+	chunk := binary.BigEndian.AppendUint32(nil, uint32(len(text)-len("tEXt")))
+	chunk = binary.BigEndian.AppendUint32(append(chunk, text...), crc32.ChecksumIEEE(text))
+	return slices.Insert(png, headerEnd, chunk...)
+}
+
+// finishPDF adds a comment where it moves no object.
+func finishPDF(pdf []byte) []byte {
+	return slices.Insert(pdf, bytes.LastIndex(pdf, []byte("startxref")), []byte("% "+Mark+"\n")...)
+}
+
+// pdfCanvas hands vgpdf text in the only form that it takes: Windows-1252, in a face
+// that is not marked bold.
+type pdfCanvas struct{ *vgpdf.Canvas }
+
+func (c pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
+	if face.Font.Weight == xfont.WeightBold {
+		face.Font.Variant, face.Font.Weight = "SansBold", xfont.WeightNormal
+	}
+	var encoded []byte
+	for _, r := range text {
+		b, known := charmap.Windows1252.EncodeRune(r)
+		if !known {
+			b = '?'
+		}
+		encoded = append(encoded, b)
+	}
+	c.Canvas.FillString(face, at, string(encoded))
+}

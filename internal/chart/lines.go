@@ -1,0 +1,202 @@
+package chart
+
+import (
+	"image/color"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Lines is one or more panels, side by side, that share both axes.
+type Lines struct {
+	X, Y   Axis
+	Panels []Panel
+	Guides []Guide
+}
+
+// Panel is one pair of axes.
+type Panel struct {
+	Title  string
+	Series []Series
+}
+
+// Series is a line. Its points are in order of X.
+type Series struct {
+	Name   string
+	Colour int // from 0; it picks the marker too
+	Stroke Stroke
+	Points []Point
+}
+
+// Stroke is a way of drawing a Series.
+type Stroke int
+
+// The strokes.
+const (
+	Measured Stroke = iota // a marker and an error bar at each point
+	Curve                  // the line alone
+	Ideal                  // dashed, and cut off where it rises above the other lines
+)
+
+// Point is a figure at a place on the horizontal axis.
+type Point struct {
+	X float64
+	Value
+}
+
+// crowd is the most points in a line that leave room for full markers and error bars.
+const crowd = 32
+
+func (Lines) height() vg.Length { return 225 }
+
+func (l Lines) legend() []legendEntry {
+	var entries, ideals []legendEntry
+	for _, panel := range l.Panels {
+		for _, series := range panel.Series {
+			if series.Stroke == Ideal {
+				ideals = append(ideals, legendEntry{series.Name, lineSwatch(dashed(grey(muted)))})
+				continue
+			}
+			entries = append(entries, legendEntry{series.Name, func(canvas draw.Canvas, centre vg.Point) {
+				lineSwatch(series.style())(canvas, centre)
+				if series.Stroke == Measured {
+					drawMarker(canvas, centre, series.Colour, 3, false)
+				}
+			}})
+		}
+	}
+	return slices.Concat(entries, ideals, guideLegend(l.Guides))
+}
+
+func (s Series) style() draw.LineStyle {
+	if s.Stroke == Ideal {
+		return dashed(blend(colour(s.Colour), grey(0xff), 0.3))
+	}
+	style := stroke(colour(s.Colour), 1.5)
+	if s.Stroke == Curve { // with no markers, dashes tell the lines apart in grey
+		style.Dashes = [][]vg.Length{nil, {7, 2}, {1.5, 1.5}, {7, 2, 1.5, 2}}[s.Colour%4]
+	}
+	return style
+}
+
+func (l Lines) placed(series Series) []Point {
+	return slices.DeleteFunc(slices.Clone(series.Points), func(p Point) bool {
+		return p.Missing || !drawable(p.X) || !drawable(p.Y) || !drawable(p.Low) || !drawable(p.High) || (l.X.Log && p.X == 0)
+	})
+}
+
+func (l Lines) scales(room vg.Length) (x, y scale) {
+	var places []float64
+	var top float64
+	for _, panel := range l.Panels {
+		for _, series := range panel.Series {
+			if series.Stroke == Ideal {
+				continue
+			}
+			for _, point := range l.placed(series) {
+				places, top = append(places, point.X), max(top, point.top())
+			}
+		}
+	}
+	for _, guide := range l.Guides {
+		top = max(top, guide.Value*1.05)
+	}
+	if l.Y.Unit != Percent || top > 100 {
+		top *= 1.03 // room for the highest marker
+	}
+	slices.Sort(places)
+	switch places = slices.Compact(places); {
+	case len(places) == 0:
+		x = l.X.linear(1)
+	case l.X.Log:
+		x = l.X.logarithmic(places, room)
+	default:
+		x = l.X.linear(places[len(places)-1])
+	}
+	return x, l.Y.linear(top)
+}
+
+func (l Lines) draw(canvas draw.Canvas) {
+	const axisWidth, between vg.Length = 48, 14
+	count := vg.Length(max(len(l.Panels), 1))
+	panelWidth := (canvas.Size().X - between*(count-1)) / count
+	x, y := l.scales(panelWidth - axisWidth)
+	for i, panel := range l.Panels {
+		p := newPlot(x, y)
+		p.Title.Text = fit(panel.Title, p.Title.TextStyle, panelWidth)
+		p.Add(grid(true), layer(func(area draw.Canvas, x, y func(float64) vg.Length) {
+			for _, guide := range l.Guides {
+				area.StrokeLine2(dashed(grey(ink)), area.Min.X, y(guide.Value), area.Max.X, y(guide.Value))
+			}
+			l.drawSeries(area, panel.Series, x, y)
+		}))
+		area := canvas
+		area.Min.X += vg.Length(i) * (panelWidth + between)
+		area.Max.X = area.Min.X + panelWidth
+		p.Draw(area)
+	}
+}
+
+func grid(horizontal bool) plot.Plotter {
+	if horizontal {
+		return &plotter.Grid{Horizontal: stroke(grey(faint), 0.6)}
+	}
+	return &plotter.Grid{Vertical: stroke(grey(faint), 0.6)}
+}
+
+// drawSeries puts every spread beneath every line, and every line beneath every marker.
+func (l Lines) drawSeries(area draw.Canvas, all []Series, x, y func(float64) vg.Length) {
+	for _, series := range all {
+		drawSpread(area, l.placed(series), colour(series.Colour), x, y)
+	}
+	for _, series := range all {
+		var line []vg.Point
+		for _, point := range l.placed(series) {
+			line = append(line, vg.Point{X: x(point.X), Y: y(point.Y)})
+		}
+		if series.Stroke == Ideal {
+			area.StrokeLines(series.style(), area.ClipLinesXY(line)...)
+		} else {
+			area.StrokeLines(series.style(), line)
+		}
+	}
+	for _, series := range all {
+		points, radius := l.placed(series), vg.Length(3)
+		if series.Stroke != Measured {
+			continue
+		}
+		for _, point := range points {
+			if len(points) > crowd {
+				if radius = 1.6; !point.Doubtful {
+					continue
+				}
+			}
+			drawMarker(area, vg.Point{X: x(point.X), Y: y(point.Y)}, series.Colour, radius, point.Doubtful)
+		}
+	}
+}
+
+// drawSpread draws error bars, or a band where there are too many to see.
+func drawSpread(area draw.Canvas, points []Point, c color.RGBA, x, y func(float64) vg.Length) {
+	const capWidth vg.Length = 3
+	var lower, upper []vg.Point
+	for _, point := range points {
+		at, low, high := x(point.X), y(point.Y), y(point.Y)
+		if point.spreads() {
+			low, high = y(point.Low), y(point.High)
+		}
+		lower, upper = append(lower, vg.Point{X: at, Y: low}), append(upper, vg.Point{X: at, Y: high})
+		if point.spreads() && len(points) <= crowd {
+			area.StrokeLine2(stroke(c, 0.9), at, low, at, high)
+			area.StrokeLine2(stroke(c, 0.9), at-capWidth, low, at+capWidth, low)
+			area.StrokeLine2(stroke(c, 0.9), at-capWidth, high, at+capWidth, high)
+		}
+	}
+	if len(points) > crowd && !slices.Equal(lower, upper) {
+		slices.Reverse(upper)
+		area.FillPolygon(tint(c), append(lower, upper...))
+	}
+}

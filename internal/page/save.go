@@ -1,0 +1,99 @@
+package page
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/exit"
+)
+
+// CSVStart begins the heading of every CSV report, and marks the file as one.
+const CSVStart = "system,step,workload,"
+
+// CheckTarget refuses a path that holds anything but an empty file, or a report or
+// chart of mlior's own. It changes nothing.
+func CheckTarget(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return exit.Usagef("cannot write %s: %w", path, cause(err))
+	case !info.Mode().IsRegular():
+		return exit.Usagef("cannot write %s: it is not a plain file; name another", path)
+	case info.Size() > 0 && !marked(path, info.Size()):
+		return exit.Usagef("%s exists and is not one of mlior's reports; move it, or name another file", path)
+	}
+	return nil
+}
+
+func marked(path string, size int64) bool {
+	const reach = 256 // bytes from either end
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	for _, offset := range []int64{0, max(size-reach, 0)} {
+		end, _ := io.ReadAll(io.NewSectionReader(file, offset, reach)) // what cannot be read holds no mark
+		if bytes.Contains(end, []byte(chart.Mark)) || (offset == 0 && bytes.HasPrefix(end, []byte(CSVStart))) {
+			return true
+		}
+	}
+	return false
+}
+
+// Save replaces path in one step with what write gives, so that a failure leaves the old
+// file whole. It refuses what CheckTarget refuses.
+func Save(path string, write func(io.Writer) error) error {
+	if err := CheckTarget(path); err != nil {
+		return err
+	}
+	if err := replace(path, write); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, cause(err))
+	}
+	return nil
+}
+
+func replace(path string, write func(io.Writer) error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	draft := filepath.Join(filepath.Dir(path), ".mlior-"+rand.Text())
+	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft)
+	defer file.Close()
+	if old, err := os.Stat(path); err == nil {
+		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
+	}
+	buffered := bufio.NewWriter(file)
+	if err := write(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+// cause drops the path from an error whose message names it already.
+func cause(err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathError.Err
+	}
+	return err
+}
