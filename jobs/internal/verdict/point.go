@@ -1,0 +1,219 @@
+// Package verdict judges finished runs: rule sets, requirements and the answers in words.
+// It reads only a result, so every verdict can be made again from the saved file.
+package verdict
+
+import (
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mlior/mlior/result"
+)
+
+// Point is the repetitions of one point of a sweep.
+type Point struct {
+	Step  string
+	Sweep []result.Coordinate
+	Runs  []*result.Run // those that finished
+	// Failure is the error of the last repetition that failed.
+	Failure *result.Failure
+	First   *result.Run // whether or not it finished
+}
+
+// Points pools a job's runs, in order of first appearance.
+func Points(runs []result.Run) []*Point {
+	var points []*Point
+	byLabel := map[string]*Point{}
+	for i := range runs {
+		run := &runs[i]
+		if run.Point == nil {
+			continue
+		}
+		label := Label(run.Point.Step, run.Point.Sweep)
+		point := byLabel[label]
+		if point == nil {
+			point = &Point{Step: run.Point.Step, Sweep: run.Point.Sweep, First: run}
+			byLabel[label] = point
+			points = append(points, point)
+		}
+		if run.Status == result.OK {
+			point.Runs = append(point.Runs, run)
+		} else {
+			point.Failure = run.Error
+		}
+	}
+	return points
+}
+
+// Label names a point: "sequential ranks=4 api=POSIX".
+func Label(step string, sweep []result.Coordinate) string {
+	return strings.TrimSpace(step + " " + Coordinates(sweep))
+}
+
+// Coordinates is a Label without the step.
+func Coordinates(sweep []result.Coordinate) string {
+	words := make([]string, len(sweep))
+	for i, coordinate := range sweep {
+		words[i] = coordinate.Name + "=" + coordinate.Value
+	}
+	return strings.Join(words, " ")
+}
+
+// Label names the point.
+func (p *Point) Label() string { return Label(p.Step, p.Sweep) }
+
+// OfStep returns the points of one step.
+func OfStep(points []*Point, step string) []*Point {
+	return where(points, func(p *Point) bool { return p.Step == step })
+}
+
+func where(points []*Point, keep func(*Point) bool) []*Point {
+	return slices.DeleteFunc(slices.Clone(points), func(p *Point) bool { return !keep(p) })
+}
+
+// phases returns the point's phases of one kind, over all repetitions.
+func (p *Point) phases(name result.PhaseName) []*result.Phase {
+	var phases []*result.Phase
+	for _, run := range p.Runs {
+		phases = append(phases, phasesOf(run, name)...)
+	}
+	return phases
+}
+
+func phasesOf(run *result.Run, name result.PhaseName) []*result.Phase {
+	var phases []*result.Phase
+	for i := range run.Phases {
+		if phase := &run.Phases[i]; phase.Name == name && phase.BytesPerSecond != nil {
+			phases = append(phases, phase)
+		}
+	}
+	return phases
+}
+
+// Reading is one figure of one point.
+type Reading struct {
+	Point    *Point
+	Value    float64
+	Samples  []float64 // the figure in each phase
+	Warnings []result.WarningCode
+}
+
+// Deviation is the sample standard deviation, or 0 for one sample.
+func (r Reading) Deviation() float64 {
+	if len(r.Samples) < 2 {
+		return 0
+	}
+	return stat.StdDev(r.Samples, nil)
+}
+
+// Disqualifiers are the warnings that keep the figure from proving anything.
+func (r Reading) Disqualifiers() []result.WarningCode {
+	return slices.DeleteFunc(slices.Clone(r.Warnings), func(c result.WarningCode) bool { return !c.Disqualifies() })
+}
+
+// A Meter takes one figure from a point, if the point has it.
+type Meter func(*Point) (Reading, bool)
+
+// perSecond is a count over time, both summed over the phases.
+func perSecond(name result.PhaseName, count func(*result.Phase) int64) Meter {
+	return func(p *Point) (Reading, bool) {
+		reading, seconds := Reading{Point: p}, 0.0
+		for _, phase := range p.phases(name) {
+			reading.add(phase, float64(count(phase))/phase.Seconds)
+			reading.Value += float64(count(phase))
+			seconds += phase.Seconds
+		}
+		if seconds <= 0 {
+			return Reading{}, false
+		}
+		reading.Value /= seconds
+		return reading, true
+	}
+}
+
+// over reduces a figure that each phase has by itself.
+func over(name result.PhaseName, reduce func([]float64) float64, figure func(*result.Phase) *float64) Meter {
+	return func(p *Point) (Reading, bool) {
+		reading := Reading{Point: p}
+		for _, phase := range p.phases(name) {
+			if value := figure(phase); value != nil {
+				reading.add(phase, *value)
+			}
+		}
+		if len(reading.Samples) == 0 {
+			return Reading{}, false
+		}
+		reading.Value = reduce(reading.Samples)
+		return reading, true
+	}
+}
+
+func (r *Reading) add(phase *result.Phase, sample float64) {
+	r.Samples = append(r.Samples, sample)
+	for _, warning := range phase.Warnings {
+		r.Warnings = union(r.Warnings, warning.Code)
+	}
+}
+
+func union(codes []result.WarningCode, more ...result.WarningCode) []result.WarningCode {
+	all := slices.Concat([]result.WarningCode{}, codes, more)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func mean(values []float64) float64 { return stat.Mean(values, nil) }
+
+// Rate is bytes per second: total bytes over total time.
+func Rate(name result.PhaseName) Meter {
+	return perSecond(name, func(p *result.Phase) int64 { return p.Bytes })
+}
+
+// IOPS is transfers per second.
+func IOPS(name result.PhaseName) Meter {
+	return perSecond(name, func(p *result.Phase) int64 { return p.Transfers })
+}
+
+func longest(name result.PhaseName) Meter {
+	return over(name, slices.Max, func(p *result.Phase) *float64 { return &p.Seconds })
+}
+
+func p99(name result.PhaseName) Meter {
+	return over(name, slices.Max, func(p *result.Phase) *float64 {
+		if p.Latency == nil {
+			return nil
+		}
+		return &p.Latency.P99
+	})
+}
+
+// SampleRate is the samples per second of training epochs.
+var SampleRate = perSecond(result.Epoch, func(p *result.Phase) int64 {
+	if p.Epoch == nil {
+		return 0
+	}
+	return p.Epoch.Samples
+})
+
+// Utilisation is the accelerators' mean utilisation over epochs, in percent.
+var Utilisation = over(result.Epoch, mean, func(p *result.Phase) *float64 { return p.AUPercent })
+
+// read applies the meter to the points that have its figure.
+func (m Meter) read(points []*Point) []Reading {
+	var readings []Reading
+	for _, point := range points {
+		if reading, has := m(point); has {
+			readings = append(readings, reading)
+		}
+	}
+	return readings
+}
+
+// peak is the highest reading.
+func (m Meter) peak(points []*Point) (Reading, bool) {
+	readings := m.read(points)
+	if len(readings) == 0 {
+		return Reading{}, false
+	}
+	return slices.MaxFunc(readings, byValue), true
+}

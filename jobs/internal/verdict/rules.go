@@ -1,0 +1,269 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mlior/mlior/internal/suggest"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/result"
+)
+
+// RuleSet is one buyer's conditions for a run to count.
+type RuleSet struct {
+	Name     string
+	Workload result.Workload
+	rules    []rule
+}
+
+// rule must hold in every run that it applies to.
+type rule struct {
+	name     string
+	unit     result.Unit
+	relation relation
+	limit    float64
+	// measure gives one run's figures: none if the rule does not apply, and nil for one
+	// that was not measured.
+	measure func(subject) []*float64
+}
+
+// subject is one finished run, with what rules need to know around it.
+type subject struct {
+	*result.Run
+	point  *Point
+	memory map[string]int64 // by host name
+}
+
+const cachedLimitPercent = 5
+
+var ruleSets = []RuleSet{
+	{"nersc10", result.WorkloadIOR, []rule{
+		{"data per host, in multiples of its RAM", result.UnitRatio, ">", 1.5, dataOverRAM(result.Write)},
+		{"client memory occupied", result.UnitPercent, ">=", 80, occupiedMemory},
+		flushedRule(result.Write), otherHostRule(result.Read), uncachedRule(result.Read),
+	}},
+	{"jupiter", result.WorkloadIOR, []rule{
+		{"data per host", result.UnitBytes, ">=", float64(128 * units.GiB), dataPerHost},
+		{"length of an execution", result.UnitSeconds, ">=", 60, executionSeconds},
+		{"repetitions", result.UnitCount, ">=", 3, repetitions},
+		otherHostRule(result.Read), uncachedRule(result.Read),
+	}},
+	{"mlperf-checkpoint", result.WorkloadCheckpoint, []rule{
+		{"share of an MLPerf model saved", result.UnitPercent, ">=", 100, modelShare},
+		{"saves", result.UnitCount, ">=", 10, phaseCount(result.Save)},
+		{"loads", result.UnitCount, ">=", 10, phaseCount(result.Load)},
+		{"data per host in multiples of its RAM, unless caches were cleared", result.UnitRatio, ">=", 3, dataOverRAMUnlessEvicted},
+		flushedRule(result.Save), otherHostRule(result.Load), uncachedRule(result.Load),
+	}},
+}
+
+// RuleSetNames lists the rule sets.
+func RuleSetNames() []string {
+	names := make([]string, len(ruleSets))
+	for i, set := range ruleSets {
+		names[i] = set.Name
+	}
+	return names
+}
+
+// FindRuleSet looks a set up by name, in any letter case and with or without its dash.
+func FindRuleSet(name string) (RuleSet, error) {
+	fold := strings.NewReplacer("-", "", "_", "", " ", "").Replace
+	for _, set := range ruleSets {
+		if strings.EqualFold(fold(name), fold(set.Name)) {
+			return set, nil
+		}
+	}
+	names := RuleSetNames()
+	return RuleSet{}, fmt.Errorf("no such rule set (there are %s)%s", strings.Join(names, ", "), suggest.Hint(name, names))
+}
+
+// Judge gives a check for each rule, with the worst figure of any run.
+func (s RuleSet) Judge(points []*Point, hosts []result.Host) []result.Check {
+	memory := map[string]int64{}
+	for _, host := range hosts {
+		memory[host.Name] = host.MemoryBytes
+	}
+	points = where(points, func(p *Point) bool { return p.First.Workload == s.Workload })
+	checks := make([]result.Check, len(s.rules))
+	for i, rule := range s.rules {
+		checks[i] = rule.judge(points, memory)
+		checks[i].Set = s.Name
+	}
+	return checks
+}
+
+func (r rule) judge(points []*Point, memory map[string]int64) result.Check {
+	check := result.Check{Name: r.name, Outcome: result.NotShown, Limit: &r.limit, Unit: r.unit,
+		LimitText: string(r.relation) + " " + Format(r.limit, r.unit)}
+	var readings []Reading
+	gap := ""
+	for _, point := range points {
+		if len(point.Runs) == 0 {
+			gap = point.Label() + " did not finish"
+		}
+		for _, run := range point.Runs {
+			for _, value := range r.measure(subject{run, point, memory}) {
+				if value == nil {
+					gap = "not measured at " + point.Label()
+				} else {
+					readings = append(readings, Reading{Point: point, Value: *value})
+				}
+			}
+		}
+	}
+	if len(points) == 0 {
+		gap = "no point of this workload ran"
+	}
+	check.Outcome, check.Detail = result.Pass, "applies to no point"
+	if len(readings) > 0 {
+		worst := slices.MaxFunc(readings, r.relation.order)
+		check.Measured, check.MeasuredText, check.Detail = &worst.Value, Format(worst.Value, r.unit), "worst at "+worst.Point.Label()
+		if !r.relation.holds(worst.Value, r.limit) {
+			check.Outcome = result.Fail
+			return check
+		}
+	}
+	if gap != "" {
+		check.Outcome, check.Detail = result.NotShown, gap
+	}
+	return check
+}
+
+// eachPhase measures each phase of one kind. A run that lacks the phase shows nothing.
+func eachPhase(name result.PhaseName, figure func(subject, *result.Phase) []*float64) func(subject) []*float64 {
+	return func(s subject) []*float64 {
+		phases := phasesOf(s.Run, name)
+		if len(phases) == 0 {
+			return []*float64{nil}
+		}
+		var values []*float64
+		for _, phase := range phases {
+			values = append(values, figure(s, phase)...)
+		}
+		return values
+	}
+}
+
+func one(value float64) []*float64 { return []*float64{&value} }
+
+func percent(share *float64) []*float64 {
+	if share == nil {
+		return []*float64{nil}
+	}
+	return one(100 * *share)
+}
+
+func flushedRule(name result.PhaseName) rule {
+	return rule{"data flushed before the clock stopped", result.UnitPercent, ">=", 100,
+		eachPhase(name, func(_ subject, p *result.Phase) []*float64 {
+			if p.Flushed == nil {
+				return []*float64{nil}
+			} else if *p.Flushed {
+				return one(100)
+			}
+			return one(0)
+		})}
+}
+
+// otherHostRule spares points on one host, which the same buyers ask for.
+func otherHostRule(name result.PhaseName) rule {
+	return rule{"data read on the host that wrote it, where there are several", result.UnitPercent, "<=", 0,
+		eachPhase(name, func(s subject, p *result.Phase) []*float64 {
+			if s.Hosts < 2 {
+				return nil
+			}
+			return percent(p.SameHostShare)
+		})}
+}
+
+func uncachedRule(name result.PhaseName) rule {
+	return rule{"data in the reader's cache", result.UnitPercent, "<=", cachedLimitPercent,
+		eachPhase(name, func(s subject, p *result.Phase) []*float64 {
+			if p.CachedShare == nil && s.Access.Direct {
+				return one(0)
+			}
+			return percent(p.CachedShare)
+		})}
+}
+
+func eachHost(name result.PhaseName, figure func(subject, result.HostWork) *float64) func(subject) []*float64 {
+	return eachPhase(name, func(s subject, p *result.Phase) []*float64 {
+		values := make([]*float64, max(1, len(p.PerHost)))
+		for i, host := range p.PerHost {
+			values[i] = figure(s, host)
+		}
+		return values
+	})
+}
+
+func (s subject) overRAM(host string, bytes float64) *float64 {
+	if s.memory[host] <= 0 {
+		return nil
+	}
+	return new(bytes / float64(s.memory[host]))
+}
+
+func dataOverRAM(name result.PhaseName) func(subject) []*float64 {
+	return eachHost(name, func(s subject, h result.HostWork) *float64 { return s.overRAM(h.Name, float64(h.Bytes)) })
+}
+
+var dataPerHost = eachHost(result.Write, func(_ subject, h result.HostWork) *float64 { return new(float64(h.Bytes)) })
+
+func dataOverRAMUnlessEvicted(s subject) []*float64 {
+	loads := phasesOf(s.Run, result.Load)
+	kept := func(p *result.Phase) bool { return p.Evicted == nil || !*p.Evicted }
+	if len(loads) > 0 && (s.Access.Direct || !slices.ContainsFunc(loads, kept)) {
+		return nil
+	}
+	return dataOverRAM(result.Save)(s)
+}
+
+func (s subject) option(name string) string {
+	for _, option := range s.Options {
+		if option.Name == name {
+			return option.Value
+		}
+	}
+	return ""
+}
+
+// occupiedMemory is the share of each host's RAM that IOR's -M took before the run.
+var occupiedMemory = eachHost(result.Write, func(s subject, h result.HostWork) *float64 {
+	perHost := s.option("memory-per-node")
+	if number, isShare := strings.CutSuffix(perHost, "%"); isShare {
+		share, _ := strconv.ParseFloat(strings.TrimSpace(number), 64)
+		return &share
+	}
+	bytes, _ := units.ParseBinarySize(perHost) // 0 where the option was not given
+	perRank, _ := units.ParseBinarySize(s.option("memory-per-task"))
+	return s.overRAM(h.Name, 100*max(float64(bytes), float64(perRank)*float64(h.Ranks)))
+})
+
+// executionSeconds is the length of one write and its read.
+func executionSeconds(s subject) []*float64 {
+	seconds := map[int]float64{}
+	for i := range s.Phases {
+		seconds[s.Phases[i].Repetition] += s.Phases[i].Seconds
+	}
+	var values []*float64
+	for _, total := range seconds {
+		values = append(values, &total)
+	}
+	return values
+}
+
+func repetitions(s subject) []*float64 { return one(float64(len(s.point.phases(result.Write)))) }
+
+func phaseCount(name result.PhaseName) func(subject) []*float64 {
+	return func(s subject) []*float64 { return one(float64(len(phasesOf(s.Run, name)))) }
+}
+
+func modelShare(s subject) []*float64 {
+	if !strings.HasPrefix(strings.ToLower(s.option("model")), "mlperf-") {
+		return one(0)
+	}
+	return one(100 * s.Plan.Scale)
+}
