@@ -33,7 +33,30 @@ type Traits struct {
 	NoFiles    bool   // touches nothing on disk; reads leave the buffer as it was
 	OwnFormat  bool   // file offsets are not the plan's offsets, nor is the size
 	QueueDepth int    // above 0, files are Queues with this many slots
-	Alignment  int64  // what offsets and lengths must be multiples of; 0 for anything
+	// Alignment is what offsets and lengths should be multiples of; 0 for anything.
+	// Some file systems take less, so a size that the user chose is tried, not refused.
+	Alignment int64
+	// Notices are sentences that the user must see beside the numbers. They and
+	// CallPath can change once a file has been opened.
+	Notices []string
+	Device  Device // nil unless transfers start and end in GPU memory
+}
+
+// Device is memory that transfers use in place of the caller's buffers.
+//
+// A transfer of any part of an attached buffer moves the same part of its twin on
+// the device and leaves the buffer alone, so that copies to and from the device
+// count as making and checking data, not as I/O. Other buffers are copied inside
+// the call. Workers may call these methods at once, each with its own buffers.
+type Device interface {
+	// Attach gives a buffer a twin with the same content, before the clock starts.
+	Attach(buffer []byte) error
+	// Upload copies part of an attached buffer to its twin, after new data was made.
+	Upload(part []byte) error
+	// Download is Upload's reverse, before data that was read is checked.
+	Download(part []byte) error
+	// Detach frees the twin, before the buffer itself is freed.
+	Detach(buffer []byte)
 }
 
 // Geometry is IOR's layout, for back ends that describe a file before they move data.
@@ -100,4 +123,13 @@ type Queue interface {
 	// Reap submits what is enqueued, waits for at least one completion and appends
 	// all that are ready to done.
 	Reap(done []Completion) ([]Completion, error)
+}
+
+// Descriptor returns the descriptor behind a file, for ioctls, if it has one.
+// A file offers it, and a wrapper passes it on, by a method Descriptor() (int, bool).
+func Descriptor(file File) (fd int, ok bool) {
+	if holder, ok := file.(interface{ Descriptor() (int, bool) }); ok {
+		return holder.Descriptor()
+	}
+	return -1, false
 }

@@ -1,0 +1,168 @@
+// Package posix does I/O by pread and pwrite. Other back ends that work on a file
+// descriptor build on its File.
+package posix
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/pages"
+)
+
+const createMode = 0o664
+
+// Options say how files are opened and used.
+type Options struct {
+	Direct     bool // O_DIRECT
+	RangeLocks bool // hold an fcntl lock over each transfer
+	Libc       bool // call through the C library, where preloaded libraries see it
+}
+
+// Backend is the POSIX back end.
+type Backend struct {
+	options Options
+	calls   calls
+}
+
+// New makes the back end.
+func New(options Options) (*Backend, error) {
+	return &Backend{options, kernel{}}, nil
+}
+
+// Traits returns what a back end with these options declares.
+func (o Options) Traits() storage.Traits {
+	traits := storage.Traits{Name: "POSIX", CallPath: "syscall", Direct: o.Direct}
+	if o.Libc {
+		traits.CallPath = "libc"
+	}
+	if o.Direct {
+		traits.Alignment = pages.Alignment
+	}
+	return traits
+}
+
+// Traits implements storage.Backend.
+func (b *Backend) Traits() storage.Traits { return b.options.Traits() }
+
+// Close implements storage.Backend.
+func (*Backend) Close() error { return nil }
+
+// Open implements storage.Backend.
+func (b *Backend) Open(request storage.OpenRequest) (storage.File, error) {
+	file, err := b.OpenFile(request)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// OpenFile is Open for the back ends that build on this one.
+func (b *Backend) OpenFile(request storage.OpenRequest) (*File, error) {
+	flags := unix.O_RDONLY | unix.O_CLOEXEC
+	if request.Direction == storage.Write {
+		flags = unix.O_RDWR | unix.O_CREAT | unix.O_CLOEXEC
+	}
+	if b.options.Direct {
+		flags |= unix.O_DIRECT
+	}
+	for {
+		fd, err := b.calls.open(request.Path, flags, createMode)
+		switch {
+		case err == nil:
+			return &File{fd: fd, calls: b.calls, options: b.options}, nil
+		case errors.Is(err, unix.EINTR):
+		case errors.Is(err, unix.EINVAL) && b.options.Direct:
+			return nil, fmt.Errorf("%w: the file system does not support O_DIRECT; run without direct I/O", err)
+		default:
+			return nil, err
+		}
+	}
+}
+
+// File is an open descriptor.
+type File struct {
+	fd      int
+	calls   calls
+	options Options
+	lock    unix.Flock_t // kept here so that a transfer allocates nothing
+}
+
+// Descriptor serves storage.Descriptor.
+func (f *File) Descriptor() (int, bool) { return f.fd, true }
+
+// ReadAt implements storage.File.
+func (f *File) ReadAt(buffer []byte, offset int64) (int, error) {
+	if f.options.RangeLocks {
+		return f.locked(unix.F_RDLCK, calls.pread, buffer, offset)
+	}
+	n, err := f.calls.pread(f.fd, buffer, offset)
+	if err != nil {
+		return 0, f.Explain(err, len(buffer), offset)
+	}
+	return n, nil
+}
+
+// WriteAt implements storage.File.
+func (f *File) WriteAt(buffer []byte, offset int64) (int, error) {
+	if f.options.RangeLocks {
+		return f.locked(unix.F_WRLCK, calls.pwrite, buffer, offset)
+	}
+	n, err := f.calls.pwrite(f.fd, buffer, offset)
+	if err != nil {
+		return 0, f.Explain(err, len(buffer), offset)
+	}
+	return n, nil
+}
+
+// locked makes a transfer under a lock. The lock belongs to the open file and not to
+// the process, so that it holds between ranks that share a process.
+func (f *File) locked(kind int16, transfer func(calls, int, []byte, int64) (int, error), buffer []byte, offset int64) (int, error) {
+	if len(buffer) == 0 {
+		return 0, nil // a lock of length 0 would cover the whole file
+	}
+	f.lock = unix.Flock_t{Type: kind, Whence: io.SeekStart, Start: offset, Len: int64(len(buffer))}
+	if err := retry(func() error { return f.calls.lock(f.fd, &f.lock) }); err != nil {
+		return 0, fmt.Errorf("taking a range lock: %w", err)
+	}
+	n, err := transfer(f.calls, f.fd, buffer, offset)
+	f.lock.Type = unix.F_UNLCK
+	unlockErr := retry(func() error { return f.calls.lock(f.fd, &f.lock) })
+	switch {
+	case err != nil:
+		return 0, f.Explain(err, len(buffer), offset)
+	case unlockErr != nil:
+		return n, fmt.Errorf("releasing a range lock: %w", unlockErr)
+	}
+	return n, nil
+}
+
+// Explain adds the likely cause to the error of a transfer.
+func (f *File) Explain(err error, length int, offset int64) error {
+	if f.options.Direct && errors.Is(err, unix.EINVAL) && (int64(length)|offset)%pages.Alignment != 0 {
+		return fmt.Errorf("%w: O_DIRECT needs aligned transfers, and this one is %d bytes at offset %d; use multiples of %d, or no direct I/O",
+			err, length, offset, pages.Alignment)
+	}
+	return err
+}
+
+// Sync implements storage.File.
+func (f *File) Sync() error { return retry(func() error { return f.calls.fsync(f.fd) }) }
+
+// Close implements storage.File.
+func (f *File) Close() error {
+	fd := f.fd
+	f.fd = -1 // the number may be another worker's from now on
+	return f.calls.close(fd)
+}
+
+func retry(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
