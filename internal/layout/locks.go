@@ -1,0 +1,64 @@
+package layout
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/striping"
+)
+
+// lockGroup is the group that all ranks give. Any number but 0 would do.
+const lockGroup = 0x6d6c696f
+
+// CheckBackend refuses, as bad input, what the back end cannot honour.
+func (r *Request) CheckBackend(traits storage.Traits) error {
+	switch mode := r.locks(); {
+	case r.Asked() && traits.NoFiles:
+		return r.blame(fmt.Errorf("back end %s makes no files: remove the striping options", traits.Name))
+	case mode != defaultLocks && traits.UsesMPI:
+		return r.blame(fmt.Errorf("back end %s keeps its file descriptors to itself, so no lock can be set: use POSIX", traits.Name))
+	case mode == ignoreLocks && !traits.Direct:
+		return r.blame(errors.New("ignoring locks needs direct I/O: add --direct, or --posix.odirect among IOR's options"))
+	}
+	return nil
+}
+
+// Wrap returns a back end that sets the locking mode on each file as it opens it.
+// The files are the back end's own, so transfers cost nothing more.
+func (r *Request) Wrap(backend storage.Backend) storage.Backend {
+	if r.locks() == defaultLocks {
+		return backend
+	}
+	return locking{backend, *r}
+}
+
+type locking struct {
+	storage.Backend
+	request Request
+}
+
+func (l locking) Open(open storage.OpenRequest) (storage.File, error) {
+	if err := l.request.CheckBackend(l.Traits()); err != nil {
+		return nil, err
+	}
+	file, err := l.Backend.Open(open)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.lock(file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func (l locking) lock(file storage.File) error {
+	owner, ok := file.(interface{ Descriptor() int })
+	if !ok || owner.Descriptor() < 0 {
+		return fmt.Errorf("back end %s has no file descriptor to set locks on: use POSIX", l.Traits().Name)
+	}
+	if l.request.locks() == ignoreLocks {
+		return striping.IgnoreLocks(owner.Descriptor())
+	}
+	return striping.GroupLock(owner.Descriptor(), lockGroup) // closing releases it
+}
