@@ -126,10 +126,11 @@ type Queue interface {
 }
 
 // Descriptor returns the descriptor behind a file, for ioctls, if it has one.
-// A file offers it, and a wrapper passes it on, by a method Descriptor() (int, bool).
+// A file offers it, and a wrapper passes it on, by a method Descriptor() int, -1 for none.
 func Descriptor(file File) (fd int, ok bool) {
-	if holder, ok := file.(interface{ Descriptor() (int, bool) }); ok {
-		return holder.Descriptor()
+	fd = -1
+	if holder, ok := file.(interface{ Descriptor() int }); ok {
+		fd = holder.Descriptor()
 	}
-	return -1, false
+	return fd, fd >= 0
 }

@@ -92,7 +92,7 @@ type File struct {
 }
 
 // Descriptor serves storage.Descriptor.
-func (f *File) Descriptor() (int, bool) { return f.fd, true }
+func (f *File) Descriptor() int { return f.fd }
 
 // ReadAt implements storage.File.
 func (f *File) ReadAt(buffer []byte, offset int64) (int, error) {
