@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"unsafe"
@@ -33,6 +34,8 @@ func Open(names ...string) (Library, error) { return open(purego.RTLD_LOCAL, nam
 func OpenGlobal(names ...string) (Library, error) { return open(purego.RTLD_GLOBAL, names) }
 
 func open(scope int, names []string) (Library, error) {
+	runtime.LockOSThread() // dlerror's text is the thread's
+	defer runtime.UnlockOSThread()
 	defer KeepSignals()() // constructors install handlers
 	var broken error
 	for _, name := range names {
@@ -112,3 +115,17 @@ func FileOf(address uintptr) string {
 // ThreadErrno returns the calling thread's errno variable. The goroutine must stay
 // locked to its thread from before the C call until it has read the value.
 func ThreadErrno() *int32 { return Pointer[int32](errnoLocation().Apply(nil)) }
+
+// Lend returns an address for Apply. The compiler keeps whatever is passed here off the
+// stack, which moves; the caller keeps it alive until the call returns.
+func Lend[T any](p *T) uintptr {
+	if escape.never {
+		escape.to = unsafe.Pointer(p)
+	}
+	return uintptr(unsafe.Pointer(p))
+}
+
+var escape struct {
+	never bool
+	to    unsafe.Pointer
+}

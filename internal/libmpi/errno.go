@@ -1,0 +1,49 @@
+package libmpi
+
+import (
+	"strings"
+	"syscall"
+)
+
+// fileErrors are the failures that storage gives, with the words that MPI libraries
+// use for each besides the C library's own.
+var fileErrors = []struct {
+	errno syscall.Errno
+	words []string
+}{
+	{syscall.ENOSPC, []string{"mpi_err_no_space", "not enough space"}},
+	{syscall.EDQUOT, []string{"mpi_err_quota", "quota exceeded"}},
+	{syscall.ENOENT, []string{"mpi_err_no_such_file", "file does not exist"}},
+	{syscall.EROFS, []string{"mpi_err_read_only", "read-only file"}},
+	{syscall.EACCES, []string{"mpi_err_access", "access denied"}},
+	{syscall.EEXIST, []string{"mpi_err_file_exists"}},
+	{syscall.EFBIG, nil}, {syscall.EISDIR, nil}, {syscall.ENOTDIR, nil}, {syscall.ENAMETOOLONG, nil},
+	{syscall.EMFILE, nil}, {syscall.ESTALE, nil}, {syscall.EPERM, nil}, {syscall.EIO, nil},
+}
+
+// ErrnoIn returns the errno that a library's message describes, or 0.
+func ErrnoIn(message string) syscall.Errno {
+	message = strings.ToLower(message)
+	for _, known := range fileErrors {
+		if strings.Contains(message, known.errno.Error()) {
+			return known.errno
+		}
+		for _, words := range known.words {
+			if strings.Contains(message, words) {
+				return known.errno
+			}
+		}
+	}
+	return 0
+}
+
+// FileErrno returns a thread's errno if storage could have caused it, or else 0.
+// Libraries leave others behind, such as EAGAIN, in the course of normal work.
+func FileErrno(errno int32) syscall.Errno {
+	for _, known := range fileErrors {
+		if known.errno == syscall.Errno(errno) {
+			return known.errno
+		}
+	}
+	return 0
+}
