@@ -1,0 +1,115 @@
+package pattern
+
+// ListLimit is the most offsets that a task holds at once: 8 MiB of them.
+const ListLimit = 1 << 20
+
+// Shuffle says how a task's transfers are put in random order.
+type Shuffle struct {
+	Seed int32
+	// Deal hands each transfer of a shared file to a random task, as IOR does. Otherwise
+	// a task keeps its own blocks.
+	Deal bool
+	// SegmentsInOrder finishes one segment before the next, as IOR does. Otherwise
+	// the transfers of all segments are mixed.
+	SegmentsInOrder bool
+}
+
+// Shuffled walks a task's transfers in random order, each once. Up to ListLimit transfers
+// per task and segment, the order within a segment is IOR's.
+func (g Geometry) Shuffled(task int, shuffle Shuffle) Walk {
+	return g.shuffled(task, shuffle, ListLimit)
+}
+
+func (g Geometry) shuffled(task int, shuffle Shuffle, listLimit int64) Walk {
+	key := uint64(uint32(shuffle.Seed))<<32 | uint64(task)
+	inOrder := shuffle.SegmentsInOrder || g.Segments == 1
+	dealt := g.Shared && shuffle.Deal
+	if !dealt && (g.Shared || !inOrder || g.blockTransfers() == 1 || g.blockTransfers() > listLimit) {
+		return &permuted{Geometry: g, start: g.blockStart(task), order: newPermutation(g.TaskTransfers(), key)}
+	}
+	walk := &listed{Geometry: g, task: task, seed: shuffle.Seed, key: key, inOrder: inOrder, limit: int(listLimit)}
+	if !g.Shared {
+		walk.task, walk.seed = 0, shuffle.Seed+int32(task)
+	}
+	share := g.blockTransfers()
+	walk.list = make([]int64, 0, min(listLimit, share+share/8+64))
+	walk.Rewind()
+	return walk
+}
+
+// permuted visits a task's own transfers through a permutation.
+type permuted struct {
+	Geometry
+	start int64
+	order permutation
+	done  int64
+}
+
+func (w *permuted) Rewind() { w.done = 0 }
+
+func (w *permuted) Next() (int64, bool) {
+	if w.done == int64(w.order.size) {
+		return 0, false
+	}
+	position := w.order.at(w.done) * w.Transfer
+	w.done++
+	return position/w.Block*w.segmentBytes() + w.start + position%w.Block, true
+}
+
+// listed holds a task's offsets within a segment in a shuffled list, and applies the list
+// to every segment. A share that exceeds the limit is taken a listful at a time.
+type listed struct {
+	Geometry
+	task    int
+	seed    int32
+	key     uint64
+	inOrder bool
+	limit   int
+
+	dealer libcRandom
+	dealt  int64 // bytes of the segment that have been handed out
+	list   []int64
+	lists  int // filled since the start
+	order  permutation
+	done   int64 // of the list's transfers over all segments
+}
+
+func (w *listed) Rewind() {
+	w.done = 0
+	if w.lists != 1 {
+		w.dealer, w.dealt, w.lists = newLibcRandom(w.seed), 0, 0
+		w.fill()
+	}
+}
+
+func (w *listed) fill() {
+	w.list = w.list[:0]
+	for end := w.segmentBytes(); w.dealt < end && len(w.list) < w.limit; w.dealt += w.Transfer {
+		if !w.Shared || w.dealer.below(w.Tasks) == w.task {
+			w.list = append(w.list, w.dealt)
+		}
+	}
+	shuffler := w.dealer // a copy: every task must deal the rest of the segment alike
+	for i := range w.list {
+		j := shuffler.below(len(w.list))
+		w.list[i], w.list[j] = w.list[j], w.list[i]
+	}
+	w.lists++
+	w.order, w.done = newPermutation(int64(len(w.list))*w.Segments, w.key), 0
+}
+
+func (w *listed) Next() (int64, bool) {
+	for w.done == int64(w.order.size) {
+		if w.dealt == w.segmentBytes() || w.Segments == 0 {
+			return 0, false
+		}
+		w.fill()
+	}
+	index := w.done
+	if !w.inOrder {
+		index = w.order.at(index)
+	}
+	w.done++
+	length := int64(len(w.list))
+	return index/length*w.segmentBytes() + w.list[index%length], true
+}

@@ -1,0 +1,83 @@
+package pattern
+
+// Walk yields the file offsets of one task's transfers. It does not allocate.
+type Walk interface {
+	Next() (offset int64, ok bool)
+	// Rewind starts the same walk again.
+	Rewind()
+}
+
+// InOrder walks a task's blocks from the first byte to the last.
+func (g Geometry) InOrder(task int) Walk {
+	walk := &inOrder{Geometry: g, start: g.blockStart(task)}
+	walk.Rewind()
+	return walk
+}
+
+type inOrder struct {
+	Geometry
+	start            int64
+	offset, blockEnd int64
+	left             int64
+}
+
+func (w *inOrder) Rewind() {
+	w.offset, w.blockEnd, w.left = w.start, w.start+w.Block, w.TaskTransfers()
+}
+
+func (w *inOrder) Next() (int64, bool) {
+	if w.left == 0 {
+		return 0, false
+	}
+	if w.offset == w.blockEnd {
+		w.blockEnd += w.segmentBytes()
+		w.offset = w.blockEnd - w.Block
+	}
+	offset := w.offset
+	w.offset += w.Transfer
+	w.left--
+	return offset, true
+}
+
+// RandomBlocks reads as many blocks as the task has segments, each picked at random from
+// the whole of a file that holds at least one.
+func (g Geometry) RandomBlocks(task int, seed int32, fileBytes int64) Walk {
+	start := int64(seed)
+	if !g.Shared {
+		start += int64(task)
+	}
+	low := uint64(start * int64(task+1))
+	if low == 0 { // the generator would pick block 0 for ever
+		low = mix(uint64(task)+1) | 1
+	}
+	walk := &randomBlocks{Geometry: g, seed: low, blocks: uint64(fileBytes / g.Block)}
+	walk.Rewind()
+	return walk
+}
+
+type randomBlocks struct {
+	Geometry
+	seed, blocks     uint64
+	random           blockRandom
+	offset, blockEnd int64
+	left             int64
+}
+
+func (w *randomBlocks) Rewind() {
+	w.random = blockRandom{low: w.seed}
+	w.offset, w.blockEnd, w.left = 0, 0, w.TaskTransfers()
+}
+
+func (w *randomBlocks) Next() (int64, bool) {
+	if w.left == 0 {
+		return 0, false
+	}
+	if w.offset == w.blockEnd {
+		w.offset = int64(w.random.draw()%w.blocks) * w.Block
+		w.blockEnd = w.offset + w.Block
+	}
+	offset := w.offset
+	w.offset += w.Transfer
+	w.left--
+	return offset, true
+}
