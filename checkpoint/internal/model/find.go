@@ -1,0 +1,67 @@
+package model
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/suggest"
+	"github.com/mlior/mlior/internal/textfile"
+)
+
+// Source is a job as a name or a file gives it, before flags change it.
+// The job's DP is 0 where the source leaves it to the number of ranks.
+type Source struct {
+	Job Job
+
+	// What a DLIO file says about the run; zero where it is silent.
+	Saves, Loads    int
+	IntervalSeconds float64
+	Subset          bool
+
+	Notes []string
+}
+
+// Find returns the built-in job of this name, or reads a Hugging Face config.json, a
+// folder that holds one, or a DLIO workload. Its errors are bad input.
+func Find(name string) (Source, error) {
+	var names []string
+	for _, preset := range Presets() {
+		if strings.EqualFold(preset.Job.Name, strings.TrimSpace(name)) {
+			return Source{Job: preset.Job}, nil
+		}
+		names = append(names, preset.Job.Name)
+	}
+	path := name
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, "config.json")
+	} else if err != nil && !strings.ContainsAny(name, "./") {
+		return Source{}, exit.Usagef("--model %q is neither a file nor one of %s%s", name, strings.Join(names, ", "), suggest.Hint(name, names))
+	}
+	data, err := textfile.Read(path)
+	if err != nil {
+		return Source{}, err
+	}
+	parse := parseDLIO
+	if isJSON(path, data) {
+		parse = parseHuggingFace
+	}
+	source, err := parse(data)
+	if err != nil {
+		return Source{}, exit.Usagef("%s: %w", path, err)
+	}
+	return source, nil
+}
+
+func isJSON(path string, data []byte) bool {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".json":
+		return true
+	case ".yaml", ".yml":
+		return false
+	default:
+		return bytes.HasPrefix(bytes.TrimSpace(data), []byte("{"))
+	}
+}

@@ -1,0 +1,100 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mlior/mlior/checkpoint/internal/model"
+	"github.com/mlior/mlior/internal/suggest"
+)
+
+// Layout is a framework's way of putting a checkpoint into files. It is also a flag.
+type Layout string
+
+// The layouts.
+const (
+	Files       Layout = "files"
+	DLIO        Layout = "dlio"
+	Megatron    Layout = "megatron"
+	DeepSpeed   Layout = "deepspeed"
+	DCP         Layout = "dcp"
+	Safetensors Layout = "safetensors"
+	Shared      Layout = "shared"
+)
+
+var layouts = []Layout{Files, DLIO, Megatron, DeepSpeed, DCP, Safetensors, Shared}
+
+// Set implements pflag.Value.
+func (l *Layout) Set(text string) error {
+	if layout := Layout(strings.ToLower(strings.TrimSpace(text))); slices.Contains(layouts, layout) {
+		*l = layout
+		return nil
+	}
+	names := make([]string, len(layouts))
+	for i, layout := range layouts {
+		names[i] = string(layout)
+	}
+	return fmt.Errorf("use one of %s%s", strings.Join(names, ", "), suggest.Hint(text, names))
+}
+
+func (l Layout) String() string { return string(l) }
+
+// Type implements pflag.Value.
+func (Layout) Type() string { return "layout" }
+
+// IsStream reports that writes ignore where tensors end.
+func (l Layout) IsStream() bool { return l == Files || l == Shared }
+
+// divide returns the job as the layout's framework divides its state for saving.
+func (l Layout) divide(job model.Job) model.Job {
+	switch l {
+	case Megatron: // gathers on data rank 0
+		job.DP = 1
+	case DCP: // spreads even replicated state over the data ranks
+		job.Zero = 3
+	}
+	return job
+}
+
+// Folder names the folder of a step. Steps count from 1.
+func (l Layout) Folder(step int) string {
+	switch l {
+	case DLIO:
+		return fmt.Sprintf("global_epoch1_step%d", step)
+	case Megatron:
+		return fmt.Sprintf("iter_%07d", step)
+	case DeepSpeed:
+		return fmt.Sprintf("global_step%d", step)
+	default:
+		return fmt.Sprintf("step-%d", step)
+	}
+}
+
+// Commit is the last act of a save: the small file that declares it complete.
+type Commit struct {
+	Name string // below the folder that holds all steps
+	// Tracker means that one file serves all steps, and is overwritten in place with
+	// content that never gets shorter. Otherwise it is written as Name.tmp and renamed.
+	Tracker bool
+	Content []byte
+}
+
+// Commit returns the marker of a step.
+func (p *Plan) Commit(step int) Commit {
+	folder := p.Layout.Folder(step)
+	note := fmt.Appendf(nil, "mlior checkpoint: step %d, %d files, %d bytes\n", step, p.Files, p.Bytes)
+	switch p.Layout {
+	case Megatron:
+		return Commit{Name: "latest_checkpointed_iteration.txt", Tracker: true, Content: []byte(strconv.Itoa(step))}
+	case DeepSpeed:
+		return Commit{Name: "latest", Tracker: true, Content: []byte(folder)}
+	case DCP:
+		return Commit{Name: folder + "/.metadata", Content: note}
+	case Safetensors:
+		return Commit{Name: folder + "/model.safetensors.index.json", Content: p.tensors.index}
+	default:
+		return Commit{Name: folder + "/COMMITTED", Content: note}
+	}
+}
