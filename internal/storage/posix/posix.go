@@ -25,12 +25,19 @@ type Options struct {
 // Backend is the POSIX back end.
 type Backend struct {
 	options Options
-	calls   calls
+	libc    *libcFunctions // nil for plain system calls
 }
 
 // New makes the back end.
 func New(options Options) (*Backend, error) {
-	return &Backend{options, kernel{}}, nil
+	if !options.Libc {
+		return &Backend{options: options}, nil
+	}
+	functions, err := loadLibc()
+	if err != nil {
+		return nil, err
+	}
+	return &Backend{options, functions}, nil
 }
 
 // Traits returns what a back end with these options declares.
@@ -69,11 +76,15 @@ func (b *Backend) OpenFile(request storage.OpenRequest) (*File, error) {
 	if b.options.Direct {
 		flags |= unix.O_DIRECT
 	}
+	var way calls = kernel{}
+	if b.libc != nil {
+		way = &libc{functions: b.libc}
+	}
 	for {
-		fd, err := b.calls.open(request.Path, flags, createMode)
+		fd, err := way.open(request.Path, flags, createMode)
 		switch {
 		case err == nil:
-			return &File{fd: fd, calls: b.calls, options: b.options}, nil
+			return &File{fd: fd, calls: way, options: b.options}, nil
 		case errors.Is(err, unix.EINTR):
 		case errors.Is(err, unix.EINVAL) && b.options.Direct:
 			return nil, fmt.Errorf("%w: the file system does not support O_DIRECT; run without direct I/O", err)

@@ -1,0 +1,83 @@
+package trace
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Op is a kind of call.
+type Op string
+
+// The kinds of call.
+const (
+	Open  Op = "open"
+	Read  Op = "read"
+	Write Op = "write"
+	Sync  Op = "sync"
+	Close Op = "close"
+)
+
+// Call is one line of a trace. It is written when the call returns.
+type Call struct {
+	Rank       int    `json:"rank"`
+	Host       string `json:"host"`
+	Op         Op     `json:"op"`
+	Path       string `json:"path"`
+	Flags      string `json:"flags,omitempty"`   // of an open: "O_RDWR|O_CREAT|O_DIRECT"
+	Sharers    int    `json:"sharers,omitempty"` // ranks that open the file together
+	Collective bool   `json:"collective,omitempty"`
+	Offset     int64  `json:"offset"`
+	Bytes      int    `json:"bytes"`               // asked for
+	Moved      int    `json:"moved"`               // as reported
+	InFlight   int    `json:"in_flight,omitempty"` // of a queued transfer, as it joined the queue
+	Error      string `json:"error,omitempty"`
+	Injected   bool   `json:"injected,omitempty"`
+}
+
+// openLog opens a rank's trace. Lines are appended one by one, so that runs follow
+// each other and a killed process loses none.
+func openLog(dir string, rank int) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(filepath.Join(dir, fmt.Sprintf("rank-%06d.jsonl", rank)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+}
+
+// Load reads every trace in a folder: rank by rank, each in the order of its calls.
+func Load(dir string) ([]Call, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var calls []Call
+	for _, entry := range entries {
+		if ours, _ := filepath.Match("rank-*.jsonl", entry.Name()); !ours {
+			continue
+		}
+		if calls, err = appendCalls(calls, filepath.Join(dir, entry.Name())); err != nil {
+			return nil, err
+		}
+	}
+	return calls, nil
+}
+
+func appendCalls(calls []Call, path string) ([]Call, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	for decoder := json.NewDecoder(file); ; {
+		var call Call
+		if err := decoder.Decode(&call); errors.Is(err, io.EOF) {
+			return calls, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		calls = append(calls, call)
+	}
+}
