@@ -8,8 +8,8 @@ import (
 // Differences says, in a phrase each, how a layout that was read back falls short of
 // the one asked for. What was left to the defaults cannot differ.
 func (f *FileSystem) Differences(asked, got Layout) []string {
-	if got.Foreign || len(asked.Components) != len(got.Components) {
-		return []string{"its components are others"}
+	if len(asked.Components) != len(got.Components) {
+		return []string{fmt.Sprintf("the number of components is %d, not %d", len(got.Components), len(asked.Components))}
 	}
 	var differences []string
 	for i, want := range asked.Components {

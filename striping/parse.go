@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,10 +24,11 @@ func Parse(options string) (Layout, error) {
 	flags.SetOutput(io.Discard)
 	finish := AddFlags(flags)
 	const known = "the options are -c -C -S -i -p -o -E and -L, as in -c 8 -S 4M"
-	if err := flags.Parse(strings.Fields(options)); err != nil {
+	switch err := flags.Parse(strings.Fields(options)); {
+	case asksUnsettable(flags): // finish says so, whatever followed the option
+	case err != nil:
 		return Layout{}, exit.Usagef("%w; %s", err, known)
-	}
-	if flags.NArg() > 0 {
+	case flags.NArg() > 0:
 		return Layout{}, exit.Usagef("%q is not an option; %s", flags.Arg(0), known)
 	}
 	return finish()
@@ -42,16 +45,23 @@ func AddFlags(flags *pflag.FlagSet) (finish func() (Layout, error)) {
 			flags.Lookup(o.alias).Hidden = true
 		}
 	}
-	for name, letter := range map[string]string{"mirror-count": "N", "extension-size": "z", "foreign": ""} {
+	for name, letter := range unsettable {
 		flags.BoolFuncP(name, letter, "", func(string) error { return nil })
 		flags.Lookup(name).Hidden = true
 	}
 	return func() (Layout, error) {
-		if flags.Changed("mirror-count") || flags.Changed("extension-size") || flags.Changed("foreign") {
+		if asksUnsettable(flags) {
 			return Layout{}, exit.Usagef("mirrored (-N), self-extending (-z) and foreign layouts can be read but not set: use lfs for them")
 		}
 		return b.finish()
 	}
+}
+
+// unsettable holds the letters of the options that are known only to be refused.
+var unsettable = map[string]string{"mirror-count": "N", "extension-size": "z", "foreign": ""}
+
+func asksUnsettable(flags *pflag.FlagSet) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(unsettable)), flags.Changed)
 }
 
 type option struct {

@@ -53,12 +53,12 @@ func (l locking) Open(open storage.OpenRequest) (storage.File, error) {
 }
 
 func (l locking) lock(file storage.File) error {
-	owner, ok := file.(interface{ Descriptor() int })
-	if !ok || owner.Descriptor() < 0 {
+	descriptor, ok := storage.Descriptor(file)
+	if !ok {
 		return fmt.Errorf("back end %s has no file descriptor to set locks on: use POSIX", l.Traits().Name)
 	}
 	if l.request.locks() == ignoreLocks {
-		return striping.IgnoreLocks(owner.Descriptor())
+		return striping.IgnoreLocks(descriptor)
 	}
-	return striping.GroupLock(owner.Descriptor(), lockGroup) // closing releases it
+	return striping.GroupLock(descriptor, lockGroup) // closing releases it
 }
