@@ -13,7 +13,7 @@ type Workload struct {
 	Shape     Shape
 	Readers   int
 	Epochs    int
-	Steps     int64   // over all epochs; 0 for no limit
+	Steps     int64   // the most in an epoch; 0 for no limit
 	Threshold float64 // percent
 	// Accelerators are the published measurements, newest last.
 	Accelerators []Accelerator

@@ -1,0 +1,133 @@
+package source
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+const (
+	encryptedFlag = 1
+	streamBuffer  = 1 << 20
+)
+
+func notAFile(name string) error {
+	return fmt.Errorf("entry %q is a link, a device or a sparse file, which could escape the target; "+
+		"make the archive again from regular files (tar has --dereference and --hard-dereference)", name)
+}
+
+func (s *Source) listZip(ctx context.Context, file io.ReaderAt, size int64) error {
+	archive, err := zip.NewReader(file, size)
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
+		return fmt.Errorf("the zip is damaged or cut off: %w", err)
+	}
+	for _, member := range archive.File {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := s.addMember(member, size); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Source) addMember(member *zip.File, archiveSize int64) error {
+	name := member.Name
+	if madeOnDOS := member.CreatorVersion>>8 == 0; madeOnDOS {
+		name = strings.ReplaceAll(name, `\`, "/")
+	}
+	switch {
+	case member.Mode().IsDir() || strings.HasSuffix(name, "/"):
+		return escapes(name)
+	case !member.Mode().IsRegular():
+		return notAFile(name)
+	case member.Flags&encryptedFlag != 0 || (member.Method != zip.Store && member.Method != zip.Deflate):
+		return fmt.Errorf("entry %q is encrypted, or compressed other than by deflate; make the zip again", name)
+	}
+	offset, err := member.DataOffset()
+	if err != nil || offset > archiveSize || member.CompressedSize64 > uint64(archiveSize-offset) {
+		return fmt.Errorf("the zip is damaged at entry %q", name)
+	}
+	compressed := int64(0)
+	if member.Method == zip.Deflate {
+		compressed = int64(member.CompressedSize64)
+	}
+	s.Table.Offsets.Add(offset)
+	s.Table.Compressed.Add(compressed)
+	s.Table.Checksums.Add(int64(member.CRC32))
+	return s.add(name, int64(member.UncompressedSize64))
+}
+
+// inflater knows its place in a gzip stream.
+type inflater struct {
+	stream   *gzip.Reader
+	position int64
+}
+
+func newInflater(file io.Reader) (*inflater, error) {
+	stream, err := gzip.NewReader(bufio.NewReaderSize(file, streamBuffer))
+	return &inflater{stream: stream}, err
+}
+
+func (i *inflater) Read(p []byte) (int, error) {
+	n, err := i.stream.Read(p)
+	i.position += int64(n)
+	return n, err
+}
+
+func (s *Source) listTar(ctx context.Context, file *io.SectionReader) error {
+	var stream io.Reader = file
+	position := func() int64 { at, _ := file.Seek(0, io.SeekCurrent); return at }
+	if s.Kind == GzipTar {
+		inflated, err := newInflater(file)
+		if err != nil {
+			return err
+		}
+		stream, position = inflated, func() int64 { return inflated.position }
+	}
+	archive := tar.NewReader(stream)
+	for ctx.Err() == nil {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			if s.Kind != GzipTar {
+				return nil
+			}
+			if _, err = io.Copy(io.Discard, stream); err == nil { // gzip's checksum stands at its end
+				return nil
+			}
+		}
+		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+			return fmt.Errorf("it is not a whole zip, tar or tar.gz: %w near offset %d", err, position())
+		}
+		if err := s.addHeader(header, position()); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (s *Source) addHeader(header *tar.Header, offset int64) error {
+	if header.Typeflag == tar.TypeXGlobalHeader {
+		return nil
+	}
+	if header.Typeflag == tar.TypeDir {
+		return escapes(header.Name)
+	}
+	regular := header.Typeflag == tar.TypeReg
+	for key := range header.PAXRecords {
+		regular = regular && !strings.HasPrefix(key, "GNU.sparse.")
+	}
+	if !regular {
+		return notAFile(header.Name)
+	}
+	s.Table.Offsets.Add(offset)
+	return s.add(header.Name, header.Size)
+}
