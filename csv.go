@@ -1,0 +1,56 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mlior/mlior/result"
+)
+
+// The first lines of the per-rank and per-transfer files.
+const (
+	RankHeading     = "access,rank,runtime-with-openclose,runtime,throughput-withopenclose,throughput\n"
+	TransferHeading = "time,runtime,tp\n"
+)
+
+type csvLayout struct{ *printer }
+
+func (csvLayout) begin(Head)                       {}
+func (csvLayout) beginTest(*Test)                  {}
+func (csvLayout) endTest(*Test)                    {}
+func (csvLayout) finish([]*Test, time.Time, error) {}
+
+func (l csvLayout) beginTable() {
+	l.printf("access,bw(MiB/s),IOPS,Latency,block(KiB),xfer(KiB),open(s),wr/rd(s),close(s),total(s),numTasks,iter\n")
+}
+
+func (l csvLayout) row(t *Test, row Row) {
+	if row.Phase == nil {
+		return
+	}
+	f := t.figures(row.Phase)
+	l.printf("%s,%.4f,%.4f,%.9f,%.4f,%.4f,%.4f,%.4f,%.4f,%.4f,%d,%d\n", row.Phase.Name, f.bandwidth, f.iops, f.latency,
+		f.blockKiB, f.transferKiB, f.Open, f.Spans.Transfer, f.Close, f.total, t.Tasks, row.Repetition)
+}
+
+// RankRows writes a row of the per-rank file for each rank of a phase.
+func RankRows(w io.Writer, phase *result.Phase) error {
+	var rows strings.Builder
+	for rank, bytes := range phase.PerRank.Bytes {
+		whole, transfer := phase.PerRank.Seconds[rank], phase.PerRank.TransferSeconds[rank]
+		fmt.Fprintf(&rows, "%s,%d,%.10e,%.10e,%.10e,%.10e\n",
+			phase.Name, rank, whole, transfer, ratio(float64(bytes), whole), ratio(float64(bytes), transfer))
+	}
+	_, err := io.WriteString(w, rows.String())
+	return err
+}
+
+// AppendTransferRow adds a row of the per-transfer file, without allocating.
+func AppendTransferRow(rows []byte, start, took time.Duration, bytes int64) []byte {
+	rows = append(strconv.AppendFloat(rows, start.Seconds(), 'e', 8, 64), ',')
+	rows = append(strconv.AppendFloat(rows, took.Seconds(), 'e', 8, 64), ',')
+	return append(strconv.AppendFloat(rows, ratio(float64(bytes), took.Seconds()), 'e', 6, 64), '\n')
+}

@@ -1,0 +1,93 @@
+package report
+
+import (
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/result"
+)
+
+const (
+	kib = float64(units.KiB)
+	mib = float64(units.MiB)
+	gib = float64(units.GiB)
+	mb  = 1e6
+)
+
+// ratio is 0 where there is nothing to divide by, since JSON has no infinity.
+func ratio(a, b float64) float64 {
+	if b == 0 {
+		return 0
+	}
+	return a / b
+}
+
+// figures are the columns of a result row.
+type figures struct {
+	bandwidth, iops, latency float64 // MiB/s, transfers/s, seconds
+	blockKiB, transferKiB    float64
+	result.Spans
+	total float64
+}
+
+func (t *Test) figures(phase *result.Phase) figures {
+	f := figures{
+		bandwidth: ratio(float64(phase.Bytes)/mib, phase.Seconds),
+		blockKiB:  float64(t.Block) / kib, transferKiB: float64(t.Transfer) / kib, total: phase.Seconds,
+	}
+	if phase.Spans != nil {
+		f.Spans = *phase.Spans
+	}
+	if phase.Latency != nil {
+		f.latency = phase.Latency.Mean
+	}
+	f.iops = ratio(float64(phase.Bytes)/float64(t.Transfer), f.Transfer)
+	return f
+}
+
+// summary is a row of the closing table.
+type summary struct {
+	result.Summary
+	firstBytes int64
+	// With wear-out: the mean time until all had stopped, and the mean MiB/s of one task until then.
+	stonewallSeconds, stonewallRate float64
+}
+
+func (s summary) meanSeconds() float64 { return s.Seconds / float64(s.Repetitions) }
+
+// spread gives the largest, smallest and mean rate and their deviation, in units of so many bytes.
+func (s summary) spread(unit float64) (largest, smallest, mean, deviation float64) {
+	return s.Max / unit, s.Min / unit, s.Mean / unit, s.StdDev / unit
+}
+
+func (t *Test) summaries() []summary {
+	var summaries []summary
+	for _, name := range []result.PhaseName{result.Write, result.Read} {
+		var phases []result.Phase
+		var seconds, bytesPerTask float64
+		for _, row := range t.rows {
+			if row.Phase == nil || row.Phase.Name != name {
+				continue
+			}
+			phase := *row.Phase
+			phase.BytesPerSecond = new(ratio(float64(phase.Bytes), phase.Seconds)) // an empty phase has a row too
+			phases = append(phases, phase)
+			if row.Stonewall != nil {
+				seconds += row.Stonewall.Seconds
+				bytesPerTask += row.Stonewall.meanTransfers() * float64(t.Transfer)
+			}
+		}
+		if len(phases) > 0 {
+			summaries = append(summaries, summary{
+				result.Summarize(phases)[0], phases[0].Bytes, seconds / float64(len(phases)), ratio(bytesPerTask/mib, seconds),
+			})
+		}
+	}
+	return summaries
+}
+
+func (s *Stonewall) meanTransfers() float64 {
+	sum := 0.0
+	for _, transfers := range s.Transfers {
+		sum += float64(transfers)
+	}
+	return sum / float64(len(s.Transfers))
+}

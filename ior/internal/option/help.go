@@ -1,0 +1,88 @@
+package option
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+)
+
+// steering describes the flags that are not options of a test.
+var steering = group{"Scripts and directives", []*definition{
+	{letter: scriptLetter, takes: "SCRIPT", usage: "run the tests of a script; the flags give its starting values"},
+	{letter: directivesLetter, takes: "NAME=VALUE,...", usage: "set options by name, as a script does"},
+}}
+
+func documented() []group { return slices.Insert(newParser(nil).groups, 1, steering) }
+
+// flagForms returns the option's letter and long flag, those that it has.
+func (d *definition) flagForms() []string {
+	var forms []string
+	if d.letter != "" {
+		forms = append(forms, "-"+d.letter)
+	}
+	if d.name != "" && !d.retired {
+		forms = append(forms, "--"+d.name)
+	}
+	if d.long != "" && d.long != d.name {
+		forms = append(forms, "--"+d.long)
+	}
+	return forms
+}
+
+// shownDefault is "" for a default that means off.
+func (d *definition) shownDefault() string {
+	if d.initial == "0" || d.initial == "false" || strings.Contains(d.usage, "default") {
+		return ""
+	}
+	return d.initial
+}
+
+// Help lists every option under its heading, for a terminal.
+func Help() string {
+	var text strings.Builder
+	for _, group := range documented() {
+		fmt.Fprintf(&text, "%s:\n", group.title)
+		table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+		for _, option := range group.options {
+			forms := option.flagForms()
+			if option.retired {
+				forms = append(forms, "-O "+option.directive)
+			}
+			usage, indent := option.usage, ""
+			if value := option.shownDefault(); value != "" {
+				usage += " (default " + value + ")"
+			}
+			if option.letter == "" {
+				indent = "    "
+			}
+			fmt.Fprintf(table, "  %s%s %s\t%s\n", indent, strings.Join(forms[:min(len(forms), 2)], ", "), option.takes, usage)
+		}
+		_ = table.Flush() // a Builder cannot fail
+		text.WriteString("\n")
+	}
+	return text.String()
+}
+
+// Markdown lists every option in tables, for the manual.
+func Markdown() string {
+	code := func(words ...string) string {
+		if words = slices.DeleteFunc(words, func(word string) bool { return word == "" }); len(words) == 0 {
+			return ""
+		}
+		return "`" + strings.Join(words, "`, `") + "`"
+	}
+	var text strings.Builder
+	for _, group := range documented() {
+		fmt.Fprintf(&text, "\n### %s\n\n| Flag | Value | Directive | Default | Meaning |\n|---|---|---|---|---|\n", group.title)
+		for _, option := range group.options {
+			forms := option.flagForms()
+			for _, other := range option.also {
+				forms = append(forms, "--"+other)
+			}
+			fmt.Fprintf(&text, "| %s | %s | %s | %s | %s |\n", code(forms...), option.takes, code(option.directive),
+				code(option.shownDefault()), strings.ReplaceAll(option.usage, "|", `\|`))
+		}
+	}
+	return text.String()
+}

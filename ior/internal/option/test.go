@@ -1,0 +1,171 @@
+// Package option turns IOR's command lines and scripts into validated tests.
+//
+// One table defines every option. Flags, directives, the help text, the manual page and
+// the commands that repeat a test all come from it.
+package option
+
+import (
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/mlior/mlior/internal/layout"
+	"github.com/mlior/mlior/internal/payload"
+	"github.com/mlior/mlior/internal/storage/backends"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/ior/internal/pattern"
+	"github.com/mlior/mlior/result"
+)
+
+// The limits on input.
+const (
+	MaxTests    = 10_000
+	MaxTransfer = 16 * units.GiB
+	maxValue    = 64 * 1024 // bytes in one option's value
+)
+
+// AllTasks is the task count that means every rank.
+const AllTasks = -1
+
+// NoSeed is the seed of -z that asks for a fresh one.
+const NoSeed = -1
+
+// The levels of -z and of -Z.
+const (
+	Shuffled     = 1
+	RandomBlocks = 2
+
+	RandomTask    = 1
+	ShuffledTasks = 2
+)
+
+// Format is the form of the report.
+type Format string
+
+// The formats, as summaryFormat spells them.
+const (
+	Text Format = "default"
+	JSON Format = "JSON"
+	CSV  Format = "CSV"
+)
+
+// Memory is a size, or else a share of a host's RAM.
+type Memory struct {
+	Bytes   int64
+	Percent float64
+}
+
+// Of returns the bytes on a host with this much RAM.
+func (m Memory) Of(ram int64) int64 { return m.Bytes + int64(m.Percent/100*float64(ram)) }
+
+// Test holds the settings of one test. It is a plain value: a copy shares nothing that changes.
+type Test struct {
+	API                                string // as typed
+	Write, Read, CheckWrite, CheckRead bool
+	Block, Transfer, Segments          int64
+	Repetitions                        int
+	Tasks, Nodes, TasksOnNode0         int
+	Collective, Barriers               bool
+	Fsync, FsyncPerWrite               bool
+	SingleAttempt                      bool
+	DryRun                             bool
+
+	TestFile, Dir                                string
+	FilePerProc, UniqueDir, MultiFile, DualMount bool
+	Keep, KeepWithError, UseExisting, Force      bool
+
+	Reorder                                bool
+	ReorderRandom, NodeOffset, ReorderSeed int
+	RandomOffset, OffsetSeed               int
+	Prefill                                int64
+
+	Data      payload.Kind
+	Signature int32
+
+	Deadline, MinDuration, MaxDuration time.Duration
+	TestDelay, IODelay                 time.Duration
+	WearOut                            bool
+	WearOutTransfers                   int64
+	StatusFile                         string
+
+	Evict, Strict bool
+	MemoryPerNode Memory
+	MemoryPerTask int64
+
+	Verbose, RefNum                  int
+	Outlier                          time.Duration
+	WarningAsErrors, SummaryAlways   bool
+	Format                           Format
+	SummaryFile, RankFile, PerOpFile string
+	Platform, Debug                  string
+
+	GPUDirect  bool
+	GPUBuffers int
+
+	Modules backends.Options
+	Layout  layout.Request
+
+	// Settings lists what the user changed from the defaults.
+	Settings []result.Option
+}
+
+func defaults() Test {
+	return Test{
+		API: "POSIX", Block: units.MiB, Transfer: 256 * units.KiB, Segments: 1, Repetitions: 1,
+		Tasks: AllTasks, TestFile: "testFile", NodeOffset: 1, OffsetSeed: NoSeed,
+		Data: payload.Timestamp, Format: Text, Modules: backends.Defaults(),
+	}
+}
+
+// Backend names the back end that does the test's I/O.
+func (t *Test) Backend() string {
+	if t.DryRun {
+		return "DUMMY"
+	}
+	return strings.ToUpper(t.API)
+}
+
+// TouchesFiles reports whether the test has data files.
+func (t *Test) TouchesFiles() bool { return t.Backend() != "DUMMY" }
+
+// TaskCount is the number of ranks that take part.
+func (t *Test) TaskCount(ranks int) int {
+	if t.Tasks == AllTasks {
+		return ranks
+	}
+	return min(t.Tasks, ranks)
+}
+
+// Geometry is the test's layout when so many ranks were started.
+func (t *Test) Geometry(ranks int) pattern.Geometry {
+	return pattern.Geometry{
+		Tasks: t.TaskCount(ranks), Shared: !t.FilePerProc, Block: t.Block, Transfer: t.Transfer, Segments: t.Segments,
+	}
+}
+
+// Names gives the test's file names to a task that runs on this NUMA node.
+func (t *Test) Names(numaNode string) pattern.Names {
+	names := pattern.Names{PerTask: t.FilePerProc, TaskFolder: t.UniqueDir, PerRepetition: t.MultiFile}
+	for _, path := range t.paths() {
+		if t.Dir != "" {
+			path = strings.TrimSuffix(t.Dir, "/") + "/" + path
+		}
+		if t.DualMount {
+			path = filepath.Join(path+numaNode, "data")
+		}
+		names.Paths = append(names.Paths, path)
+	}
+	return names
+}
+
+func (t *Test) paths() []string {
+	return strings.FieldsFunc(t.TestFile, func(r rune) bool { return r == '@' })
+}
+
+// MayStopEarly reports whether a phase can end before its last transfer.
+func (t *Test) MayStopEarly() bool {
+	return t.Deadline > 0 || t.WearOutTransfers > 0 || t.StatusFile != ""
+}
+
+// Keeps reports whether the files stay, given whether a comparison has failed.
+func (t *Test) Keeps(corrupt bool) bool { return t.Keep || t.KeepWithError && corrupt }

@@ -1,0 +1,124 @@
+// Package report prints results in IOR's text, JSON and CSV layouts.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/ior/internal/option"
+	"github.com/mlior/mlior/result"
+)
+
+// Head describes the whole run.
+type Head struct {
+	Version, Command, Machine string
+	Began                     time.Time
+}
+
+// Test is one test and, as it proceeds, its results.
+type Test struct {
+	*option.Test
+	ID                         int
+	Began                      time.Time
+	Tasks, Nodes, TasksPerNode int
+	APIVersion, Platform       string
+	Path                       string // of task 0's file
+	NodeMemory                 int64  // what -M comes to, in bytes
+	FileSystem                 result.FileSystem
+
+	rows []Row
+}
+
+// Row is one line of the results table: a timed phase, or the removal of the files.
+type Row struct {
+	Phase     *result.Phase // nil for a removal
+	Stonewall *Stonewall    // nil without wear-out
+
+	Repetition    int
+	RemoveSeconds float64
+}
+
+// Stonewall is the state of a phase when the time limit had stopped every task.
+type Stonewall struct {
+	Seconds   float64
+	Transfers []int64 // of each task
+}
+
+// layout is one of IOR's formats.
+type layout interface {
+	begin(Head)
+	beginTest(*Test)
+	beginTable()
+	row(*Test, Row)
+	endTest(*Test)
+	finish(tests []*Test, at time.Time, failure error)
+}
+
+// Report prints one run as it proceeds.
+type Report struct {
+	out, messages *printer
+	layout        layout
+	finished      []*Test
+}
+
+// New starts a report on out. IOR's warnings and remarks go to messages.
+func New(format option.Format, out, messages io.Writer, head Head) *Report {
+	r := &Report{out: &printer{to: out}, messages: &printer{to: messages}}
+	switch format {
+	case option.JSON:
+		r.layout = &jsonLayout{printer: r.out}
+	case option.CSV:
+		r.layout = csvLayout{r.out}
+	default:
+		r.layout = textLayout{r.out}
+	}
+	r.layout.begin(head)
+	return r
+}
+
+// BeginTest prints a test's settings.
+func (r *Report) BeginTest(test *Test) { r.layout.beginTest(test) }
+
+// BeginTable prints the heading of a test's rows.
+func (r *Report) BeginTable() { r.layout.beginTable() }
+
+// Add prints a row of the test.
+func (r *Report) Add(test *Test, row Row) {
+	r.layout.row(test, row)
+	test.rows = append(test.rows, row)
+}
+
+// EndTest closes a test that ran to its end.
+func (r *Report) EndTest(test *Test) {
+	r.layout.endTest(test)
+	r.finished = append(r.finished, test)
+}
+
+// Finish ends the report. After a failure there is no summary, but JSON is still whole.
+func (r *Report) Finish(at time.Time, failure error) { r.layout.finish(r.finished, at, failure) }
+
+// Say prints one line among the messages.
+func (r *Report) Say(format string, args ...any) {
+	r.messages.printf("%s\n", plain.Line(fmt.Sprintf(format, args...)))
+}
+
+// Err returns the first error in writing.
+func (r *Report) Err() error { return cmp.Or(r.out.err, r.messages.err) }
+
+// printer keeps its first error, so that layouts need not check each line.
+type printer struct {
+	to  io.Writer
+	err error
+}
+
+func (p *printer) printf(format string, args ...any) {
+	if p.err == nil {
+		_, p.err = fmt.Fprintf(p.to, format, args...)
+	}
+}
+
+// Date prints a time as IOR does.
+func Date(at time.Time) string { return at.Format(time.ANSIC) }
