@@ -21,6 +21,9 @@ func (l *Library) newComm(handle Handle) *Comm {
 	return &Comm{l, handle, int(rank), int(size)}
 }
 
+// Alone returns the communicator that holds only this process.
+func (l *Library) Alone() *Comm { return &Comm{l, l.Self, 0, 1} }
+
 // Dup returns the same ranks, with collectives that never match this communicator's.
 func (c *Comm) Dup() (*Comm, error) {
 	var handle Handle

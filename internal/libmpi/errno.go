@@ -47,3 +47,14 @@ func FileErrno(errno int32) syscall.Errno {
 	}
 	return 0
 }
+
+// LostData returns a thread's errno if it means that data did not reach storage or come
+// from it, whatever the call that left it returned. Otherwise it returns 0.
+func LostData(errno int32) syscall.Errno {
+	switch errno := syscall.Errno(errno); errno {
+	case syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EIO, syscall.ESTALE, syscall.EROFS:
+		return errno
+	default:
+		return 0
+	}
+}

@@ -43,7 +43,7 @@ func CommOf(ranks Ranks, feature string) (*Comm, error) {
 		return nil, err
 	}
 	stopAtExit.Do(func() { dl.AtExit(library.Stop) })
-	return library.newComm(library.Self), nil
+	return library.Alone(), nil
 }
 
 var stopAtExit sync.Once

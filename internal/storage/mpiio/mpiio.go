@@ -1,0 +1,110 @@
+// Package mpiio does I/O through the MPI library, independently or collectively.
+package mpiio
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mlior/mlior/internal/libmpi"
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/hints"
+	"github.com/mlior/mlior/mpi"
+)
+
+// Options say how files are opened and used. Views need IOR's geometry.
+type Options struct {
+	FileView    bool // each rank sees only its own blocks
+	Strided     bool // with a view, one call spans segments
+	Preallocate bool
+	Hints       hints.Options
+}
+
+// Traits returns what is known before the library is loaded.
+func (o Options) Traits() storage.Traits {
+	traits := storage.Traits{Name: "MPIIO", CallPath: "mpi-io", UsesMPI: true}
+	if o.Strided && !o.FileView {
+		traits.Notices = []string{"--mpiio.useStridedDatatype has no effect without --mpiio.useFileView."}
+	} else if o.Strided {
+		traits.Notices = []string{"With --mpiio.useStridedDatatype one MPI call carries many transfers, so the latencies are not those of MPI calls."}
+	}
+	return traits
+}
+
+// Backend is the MPI-IO back end.
+type Backend struct {
+	options Options
+	hints   *hints.Set
+	traits  storage.Traits
+}
+
+// New makes the back end. Every rank of comm must call it.
+func New(options Options, comm *mpi.Comm) (*Backend, error) {
+	set, err := hints.Share(comm, "MPI-IO", options.Hints)
+	if err != nil {
+		return nil, err
+	}
+	traits := options.Traits()
+	major, minor := set.Comm.Library.Standard()
+	traits.Version, traits.Notices = fmt.Sprintf("(%d.%d)", major, minor), slices.Concat(traits.Notices, set.Notices)
+	return &Backend{options, set, traits}, nil
+}
+
+// Traits implements storage.Backend.
+func (b *Backend) Traits() storage.Traits { return b.traits }
+
+// Close implements storage.Backend.
+func (b *Backend) Close() error {
+	b.hints.Close()
+	return nil
+}
+
+// Openers returns the ranks that open a file together, once its path has proved usable.
+func Openers(library *libmpi.Library, request storage.OpenRequest) (*libmpi.Comm, error) {
+	if err := library.CheckPath(request.Path); err != nil {
+		return nil, err
+	}
+	if request.Shared == nil {
+		return library.Alone(), nil
+	}
+	return libmpi.CommOf(request.Shared, "A shared file")
+}
+
+// Open implements storage.Backend.
+func (b *Backend) Open(request storage.OpenRequest) (storage.File, error) {
+	comm, err := Openers(b.hints.Comm.Library, request)
+	if err != nil {
+		return nil, err
+	}
+	native, err := comm.OpenFile(request.Path, request.Direction == storage.Write, b.hints.Info)
+	if err != nil {
+		return nil, err
+	}
+	b.hints.Show("MPI_File_open()", native.Handle)
+	f := newFile(native, request)
+	if err := b.prepare(f, request); err != nil {
+		// Closing is collective, so it is safe only where no other rank can have succeeded.
+		if comm.Size == 1 {
+			err = errors.Join(err, native.Close())
+		}
+		return nil, err
+	}
+	if b.options.Strided && f.view != nil {
+		return newStrided(f, *request.Geometry), nil
+	}
+	return f, nil
+}
+
+// prepare makes each collective call even after a failure, which may be this rank's alone.
+func (b *Backend) prepare(f *file, request storage.OpenRequest) (err error) {
+	if request.Direction == storage.Read {
+		f.size, err = f.native.Size()
+	} else if b.options.Preallocate && request.Size > 0 {
+		err = f.native.Preallocate(request.Size)
+	}
+	if g := request.Geometry; b.options.FileView && g != nil && g.BlockBytes > 0 {
+		f.view = &view{Start: int64(g.Task) * g.BlockBytes, Stride: int64(g.Tasks) * g.BlockBytes, BlockBytes: g.BlockBytes, PieceBytes: g.TransferBytes}
+		err = errors.Join(err, f.native.SetView(libmpi.View(*f.view), b.hints.Info))
+	}
+	return err
+}
