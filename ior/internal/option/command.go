@@ -80,7 +80,7 @@ func iorNumber(option *definition) string {
 // forIOR replaces what IOR lacks or refuses by the nearest thing that it has.
 func (t *Test) forIOR(tasksPerNode int) Test {
 	near := *t
-	near.TestFile = strings.Join((&Test{TestFile: t.TestFile, Dir: t.Dir}).Names("").Paths, "@")
+	near.TestFile = t.JoinedPaths()
 	if t.UniqueDir && !strings.Contains(near.TestFile, "/") {
 		near.TestFile = "./" + near.TestFile
 	}

@@ -5,7 +5,6 @@
 package option
 
 import (
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -145,17 +144,26 @@ func (t *Test) Geometry(ranks int) pattern.Geometry {
 
 // Names gives the test's file names to a task that runs on this NUMA node.
 func (t *Test) Names(numaNode string) pattern.Names {
-	names := pattern.Names{PerTask: t.FilePerProc, TaskFolder: t.UniqueDir, PerRepetition: t.MultiFile}
-	for _, path := range t.paths() {
-		if t.Dir != "" {
-			path = strings.TrimSuffix(t.Dir, "/") + "/" + path
+	paths := t.pathsInDir()
+	if t.DualMount {
+		for i := range paths {
+			paths[i] += numaNode + "/data"
 		}
-		if t.DualMount {
-			path = filepath.Join(path+numaNode, "data")
-		}
-		names.Paths = append(names.Paths, path)
 	}
-	return names
+	return pattern.Names{Paths: paths, PerTask: t.FilePerProc, TaskFolder: t.UniqueDir, PerRepetition: t.MultiFile}
+}
+
+// JoinedPaths is the value of -o that makes --dir needless.
+func (t *Test) JoinedPaths() string { return strings.Join(t.pathsInDir(), "@") }
+
+func (t *Test) pathsInDir() []string {
+	paths := t.paths()
+	if t.Dir != "" {
+		for i := range paths {
+			paths[i] = strings.TrimSuffix(t.Dir, "/") + "/" + paths[i]
+		}
+	}
+	return paths
 }
 
 func (t *Test) paths() []string {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
 )
 
 // jsonLayout keeps IOR's odd spacing, since some scripts pick lines out of it. It prints
