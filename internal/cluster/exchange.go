@@ -1,0 +1,67 @@
+package cluster
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/mlior/mlior/mpi"
+)
+
+// Gather returns every rank's value on rank 0, and nil elsewhere. Values travel as
+// JSON, so only exported fields arrive.
+func Gather[T any](comm *mpi.Comm, value T) []T {
+	var values []T
+	for _, encoded := range comm.Gather(encode(value)) {
+		values = append(values, decode[T](encoded))
+	}
+	return values
+}
+
+// Broadcast returns rank 0's value on every rank, by the same means.
+func Broadcast[T any](comm *mpi.Comm, value T) T {
+	if comm.Rank() == 0 {
+		comm.Broadcast(encode(value))
+		return value
+	}
+	return decode[T](comm.Broadcast(nil))
+}
+
+// Sum returns the total of a value over all ranks.
+func Sum(comm *mpi.Comm, value int64) int64 { return reduce(comm, mpi.Sum, value) }
+
+// Max returns the largest value of any rank.
+func Max(comm *mpi.Comm, value int64) int64 { return reduce(comm, mpi.Max, value) }
+
+// Min returns the smallest value of any rank.
+func Min(comm *mpi.Comm, value int64) int64 { return reduce(comm, mpi.Min, value) }
+
+// Any reports whether a condition holds on some rank.
+func Any(comm *mpi.Comm, condition bool) bool {
+	var flag int64
+	if condition {
+		flag = 1
+	}
+	return Max(comm, flag) == 1
+}
+
+func reduce(comm *mpi.Comm, op mpi.Op, value int64) int64 {
+	values := []int64{value}
+	comm.Allreduce(op, values)
+	return values[0]
+}
+
+func encode[T any](value T) []byte {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("%T cannot travel between ranks: %v", value, err))
+	}
+	return encoded
+}
+
+func decode[T any](encoded []byte) T {
+	var value T
+	if err := json.Unmarshal(encoded, &value); err != nil {
+		panic(fmt.Sprintf("ranks are out of step: expected %T: %v", value, err))
+	}
+	return value
+}

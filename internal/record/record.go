@@ -1,0 +1,149 @@
+// Package record keeps the result file current while work proceeds.
+package record
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mlior/mlior/internal/atomicfile"
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/result"
+)
+
+// Recorder owns one result. It lives on rank 0, and any goroutine may use it.
+type Recorder struct {
+	mutex    sync.Mutex
+	path     string // empty: the result stays in memory
+	file     result.File
+	places   map[*result.Run]int
+	replaces bool // an earlier result stands at path
+}
+
+// New checks that path can take a result, without writing one. It replaces only an
+// earlier result or an empty file.
+func New(path string, context result.Context) (*Recorder, error) {
+	recorder := &Recorder{path: path, places: map[*result.Run]int{}, file: result.File{
+		Format: result.Format, Version: result.Version, Status: result.Running,
+		Began: time.Now(), Context: context, Runs: []result.Run{},
+	}}
+	if path == "" {
+		return recorder, nil
+	}
+	if err := atomicfile.Check(path); err != nil {
+		return nil, exit.Usagef("cannot write the result to %s: %w; name a file in a writable folder", path, err)
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		_, err := result.Load(path)
+		if errors.Is(err, result.ErrForeign) || errors.Is(err, os.ErrPermission) {
+			return nil, exit.Usagef("cannot write the result to %s: it exists and is not an mlior result; remove it or name another file", path)
+		}
+		recorder.replaces = true
+	}
+	return recorder, nil
+}
+
+// Record stores a copy of the run, in place of any earlier copy of it, and saves.
+func (r *Recorder) Record(run *result.Run) error {
+	return r.Update(func(file *result.File) {
+		place, known := r.places[run]
+		if !known {
+			place = len(file.Runs)
+			r.places[run] = place
+			file.Runs = append(file.Runs, result.Run{})
+		}
+		file.Runs[place] = *run
+		file.Runs[place].Phases = slices.Clone(run.Phases)
+	})
+}
+
+// Update changes the result and saves it. A change must not move a run that is under way.
+func (r *Recorder) Update(change func(*result.File)) error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	change(&r.file)
+	return r.save(false)
+}
+
+// File returns a copy of the result as it stands.
+func (r *Recorder) File() *result.File {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	file := r.file
+	file.Runs = slices.Clone(file.Runs)
+	return &file
+}
+
+// Finish marks the result as ended by cause, which may be nil, and saves it durably.
+// A later call overrides an earlier one.
+func (r *Recorder) Finish(cause error) error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	conclude(&r.file, cause)
+	measured := slices.ContainsFunc(r.file.Runs, func(run result.Run) bool { return len(run.Phases) > 0 })
+	if exit.Code(cause) == exit.Usage && r.replaces && !measured {
+		return nil // bad input must not cost the earlier result
+	}
+	return r.save(true)
+}
+
+func (r *Recorder) save(final bool) error {
+	if r.path == "" || (len(r.file.Runs) == 0 && !final) {
+		return nil
+	}
+	if !final && r.replaces && !slices.ContainsFunc(r.file.Runs, started) {
+		return nil
+	}
+	data, err := r.file.Encode()
+	if err == nil {
+		err = atomicfile.Write(r.path, data, final)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the result to %s: %w", r.path, err)
+	}
+	r.replaces = false
+	return nil
+}
+
+// started is false of a run that was refused as bad input.
+func started(run result.Run) bool {
+	return run.Error == nil || run.Error.ExitCode != exit.Usage || len(run.Phases) > 0
+}
+
+// Outcome turns the error that ended some work into what the result stores.
+// Work that only missed a requirement is done, so it is ok.
+func Outcome(cause error) (result.Status, *result.Failure) {
+	code := exit.Code(cause)
+	switch {
+	case code == exit.OK:
+		return result.OK, nil
+	case code == exit.Unmet:
+		return result.OK, &result.Failure{ExitCode: code, Message: cause.Error()}
+	case exit.Interrupted(cause):
+		return result.Interrupted, &result.Failure{ExitCode: code, Message: cause.Error()}
+	default:
+		return result.Failed, &result.Failure{ExitCode: code, Message: cause.Error()}
+	}
+}
+
+func conclude(file *result.File, cause error) {
+	file.Status, file.Error = Outcome(cause)
+	file.Finished = new(time.Now())
+	for i := range file.Runs {
+		if run := &file.Runs[i]; run.Status == result.Running {
+			run.Status, run.Error = file.Status, file.Error
+		}
+	}
+}
+
+// FinishFromAfar is Finish for another rank that must abort the job while rank 0 is
+// stuck. It acts only if it can see the very result that began then.
+func FinishFromAfar(path string, began time.Time, cause error) {
+	if file, err := result.Load(path); err == nil && file.Began.Equal(began) && file.Status == result.Running {
+		conclude(file, cause)
+		_ = file.Save(path) // the job is ending with a better message than this one
+	}
+}
