@@ -17,8 +17,8 @@ const sizeLimit = 1 << 30
 // ErrForeign marks a file that is not an mlior result at all.
 var ErrForeign = errors.New("not an mlior result file")
 
-// Load reads a result file of this version or an older one.
-func Load(path string) (*File, error) {
+// ReadFile reads a result file of this version or an older one.
+func ReadFile(path string) (*File, error) {
 	source, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -37,7 +37,7 @@ func New(path string, context result.Context) (*Recorder, error) {
 		return nil, exit.Usagef("cannot write the result to %s: %w; name a file in a writable folder", path, err)
 	}
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		_, err := result.Load(path)
+		_, err := result.ReadFile(path)
 		if errors.Is(err, result.ErrForeign) || errors.Is(err, os.ErrPermission) {
 			return nil, exit.Usagef("cannot write the result to %s: it exists and is not an mlior result; remove it or name another file", path)
 		}
@@ -142,7 +142,7 @@ func conclude(file *result.File, cause error) {
 // FinishFromAfar is Finish for another rank that must abort the job while rank 0 is
 // stuck. It acts only if it can see the very result that began then.
 func FinishFromAfar(path string, began time.Time, cause error) {
-	if file, err := result.Load(path); err == nil && file.Began.Equal(began) && file.Status == result.Running {
+	if file, err := result.ReadFile(path); err == nil && file.Began.Equal(began) && file.Status == result.Running {
 		conclude(file, cause)
 		_ = file.Save(path) // the job is ending with a better message than this one
 	}
