@@ -1,0 +1,71 @@
+package phase
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/payload"
+	"github.com/mlior/mlior/internal/units"
+)
+
+// slotBytes is Spec.BufferBytes in whole pages, so that every slot suits direct I/O.
+func (t *task) slotBytes() int64 {
+	page := int64(os.Getpagesize())
+	return (t.spec.BufferBytes + page - 1) / page * page
+}
+
+func (t *task) slots() int { return max(t.traits.QueueDepth, 1) }
+
+func (t *task) bufferBytes() int64 {
+	return int64(min(float64(t.slotBytes())*float64(t.slots()*len(t.workers)), 1<<62))
+}
+
+// allocate maps the buffers outside Go's heap, so that C libraries and the kernel may
+// hold them, and touches them, so that no page fault is timed.
+func (t *task) allocate() error {
+	size := t.slotBytes()
+	if size == 0 {
+		return nil
+	}
+	for _, w := range t.workers {
+		memory, err := unix.Mmap(-1, 0, int(size)*t.slots(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
+		if err != nil {
+			return fmt.Errorf("cannot allocate %s of buffers: %w", units.Bytes(t.bufferBytes()), err)
+		}
+		w.memory = memory
+		for slot := range int64(t.slots()) {
+			w.buffers = append(w.buffers, memory[slot*size:][:t.spec.BufferBytes])
+		}
+	}
+	t.workers[0].prime(t.spec.Prime)
+	return nil
+}
+
+// prime readies the buffers for a pattern, unless they are ready. Nil marks them as spoilt.
+func (w *Worker) prime(pattern payload.Pattern) {
+	if pattern != nil && pattern != w.primed {
+		for _, buffer := range w.buffers {
+			pattern.Prime(buffer)
+		}
+	}
+	w.primed = pattern
+}
+
+// Buffer lends the worker's own buffer of Spec.BufferBytes, until its next Transfer.
+func (w *Worker) Buffer() []byte {
+	w.primed = nil
+	return w.buffers[0]
+}
+
+func (t *task) release() {
+	if t.leftBehind {
+		return // a call may yet write to them
+	}
+	for _, w := range t.workers {
+		if w.memory != nil {
+			_ = unix.Munmap(w.memory)
+		}
+	}
+}

@@ -1,0 +1,153 @@
+package phase
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/pagecache"
+	"github.com/mlior/mlior/internal/record"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+// Session is one rank's part in one run.
+type Session struct {
+	Env   Env
+	Comm  *mpi.Comm
+	Hosts *cluster.Hosts
+	// Run is the result so far. The workload fills in its own parts on rank 0.
+	Run *result.Run
+
+	ctx      context.Context
+	inMemory bool // this rank's target is tmpfs or ramfs
+	evicted  bool // since the last phase
+	stuck    bool // a worker was left behind in a call
+	recorded bool
+}
+
+// Begin starts a run from its plan. Dir is an existing folder on the storage under
+// test, or "" if nothing is stored. Begin touches nothing.
+func Begin(ctx context.Context, comm *mpi.Comm, plan result.Run, dir string) *Session {
+	session := &Session{Env: EnvOf(ctx), Comm: comm, Hosts: cluster.Locate(comm), Run: &plan, ctx: ctx}
+	plan.Status, plan.Ranks, plan.Hosts = result.Running, comm.Size(), session.Hosts.Count()
+	plan.Phases, plan.Summaries = []result.Phase{}, []result.Summary{}
+	if dir != "" && session.Hosts.Leads(comm.Rank()) {
+		plan.Target, _ = host.FileSystem(dir) // the workload reports a missing folder in its own terms
+		session.inMemory = host.InMemory(plan.Target)
+	}
+	return session
+}
+
+// Agree is cluster.Agree, but also fails once the context is cancelled. Call it after
+// each step that may fail on some ranks only.
+func (s *Session) Agree(err error) error {
+	if err == nil {
+		err = context.Cause(s.ctx)
+	}
+	return cluster.Agree(s.Comm, err)
+}
+
+// Own has End remove a file, or a folder if it is empty by then. Call it before making
+// the file, and only for what the run may delete. Every rank that uses a shared file
+// should own it, as only one may get the chance. It is not collective.
+func (s *Session) Own(path string) { s.Env.Litter.add(s, path, false) }
+
+// OwnTree is Own for a folder that the run made, with all that it holds.
+func (s *Session) OwnTree(dir string) { s.Env.Litter.add(s, dir, true) }
+
+// Disown undoes Own or OwnTree. It is not collective.
+func (s *Session) Disown(path string) { s.Env.Litter.drop(s, path) }
+
+// Sleep pauses outside any phase, and ends early if the run is interrupted.
+func (s *Session) Sleep(length time.Duration) error {
+	select {
+	case <-s.ctx.Done():
+	case <-time.After(length):
+	}
+	return s.Agree(nil)
+}
+
+// Watch runs an untimed call on the storage, such as an unlink, under the stall watch.
+// Its error names the action and the path. It is not collective.
+func (s *Session) Watch(action, path string, call func() error) error {
+	describe := func(length time.Duration) error {
+		return cluster.Place(s.Comm, fmt.Errorf("%s %s has hung for %v", action, path, length))
+	}
+	notice := time.AfterFunc(s.Env.StallNotice, func() { fmt.Fprintln(s.Env.Log, "mlior:", describe(s.Env.StallNotice)) })
+	defer notice.Stop()
+	if limit := s.Env.StallLimit; limit > 0 {
+		end := time.AfterFunc(limit, func() { s.Env.Abandon(fmt.Errorf("%w (--stall-limit)", describe(limit))) })
+		defer end.Stop()
+	}
+	if err := call(); err != nil {
+		return fmt.Errorf("%s %s: %w", action, path, withoutPath(err))
+	}
+	return nil
+}
+
+// Evict flushes files and drops them from the caches of the ranks' hosts. Each rank
+// names what it wrote and what it will read; one rank on a host is enough for a shared
+// file. The next Measure checks that it worked.
+func (s *Session) Evict(paths iter.Seq[string]) error {
+	// Twice, since a page that another rank is still flushing cannot be dropped.
+	for range 2 {
+		var err error
+		for path := range paths {
+			if err = s.Watch("evict", path, func() error { return pagecache.Evict(path) }); err != nil || s.ctx.Err() != nil {
+				break
+			}
+		}
+		if err := s.Agree(err); err != nil {
+			return err
+		}
+	}
+	s.evicted = true
+	return nil
+}
+
+// Add appends a measured phase to the run, and saves the result.
+func (s *Session) Add(phase *result.Phase) error {
+	if s.Comm.Rank() == 0 {
+		s.Run.Phases = append(s.Run.Phases, *phase)
+		s.Run.Summaries = result.Summarize(s.Run.Phases)
+	}
+	return s.Save()
+}
+
+// Save stores Run as it stands.
+func (s *Session) Save() error { return cluster.Agree(s.Comm, s.record()) }
+
+func (s *Session) record() error {
+	s.recorded = true
+	if s.Comm.Rank() != 0 {
+		return nil
+	}
+	return s.Env.Record(s.Run)
+}
+
+// End removes what the run owns, and saves it with its status. Cause is nil or an
+// error of this rank's or of all. The run is whole on rank 0 only.
+func (s *Session) End(cause error) (result.Run, error) {
+	cause = cluster.Agree(s.Comm, cause)
+	var err error
+	if s.stuck {
+		within(sweepLimit, func() { _ = s.Env.Litter.remove(s) })
+	} else {
+		err = s.Env.Litter.remove(s)
+	}
+	s.Env.Litter.forget(s)
+	if err = cluster.Agree(s.Comm, err); cause == nil {
+		cause = err
+	}
+
+	s.Run.Status, s.Run.Error = record.Outcome(cause)
+	WarnIfNoisy(s.Run.Phases)
+	if err := s.Save(); cause == nil {
+		cause = err
+	}
+	return *s.Run, cause
+}

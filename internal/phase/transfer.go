@@ -1,0 +1,213 @@
+package phase
+
+import (
+	"math"
+	"time"
+
+	"github.com/mlior/mlior/internal/clock"
+	"github.com/mlior/mlior/internal/payload"
+	"github.com/mlior/mlior/internal/storage"
+)
+
+// Plan is a lazy sequence of transfers in one file. Next does not allocate.
+type Plan interface {
+	Next() (offset, size int64, ok bool)
+}
+
+// Transfers says what Worker.Transfer moves, and how.
+type Transfers struct {
+	Plan Plan
+	// Pattern makes the data of a write, and checks that of a read. Nil leaves the buffer
+	// as it is, or the read unchecked. It must be comparable: pass a pointer.
+	Pattern payload.Pattern
+	// Limit and TimeLimit, unless 0, end the call early: after so many transfers, or after
+	// the first that ends this long after the call began. The Plan can then be continued.
+	Limit     int64
+	TimeLimit time.Duration
+	// Rounds is for a collective file: the most transfers that any rank's Plan holds, Limit
+	// included. It must be equal on all ranks. With 0 they compare notes after every transfer.
+	Rounds        int64
+	SyncEach      bool
+	Pause         time.Duration // after each transfer
+	SingleAttempt bool          // a short or interrupted transfer is an error
+	// Observe, unless nil, hears of each transfer: when it began in this rank's phase, and how long it took.
+	Observe func(began, took time.Duration)
+}
+
+// Transfer runs a plan in the file's direction and returns how many transfers it made.
+// Bad data is counted and does not stop it. On a collective file every rank must call
+// it, with the same TimeLimit and SyncEach, and all stop together.
+func (w *Worker) Transfer(f *File, transfers Transfers) (int64, error) {
+	l := loop{Transfers: transfers, worker: w, file: f, action: actionOf(f.direction), deadline: math.MaxInt64}
+	l.now = clock.Now()
+	began := l.now
+	if l.Limit == 0 {
+		l.Limit = math.MaxInt64
+	}
+	if l.TimeLimit > 0 {
+		l.deadline = began + l.TimeLimit
+	}
+	if f.direction == storage.Write && l.Pattern != nil {
+		w.prime(l.Pattern)
+		l.fills = !l.Pattern.Constant()
+		l.lap(&w.counts.data)
+	} else if f.direction == storage.Read {
+		w.prime(nil)
+		l.checks = l.Pattern != nil && !w.task.traits.NoFiles
+	}
+	l.extras = l.checks || l.SyncEach || l.Pause > 0 || l.Observe != nil
+
+	var err error
+	l.accounted = w.counts.bytes
+	w.status.enter(l.action, &f.path, -1)
+	queue, queued := f.file.(storage.Queue)
+	switch {
+	case f.collective || (f.peers != nil && l.SyncEach):
+		err = l.runInStep()
+	case queued && w.task.traits.QueueDepth > 0 && !l.SyncEach:
+		err = l.runQueued(queue)
+	default:
+		err = l.run()
+	}
+	w.status.leave()
+	l.account(span{began, clock.Now()})
+	return l.made, err
+}
+
+// loop is the state of one call to Transfer.
+type loop struct {
+	Transfers
+	worker *Worker
+	file   *File
+	action Action
+
+	fills, checks, extras bool
+
+	// now is the last reading of the clock. One transfer's end serves as the next one's
+	// start, so the plain loop reads the clock once a call.
+	now       time.Duration
+	deadline  time.Duration
+	made      int64
+	accounted int64 // the worker's bytes when the file was last told of them
+}
+
+func (l *loop) run() error {
+	for stopping := &l.worker.task.stopping; l.made < l.Limit; {
+		if stopping.Load() {
+			return ErrStopped
+		}
+		offset, size, ok := l.Plan.Next()
+		if !ok {
+			break
+		}
+		if err := l.one(offset, size); err != nil {
+			return err
+		}
+		if l.SyncEach {
+			if err := l.sync(); err != nil {
+				return err
+			}
+		}
+		if l.now >= l.deadline {
+			break
+		}
+	}
+	return nil
+}
+
+// one makes a blocking transfer.
+func (l *loop) one(offset, size int64) error {
+	w := l.worker
+	buffer := w.buffers[0][:size]
+	l.before(buffer, offset)
+	w.status.offset.Store(offset)
+	moved, err := l.file.attempt(buffer, offset)
+	if moved != len(buffer) || err != nil {
+		if l.SingleAttempt || l.file.collective { // peers would not join a second attempt
+			err = l.file.short(offset, len(buffer), moved, err)
+		} else {
+			_, err = l.file.retry(buffer, offset, len(buffer), moved, err)
+		}
+		if err != nil {
+			return w.explain(l.action, l.file.path, offset, err)
+		}
+	}
+	began := l.now
+	l.now = clock.Now()
+	l.after(buffer, offset, began, l.now)
+	return nil
+}
+
+// before readies the buffer for a transfer.
+func (l *loop) before(buffer []byte, offset int64) {
+	if l.fills {
+		l.Pattern.Fill(buffer, offset)
+		l.lap(&l.worker.counts.data)
+	} else if l.checks && len(buffer) > 0 {
+		// The last transfer may have held the same bytes: a read that delivers nothing must not pass.
+		buffer[0] ^= 0xff
+	}
+}
+
+// after counts a finished transfer, and does what must follow it.
+func (l *loop) after(buffer []byte, offset int64, began, ended time.Duration) {
+	w := l.worker
+	w.count(began, ended, int64(len(buffer)))
+	l.made++
+	if l.extras {
+		l.doExtras(buffer, offset, began, ended)
+	}
+	if w.task.inline && l.now >= w.pollDue {
+		w.keepInTouch(l.now)
+		l.now = clock.Now()
+	}
+}
+
+func (l *loop) doExtras(buffer []byte, offset int64, began, ended time.Duration) {
+	w := l.worker
+	if l.checks {
+		if index := l.Pattern.Check(buffer, offset); index < 0 {
+			w.counts.compared++
+		} else if w.counts.mismatch == nil {
+			w.NoteCompared(l.file.path, offset+int64(index), l.Pattern.Explain(buffer, offset, index))
+		} else {
+			w.counts.compared++
+			w.counts.bad++
+		}
+		l.lap(&w.counts.data)
+	}
+	if l.Observe != nil {
+		l.Observe(began-w.task.start, ended-began)
+		l.now = clock.Now()
+	}
+	if l.Pause > 0 {
+		_ = w.Sleep(l.Pause) // the loop looks for a failure itself
+		l.resume()
+	}
+}
+
+func (l *loop) sync() error {
+	l.account(span{})
+	err := l.worker.Sync(l.file)
+	l.resume()
+	return err
+}
+
+// resume follows a call of another kind.
+func (l *loop) resume() {
+	l.worker.status.enter(l.action, &l.file.path, -1)
+	l.now = clock.Now()
+}
+
+// lap adds the time since the last reading of the clock to a total.
+func (l *loop) lap(total *time.Duration) {
+	now := clock.Now()
+	*total += now - l.now
+	l.now = now
+}
+
+// account tells the file of the bytes moved since last time.
+func (l *loop) account(during span) {
+	l.worker.noteMoved(l.file, during, l.worker.counts.bytes-l.accounted)
+	l.accounted = l.worker.counts.bytes
+}

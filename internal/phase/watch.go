@@ -1,0 +1,136 @@
+package phase
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/mlior/mlior/internal/clock"
+	"github.com/mlior/mlior/internal/cluster"
+)
+
+const (
+	// abandonAfter is how long a rank that has failed waits for the others to hear of
+	// it. Past that they are stuck, or it is, inside a collective call.
+	abandonAfter = 6 * time.Second
+	// abandonStagger lets the lowest of several such ranks be the one to speak.
+	abandonStagger = 250 * time.Millisecond
+	mostStaggers   = 16
+)
+
+// Action is a kind of call, for the time split and for messages.
+type Action uint32
+
+// The actions.
+const (
+	idle Action = iota
+	Opening
+	Writing
+	Reading
+	Syncing
+	Closing
+	Metadata // rename, mkdir, stat and the like
+	actions
+)
+
+func (a Action) String() string {
+	return [...]string{"", "open", "write", "read", "sync", "close", "update"}[a]
+}
+
+// status is what a worker shows to other goroutines while it runs.
+type status struct {
+	action atomic.Uint32
+	path   atomic.Pointer[string]
+	calls  atomic.Int64 // counts changes of action
+	offset atomic.Int64 // -1 for a call that has none
+	bytes  atomic.Int64
+}
+
+func (s *status) enter(action Action, path *string, offset int64) {
+	s.path.Store(path)
+	s.offset.Store(offset)
+	s.calls.Add(1)
+	s.action.Store(uint32(action))
+}
+
+func (s *status) leave() { s.action.Store(uint32(idle)) }
+
+// glimpse is a status at one moment. Two that are equal show the same call.
+type glimpse struct {
+	action               Action
+	path                 *string
+	calls, offset, bytes int64
+}
+
+func (s *status) glimpse() glimpse {
+	return glimpse{Action(s.action.Load()), s.path.Load(), s.calls.Load(), s.offset.Load(), s.bytes.Load()}
+}
+
+func describeCall(action Action, path string, offset int64) string {
+	if offset < 0 {
+		return fmt.Sprintf("%v %s", action, path)
+	}
+	return fmt.Sprintf("%v %s at offset %d", action, path, offset)
+}
+
+// vigil follows one worker from glimpse to glimpse.
+type vigil struct {
+	last    glimpse
+	since   time.Duration
+	noticed bool
+}
+
+// watch looks out for hung calls and stuck ranks, until the returned function is called.
+func (t *task) watch() (stop func()) {
+	env := t.session.Env
+	every := min(time.Second, env.StallNotice/4)
+	if env.StallLimit > 0 {
+		every = min(every, env.StallLimit/4)
+	}
+	done := make(chan struct{})
+	go func() {
+		ticker := time.NewTicker(max(every, 10*time.Millisecond))
+		defer ticker.Stop()
+		vigils := make([]vigil, len(t.workers))
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticker.C:
+			}
+			for i, worker := range t.workers {
+				t.checkStall(&vigils[i], worker.status.glimpse())
+			}
+			t.checkStuck()
+		}
+	}()
+	return func() { close(done) }
+}
+
+func (t *task) checkStall(v *vigil, now glimpse) {
+	if now != v.last || now.action == idle {
+		*v = vigil{last: now, since: clock.Now()}
+		return
+	}
+	env, length := t.session.Env, clock.Now()-v.since
+	hung := func(length time.Duration) error {
+		return cluster.Place(t.session.Comm, fmt.Errorf("%s has hung for %v", describeCall(now.action, *now.path, now.offset), length))
+	}
+	if env.StallLimit > 0 && length >= env.StallLimit {
+		t.fail(fmt.Errorf("%w (--stall-limit)", hung(env.StallLimit)))
+	} else if length >= env.StallNotice && !v.noticed {
+		v.noticed = true
+		fmt.Fprintln(env.Log, "mlior:", hung(env.StallNotice))
+	}
+}
+
+func (t *task) checkStuck() {
+	comm := t.session.Comm
+	if comm.InProcess() && !t.inline {
+		return // supervisors always answer
+	}
+	patience := abandonAfter + time.Duration(min(comm.Rank(), mostStaggers))*abandonStagger
+	if cause := t.failure(); cause != nil && t.stoppedFor() > patience {
+		t.session.Env.Abandon(cluster.Place(comm, cause))
+	}
+}
