@@ -10,6 +10,7 @@ import (
 
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/shellwords"
+	"github.com/mlior/mlior/internal/storage/backends"
 )
 
 // replayed returns a parser that holds the test's settings as they were given.
@@ -125,7 +126,7 @@ func (t *Test) backendForIOR() {
 	const leastPending = 8
 	modules := &t.Modules
 	modules.POSIX.Direct = modules.POSIX.Direct || modules.Direct
-	switch traits := t.Traits(); traits.Name {
+	switch traits, _ := backends.Describe(t.API, t.Modules); traits.Name {
 	case "URING", "AIO":
 		t.API = "AIO"
 		modules.AIO.MaxPending = max(int64(traits.QueueDepth), leastPending)

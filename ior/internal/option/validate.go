@@ -44,8 +44,16 @@ func (t *Test) complete(warn func(format string, args ...any)) {
 
 // Traits describes the test's back end. The test must have come from Parse.
 func (t *Test) Traits() storage.Traits {
-	traits, _ := backends.Describe(t.API, t.Modules)
+	traits, _ := backends.Describe(t.Backend(), t.BackendOptions())
 	return traits
+}
+
+// BackendOptions are the options for the back end that Backend names.
+func (t *Test) BackendOptions() backends.Options {
+	if t.DryRun {
+		return backends.Defaults()
+	}
+	return t.Modules
 }
 
 func (t *Test) validate() error {

@@ -1,0 +1,104 @@
+// Package guard decides what a test may do to the files that it names, so that nothing but
+// benchmark data is ever replaced or removed.
+package guard
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/payload"
+	"github.com/mlior/mlior/ior/internal/option"
+)
+
+// Guard belongs to one rank for a whole run.
+type Guard struct {
+	reserved []reserved
+	// disposable remembers verdicts by path. Once written to, a user's file can look like
+	// benchmark data, and a file that a time limit cut short may not.
+	disposable map[string]bool
+}
+
+// Target is a test file as it stands before a repetition.
+type Target struct {
+	Path   string // with symbolic links followed
+	Exists bool
+	Bytes  int64
+	// Replace says to remove the file before writing, and Disposable to remove it afterwards.
+	Replace, Disposable bool
+}
+
+// Inspect refuses a test file that the test must not use. It changes nothing.
+func (g *Guard) Inspect(test *option.Test, name string) (Target, error) {
+	place := locate(name)
+	if err := g.checkUnreserved(name, place); err != nil {
+		return Target{}, err
+	}
+	if errors.Is(place.err, fs.ErrNotExist) {
+		return Target{Path: place.path, Disposable: test.Write}, checkFolder(test, name, place)
+	}
+	if place.err != nil {
+		return Target{}, exit.Usagef("cannot use the test file %s: %w; change -o", name, cause(place.err))
+	}
+	mode := place.info.Mode()
+	if mode.IsDir() {
+		return Target{}, exit.Usagef("the test file %s is a directory: name a file in it, or use --dir %[1]s", name)
+	}
+	if !mode.IsRegular() && mode&fs.ModeDevice == 0 {
+		return Target{}, exit.Usagef("the test file %s is a pipe or a socket, which has no offsets: change -o", name)
+	}
+	target := Target{Path: place.path, Exists: true, Bytes: place.info.Size()}
+	if !test.Write || test.UseExisting {
+		// Through a link, IOR would remove the link and never the data.
+		target.Disposable = mode.IsRegular() && !place.linked && target.Bytes > 0 && (test.Keep && !test.Write || g.isBenchmarkData(test, place))
+		return target, nil
+	}
+	if !test.Force && !g.isBenchmarkData(test, place) {
+		return Target{}, refusal(name, place)
+	}
+	target.Replace, target.Disposable = mode.IsRegular(), mode.IsRegular()
+	return target, nil
+}
+
+// Writing notes that the run is about to write to the target.
+func (g *Guard) Writing(target Target) { g.disposable[target.Path] = target.Disposable }
+
+func (g *Guard) isBenchmarkData(test *option.Test, place place) bool {
+	if disposable, known := g.disposable[place.path]; known && (disposable || place.info.Mode().IsRegular()) {
+		return disposable
+	}
+	recognized, _ := payload.Recognize(place.path, test.Signature) // what cannot be read is not known to be ours
+	return recognized
+}
+
+func refusal(name string, place place) error {
+	subject := name
+	if place.linked {
+		subject += ", a link to " + place.path + ","
+	}
+	if !place.info.Mode().IsRegular() {
+		return exit.Usagef("the test file %s is a device: give -E or --force to write over what it holds", subject)
+	}
+	return exit.Usagef("the test file %s exists and is not benchmark data: change -o, or give --force to replace it or -E to write into it", subject)
+}
+
+func checkFolder(test *option.Test, name string, place place) error {
+	folder := filepath.Dir(place.path)
+	if test.UniqueDir && test.FilePerProc && !place.linked {
+		folder = filepath.Dir(folder) // the task makes its own
+	}
+	if _, err := os.Stat(folder); err != nil {
+		return exit.Usagef("the folder %s of the test file %s: %w; create it, or change -o or --dir", folder, name, cause(err))
+	}
+	return nil
+}
+
+// cause drops the call and the path from an error whose message names the file anyway.
+func cause(err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathError.Err
+	}
+	return err
+}
