@@ -81,10 +81,10 @@ func detect(getenv func(string) string) (launch, bool) {
 		found := launch{Launch: Launch{kind.name, rank, size}, firstOnHost: localRank == 0, family: kind.family,
 			pmi: getenv("PMI_RANK") != "", pmix: getenv("PMIX_RANK") != ""}
 		found.localSize, _ = number(kind.localSize)
-		if found.family == "" && found.pmix {
-			found.family = libmpi.OpenMPI
-		} else if found.family == "" && found.pmi {
+		if found.family == "" && found.pmi {
 			found.family = libmpi.MPICH
+		} else if found.family == "" && found.pmix {
+			found.family = libmpi.OpenMPI
 		}
 		return found, true
 	}
