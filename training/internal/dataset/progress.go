@@ -1,0 +1,129 @@
+package dataset
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	journalSuffix = ".done"
+	entryBytes    = 8
+	journalEvery  = 200 * time.Millisecond
+)
+
+// Done has a bit for each part that is on disk and flushed. Nil means none.
+type Done []byte
+
+// Has reports whether a part is done.
+func (d Done) Has(part int64) bool { return d != nil && d[part/8]>>(part%8)&1 != 0 }
+
+// Journal notes one rank's finished parts, so that a run can resume. It writes a few
+// times a second at most, so as not to weigh on the rate.
+type Journal struct {
+	path    string
+	mutex   sync.Mutex
+	waiting []byte
+	written time.Time
+}
+
+// NewJournal returns a rank's journal.
+func (s *Set) NewJournal(rank int) *Journal {
+	return &Journal{path: filepath.Join(s.Dir, ProgressFolder, strconv.Itoa(rank)+journalSuffix)}
+}
+
+// Add notes a part whose files have been flushed.
+func (j *Journal) Add(part int64) error {
+	j.mutex.Lock()
+	j.waiting = binary.LittleEndian.AppendUint64(j.waiting, uint64(part)+1) // zeros, as a crash leaves them, mean nothing
+	due := time.Since(j.written) > journalEvery
+	j.mutex.Unlock()
+	if due {
+		return j.Flush()
+	}
+	return nil
+}
+
+// Flush writes what is waiting.
+func (j *Journal) Flush() error {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	if len(j.waiting) == 0 {
+		return nil
+	}
+	file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err == nil {
+		_, err = file.WriteAt(j.waiting, info.Size()/entryBytes*entryBytes) // over any torn entry
+	}
+	j.waiting, j.written = j.waiting[:0], time.Now()
+	return cmp.Or(err, file.Close())
+}
+
+// ReadJournals returns what earlier runs finished, whatever their number of ranks.
+func (s *Set) ReadJournals() (Done, error) {
+	folder := filepath.Join(s.Dir, ProgressFolder)
+	entries, err := os.ReadDir(folder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	done := make(Done, (s.Parts+7)/8)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != journalSuffix {
+			continue
+		}
+		data, err := os.ReadFile(filepath.Join(folder, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		for ; len(data) >= entryBytes; data = data[entryBytes:] {
+			if part := binary.LittleEndian.Uint64(data) - 1; part < uint64(s.Parts) {
+				done[part/8] |= 1 << (part % 8)
+			}
+		}
+	}
+	return done, nil
+}
+
+// RemoveJournals forgets the progress.
+func (s *Set) RemoveJournals() error { return os.RemoveAll(filepath.Join(s.Dir, ProgressFolder)) }
+
+// Unlink removes a file if it is there, and never a folder.
+func Unlink(path string) error {
+	if err := syscall.Unlink(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("removing %s: %w", path, err)
+	}
+	return nil
+}
+
+// RemoveFiles removes one rank's share of the files. It goes by their names, so
+// anything else in the folder stays.
+func (s *Set) RemoveFiles(rank, ranks int) error {
+	for part := int64(rank); part < s.Parts; part += int64(ranks) {
+		for _, path := range s.Written(part) {
+			if err := Unlink(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// RemoveRest follows RemoveFiles: the folders that are empty, and last the manifest.
+func (s *Set) RemoveRest() error {
+	for _, folder := range s.Folders() {
+		_ = syscall.Rmdir(folder) // what it still holds is not mlior's
+	}
+	return cmp.Or(s.RemoveJournals(), Unlink(filepath.Join(s.Dir, ManifestName)))
+}
