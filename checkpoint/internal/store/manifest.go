@@ -1,0 +1,70 @@
+// Package store keeps checkpoints in a folder of mlior's own: the manifest that joins a
+// save to a later load, the commit markers, and removal.
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/units"
+)
+
+const (
+	manifestName    = "mlior-manifest.json"
+	manifestFormat  = "mlior-checkpoint"
+	manifestVersion = 1
+	manifestLimit   = 64 * units.MiB
+)
+
+// Manifest is all that a load needs to know. It is written once, before the first
+// save; commit markers say which steps are complete.
+type Manifest struct {
+	Format  string    `json:"format"`
+	Version int       `json:"version"`
+	Created time.Time `json:"created"`
+	Spec    plan.Spec `json:"spec"`
+	// Seed plus the step selects the data, so that no two checkpoints hold the same.
+	Seed uint64 `json:"seed,string"`
+	// Container names the back end if it wraps data in a format of its own.
+	Container string `json:"container,omitempty"`
+
+	Ranks   int      `json:"ranks"`   // of the run that saved
+	Hosts   []string `json:"hosts"`   // the first is that of the process that holds the folder's lock
+	Writers []int    `json:"writers"` // for each shard, an index into Hosts
+
+	Keep     bool `json:"keep"`
+	SaveOnly bool `json:"save_only"`
+}
+
+// Encode returns the manifest as it is stored.
+func (m Manifest) Encode() ([]byte, error) {
+	m.Format, m.Version = manifestFormat, manifestVersion
+	data, err := json.Marshal(m)
+	return append(data, '\n'), err
+}
+
+// Decode reads and checks a manifest, and makes its plan.
+func Decode(data []byte) (Manifest, *plan.Plan, error) {
+	var m Manifest
+	err := json.Unmarshal(data, &m)
+	switch {
+	case m.Format == manifestFormat && m.Version > manifestVersion:
+		return m, nil, fmt.Errorf("it has version %d and this mlior reads up to %d: use a newer mlior", m.Version, manifestVersion)
+	case err != nil:
+		return m, nil, fmt.Errorf("it is damaged: %w", err)
+	case m.Format != manifestFormat || m.Version < 1:
+		return m, nil, errors.New("it is not a checkpoint manifest")
+	}
+	p, err := plan.New(m.Spec)
+	if err != nil {
+		return m, nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	if len(m.Writers) != p.Shards || slices.Min(m.Writers) < 0 || slices.Max(m.Writers) >= len(m.Hosts) {
+		return m, nil, errors.New("it is damaged: writers does not match the shards and hosts")
+	}
+	return m, p, nil
+}
