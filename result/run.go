@@ -31,6 +31,8 @@ type Run struct {
 	Layout     *Layout     `json:"layout"`
 	Phases     []Phase     `json:"phases"`
 	Summaries  []Summary   `json:"summaries"`
+	// Notes are sentences that must be shown with the figures, such as that faults were injected.
+	Notes      []string    `json:"notes,omitempty"`
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 	Training   *Training   `json:"training,omitempty"`
 }

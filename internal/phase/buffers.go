@@ -40,20 +40,40 @@ func (t *task) allocate() error {
 		}
 	}
 	t.workers[0].prime(t.spec.Prime)
+	return t.attach()
+}
+
+// attach gives every buffer its twin in GPU memory, for a back end that has some.
+func (t *task) attach() error {
+	if t.traits.Device == nil {
+		return nil
+	}
+	for _, w := range t.workers {
+		for _, buffer := range w.buffers {
+			if err := t.traits.Device.Attach(buffer); err != nil {
+				return err
+			}
+			t.attached = append(t.attached, buffer)
+		}
+	}
 	return nil
 }
 
-// prime readies the buffers for a pattern, unless they are ready. Nil marks them as spoilt.
-func (w *Worker) prime(pattern payload.Pattern) {
-	if pattern != nil && pattern != w.primed {
+// prime readies the buffers for a pattern, and reports whether they needed it. Nil
+// marks them as spoilt.
+func (w *Worker) prime(pattern payload.Pattern) bool {
+	needed := pattern != nil && pattern != w.primed
+	if needed {
 		for _, buffer := range w.buffers {
 			pattern.Prime(buffer)
 		}
 	}
 	w.primed = pattern
+	return needed
 }
 
 // Buffer lends the worker's own buffer of Spec.BufferBytes, until its next Transfer.
+// With a back end that has a Device, Exchange needs other memory than this.
 func (w *Worker) Buffer() []byte {
 	w.primed = nil
 	return w.buffers[0]
@@ -62,6 +82,9 @@ func (w *Worker) Buffer() []byte {
 func (t *task) release() {
 	if t.leftBehind {
 		return // a call may yet write to them
+	}
+	for _, buffer := range t.attached {
+		t.traits.Device.Detach(buffer)
 	}
 	for _, w := range t.workers {
 		if w.memory != nil {

@@ -25,20 +25,32 @@ type File struct {
 	// It is nil unless the back end uses MPI.
 	peers      *mpi.Comm
 	collective bool
+	direct     bool
+	noDevice   bool
 	unsynced   int64
 }
 
 // Open opens a file through the phase's back end. Where that is collective, it
 // succeeds on all ranks or on none. Follow it with Finish, whatever happens between.
 func (w *Worker) Open(request storage.OpenRequest) (*File, error) {
-	f := &File{path: request.Path, direction: request.Direction}
-	if w.task.traits.UsesMPI && request.Shared != nil {
+	return w.open(w.task.spec.Backend, w.task.traits, request)
+}
+
+// OpenThrough is Open with another back end, which must not use MPI: a buffered one, say,
+// for a marker or for the tail that direct I/O cannot move.
+func (w *Worker) OpenThrough(backend storage.Backend, request storage.OpenRequest) (*File, error) {
+	return w.open(backend, backend.Traits(), request)
+}
+
+func (w *Worker) open(backend storage.Backend, traits storage.Traits, request storage.OpenRequest) (*File, error) {
+	f := &File{path: request.Path, direction: request.Direction, direct: traits.Direct, noDevice: traits.Device == nil}
+	if traits.UsesMPI && request.Shared != nil {
 		f.peers, f.collective = request.Shared, request.Collective
 	} else if err := w.Stopped(); err != nil {
 		return nil, err
 	}
 	err := w.timed(Opening, &f.path, func() (err error) {
-		f.file, err = w.task.spec.Backend.Open(request)
+		f.file, err = backend.Open(request)
 		return err
 	})
 	if f.peers != nil {
@@ -68,7 +80,7 @@ func (w *Worker) Sync(f *File) error {
 func (w *Worker) Finish(f *File, sync bool, cause error) error {
 	cause = w.Flush(f, sync, cause)
 	err := w.timed(Closing, &f.path, f.file.Close)
-	if !w.task.traits.Direct {
+	if !f.direct {
 		w.counts.unsynced += f.unsynced
 	}
 	return cmp.Or(cause, err)

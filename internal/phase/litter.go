@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -17,8 +18,9 @@ const sweepLimit = 5 * time.Second
 
 // Litter is the test files that must go when their run ends, however it ends.
 type Litter struct {
-	mutex sync.Mutex
-	owned map[*Session]map[string]bool // true for a whole tree
+	mutex    sync.Mutex
+	owned    map[*Session]map[string]bool // true for a whole tree
+	removing atomic.Int32
 }
 
 func (l *Litter) add(owner *Session, path string, tree bool) {
@@ -46,6 +48,8 @@ func (l *Litter) remove(owner *Session) error {
 	owned := maps.Clone(l.owned[owner])
 	l.mutex.Unlock()
 
+	l.removing.Add(1)
+	defer l.removing.Add(-1)
 	var first error
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(owned))) { // files before their folders
 		remove := os.Remove
@@ -60,6 +64,9 @@ func (l *Litter) remove(owner *Session) error {
 	}
 	return first
 }
+
+// Removing reports whether files are being deleted right now.
+func (l *Litter) Removing() bool { return l.removing.Load() > 0 }
 
 func (l *Litter) forget(owner *Session) {
 	l.mutex.Lock()

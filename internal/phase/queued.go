@@ -73,7 +73,7 @@ func (q *queuedLoop) refill() {
 		}
 		slot := q.free[len(q.free)-1]
 		q.free = q.free[:len(q.free)-1]
-		buffer := w.buffers[slot][:size]
+		buffer := q.buffer(slot, offset, size)
 		q.before(buffer, offset)
 		q.flights[slot] = flight{buffer: buffer, offset: offset, submitted: clock.Now()}
 		q.started++

@@ -2,6 +2,8 @@ package phase
 
 import (
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/mlior/mlior/internal/cluster"
@@ -21,6 +23,8 @@ type rankReport struct {
 	Spent                      [actions]time.Duration
 	Data, Active, NoCore       time.Duration
 	Opens, Written, NotFlushed int64
+	Notices                    []string `json:",omitempty"`
+	CallPath                   string
 	Compared                   int64
 }
 
@@ -55,7 +59,9 @@ func newTimeline(hosts *cluster.Hosts, reports []rankReport) timeline {
 // reduce merges the ranks' counts. The reports are nil but on rank 0.
 func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 	comm := s.Comm
+	traits := t.spec.Backend.Traits() // they can change as files are opened
 	reports := cluster.Gather(comm, rankReport{
+		Notices: traits.Notices, CallPath: traits.CallPath,
 		Bytes: own.bytes, Whole: span{t.start, t.end}, Open: own.open, Transfer: own.transfer, Close: own.close,
 		Waited: own.waited, Spent: own.spent, Data: own.data, Active: own.active, NoCore: own.coreWait,
 		Opens: own.opens, Written: own.written, NotFlushed: own.unsynced, Compared: own.compared,
@@ -90,7 +96,33 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 	phase.Latency, phase.AccessSizes = own.latency.Latency(), sizeBins(own.sizes[:])
 	phase.TimeSplit = &result.TimeSplit{Transfer: own.latency.Seconds()}
 	addRanks(phase, s.Hosts, line, reports)
+	s.noteRanks(line, reports)
 	return phase, reports
+}
+
+// Stages are the moments of one rank's phase, counted from the phase's beginning.
+type Stages struct {
+	Start, OpenEnd, TransferStart, TransferEnd, CloseStart, End time.Duration
+}
+
+// noteRanks keeps what the reports say beyond the phase's own figures.
+func (s *Session) noteRanks(line timeline, reports []rankReport) {
+	s.Stages = make([]Stages, len(reports))
+	var callPaths []string
+	for rank, report := range reports {
+		origin := line.Origins[s.Hosts.Of(rank)]
+		whole, transfer := report.Whole.from(origin), report.Transfer.from(origin)
+		s.Stages[rank] = Stages{whole.First, report.Open.from(origin).Last, transfer.First, transfer.Last, report.Close.from(origin).First, whole.Last}
+		for _, notice := range report.Notices {
+			s.Note(notice)
+		}
+		if report.Opens > 0 && !slices.Contains(callPaths, report.CallPath) {
+			callPaths = append(callPaths, report.CallPath)
+		}
+	}
+	if len(callPaths) > 0 {
+		s.Run.Access.CallPath = strings.Join(callPaths, " and ")
+	}
 }
 
 func (t *task) bytesAt(when time.Duration) int64 {

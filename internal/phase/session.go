@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/mlior/mlior/internal/cluster"
@@ -21,6 +22,8 @@ type Session struct {
 	Hosts *cluster.Hosts
 	// Run is the result so far. The workload fills in its own parts on rank 0.
 	Run *result.Run
+	// Stages holds each rank's times in the last phase, on rank 0.
+	Stages []Stages
 
 	ctx      context.Context
 	inMemory bool // this rank's target is tmpfs or ramfs
@@ -61,6 +64,14 @@ func (s *Session) OwnTree(dir string) { s.Env.Litter.add(s, dir, true) }
 
 // Disown undoes Own or OwnTree. It is not collective.
 func (s *Session) Disown(path string) { s.Env.Litter.drop(s, path) }
+
+// Note adds a sentence that the user must see beside the numbers, once. It counts on
+// rank 0 only, and is not collective.
+func (s *Session) Note(sentence string) {
+	if !slices.Contains(s.Run.Notes, sentence) {
+		s.Run.Notes = append(slices.Clip(s.Run.Notes), sentence)
+	}
+}
 
 // Sleep pauses outside any phase, and ends early if the run is interrupted.
 func (s *Session) Sleep(length time.Duration) error {

@@ -25,13 +25,14 @@ const leaveAfter = 2 * time.Second
 // task is one rank's part in a phase: its workers, and the rank's own goroutine, which
 // looks after them and is the only one to talk to other ranks.
 type task struct {
-	session *Session
-	spec    Spec
-	traits  storage.Traits
-	inline  bool // the first worker runs on the rank's goroutine
-	workers []*Worker
-	meter   *progress.Meter
-	pulse   pulse
+	session  *Session
+	spec     Spec
+	traits   storage.Traits
+	inline   bool // the first worker runs on the rank's goroutine
+	workers  []*Worker
+	attached [][]byte // buffers with a twin on the device
+	meter    *progress.Meter
+	pulse    pulse
 
 	meetings chan meeting // from the first worker to the rank's goroutine
 

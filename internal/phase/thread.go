@@ -24,11 +24,8 @@ func (w *Worker) onOwnThread(await, work func()) {
 		defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }()
 	}
 
-	delayed := coreWait()
 	await()
-	if w.task.inline && w == w.task.workers[0] {
-		delayed = coreWait() // await was a barrier, which may have spun
-	}
+	delayed := coreWait()
 	began := clock.Now()
 	w.curve.mark(began, w.counts.bytes)
 	work()

@@ -1,6 +1,7 @@
 package phase
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -20,6 +21,9 @@ type Transfers struct {
 	// Pattern makes the data of a write, and checks that of a read. Nil leaves the buffer
 	// as it is, or the read unchecked. It must be comparable: pass a pointer.
 	Pattern payload.Pattern
+	// Memory, unless nil, gives each transfer's bytes in place of the worker's buffer. A
+	// write then needs no Pattern. For a queue it must lie outside Go's heap.
+	Memory func(offset, size int64) []byte
 	// Limit and TimeLimit, unless 0, end the call early: after so many transfers, or after
 	// the first that ends this long after the call began. The Plan can then be continued.
 	Limit     int64
@@ -47,15 +51,7 @@ func (w *Worker) Transfer(f *File, transfers Transfers) (int64, error) {
 	if l.TimeLimit > 0 {
 		l.deadline = began + l.TimeLimit
 	}
-	if f.direction == storage.Write && l.Pattern != nil {
-		w.prime(l.Pattern)
-		l.fills = !l.Pattern.Constant()
-		l.lap(&w.counts.data)
-	} else if f.direction == storage.Read {
-		w.prime(nil)
-		l.checks = l.Pattern != nil && !w.task.traits.NoFiles
-	}
-	l.extras = l.checks || l.SyncEach || l.Pause > 0 || l.Observe != nil
+	l.setUp()
 
 	var err error
 	l.accounted = w.counts.bytes
@@ -71,7 +67,51 @@ func (w *Worker) Transfer(f *File, transfers Transfers) (int64, error) {
 	}
 	w.status.leave()
 	l.account(span{began, clock.Now()})
-	return l.made, err
+	return l.made, cmp.Or(err, l.deviceErr)
+}
+
+func (l *loop) setUp() {
+	w := l.worker
+	if l.Memory == nil && !l.file.noDevice {
+		l.device = w.task.traits.Device
+	}
+	if l.file.direction == storage.Read {
+		w.prime(nil)
+		l.checks = l.Pattern != nil && !w.task.traits.NoFiles
+	} else if l.Pattern != nil && l.Memory == nil {
+		if w.prime(l.Pattern) {
+			l.upload(w.buffers[0])
+		}
+		l.fills = !l.Pattern.Constant()
+		l.lap(&w.counts.data)
+	}
+	l.extras = l.checks || l.Pause > 0 || l.Observe != nil
+}
+
+// upload and download keep a buffer and its twin in GPU memory alike.
+func (l *loop) upload(part []byte) {
+	if l.device != nil {
+		l.failOnDevice(l.device.Upload(part))
+	}
+}
+
+func (l *loop) download(part []byte) {
+	if l.device != nil {
+		l.failOnDevice(l.device.Download(part))
+	}
+}
+
+func (l *loop) failOnDevice(err error) {
+	l.deviceErr = cmp.Or(l.deviceErr, err)
+	l.worker.task.fail(err)
+}
+
+// buffer returns the memory of one transfer.
+func (l *loop) buffer(slot int, offset, size int64) []byte {
+	if l.Memory != nil {
+		return l.Memory(offset, size)
+	}
+	return l.worker.buffers[slot][:size]
 }
 
 // loop is the state of one call to Transfer.
@@ -82,6 +122,8 @@ type loop struct {
 	action Action
 
 	fills, checks, extras bool
+	device                storage.Device
+	deviceErr             error
 
 	// now is the last reading of the clock. One transfer's end serves as the next one's
 	// start, so the plain loop reads the clock once a call.
@@ -118,7 +160,7 @@ func (l *loop) run() error {
 // one makes a blocking transfer.
 func (l *loop) one(offset, size int64) error {
 	w := l.worker
-	buffer := w.buffers[0][:size]
+	buffer := l.buffer(0, offset, size)
 	l.before(buffer, offset)
 	w.status.offset.Store(offset)
 	moved, err := l.file.attempt(buffer, offset)
@@ -142,10 +184,15 @@ func (l *loop) one(offset, size int64) error {
 func (l *loop) before(buffer []byte, offset int64) {
 	if l.fills {
 		l.Pattern.Fill(buffer, offset)
+		l.upload(buffer)
 		l.lap(&l.worker.counts.data)
 	} else if l.checks && len(buffer) > 0 {
 		// The last transfer may have held the same bytes: a read that delivers nothing must not pass.
 		buffer[0] ^= 0xff
+		if l.device != nil {
+			l.upload(buffer[:1])
+			l.lap(&l.worker.counts.data)
+		}
 	}
 }
 
@@ -166,6 +213,7 @@ func (l *loop) after(buffer []byte, offset int64, began, ended time.Duration) {
 func (l *loop) doExtras(buffer []byte, offset int64, began, ended time.Duration) {
 	w := l.worker
 	if l.checks {
+		l.download(buffer)
 		if index := l.Pattern.Check(buffer, offset); index < 0 {
 			w.counts.compared++
 		} else if w.counts.mismatch == nil {

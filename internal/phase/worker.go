@@ -20,15 +20,16 @@ const longestNap = 20 * time.Millisecond
 
 // Worker makes timed calls, on one goroutine. Its errors name the call, file and offset.
 type Worker struct {
-	task    *task
-	status  status
-	counts  counts
-	curve   curve
-	memory  []byte
-	buffers [][]byte        // one for each queue slot
-	primed  payload.Pattern // what the buffers hold
-	pollDue time.Duration
-	flags   [2]int64 // scratch for agreeing with peers
+	task      *task
+	status    status
+	counts    counts
+	curve     curve
+	memory    []byte
+	buffers   [][]byte        // one for each queue slot
+	primed    payload.Pattern // what the buffers hold
+	pollDue   time.Duration
+	uncounted bool
+	flags     [2]int64 // scratch for agreeing with peers
 }
 
 func newWorker(t *task) *Worker {
@@ -133,6 +134,15 @@ func (w *Worker) Move(direction storage.Direction, path *string, offset int64, c
 	return nil
 }
 
+// Uncounted runs work whose transfers take time but add nothing to the phase's bytes,
+// latency or sizes.
+func (w *Worker) Uncounted(work func() error) error {
+	written, unsynced := w.counts.written, w.counts.unsynced
+	w.uncounted = true
+	defer func() { w.uncounted, w.counts.written, w.counts.unsynced = false, written, unsynced }()
+	return work()
+}
+
 // Data times work that makes or checks data outside Transfer, for the tool-bound warning.
 func (w *Worker) Data(work func()) {
 	began := clock.Now()
@@ -189,6 +199,10 @@ func withOpen(path string, call func(fd int) error) error {
 
 // count records one finished transfer.
 func (w *Worker) count(began, ended time.Duration, bytes int64) {
+	if w.uncounted {
+		w.status.calls.Add(1) // so that the watch sees progress
+		return
+	}
 	c := &w.counts
 	c.latency.Add(ended - began)
 	c.addSize(bytes)

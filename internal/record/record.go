@@ -77,8 +77,18 @@ func (r *Recorder) File() *result.File {
 	return &file
 }
 
+// Interrupt marks a result that is still running as ended by a signal, in case the
+// process is killed before it can call Finish.
+func (r *Recorder) Interrupt(cause error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.file.Status == result.Running {
+		conclude(&r.file, cause)
+		_ = r.save(false) // Finish will report it, if it comes to that
+	}
+}
+
 // Finish marks the result as ended by cause, which may be nil, and saves it durably.
-// A later call overrides an earlier one.
 func (r *Recorder) Finish(cause error) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

@@ -1,0 +1,189 @@
+// Package cli is the mlior command: its flags, tables and exit codes.
+//
+// Each command is a file that registers a constructor. A command that runs a workload
+// adds runFlags and calls app.runWorkload; one with a flow of its own calls app.onRanks.
+// Any other command just returns its error, and runs on the first rank alone.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/suggest"
+	"github.com/mlior/mlior/internal/version"
+	"github.com/mlior/mlior/mpi"
+)
+
+// app is one invocation.
+type app struct {
+	command []string // the program's name and its arguments
+	// stdout is silent on all ranks but the first. stderr is every rank's own.
+	stdout   *output
+	stderr   io.Writer
+	launch   mpi.Launch
+	launched bool
+	// settled is set once the outcome has been reported, or is known to need no other rank.
+	settled, alone bool
+}
+
+var subcommands []func(*app) *cobra.Command
+
+// register adds a subcommand. Call it from an init function.
+func register(build func(*app) *cobra.Command) { subcommands = append(subcommands, build) }
+
+// iorForm turns the root into the command that takes IOR's options.
+var iorForm = func(*app, *cobra.Command) {}
+
+// Main runs a command line, the program's name first, and returns the exit code.
+func Main(command []string, stdout, stderr io.Writer) int {
+	a := newApp(command, stdout, stderr)
+	root := a.root()
+	err := execute(root, command[1:])
+	if err == nil {
+		err = a.stdout.failure()
+	}
+	if err == nil || a.settled {
+		return exit.Code(err)
+	}
+	if a.launched && !a.alone {
+		// Other ranks may have met no error, and would wait in MPI for this one.
+		return exit.Code(a.join(mpi.Options{}, err, nil))
+	}
+	a.complain(err)
+	return exit.Code(err)
+}
+
+// execute lets only the first word name a command: in "mlior -w -o report" the last is a file.
+func execute(root *cobra.Command, args []string) error {
+	if root.RunE != nil && (len(args) == 0 || strings.HasPrefix(args[0], "-")) {
+		if slices.Equal(args, []string{"--version"}) {
+			_, err := fmt.Fprintln(root.OutOrStdout(), "mlior", root.Version)
+			return err
+		}
+		return root.RunE(root, args)
+	}
+	root.SetArgs(append([]string{}, args...)) // nil would make cobra read os.Args
+	return root.Execute()
+}
+
+func newApp(command []string, stdout, stderr io.Writer) *app {
+	a := &app{command: command, stderr: stderr}
+	a.launch, a.launched = mpi.Launcher()
+	if !a.first() {
+		stdout = io.Discard
+	}
+	a.stdout = newOutput(stdout)
+	return a
+}
+
+// Root returns the command tree, for generating documentation.
+func Root() *cobra.Command { return newApp([]string{"mlior"}, io.Discard, io.Discard).root() }
+
+// first reports whether this process holds rank 0.
+func (a *app) first() bool { return !a.launched || a.launch.Rank == 0 }
+
+// complain prints an error once for the whole job.
+func (a *app) complain(err error) {
+	if err != nil && a.first() {
+		fmt.Fprintln(a.stderr, "mlior:", err)
+	}
+}
+
+const usageTemplate = `{{if .HasExample}}Examples:
+{{.Example}}
+
+{{end}}{{with or .Long .Short}}{{trimTrailingWhitespaces .}}
+
+{{end}}Usage:{{if .Runnable}}
+  {{.UseLine}}{{end}}{{if .HasAvailableSubCommands}}
+  {{.CommandPath}} COMMAND
+
+Commands:{{range .Commands}}{{if .IsAvailableCommand}}
+  {{rpad .Name .NamePadding}} {{.Short}}{{end}}{{end}}{{end}}{{if .HasAvailableLocalFlags}}
+
+Flags:
+{{.LocalFlags.FlagUsagesWrapped 100 | trimTrailingWhitespaces}}{{end}}
+`
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "mlior",
+		Short:         "Parallel I/O and model-checkpoint benchmark",
+		Version:       fmt.Sprintf("%s (commit %s)", version.Number, version.Commit()),
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetHelpTemplate(usageTemplate)
+	root.SetFlagErrorFunc(flagError)
+	for _, build := range subcommands {
+		root.AddCommand(a.adopt(build(a)))
+	}
+	iorForm(a, root)
+	return root
+}
+
+// adopt makes a subcommand's argument errors exit 2, and keeps a command that needs no
+// ranks from running once for each.
+func (a *app) adopt(command *cobra.Command) *cobra.Command {
+	if check := command.Args; check != nil {
+		command.Args = func(c *cobra.Command, args []string) error {
+			if err := check(c, args); err != nil {
+				return exit.Usagef("%w; see %s --help", err, c.CommandPath())
+			}
+			return nil
+		}
+	}
+	if run := command.RunE; run != nil && command.Flags().Lookup("np") == nil {
+		command.RunE = func(c *cobra.Command, args []string) error {
+			if a.alone = true; !a.first() {
+				return nil
+			}
+			return run(c, args)
+		}
+	}
+	for _, child := range command.Commands() {
+		a.adopt(child)
+	}
+	return command
+}
+
+func flagError(command *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+		slices.Sort(names)
+		if hint := suggest.Hint("--"+unknown.GetSpecifiedName(), names); hint != "" && unknown.GetSpecifiedShortnames() == "" {
+			return exit.Usagef("%w%s", err, hint)
+		}
+	}
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return exit.Usagef("--%s %q: %w", bad.GetFlag().Name, bad.GetValue(), plainCause(bad.Unwrap()))
+	}
+	return exit.Usagef("%w; see %s --help", err, command.CommandPath())
+}
+
+// plainCause puts strconv's errors in a user's words.
+func plainCause(err error) error {
+	number, ok := errors.AsType[*strconv.NumError](err)
+	switch {
+	case !ok:
+		return err
+	case errors.Is(err, strconv.ErrRange):
+		return errors.New("the number is too large")
+	case number.Func == "ParseBool":
+		return errors.New("write true or false")
+	case number.Func == "ParseFloat":
+		return errors.New("write a number, such as 0.5")
+	default:
+		return errors.New("write a whole number")
+	}
+}

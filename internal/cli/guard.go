@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/record"
+	"github.com/mlior/mlior/mpi"
+)
+
+const (
+	// tidyAfter fits inside the one second that Open MPI leaves between TERM and KILL.
+	tidyAfter = 400 * time.Millisecond
+	// abandonAfter is how long ranks get to end in order after a signal.
+	abandonAfter = 10 * time.Second
+	// impatientAfter tells a user's second Ctrl-C from a launcher passing on the first.
+	impatientAfter = time.Second
+)
+
+// guard turns signals into a cancelled context, and ends the process with the result
+// saved and the test files gone when the ranks cannot do so themselves.
+type guard struct {
+	app        *app
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
+	litter     phase.Litter
+	resultPath string
+	signals    chan os.Signal
+	released   chan struct{}
+	armed      atomic.Pointer[armed]
+	ending     sync.Mutex // held for good by whoever abandons the job
+}
+
+type armed struct {
+	comm     *mpi.Comm
+	recorder *record.Recorder // nil but on rank 0
+	began    time.Time
+}
+
+func newGuard(a *app, resultPath string) *guard {
+	g := &guard{app: a, resultPath: resultPath, signals: make(chan os.Signal, 2), released: make(chan struct{})}
+	g.ctx, g.cancel = context.WithCancelCause(context.Background())
+	signal.Notify(g.signals, syscall.SIGTERM)
+	// A shell starts background jobs with SIGINT ignored, but whoever sends it means it.
+	signal.Notify(g.signals, syscall.SIGINT)
+	if !signal.Ignored(syscall.SIGHUP) { // nohup
+		signal.Notify(g.signals, syscall.SIGHUP)
+	}
+	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ) // the call fails instead, and says why
+	go g.watch()
+	return g
+}
+
+func (g *guard) arm(comm *mpi.Comm, recorder *record.Recorder, began time.Time) {
+	g.armed.Store(&armed{comm, recorder, began})
+}
+
+func (g *guard) release() {
+	signal.Stop(g.signals)
+	close(g.released)
+	g.cancel(nil)
+}
+
+func (g *guard) watch() {
+	var cause error
+	for broken := g.app.stdout.broken; cause == nil; {
+		select {
+		case <-g.released:
+			return
+		case <-broken:
+			g.cancel(g.app.stdout.failure())
+			broken = nil
+		case received := <-g.signals:
+			number, _ := received.(syscall.Signal)
+			cause = exit.Signal(number)
+		}
+	}
+	g.cancel(cause)
+	g.windDown(cause)
+}
+
+// windDown gives the ranks time to stop, but does not count on it: a launcher also
+// sends a signal when one of them has died.
+func (g *guard) windDown(cause error) {
+	signalled := time.Now()
+	tidy, deadline := time.After(tidyAfter), time.After(abandonAfter)
+	for {
+		select {
+		case <-g.released:
+			return
+		case <-tidy:
+			if state := g.armed.Load(); state != nil && state.recorder != nil {
+				state.recorder.Interrupt(cause)
+			}
+			if g.app.launched {
+				go g.litter.Sweep()
+			}
+		case <-deadline:
+			if g.litter.Removing() { // a large file takes its time
+				deadline = time.After(time.Second)
+				continue
+			}
+			g.abandon(cause)
+		case <-g.signals:
+			if time.Since(signalled) > impatientAfter {
+				g.abandon(cause)
+			}
+		}
+	}
+}
+
+func (g *guard) abandon(cause error) {
+	g.ending.Lock()
+	g.cancel(cause)
+	if g.app.first() || !exit.Interrupted(cause) {
+		fmt.Fprintln(g.app.stderr, "mlior:", cause)
+	}
+	state := g.armed.Load()
+	if state == nil {
+		os.Exit(exit.Code(cause))
+	}
+	saved := make(chan struct{})
+	go func() { // the result may lie on the storage that hung
+		defer close(saved)
+		if state.recorder != nil {
+			_ = state.recorder.Finish(cause)
+		} else if g.resultPath != "" {
+			record.FinishFromAfar(g.resultPath, state.began, cause)
+		}
+	}()
+	g.litter.Sweep()
+	select {
+	case <-saved:
+	case <-time.After(2 * time.Second):
+	}
+	state.comm.Abort(exit.Code(cause))
+}

@@ -1,0 +1,224 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/progress"
+	"github.com/mlior/mlior/internal/record"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/version"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+// runFlags mean the same in every command that runs on ranks.
+type runFlags struct {
+	ranks      rankCount // 0 if not given
+	result     string
+	dryRun     bool
+	progress   progress.Mode
+	stallLimit units.Duration
+	library    string
+	// defaultRanks is how many goroutine ranks the command wants when --np is not given.
+	defaultRanks int
+}
+
+func addRunFlags(flags *pflag.FlagSet) *runFlags {
+	f := &runFlags{progress: progress.Auto}
+	flags.Var(&f.ranks, "np", "run this many ranks in one process, with no MPI; leave it out under a launcher")
+	flags.StringVar(&f.result, "result", "", "save all figures, warnings and context to this JSON `file`")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the files, bytes and memory that the run needs, and do no I/O")
+	flags.Var(&f.progress, "progress", "auto, bar, lines or off; auto is a bar on a terminal and lines elsewhere")
+	flags.Var(&f.stallLimit, "stall-limit", "fail once a single call has hung this long; 0 waits for ever")
+	flags.StringVar(&f.library, "mpi-lib", "", "load this MPI library `file`, not the one that goes with the launcher")
+	return f
+}
+
+type rankCount int
+
+func (r *rankCount) Set(text string) error {
+	count, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || count < 1 {
+		return errors.New("write a whole number of ranks, from 1 to 2147483647")
+	}
+	*r = rankCount(count)
+	return nil
+}
+
+func (r rankCount) String() string { return strconv.Itoa(int(r)) }
+func (rankCount) Type() string     { return "int" }
+
+// rankCount returns how many ranks there will be, as far as is known before MPI starts.
+func (a *app) rankCount(flags *runFlags) int {
+	if a.launched {
+		return max(cmp.Or(int(flags.ranks), a.launch.Size), 1)
+	}
+	return max(cmp.Or(int(flags.ranks), flags.defaultRanks), 1)
+}
+
+// workload is what each of the packages ior, checkpoint and training offers.
+type workload interface {
+	Plan(ranks int) ([]result.Run, error)
+	Describe(w io.Writer, ranks int) error
+	Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error)
+}
+
+// runWorkload runs, or with --dry-run describes, a workload.
+func (a *app) runWorkload(flags *runFlags, work workload) error {
+	if flags.dryRun {
+		return a.dryRun(flags, work.Plan, work.Describe)
+	}
+	return a.onRanks(flags, func(ctx context.Context, comm *mpi.Comm, _ *record.Recorder) error {
+		_, err := work.Run(ctx, comm)
+		return err
+	})
+}
+
+// dryRun needs no MPI, and under a launcher leaves the work to the first rank.
+func (a *app) dryRun(flags *runFlags, plan func(int) ([]result.Run, error), describe func(io.Writer, int) error) error {
+	if a.alone = true; !a.first() {
+		return nil
+	}
+	ranks := a.rankCount(flags)
+	runs, err := plan(ranks)
+	if err != nil {
+		return err
+	}
+	recorder, err := record.New(flags.result, a.context(ranks, "", []result.Host{}))
+	if err != nil {
+		return err
+	}
+	if err := describe(a.stdout, ranks); err != nil {
+		return err
+	}
+	for i := range runs {
+		runs[i].Status, runs[i].Ranks = result.OK, cmp.Or(runs[i].Ranks, ranks)
+		runs[i].Phases, runs[i].Summaries = []result.Phase{}, []result.Summary{}
+	}
+	if err := recorder.Update(func(file *result.File) { file.DryRun, file.Runs = true, runs }); err != nil {
+		return err
+	}
+	return recorder.Finish(nil)
+}
+
+func (a *app) context(ranks int, library string, hosts []result.Host) result.Context {
+	return result.Context{
+		Tool: "mlior", Version: version.Number, Commit: version.Commit(), GoVersion: runtime.Version(),
+		Command: a.command, Launcher: a.launch.Name, MPI: library, Ranks: ranks, Hosts: hosts,
+	}
+}
+
+// rankWork is a command's work on one rank. The recorder is nil but on rank 0, and the
+// context's phase.Env records every run in it. It must return the same error on all ranks.
+type rankWork func(ctx context.Context, comm *mpi.Comm, recorder *record.Recorder) error
+
+// onRanks runs work on every rank, then saves the result and prints the warnings and the error.
+func (a *app) onRanks(flags *runFlags, work rankWork) error {
+	options := mpi.Options{Ranks: int(flags.ranks), Library: flags.library}
+	if !a.launched {
+		options.Ranks = a.rankCount(flags)
+	}
+	guard := newGuard(a, flags.result)
+	defer guard.release()
+	return a.join(options, nil, func(comm *mpi.Comm) error {
+		recorder, err := a.openResult(flags.result, comm, guard)
+		if err != nil {
+			return err
+		}
+		env := phase.Env{
+			Out: a.stdout, Log: a.stderr, Progress: a.progressMode(flags.progress), StallLimit: time.Duration(flags.stallLimit),
+			ResultPath: flags.result, Litter: &guard.litter, Abandon: guard.abandon,
+		}
+		if comm.Rank() == 0 {
+			env.Record = recorder.Record
+		} else {
+			env.Out = io.Discard
+		}
+		err = cluster.Agree(comm, work(phase.WithEnv(guard.ctx, env), comm, recorder))
+		if comm.Rank() == 0 {
+			err = a.conclude(comm, recorder, err)
+		}
+		return cluster.Agree(comm, err)
+	})
+}
+
+// join starts the ranks, and runs work if none of them has failed already. It reports
+// the outcome from inside, because a launcher kills rank 0 once another rank exits.
+func (a *app) join(options mpi.Options, failure error, work func(*mpi.Comm) error) error {
+	a.settled = true
+	reported := false
+	err := mpi.Run(options, func(comm *mpi.Comm) error {
+		err := cluster.Agree(comm, failure)
+		if err == nil {
+			err = work(comm)
+		}
+		if comm.Rank() == 0 {
+			a.complain(err)
+			reported = err != nil
+		}
+		return err
+	})
+	if !reported {
+		err = cmp.Or(failure, err) // bad input matters more than a library that it did not get to need
+		a.complain(err)
+	}
+	return err
+}
+
+func (a *app) openResult(path string, comm *mpi.Comm, guard *guard) (*record.Recorder, error) {
+	hosts := cluster.Locate(comm).Describe(comm)
+	var recorder *record.Recorder
+	var began time.Time
+	var err error
+	if comm.Rank() == 0 {
+		if recorder, err = record.New(path, a.context(comm.Size(), comm.Library(), hosts)); err == nil {
+			began = recorder.File().Began
+		}
+	}
+	if err := cluster.Agree(comm, err); err != nil {
+		return nil, err
+	}
+	began = cluster.Broadcast(comm, began)
+	if comm.Rank() == 0 || !comm.InProcess() {
+		guard.arm(comm, recorder, began)
+	}
+	return recorder, nil
+}
+
+// conclude saves the result for the last time, and prints the warnings.
+func (a *app) conclude(comm *mpi.Comm, recorder *record.Recorder, err error) error {
+	err = cmp.Or(err, a.stdout.failure())
+	if library := comm.Library(); library != recorder.File().Context.MPI { // loaded late, for MPI-IO
+		_ = recorder.Update(func(file *result.File) { file.Context.MPI = library }) // Finish reports it
+	}
+	saveErr := recorder.Finish(err)
+	printWarnings(a.stderr, recorder.File().Runs)
+	if err != nil && saveErr != nil && !strings.Contains(err.Error(), saveErr.Error()) {
+		a.complain(saveErr)
+	}
+	return cmp.Or(err, saveErr)
+}
+
+// progressMode does not trust a terminal under a launcher, which may fake one.
+func (a *app) progressMode(asked progress.Mode) progress.Mode {
+	if asked != progress.Auto {
+		return asked
+	}
+	if file, ok := a.stderr.(*os.File); ok && !a.launched && term.IsTerminal(int(file.Fd())) {
+		return progress.Bar
+	}
+	return progress.Lines
+}
