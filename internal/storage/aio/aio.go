@@ -18,21 +18,21 @@ const (
 
 // request is the kernel's struct iocb, on a little-endian machine.
 type request struct {
-	data     uint64
-	_        [2]uint32
-	command  uint16
-	_        int16
-	fd       uint32
-	address  uint64
-	length   uint64
-	offset   int64
-	_ [2]uint64
+	data    uint64
+	_       [2]uint32
+	command uint16
+	_       int16
+	fd      uint32
+	address uint64
+	length  uint64
+	offset  int64
+	_       [2]uint64
 }
 
 // event is the kernel's struct io_event.
 type event struct {
-	data, _ uint64
-	result, _     int64
+	data, _   uint64
+	result, _ int64
 }
 
 type engine struct {

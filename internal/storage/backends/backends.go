@@ -2,20 +2,29 @@
 package backends
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/trace"
 	"github.com/mlior/mlior/internal/suggest"
 	"github.com/mlior/mlior/mpi"
 )
 
-// entry is one back end.
+// entry is one back end. Its choose function checks the options, with no I/O.
 type entry struct {
-	name string
-	// describe checks the options, with no I/O.
-	describe func(Options) (storage.Traits, error)
-	build    func(Options, *mpi.Comm) (storage.Backend, error)
+	name   string
+	choose func(Options) (choice, error)
+}
+
+// choice is a back end with its options settled.
+type choice struct {
+	traits  storage.Traits
+	notices []string // beside the back end's own
+	build   func(*mpi.Comm) (storage.Backend, error)
+	tracing trace.Settings
 }
 
 // Names lists the back ends, as -a spells them.
@@ -27,36 +36,73 @@ func Names() []string {
 	return names
 }
 
-func find(name string) (entry, error) {
-	for _, entry := range table {
-		if strings.EqualFold(entry.name, name) {
-			return entry, nil
-		}
+func choose(name string, options Options) (choice, error) {
+	i := slices.IndexFunc(table, func(e entry) bool { return strings.EqualFold(e.name, name) })
+	if i < 0 {
+		return choice{}, exit.Usagef("unknown API %q: use one of %s%s", name, strings.Join(Names(), ", "), suggest.Hint(name, Names()))
 	}
-	return entry{}, exit.Usagef("unknown API %q: use one of %s%s", name, strings.Join(Names(), ", "), suggest.Hint(name, Names()))
+	c, err := table[i].choose(options)
+	if err == nil {
+		err = options.honouredBy(c.traits)
+	}
+	if err == nil {
+		c.tracing, err = trace.FromEnvironment()
+	}
+	return c, exit.With(exit.Usage, err)
+}
+
+// honouredBy refuses demands that would otherwise be dropped in silence.
+func (o Options) honouredBy(traits storage.Traits) error {
+	switch {
+	case traits.NoFiles: // DUMMY stands in for any back end
+	case o.Direct && !traits.Direct:
+		return fmt.Errorf("--direct: %s has no direct I/O; drop the option, or use POSIX, AIO or URING", traits.Name)
+	case o.QueueDepth > 1 && traits.QueueDepth == 0:
+		return fmt.Errorf("--iodepth %d: %s makes one call at a time; drop the option, or use URING or AIO", o.QueueDepth, traits.Name)
+	case o.CUFILE.ThroughHost && traits.Name != "CUFILE":
+		return fmt.Errorf("--cufile.through-host: %s does not use a GPU; drop the option, or use CUFILE", traits.Name)
+	}
+	return nil
 }
 
 // Check refuses an unknown name, and options that the back end cannot honour. It does no I/O.
 func Check(name string, options Options) error {
-	_, err := Describe(name, options)
+	_, err := choose(name, options)
 	return err
 }
 
 // Describe is Check that also returns the traits known before any library is loaded.
 func Describe(name string, options Options) (storage.Traits, error) {
-	entry, err := find(name)
+	c, err := choose(name, options)
 	if err != nil {
 		return storage.Traits{}, err
 	}
-	traits, err := entry.describe(options)
-	return traits, exit.With(exit.Usage, err)
+	return c.tracing.Mark(withNotices(c.traits, c.notices)), nil
 }
 
-// New makes one rank's back end. Every rank of comm must call it.
+// New makes one rank's back end. Every rank of comm must call it. It touches no data
+// file, so what it refuses, such as CUFILE with no GPU, counts as bad input.
 func New(name string, options Options, comm *mpi.Comm) (storage.Backend, error) {
-	if err := Check(name, options); err != nil {
+	c, err := choose(name, options)
+	if err != nil {
 		return nil, err
 	}
-	entry, _ := find(name)
-	return entry.build(options, comm)
+	backend, err := c.build(comm)
+	if err != nil {
+		return nil, exit.With(exit.Usage, err)
+	}
+	backend, err = c.tracing.Wrap(noticed{backend, c.notices}, comm.Rank(), comm.Host())
+	return backend, exit.With(exit.Usage, err)
+}
+
+type noticed struct {
+	storage.Backend
+	notices []string
+}
+
+func (n noticed) Traits() storage.Traits { return withNotices(n.Backend.Traits(), n.notices) }
+
+func withNotices(traits storage.Traits, notices []string) storage.Traits {
+	traits.Notices = slices.Concat(traits.Notices, notices)
+	return traits
 }

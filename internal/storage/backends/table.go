@@ -1,37 +1,109 @@
 package backends
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/crc32"
 	"time"
 
+	"github.com/mlior/mlior/internal/dl"
 	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/aio"
+	"github.com/mlior/mlior/internal/storage/cufile"
 	"github.com/mlior/mlior/internal/storage/dummy"
+	"github.com/mlior/mlior/internal/storage/mmap"
 	"github.com/mlior/mlior/internal/storage/posix"
+	"github.com/mlior/mlior/internal/storage/queued"
+	"github.com/mlior/mlior/internal/storage/uring"
 	"github.com/mlior/mlior/mpi"
 )
 
+const defaultRingDepth = 32
+
 var table = []entry{
-	{"POSIX", describePOSIX, buildPOSIX},
-	{"DUMMY", describeDummy, buildDummy},
+	{"POSIX", choosePOSIX},
+	{"MMAP", chooseMMAP},
+	{"AIO", chooseAIO},
+	{"URING", chooseURING},
+	{"CUFILE", chooseCUFILE},
+	{"DUMMY", chooseDummy},
 }
 
 func (o Options) posix() posix.Options {
-	return posix.Options{Direct: o.Direct || o.POSIX.Direct, RangeLocks: o.POSIX.RangeLocks}
+	return posix.Options{Direct: o.Direct || o.POSIX.Direct, RangeLocks: o.POSIX.RangeLocks, Libc: o.POSIX.Libc || dl.Preloaded()}
 }
 
-func describePOSIX(o Options) (storage.Traits, error) { return o.posix().Traits(), nil }
+func choosePOSIX(o Options) (choice, error) {
+	return choice{traits: o.posix().Traits(), build: func(*mpi.Comm) (storage.Backend, error) { return posix.New(o.posix()) }}, nil
+}
 
-func buildPOSIX(o Options, _ *mpi.Comm) (storage.Backend, error) { return posix.New(o.posix()) }
-
-func describeDummy(Options) (storage.Traits, error) { return dummy.Traits(), nil }
-
-func buildDummy(o Options, comm *mpi.Comm) (storage.Backend, error) {
-	if o.DUMMY.OnlyRank0 && comm.Rank() != 0 {
-		return dummy.New(dummy.Delays{}), nil
+// besideLibc finishes the choice of a back end that opens files as POSIX does, and
+// moves data its own way.
+func (o Options) besideLibc(c choice) (choice, error) {
+	name := c.traits.Name
+	if o.POSIX.RangeLocks {
+		return c, fmt.Errorf("--posix.rangelocks: %s cannot lock its transfers; drop the option, or use POSIX", name)
 	}
-	return dummy.New(dummy.Delays{
-		Create:   time.Duration(o.DUMMY.Create) * time.Microsecond,
-		Transfer: time.Duration(o.DUMMY.Transfer) * time.Microsecond,
-		Sync:     time.Duration(o.DUMMY.Sync) * time.Microsecond,
-		Close:    time.Duration(o.DUMMY.Close) * time.Microsecond,
-	}), nil
+	if o.posix().Libc {
+		c.notices = append(c.notices, fmt.Sprintf("a preloaded library sees %s open and close files, but not its reads and writes; use POSIX or MPIIO to be seen", name))
+	}
+	return c, nil
+}
+
+func chooseMMAP(o Options) (choice, error) {
+	if o.POSIX.Direct {
+		return choice{}, errors.New("--posix.odirect: MMAP always goes through the page cache; drop the option, or use POSIX, AIO or URING")
+	}
+	options := mmap.Options{AdvisePattern: o.MMAP.AdvisePattern, AdviseDontNeed: o.MMAP.AdviseDontNeed, Libc: o.posix().Libc}
+	return o.besideLibc(choice{traits: mmap.Traits(), build: func(*mpi.Comm) (storage.Backend, error) { return mmap.New(options) }})
+}
+
+func (o Options) queued(config queued.Config) (choice, error) {
+	config.Files = o.posix()
+	return o.besideLibc(choice{traits: config.Traits(), build: func(*mpi.Comm) (storage.Backend, error) { return queued.New(config) }})
+}
+
+func chooseAIO(o Options) (choice, error) {
+	depth := cmp.Or(o.QueueDepth, o.AIO.MaxPending)
+	switch {
+	case depth != o.AIO.MaxPending && o.AIO.MaxPending != Defaults().AIO.MaxPending:
+		return choice{}, fmt.Errorf("--iodepth %d and --aio.max-pending %d set the same thing: give one of them", depth, o.AIO.MaxPending)
+	case o.AIO.Granularity > o.AIO.MaxPending:
+		return choice{}, fmt.Errorf("--aio.max-pending %d is below --aio.granularity %d: raise the one, or lower the other", o.AIO.MaxPending, o.AIO.Granularity)
+	}
+	return o.queued(queued.Config{Name: "AIO", CallPath: "aio", Depth: int(depth), Batch: int(o.AIO.Granularity), NewEngine: aio.NewEngine})
+}
+
+func chooseURING(o Options) (choice, error) {
+	depth := int(cmp.Or(o.QueueDepth, defaultRingDepth))
+	return o.queued(queued.Config{Name: "URING", CallPath: "io_uring", Depth: depth, Batch: depth, NewEngine: uring.NewEngine})
+}
+
+func chooseCUFILE(o Options) (choice, error) {
+	options := cufile.Options{GPU: int(o.CUFILE.GPU), ThroughHost: o.CUFILE.ThroughHost, Libc: o.posix().Libc}
+	c, err := o.besideLibc(choice{traits: options.Traits(), build: func(comm *mpi.Comm) (storage.Backend, error) {
+		host := comm.Split(int(crc32.ChecksumIEEE([]byte(comm.Host()))>>1), comm.Rank())
+		options.LocalRank = host.Rank()
+		host.Free()
+		return cufile.New(options)
+	}})
+	if options.ThroughHost {
+		c.notices = nil // plain pread and pwrite
+	}
+	return c, err
+}
+
+func chooseDummy(o Options) (choice, error) {
+	return choice{traits: dummy.Traits(), build: func(comm *mpi.Comm) (storage.Backend, error) {
+		if o.DUMMY.OnlyRank0 && comm.Rank() != 0 {
+			return dummy.New(dummy.Delays{}), nil
+		}
+		return dummy.New(dummy.Delays{
+			Create:   time.Duration(o.DUMMY.Create) * time.Microsecond,
+			Transfer: time.Duration(o.DUMMY.Transfer) * time.Microsecond,
+			Sync:     time.Duration(o.DUMMY.Sync) * time.Microsecond,
+			Close:    time.Duration(o.DUMMY.Close) * time.Microsecond,
+		}), nil
+	}}, nil
 }

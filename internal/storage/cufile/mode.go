@@ -1,0 +1,85 @@
+package cufile
+
+import (
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Bits of the driver's properties.
+const (
+	compatAllowed = 1 << 1 // in control; the rest are in status
+
+	supportsLustre     = 1 << 0
+	supportsWeka       = 1 << 1
+	supportsNFS        = 1 << 2
+	supportsGPFS       = 1 << 3
+	supportsBeeGFS     = 1 << 9
+	supportsPeerToPeer = 1 << 11 // needs no nvidia-fs
+	supportsDisks      = 1<<4 | 1<<5 | 1<<6 | supportsPeerToPeer
+)
+
+// directSupport gives, by statfs type, the bits of which the direct path needs one.
+// Zero means that the file system has no direct path.
+var directSupport = map[uint32]uint32{
+	0x0bd00bd0:                 supportsLustre,
+	0x18031977:                 supportsWeka,
+	0x47504653:                 supportsGPFS,
+	0x19830326:                 supportsBeeGFS,
+	unix.NFS_SUPER_MAGIC:       supportsNFS,
+	unix.EXT4_SUPER_MAGIC:      supportsDisks,
+	unix.XFS_SUPER_MAGIC:       supportsDisks,
+	unix.TMPFS_MAGIC:           0,
+	unix.RAMFS_MAGIC:           0,
+	unix.OVERLAYFS_SUPER_MAGIC: 0,
+	unix.BTRFS_SUPER_MAGIC:     0,
+	0x2fc12fc1:                 0, // ZFS
+}
+
+// mode is how data gets to the GPU. cuFile falls back to copying through host memory
+// without a word, so a transfer that worked proves nothing.
+type mode struct {
+	doubt    int // the highest is reported
+	callPath string
+	notice   string
+}
+
+var (
+	direct   = mode{0, "cufile, direct", ""}
+	unproved = mode{1, "cufile, direct path not proved",
+		"cuFile is allowed to fall back to copying through host memory, so these figures may not be GPUDirect's; " +
+			"set properties.allow_compat_mode to false in cufile.json to rule that out"}
+	throughHost = mode{0, "copied through host memory", ""}
+)
+
+func compatibility(reason string) mode {
+	return mode{2, "cufile, compatibility mode",
+		"cuFile ran in compatibility mode, copying through host memory, so these figures are not GPUDirect's: " + reason}
+}
+
+// mode tells what the driver does with any file.
+func (p *properties) mode() mode {
+	switch {
+	case strings.EqualFold(os.Getenv("CUFILE_FORCE_COMPAT_MODE"), "true"):
+		return compatibility("CUFILE_FORCE_COMPAT_MODE is set")
+	case p.control&compatAllowed == 0:
+		return direct
+	case p.major == 0 && p.minor == 0 && p.status&(supportsPeerToPeer|supportsWeka|supportsGPFS) == 0:
+		return compatibility("the nvidia-fs module is not loaded")
+	}
+	return unproved
+}
+
+// modeOf tells what the driver does with one file.
+func (p *properties) modeOf(fd int) mode {
+	var stat unix.Statfs_t
+	general := p.mode()
+	if unix.Fstatfs(fd, &stat) != nil || general.doubt > unproved.doubt {
+		return general
+	}
+	if needed, known := directSupport[uint32(stat.Type)]; known && p.status&needed == 0 {
+		return compatibility("the driver has no direct path for this file system")
+	}
+	return general
+}
