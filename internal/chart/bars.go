@@ -1,6 +1,8 @@
 package chart
 
 import (
+	"strings"
+
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -25,7 +27,7 @@ const (
 	barHeight      vg.Length = 13
 	groupGap       vg.Length = 8
 	barsAxisHeight vg.Length = 36
-	longestName    vg.Length = 220
+	longestName    vg.Length = 200
 	barLabelSize   vg.Length = 8.5
 )
 
@@ -44,11 +46,28 @@ func (b Bars) legend() []legendEntry {
 	var entries []legendEntry
 	for i, series := range b.Series {
 		entries = append(entries, legendEntry{series.Name, func(canvas draw.Canvas, centre vg.Point) {
-			half := vg.Point{X: swatchWidth/2 - 2, Y: 4}
+			half := vg.Point{X: swatchWidth/2 - 3, Y: 4}
 			fillBox(canvas, vg.Rectangle{Min: centre.Sub(half), Max: centre.Add(half)}, colour(i))
 		}})
 	}
 	return append(entries, guideLegend(b.Guides)...)
+}
+
+// names breaks a long category into two lines, which is what the lowest group has room for.
+func (b Bars) names() []string {
+	style := textStyle(tickSize)
+	names := make([]string, len(b.Categories))
+	for i, category := range b.Categories {
+		var parts []string
+		for _, line := range wrap(category, style, longestName) {
+			parts = append(parts, line.text)
+		}
+		if len(parts) > 2 {
+			parts = []string{parts[0], fit(strings.Join(parts[1:], " "), style, longestName)}
+		}
+		names[i] = strings.Join(parts, "\n")
+	}
+	return names
 }
 
 // bar is a value and where it lies.
@@ -86,7 +105,7 @@ func (b Bars) draw(canvas draw.Canvas) {
 	for _, guide := range b.Guides {
 		top = max(top, guide.Value*1.05)
 	}
-	p := newPlot(b.Axis.linear(top), named("", fitAll(b.Categories, longestName), 1, true))
+	p := newPlot(b.Axis.linear(top), named("", b.names(), 1, true))
 	p.Y.Tick.Length = 0
 	p.Add(grid(false), layer(func(area draw.Canvas, x, y func(float64) vg.Length) {
 		for _, guide := range b.Guides {

@@ -27,6 +27,7 @@ type Panel struct {
 type Series struct {
 	Name   string
 	Colour int // from 0; it picks the marker too
+	Dash   int // 0 is solid; others tell apart lines of one colour
 	Stroke Stroke
 	Points []Point
 }
@@ -38,7 +39,7 @@ type Stroke int
 const (
 	Measured Stroke = iota // a marker and an error bar at each point
 	Curve                  // the line alone
-	Ideal                  // dashed, and cut off where it rises above the other lines
+	Ideal                  // dotted, and cut off where it rises above the other lines
 )
 
 // Point is a figure at a place on the horizontal axis.
@@ -57,7 +58,7 @@ func (l Lines) legend() []legendEntry {
 	for _, panel := range l.Panels {
 		for _, series := range panel.Series {
 			if series.Stroke == Ideal {
-				ideals = append(ideals, legendEntry{series.Name, lineSwatch(dashed(grey(muted)))})
+				ideals = append(ideals, legendEntry{series.Name, lineSwatch(dotted(grey(muted)))})
 				continue
 			}
 			entries = append(entries, legendEntry{series.Name, func(canvas draw.Canvas, centre vg.Point) {
@@ -73,12 +74,10 @@ func (l Lines) legend() []legendEntry {
 
 func (s Series) style() draw.LineStyle {
 	if s.Stroke == Ideal {
-		return dashed(blend(colour(s.Colour), grey(0xff), 0.3))
+		return dotted(colour(s.Colour))
 	}
 	style := stroke(colour(s.Colour), 1.5)
-	if s.Stroke == Curve { // with no markers, dashes tell the lines apart in grey
-		style.Dashes = [][]vg.Length{nil, {7, 2}, {1.5, 1.5}, {7, 2, 1.5, 2}}[s.Colour%4]
-	}
+	style.Dashes = [][]vg.Length{nil, {5, 2}, {1.5, 1.5}, {6, 2, 1.5, 2}}[s.Dash%4]
 	return style
 }
 

@@ -45,6 +45,10 @@ func dashed(c color.Color) draw.LineStyle {
 	return draw.LineStyle{Color: c, Width: 1, Dashes: []vg.Length{4, 3}}
 }
 
+func dotted(c color.Color) draw.LineStyle {
+	return draw.LineStyle{Color: c, Width: 0.9, Dashes: []vg.Length{1, 2.2}}
+}
+
 // drawMarker gives each series a shape as well as a colour, for printing in grey.
 func drawMarker(canvas draw.Canvas, at vg.Point, series int, radius vg.Length, hollow bool) {
 	shapes := [Colours]struct {

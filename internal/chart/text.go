@@ -16,7 +16,7 @@ const (
 	lineSpacing               = 1.3
 	longestText               = 600 // characters in a title or a note
 	legendRowHeight vg.Length = 14
-	swatchWidth     vg.Length = 20
+	swatchWidth     vg.Length = 28
 )
 
 func textStyle(size vg.Length) draw.TextStyle {

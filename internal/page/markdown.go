@@ -101,5 +101,8 @@ func markdownTable(table Table) []string {
 		}
 		lines = append(lines, line)
 	}
+	if footer := table.footer(); footer != "" {
+		lines = append(lines, "", escapeMarkdown(footer))
+	}
 	return lines
 }

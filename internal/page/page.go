@@ -58,6 +58,7 @@ type Fact struct{ Name, Value string }
 type Table struct {
 	Columns []Column
 	Rows    [][]Cell
+	Flags   []Flag // that every figure in the table carries
 }
 
 // Column heads a column of a table.
@@ -111,6 +112,14 @@ func (p *Page) filled() []Section {
 		}
 	}
 	return sections
+}
+
+// footer is the table's own flags as a line, or "".
+func (t Table) footer() string {
+	if len(t.Flags) == 0 {
+		return ""
+	}
+	return Cell{Text: "Every figure above:", Flags: t.Flags}.inline()
 }
 
 // inline is the whole cell on one line.

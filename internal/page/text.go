@@ -100,5 +100,5 @@ func textTable(table Table) []string {
 		}
 		lines = append(lines, strings.TrimRight(strings.Join(row, "  "), " "))
 	}
-	return lines
+	return append(lines, wrapText(table.footer(), "")...)
 }

@@ -1,0 +1,104 @@
+package figures
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+)
+
+// likeGroups returns the groups of like points whose first is wanted.
+func (b *builder) likeGroups(wanted func(*points.Point) bool) [][]*points.Point {
+	return points.Where(b.like, func(group []*points.Point) bool { return slices.ContainsFunc(group, wanted) })
+}
+
+func inSystem(group []*points.Point, system *points.System) *points.Point {
+	if at := slices.IndexFunc(group, func(p *points.Point) bool { return p.System == system }); at >= 0 {
+		return group[at]
+	}
+	return nil
+}
+
+// groupNames names groups of like points by what sets them apart. One group needs no name.
+func groupNames(groups [][]*points.Point) []string {
+	if len(groups) == 1 {
+		return []string{""}
+	}
+	return points.Map(groups, func(group []*points.Point) string { return group[0].Name })
+}
+
+// barChart has a bar for each kind of phase under each point or, in a comparison, for each
+// system under each point and kind.
+func (b *builder) barChart(groups [][]*points.Point, names []string, metric points.Metric) chart.Bars {
+	body := chart.Bars{Axis: metric.Axis()}
+	if !b.comparing() && len(groups) > 1 {
+		body.Categories = names
+		for _, kind := range points.Kinds(slices.Concat(groups...)) {
+			body.Series = append(body.Series, chart.BarSeries{
+				Name:   tables.Capital(kind),
+				Values: points.Map(groups, func(group []*points.Point) chart.Value { return value(group[0].Measure(kind), metric) }),
+			})
+		}
+		return body
+	}
+	body.Series = b.systemSeries()
+	for i, group := range groups {
+		for _, kind := range points.Kinds(group) {
+			body.Categories = append(body.Categories, points.Join(", ", names[i], string(kind)))
+			for s, system := range b.systems {
+				body.Series[s].Values = append(body.Series[s].Values, value(inSystem(group, system).Measure(kind), metric))
+			}
+		}
+	}
+	return body
+}
+
+// systemSeries returns an empty series for each system. A lone system needs no legend.
+func (b *builder) systemSeries() []chart.BarSeries {
+	if !b.comparing() {
+		return []chart.BarSeries{{}}
+	}
+	return points.Map(b.systems, func(s *points.System) chart.BarSeries { return chart.BarSeries{Name: s.Label} })
+}
+
+// barTable has a row for each point.
+func (b *builder) barTable(list []*points.Point, columns []column) page.Table {
+	table := page.Table{Columns: tables.Columns([]string{"Point"}, points.Map(columns, func(c column) string { return c.name })...)}
+	for _, point := range list {
+		cells := points.Map(columns, func(c column) page.Cell { return c.cell(point) })
+		table.Rows = append(table.Rows, append(page.Row(b.tagged(point, point.Name)), cells...))
+	}
+	return table
+}
+
+// pages divides groups into as many as one chart holds, and keeps the fastest.
+func (b *builder) pages(groups [][]*points.Point) (kept [][][]*points.Point, note string) {
+	size := mostCategories
+	if b.comparing() {
+		size = max(mostCategories/len(b.systems), 1)
+	}
+	return fastest(slices.Collect(slices.Chunk(groups, size)), func(page [][]*points.Point) []*points.Point { return slices.Concat(page...) })
+}
+
+// singles draws, as bars, the points that lie on no line.
+func (b *builder) singles() {
+	onLine := setOf(pointsOf(b.lines))
+	groups := b.likeGroups(func(p *points.Point) bool { return !b.Shown[p] && !onLine[p] })
+	for _, alike := range points.GroupBy(groups, func(group []*points.Point) string { return fmt.Sprint(group[0].Workload(), group[0].Metric()) }) {
+		pages, note := b.pages(alike)
+		for _, groups := range pages {
+			list := slices.Concat(groups...)
+			metric := list[0].Metric()
+			b.add("throughput", sectionOf(list[0]), &chart.Chart{
+				Title:    subject(list, metric),
+				Subtitle: b.conditions(list),
+				Notes:    append(notes(list), note),
+				Body:     b.barChart(groups, groupNames(groups), metric),
+			}, b.barTable(list, kindColumns(points.Kinds(list), metric)))
+			b.show(list)
+		}
+	}
+}

@@ -1,0 +1,193 @@
+package figures
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+	"github.com/mlior/mlior/result"
+)
+
+// mostFeatured is how many points are looked at closely.
+const mostFeatured = 4
+
+// pass is the typical repetition of one measure of a featured point.
+type pass struct {
+	point        *points.Point
+	measure      *points.Measure
+	phase        *result.Phase
+	name         string // of the point; empty if it is the only one
+	colour, dash int
+}
+
+func (p pass) title() string { return points.Join(", ", p.name, string(p.measure.Kind)) }
+
+// row starts a table's row with the pass and its warnings.
+func (p pass) row(figures ...string) []page.Cell {
+	row := page.Row(append([]string{p.title()}, figures...)...)
+	row[0].Flags = tables.Flags(p.measure.Codes())
+	return row
+}
+
+// featured returns every group of like points if there are few, and else the best of each step.
+func (b *builder) featured() [][]*points.Point {
+	groups := points.Where(b.like, func(group []*points.Point) bool { return len(group) > 1 || !b.comparing() })
+	if len(groups) == 0 {
+		groups = b.like
+	}
+	if len(groups) > mostFeatured {
+		steps := points.GroupBy(groups, func(group []*points.Point) string { return group[0].Family() })
+		groups = points.Map(steps, func(step [][]*points.Point) []*points.Point {
+			firsts := points.Map(step, func(group []*points.Point) *points.Point { return group[0] })
+			return step[slices.Index(firsts, points.Best(firsts))]
+		})
+	}
+	return groups[:min(len(groups), mostFeatured)]
+}
+
+func (b *builder) details() {
+	groups := b.featured()
+	var all []pass
+	for i, name := range groupNames(groups) {
+		for _, point := range groups[i] {
+			for _, kind := range points.Kinds([]*points.Point{point}) {
+				measure := point.Measure(kind)
+				p := pass{point, measure, measure.Typical(), b.tagged(point, name), i, i}
+				if b.comparing() {
+					p.colour = slices.Index(b.systems, point.System)
+				}
+				all = append(all, p)
+			}
+		}
+	}
+	b.latency(points.Where(all, func(p pass) bool { return p.phase.Latency != nil && p.phase.Latency.Histogram != nil }))
+	b.overTime(points.Where(all, func(p pass) bool { return p.phase.Series != nil && len(p.phase.Series.Bytes) >= fewestIntervals }))
+	b.timeSplit(points.Where(all, func(p pass) bool { return p.phase.TimeSplit != nil }))
+	b.accessSizes(points.Where(all, func(p pass) bool { return len(p.phase.AccessSizes) > 0 }))
+	for _, point := range b.widest() {
+		b.workers(point)
+	}
+}
+
+func (b *builder) addDetail(name, title string, passes []pass, body chart.Body, table page.Table) {
+	list := points.Unique(points.Map(passes, func(p pass) *points.Point { return p.point }))
+	which := ""
+	if slices.ContainsFunc(passes, func(p pass) bool { return len(p.measure.Phases) > 1 }) {
+		which = "Of several repetitions, the one with the middle rate."
+	}
+	b.add(name, Detail, &chart.Chart{
+		Title: title, Subtitle: b.conditions(list), Notes: []string{points.Join(" ", which, caveats(list, "Some of these"))}, Body: body,
+	}, table)
+}
+
+// curves draws a lone point's phases together, or gives writing and reading a panel each.
+func curves(passes []pass, x, y chart.Axis, shape func(*result.Phase) []chart.Point) chart.Lines {
+	body := chart.Lines{X: x, Y: y}
+	if passes[0].name == "" {
+		body.Panels = []chart.Panel{{}}
+		for i, p := range passes {
+			body.Panels[0].Series = append(body.Panels[0].Series,
+				chart.Series{Name: tables.Capital(p.measure.Kind), Colour: i, Dash: i, Stroke: chart.Curve, Points: shape(p.phase)})
+		}
+		return body
+	}
+	side := func(p pass) string {
+		return cmp.Or(map[points.Kind]string{points.Write: "Writing", points.Save: "Writing", points.WarmEpoch: "Reading, warm"}[p.measure.Kind], "Reading")
+	}
+	for _, ofSide := range points.GroupBy(passes, side) {
+		body.Panels = append(body.Panels, chart.Panel{Title: side(ofSide[0]), Series: points.Map(ofSide, func(p pass) chart.Series {
+			return chart.Series{Name: p.name, Colour: p.colour, Dash: p.dash, Stroke: chart.Curve, Points: shape(p.phase)}
+		})})
+	}
+	return body
+}
+
+func (b *builder) latency(passes []pass) {
+	if len(passes) == 0 {
+		return
+	}
+	table := page.Table{Columns: tables.Columns([]string{"Phase"}, "Mean", "Median", "99%", "99.9%", "Slowest")}
+	for _, p := range passes {
+		l := p.phase.Latency
+		table.Rows = append(table.Rows, p.row(points.Map([]float64{l.Mean, l.P50, l.P99, l.P999, l.Max}, units.Seconds)...))
+	}
+	x, y := chart.Axis{Label: "Time for one call", Unit: chart.Seconds, Log: true}, chart.Axis{Label: "Calls done in that time", Unit: chart.Percent}
+	b.addDetail("latency", "Latency distribution", passes, curves(passes, x, y, cumulative), table)
+}
+
+// cumulative is a staircase, since a histogram says nothing of what lies between its bounds.
+func cumulative(phase *result.Phase) []chart.Point {
+	histogram := phase.Latency.Histogram
+	counts := histogram.Counts[:min(len(histogram.Counts), len(histogram.UpToSeconds))]
+	var total, sum float64
+	for _, count := range counts {
+		total += float64(count)
+	}
+	var steps []chart.Point
+	for i, count := range counts {
+		steps = append(steps, chart.Point{X: histogram.UpToSeconds[i], Value: chart.Value{Y: 100 * sum / total}})
+		sum += float64(count)
+		steps = append(steps, chart.Point{X: histogram.UpToSeconds[i], Value: chart.Value{Y: 100 * (sum / total)}})
+	}
+	return steps
+}
+
+// fewestIntervals make a course worth drawing.
+const fewestIntervals = 3
+
+// rates gives each interval's rate. The last interval is cut short by the end of the
+// phase, and a sliver would give a wild rate, so it is counted with the one before.
+func rates(phase *result.Phase) (ends, rates []float64) {
+	series := phase.Series
+	var start, bytes float64
+	for i, moved := range series.Bytes {
+		end := float64(i+1) * series.IntervalSeconds
+		bytes += float64(moved)
+		if last := i == len(series.Bytes)-1; last {
+			end = min(end, phase.Seconds)
+		} else if phase.Seconds-end < series.IntervalSeconds/2 {
+			continue
+		}
+		if end > start {
+			ends, rates = append(ends, end), append(rates, bytes/(end-start))
+		}
+		start, bytes = end, 0
+	}
+	if len(ends) > 0 && phase.Seconds > start { // a flush or a close, which moved nothing
+		ends, rates = append(ends, phase.Seconds), append(rates, 0)
+	}
+	return ends, rates
+}
+
+func course(phase *result.Phase) []chart.Point {
+	var steps []chart.Point
+	var start float64
+	ends, rates := rates(phase)
+	for i, end := range ends {
+		steps = append(steps, chart.Point{X: start, Value: chart.Value{Y: rates[i]}}, chart.Point{X: end, Value: chart.Value{Y: rates[i]}})
+		start = end
+	}
+	return steps
+}
+
+func (b *builder) overTime(passes []pass) {
+	passes = points.Where(passes, func(p pass) bool { return len(course(p.phase)) > 0 })
+	if len(passes) == 0 {
+		return
+	}
+	table := page.Table{Columns: tables.Columns([]string{"Phase"}, "Length", "Interval", "Lowest", "Overall", "Highest")}
+	for _, p := range passes {
+		_, rates := rates(p.phase)
+		table.Rows = append(table.Rows, p.row(units.Seconds(p.phase.Seconds), units.Seconds(p.phase.Series.IntervalSeconds),
+			units.Rate(slices.Min(rates)), units.Rate(float64(p.phase.Bytes)/p.phase.Seconds), units.Rate(slices.Max(rates))))
+	}
+	x := chart.Axis{Label: "Time into the phase", Unit: chart.Seconds}
+	b.addDetail("over-time", "Throughput over time", passes, curves(passes, x, points.Bandwidth.Axis(), course), table)
+}
+
+func fileWord(kind points.Kind) string { return strings.ReplaceAll(string(kind), " ", "-") }

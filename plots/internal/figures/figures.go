@@ -1,0 +1,186 @@
+// Package figures chooses the charts that a set of results supports, each with its table.
+package figures
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+	"github.com/mlior/mlior/result"
+)
+
+// Section is the part of a report that a figure belongs in.
+type Section string
+
+// The sections.
+const (
+	Throughput  Section = "Throughput"
+	Balance     Section = "Shared files, and writes against reads"
+	Checkpoints Section = "Checkpoints"
+	Training    Section = "Training reads (MLPerf-like)"
+	Detail      Section = "Inside the runs"
+)
+
+// Sections lists them in order.
+func Sections() []Section { return []Section{Throughput, Balance, Checkpoints, Training, Detail} }
+
+// Figure is a chart and the numbers behind it.
+type Figure struct {
+	Name    string // unique, and fit for a file name
+	Section Section
+	Chart   *chart.Chart
+	Table   page.Table
+}
+
+// Set is the figures of a report.
+type Set struct {
+	Figures []Figure
+	// Shown holds the points whose main figures are in some chart.
+	Shown map[*points.Point]bool
+}
+
+// A large sweep has hundreds of slices. Reports draw the fastest, and tabulate all.
+const (
+	mostSlices     = 3  // charts of one kind for one step
+	mostCategories = 20 // groups of bars in one chart
+)
+
+type builder struct {
+	Set
+	systems []*points.System
+	all     []*points.Point   // that were measured
+	like    [][]*points.Point // every point once: with its like in the other systems, or alone
+	lines   []points.Line
+	names   map[string]int
+}
+
+// Build draws one system, or several on the same charts.
+func Build(systems []*points.System) Set {
+	b := &builder{Set: Set{Shown: map[*points.Point]bool{}}, systems: systems, names: map[string]int{}}
+	b.all = slices.Concat(points.Map(systems, (*points.System).Measured)...)
+	b.lines = slices.Concat(points.Map(systems, (*points.System).Lines)...)
+	b.like = points.Match(systems)
+	matched := setOf(slices.Concat(b.like...))
+	for _, point := range b.all {
+		if !matched[point] {
+			b.like = append(b.like, []*points.Point{point})
+		}
+	}
+	b.stripeMaps()
+	scaling := b.sweeps()
+	b.formats()
+	b.checkpoints()
+	b.singles()
+	b.utilisation(scaling)
+	b.layouts(scaling)
+	b.ratios(scaling)
+	b.details()
+	return b.Set
+}
+
+func setOf(list []*points.Point) map[*points.Point]bool {
+	set := map[*points.Point]bool{}
+	for _, point := range list {
+		set[point] = true
+	}
+	return set
+}
+
+func (b *builder) comparing() bool { return len(b.systems) > 1 }
+
+func (b *builder) show(list []*points.Point) {
+	for _, point := range list {
+		b.Shown[point] = true
+	}
+}
+
+func (b *builder) add(name string, section Section, picture *chart.Chart, table page.Table) {
+	if b.names[name]++; b.names[name] > 1 {
+		name = fmt.Sprintf("%s-%d", name, b.names[name])
+	}
+	if section == Training {
+		picture.Notes = append(picture.Notes, "MLPerf-like: not an official MLPerf Storage result.")
+	}
+	b.Figures = append(b.Figures, Figure{name, section, picture, tables.Tidy(table)})
+}
+
+func sectionOf(point *points.Point) Section {
+	switch point.Workload() {
+	case result.WorkloadCheckpoint:
+		return Checkpoints
+	case result.WorkloadTrain, result.WorkloadDataset:
+		return Training
+	default:
+		return Throughput
+	}
+}
+
+// conditions says what the points have in common, so that the chart can stand alone.
+func (b *builder) conditions(list []*points.Point) string {
+	held := points.Notable(points.CommonPattern(list))
+	if list[0].InJob() {
+		held = held.With(points.Common(points.Map(list, func(p *points.Point) points.Settings { return p.Sweep })...))
+	}
+	for _, setting := range points.Common(points.Map(list, func(p *points.Point) points.Settings { return p.Details })...) {
+		if slices.Contains([]string{"buffering", "stripe", points.StripeCount, points.StripeSize}, setting.Name) {
+			held = held.With(points.Settings{setting})
+		}
+	}
+	if b.comparing() {
+		return tables.Capital(held.String())
+	}
+	return points.Join(": ", b.systems[0].Label, held.String())
+}
+
+// tagged puts the system's label before a name where there are several systems.
+func (b *builder) tagged(point *points.Point, name string) string {
+	if b.comparing() {
+		return points.Join(": ", point.System.Label, name)
+	}
+	return name
+}
+
+func measuresOf(list []*points.Point) []*points.Measure {
+	return slices.Concat(points.Map(list, (*points.Point).Measures)...)
+}
+
+func value(measure *points.Measure, metric points.Metric) chart.Value {
+	stat := measure.Stat(metric)
+	return chart.Value{Y: stat.Value, Low: stat.Min, High: stat.Max, Missing: stat.N == 0, Doubtful: measure.Doubtful()}
+}
+
+// notes explains the error bars and the hollow marks.
+func notes(list []*points.Point) []string {
+	counts := points.Map(measuresOf(list), func(m *points.Measure) int { return len(m.Phases) })
+	spread := "One repetition of each, so the spread is unknown."
+	if fewest, most := slices.Min(counts), slices.Max(counts); fewest < most {
+		spread = fmt.Sprintf("Error bars span the lowest and highest of %d to %d repetitions.", fewest, most)
+	} else if most > 1 {
+		spread = fmt.Sprintf("Error bars span the lowest and highest of %d repetitions.", most)
+	}
+	return []string{points.Join(" ", spread, caveats(list, "Hollow marks"))}
+}
+
+// caveats names the warnings that the points carry. doubtful says which figures the serious ones spoil.
+func caveats(list []*points.Point, doubtful string) string {
+	var serious, mild []string
+	for _, code := range points.Unique(slices.Concat(points.Map(measuresOf(list), (*points.Measure).Codes)...)) {
+		if points.Disqualifies(code) {
+			serious = append(serious, string(code))
+		} else {
+			mild = append(mild, string(code))
+		}
+	}
+	var sentences []string
+	if serious != nil {
+		sentences = append(sentences, doubtful+" may overstate the storage ("+strings.Join(serious, ", ")+").")
+	}
+	if mild != nil {
+		sentences = append(sentences, "Warnings on some or all figures: "+strings.Join(mild, ", ")+".")
+	}
+	return strings.Join(sentences, " ")
+}

@@ -1,0 +1,158 @@
+package figures
+
+import (
+	"slices"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+	"github.com/mlior/mlior/result"
+)
+
+// widestTable is the most columns of figures that fit across a printed page.
+const widestTable = 6
+
+// trace is a line as a chart shows it.
+type trace struct {
+	points.Line
+	name         string
+	colour, dash int
+}
+
+func pointsOf(lines []points.Line) []*points.Point {
+	return slices.Concat(points.Map(lines, func(l points.Line) []*points.Point { return l.Points })...)
+}
+
+func systemOf(line points.Line) *points.System { return line.Points[0].System }
+
+// traces names each line by what sets it apart. In a comparison a system keeps one colour.
+func (b *builder) traces(lines []points.Line) []trace {
+	patterns := points.Distinct(points.Map(lines, points.Line.Pattern))
+	traces := make([]trace, len(lines))
+	for i, line := range lines {
+		siblings := points.Where(lines, func(other points.Line) bool { return systemOf(other) == systemOf(line) })
+		place := len(points.Where(lines[:i], func(other points.Line) bool { return systemOf(other) == systemOf(line) }))
+		own := points.Notable(patterns[i]).With(points.Distinct(points.Map(siblings, points.Line.Held))[place])
+		traces[i] = trace{Line: line, name: b.tagged(line.Points[0], own.String()), colour: i}
+		if b.comparing() {
+			traces[i].colour, traces[i].dash = slices.Index(b.systems, systemOf(line)), place
+		}
+	}
+	names := points.Map(traces, func(t trace) string { return t.name })
+	if len(traces) > 1 && (len(points.Unique(names)) < len(names) || slices.Contains(names, "")) {
+		for i := range traces {
+			traces[i].name = points.Join(", ", traces[i].name, traces[i].Points[0].Step)
+		}
+	}
+	return traces
+}
+
+func (t trace) series(figure func(*points.Point) chart.Value) chart.Series {
+	return chart.Series{Name: t.name, Colour: t.colour, Dash: t.dash, Points: points.Map(t.Points, func(p *points.Point) chart.Point {
+		return chart.Point{X: t.At(p).Number, Value: figure(p)}
+	})}
+}
+
+func xAxis(line points.Line) chart.Axis {
+	axis := points.Axis(line.X)
+	if line.X == points.Ranks && line.Points[0].Workload() == result.WorkloadTrain {
+		axis.Label = "Accelerators"
+	}
+	return axis
+}
+
+// lineChart draws one trace's kinds of phase together, or gives each kind a panel.
+func lineChart(traces []trace, metric points.Metric, ideal bool) chart.Lines {
+	body := chart.Lines{X: xAxis(traces[0].Line), Y: metric.Axis()}
+	for k, kind := range kindsOf(traces) {
+		if len(traces) > 1 {
+			body.Panels = append(body.Panels, chart.Panel{Title: tables.Capital(kind)})
+		} else if k == 0 {
+			body.Panels = []chart.Panel{{}}
+		}
+		panel := &body.Panels[len(body.Panels)-1]
+		for _, t := range traces {
+			series := t.series(func(p *points.Point) chart.Value { return value(p.Measure(kind), metric) })
+			if len(traces) == 1 {
+				series.Name, series.Colour = points.Join(": ", t.name, tables.Capital(kind)), k
+			}
+			panel.Series = append(panel.Series, series)
+			if ideal && len(series.Points) > 1 {
+				panel.Series = append(panel.Series, idealSeries(series))
+			}
+		}
+	}
+	return body
+}
+
+func kindsOf(traces []trace) []points.Kind {
+	return points.Kinds(pointsOf(points.Map(traces, func(t trace) points.Line { return t.Line })))
+}
+
+// idealSeries grows in proportion from the first point, which is a curve on a logarithmic axis.
+func idealSeries(measured chart.Series) chart.Series {
+	const step = 1.08
+	ideal := chart.Series{Name: "Ideal: in proportion to the first point", Colour: measured.Colour, Stroke: chart.Ideal}
+	known := points.Where(measured.Points, func(p chart.Point) bool { return !p.Missing })
+	if len(known) < 2 {
+		return chart.Series{Stroke: chart.Ideal}
+	}
+	first, last := known[0], known[len(known)-1].X
+	for x := first.X; len(ideal.Points) < 1000; x *= step {
+		x = min(x, last)
+		ideal.Points = append(ideal.Points, chart.Point{X: x, Value: chart.Value{Y: first.Y * x / first.X}})
+		if x == last {
+			break
+		}
+	}
+	return ideal
+}
+
+// column is one figure of a point.
+type column struct {
+	name string
+	cell func(*points.Point) page.Cell
+}
+
+func kindColumns(kinds []points.Kind, metric points.Metric) []column {
+	return points.Map(kinds, func(kind points.Kind) column {
+		return column{tables.Capital(kind), func(p *points.Point) page.Cell { return tables.Cell(p.Measure(kind), metric) }}
+	})
+}
+
+// lineTable has a row for each place on the axis where that fits, and else a row for each point.
+func lineTable(traces []trace, columns []column) page.Table {
+	label := xAxis(traces[0].Line).Label
+	if len(traces)*len(columns) > widestTable {
+		table := page.Table{Columns: tables.Columns([]string{"Line", label}, points.Map(columns, func(c column) string { return c.name })...)}
+		for _, t := range traces {
+			for _, point := range t.Points {
+				cells := points.Map(columns, func(c column) page.Cell { return c.cell(point) })
+				table.Rows = append(table.Rows, append(page.Row(t.name, t.At(point).Text()), cells...))
+			}
+		}
+		return table
+	}
+	table := page.Table{Columns: tables.Columns([]string{label})}
+	var places []float64
+	for _, t := range traces {
+		places = append(places, points.Map(t.Points, func(p *points.Point) float64 { return t.At(p).Number })...)
+	}
+	slices.Sort(places)
+	places = slices.Compact(places)
+	table.Rows = points.Map(places, func(x float64) []page.Cell { return page.Row(points.Axis(traces[0].X).Unit.Format(x)) })
+	for _, c := range columns {
+		for _, t := range traces {
+			table.Columns = append(table.Columns, page.Column{Name: points.Join(", ", c.name, t.name), Numeric: true})
+			for row := range table.Rows {
+				table.Rows[row] = append(table.Rows[row], page.Cell{Text: tables.Missing})
+			}
+			for _, point := range t.Points {
+				row, _ := slices.BinarySearch(places, t.At(point).Number)
+				table.Rows[row][len(table.Columns)-1] = c.cell(point)
+			}
+		}
+	}
+	return table
+}

@@ -1,0 +1,75 @@
+package figures
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+)
+
+// stripeMaps draws a heat map wherever both the stripe count and the stripe size were varied.
+func (b *builder) stripeMaps() {
+	striped := points.Where(b.all, func(p *points.Point) bool { return p.Sweep.Has(points.StripeCount) && p.Sweep.Has(points.StripeSize) })
+	for _, family := range points.GroupBy(striped, (*points.Point).Family) {
+		grids := points.GroupBy(family, func(p *points.Point) string { return p.Sweep.Without(points.StripeCount, points.StripeSize).Key() })
+		grids = points.Where(grids, func(grid []*points.Point) bool {
+			return len(levels(grid, points.StripeCount)) > 1 && len(levels(grid, points.StripeSize)) > 1
+		})
+		kept, note := fastest(grids, func(grid []*points.Point) []*points.Point { return grid })
+		for _, grid := range kept {
+			for _, kind := range points.Kinds(grid) {
+				b.stripeMap(grid, kind, note)
+			}
+			b.show(grid)
+		}
+	}
+}
+
+// levels lists a setting's values in order. Those that are no number, such as -1 for every target, come last.
+func levels(list []*points.Point, name string) []points.Setting {
+	settings := points.Unique(points.Map(list, func(p *points.Point) points.Setting { return p.Sweep.Get(name) }))
+	slices.SortStableFunc(settings, func(a, b points.Setting) int {
+		if a.Number == 0 || b.Number == 0 {
+			return cmp.Compare(b.Number, a.Number)
+		}
+		return cmp.Compare(a.Number, b.Number)
+	})
+	return settings
+}
+
+func (b *builder) stripeMap(grid []*points.Point, kind points.Kind, note string) {
+	metric := points.MetricOf(grid)
+	counts, sizes := levels(grid, points.StripeCount), levels(grid, points.StripeSize)
+	countName := func(s points.Setting) string {
+		if s.Value == "-1" {
+			return "all"
+		}
+		return s.Text()
+	}
+	body := chart.Heat{
+		ColumnLabel: "Stripe count", RowLabel: "Stripe size", Axis: metric.Axis(), MarkBest: true,
+		Columns: points.Map(counts, countName), Rows: points.Map(sizes, points.Setting.Text),
+	}
+	for range sizes {
+		body.Cells = append(body.Cells, slices.Repeat([]chart.Value{{Missing: true}}, len(counts)))
+	}
+	table := page.Table{Columns: tables.Columns([]string{"Stripe count", "Stripe size", "Layout read back"}, tables.Capital(kind))}
+	for _, point := range grid {
+		count, size := point.Sweep.Get(points.StripeCount), point.Sweep.Get(points.StripeSize)
+		body.Cells[slices.Index(sizes, size)][slices.Index(counts, count)] = value(point.Measure(kind), metric)
+		got := tables.Missing
+		if layout := point.Run().Layout; layout != nil {
+			got = layout.Got
+		}
+		table.Rows = append(table.Rows, append(page.Row(countName(count), size.Text(), got), tables.Cell(point.Measure(kind), metric)))
+	}
+	b.add("stripes-"+fileWord(kind), sectionOf(grid[0]), &chart.Chart{
+		Title:    b.tagged(grid[0], tables.Capital(kind)+" rate by stripe count and size"),
+		Subtitle: b.conditions(grid),
+		Notes:    []string{points.Join(" ", "The frame marks the highest figure.", caveats(grid, "Cells marked *")), note},
+		Body:     body,
+	}, table)
+}

@@ -1,0 +1,108 @@
+package figures
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+	"github.com/mlior/mlior/result"
+)
+
+const (
+	mostWorkerRows = 256 // beyond this, a row would be under one pixel high
+	mostPassesEach = 6   // of one kind of phase
+)
+
+// worker is a host's or a rank's part in one phase.
+type worker struct {
+	name string
+	rate float64
+}
+
+func slower(a, b worker) int { return cmp.Compare(a.rate, b.rate) }
+
+// workersOf lists hosts where there are several, and else ranks. Those with no work are missing.
+func workersOf(phase *result.Phase) (noun string, workers []worker) {
+	rate := func(bytes int64, seconds float64) float64 {
+		if bytes <= 0 || seconds <= 0 {
+			return -1
+		}
+		return float64(bytes) / seconds
+	}
+	if len(phase.PerHost) > 1 {
+		return "host", points.Map(phase.PerHost, func(host result.HostWork) worker { return worker{host.Name, rate(host.Bytes, host.Seconds)} })
+	}
+	if ranks := phase.PerRank; ranks != nil {
+		for rank := range min(len(ranks.Bytes), len(ranks.Seconds)) {
+			workers = append(workers, worker{strconv.Itoa(rank), rate(ranks.Bytes[rank], ranks.Seconds[rank])})
+		}
+	}
+	return "rank", workers
+}
+
+func working(workers []worker) []worker {
+	return points.Where(workers, func(w worker) bool { return w.rate > 0 })
+}
+
+// widest returns each system's point with the most ranks, preferring one that names a straggler.
+func (b *builder) widest() []*points.Point {
+	straggles := func(p *points.Point) int {
+		return min(1, len(points.Where(p.Measures(), func(m *points.Measure) bool { return slices.Contains(m.Codes(), result.Straggler) })))
+	}
+	candidates := points.Where(b.all, func(p *points.Point) bool {
+		_, workers := workersOf(p.Measures()[0].Phases[0])
+		return len(working(workers)) > 1
+	})
+	return points.Map(points.GroupBy(candidates, func(p *points.Point) *points.System { return p.System }), func(own []*points.Point) *points.Point {
+		return slices.MaxFunc(own, func(a, b *points.Point) int {
+			return cmp.Or(cmp.Compare(a.Run().Ranks, b.Run().Ranks), cmp.Compare(straggles(a), straggles(b)))
+		})
+	})
+}
+
+// workers draws the rate of each host or rank in each phase, so that a slow one shows as a pale row.
+func (b *builder) workers(point *points.Point) {
+	noun, first := workersOf(point.Measures()[0].Phases[0])
+	perRow := (len(first)-1)/mostWorkerRows + 1
+	body := chart.Heat{RowLabel: tables.Capital(noun), ColumnLabel: "Phase and repetition", Axis: points.Bandwidth.Axis()}
+	for row := range slices.Chunk(first, perRow) {
+		body.Rows, body.Cells = append(body.Rows, row[0].name), append(body.Cells, nil)
+	}
+	table := page.Table{Columns: tables.Columns([]string{"Phase", "Slowest " + noun}, "Its rate", "Median", "Fastest")}
+	for _, measure := range point.Measures() {
+		for i, phase := range measure.Phases[:min(len(measure.Phases), mostPassesEach)] {
+			_, workers := workersOf(phase)
+			sorted := slices.SortedStableFunc(slices.Values(working(workers)), slower)
+			if len(workers) != len(first) || len(sorted) == 0 {
+				continue
+			}
+			name := fmt.Sprintf("%s %d", measure.Kind, i+1)
+			body.Columns = append(body.Columns, name)
+			for row, members := range slices.Collect(slices.Chunk(workers, perRow)) {
+				cell := chart.Value{Missing: true}
+				if members = working(members); len(members) > 0 {
+					cell = chart.Value{Y: slices.MinFunc(members, slower).rate}
+				}
+				body.Cells[row] = append(body.Cells[row], cell)
+			}
+			median := (sorted[(len(sorted)-1)/2].rate + sorted[len(sorted)/2].rate) / 2
+			row := page.Row(name, sorted[0].name, units.Rate(sorted[0].rate), units.Rate(median), units.Rate(sorted[len(sorted)-1].rate))
+			row[0].Flags = tables.Flags(measure.Codes())
+			table.Rows = append(table.Rows, row)
+		}
+	}
+	list, remark := []*points.Point{point}, "A pale row is a slow "+noun+"."
+	if perRow > 1 {
+		remark = fmt.Sprintf("Each row shows the slowest of %d %ss.", perRow, noun)
+	}
+	b.add("per-"+noun, Detail, &chart.Chart{
+		Title: b.tagged(point, "Throughput of each "+noun), Subtitle: b.conditions(list),
+		Notes: []string{points.Join(" ", remark, caveats(list, "Some of these"))}, Body: body,
+	}, table)
+}

@@ -1,0 +1,106 @@
+package points
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mlior/mlior/result"
+)
+
+// pattern lists what a run asks of the storage. Runs that differ in it are not alike.
+func pattern(run *result.Run) Settings {
+	access := run.Access
+	s := Settings{{Name: workload, Value: string(run.Workload)}, number(Ranks, float64(run.Ranks)), number(Hosts, float64(run.Hosts))}
+	if c := run.Checkpoint; c != nil {
+		s = append(s, Setting{Name: "model", Value: c.Model}, Setting{Name: "layout", Value: c.Layout}, number("shards", float64(c.Shards)))
+		if c.LoadShards != c.Shards {
+			s = append(s, number("load-shards", float64(c.LoadShards)))
+		}
+	}
+	if t := run.Training; t != nil {
+		s = append(s, Setting{Name: "model", Value: t.Workload}, Setting{Name: "accelerator", Value: t.Accelerator},
+			Setting{Name: Format, Value: t.Dataset.Format}, number("readers", float64(t.Readers)),
+			number("batch", float64(t.BatchSamples)), number("compute-time", t.ComputeSeconds))
+	} else {
+		s = append(s, Setting{Name: "api", Value: strings.ToUpper(access.API)}, number(TransferSize, float64(access.TransferBytes)),
+			number(Threads, float64(max(access.Threads, 1))), number("iodepth", float64(max(access.QueueDepth, 1))),
+			choice("calls", access.Collective, "collective", "independent"))
+	}
+	if run.Workload == result.WorkloadIOR {
+		s = append(s, choice("order", access.Random, "random", "sequential"), layoutSetting(!access.SharedFile))
+	}
+	return s.where(known)
+}
+
+func known(s Setting) bool { return s.Value != "" && s.Value != "0" }
+
+// Notable leaves out the settings of a pattern that go without saying.
+func Notable(pattern Settings) Settings {
+	return pattern.where(func(s Setting) bool {
+		switch s.Name {
+		case workload:
+			return s.Value != string(result.WorkloadIOR) && s.Value != string(result.WorkloadTrain)
+		case Threads, "iodepth":
+			return s.Number != 1
+		default:
+			return s.Name != "calls" || s.Value != "independent"
+		}
+	})
+}
+
+// silentOptions are shown as other settings, or have no bearing on a rate.
+var silentOptions = []string{
+	"num-tasks", "collective", "random-offset", "direct", "posix.odirect", "data-packet-type", "size", "workload", "stripe",
+	"repetitions", "count", "loads", "epochs", "dir", "test-file", "keep", "keep-file-with-error", "force", "verbose",
+	"summary-format", "summary-file", "summary-always", "save-rank-performance-details-csv", "save-per-op-data-csv",
+	"ref-num", "platform", "debug", "set-time-stamp-signature", "mtbf", "find-max", "generate", "write-file", "read-file",
+	"api", FilePerProc, TransferSize, blockSize, segments,
+}
+
+// details lists the other conditions of a run. Like runs may differ in them.
+func details(run *result.Run, pattern Settings) Settings {
+	access := run.Access
+	s := Settings{number(TotalSize, float64(run.Plan.Bytes))}
+	if run.Workload == result.WorkloadIOR {
+		s = append(s, number(sizePerRank, float64(access.BlockBytes)*float64(access.Segments)),
+			number(blockSize, float64(access.BlockBytes)), number(segments, float64(access.Segments)))
+	}
+	if run.Hosts > 0 {
+		s = append(s, number(RanksPerHost, float64((run.Ranks-1)/run.Hosts+1)))
+	}
+	s = append(s, choice("buffering", access.Direct, "direct I/O", "buffered"),
+		Setting{Name: "data", Value: access.Data})
+	if run.Layout != nil && !hasOption(run, StripeCount) && !hasOption(run, StripeSize) {
+		s = append(s, Setting{Name: "stripe", Value: run.Layout.Asked})
+	}
+	s = s.where(known)
+	for _, option := range run.Options {
+		if !slices.Contains(silentOptions, option.Name) && !pattern.Has(option.Name) && !s.Has(option.Name) {
+			s = append(s, fromText(option.Name, option.Value))
+		}
+	}
+	return s
+}
+
+func hasOption(run *result.Run, name string) bool {
+	return slices.ContainsFunc(run.Options, func(option result.Option) bool { return option.Name == name })
+}
+
+// sweep gives a job's coordinates the spelling of pattern and details.
+func sweep(coordinates []result.Coordinate) Settings {
+	var s Settings
+	for _, coordinate := range coordinates {
+		perProcess, err := strconv.ParseBool(coordinate.Value)
+		switch {
+		case s.Has(coordinate.Name):
+		case coordinate.Name == FilePerProc && err == nil:
+			s = append(s, layoutSetting(perProcess))
+		case coordinate.Number != nil:
+			s = append(s, number(coordinate.Name, *coordinate.Number))
+		default:
+			s = append(s, Setting{Name: coordinate.Name, Value: coordinate.Value})
+		}
+	}
+	return s
+}

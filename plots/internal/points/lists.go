@@ -1,0 +1,38 @@
+package points
+
+import "slices"
+
+// GroupBy splits items into groups of equal key, keeping their order.
+func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
+	var groups [][]T
+	places := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		at, seen := places[k]
+		if !seen {
+			at, places[k] = len(groups), len(groups)
+			groups = append(groups, nil)
+		}
+		groups[at] = append(groups[at], item)
+	}
+	return groups
+}
+
+// Map applies f to each item.
+func Map[T, U any](items []T, f func(T) U) []U {
+	mapped := make([]U, len(items))
+	for i, item := range items {
+		mapped[i] = f(item)
+	}
+	return mapped
+}
+
+// Where returns a new list of the items to keep.
+func Where[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// Unique drops repeats, keeping the order.
+func Unique[T comparable](items []T) []T {
+	return Map(GroupBy(items, func(item T) T { return item }), func(group []T) T { return group[0] })
+}

@@ -1,0 +1,125 @@
+// Package tables prints measured figures, each with its spread and its warnings.
+package tables
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/result"
+)
+
+// Missing stands where nothing was measured.
+const Missing = "-"
+
+// Columns heads a table with some columns of text and then some of numbers.
+func Columns(texts []string, numbers ...string) []page.Column {
+	columns := points.Map(texts, func(name string) page.Column { return page.Column{Name: name} })
+	return append(columns, points.Map(numbers, func(name string) page.Column { return page.Column{Name: name, Numeric: true} })...)
+}
+
+// Capital starts text with a capital letter.
+func Capital[T ~string](text T) string {
+	if text == "" || text[0] < 'a' || text[0] > 'z' {
+		return string(text)
+	}
+	return strings.ToUpper(string(text[:1])) + string(text[1:])
+}
+
+// Plural counts things: "1 point", "1,000 points".
+func Plural(count int, thing string) string {
+	if count != 1 {
+		thing += "s"
+	}
+	return chart.Count.Format(float64(count)) + " " + thing
+}
+
+// List joins names as a sentence does.
+func List(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}
+
+// Flags names warnings for a cell. The list is never nil, which marks the cell as a figure.
+func Flags(codes []result.WarningCode) []page.Flag {
+	return points.Map(points.Unique(codes), func(code result.WarningCode) page.Flag {
+		if points.Disqualifies(code) {
+			return page.Flag{Name: string(code), Tone: page.Bad}
+		}
+		return page.Flag{Name: string(code), Tone: page.Caution}
+	})
+}
+
+// Cell shows a measure's figure, how far its repetitions lay from it, and its warnings.
+func Cell(measure *points.Measure, metric points.Metric) page.Cell {
+	stat := measure.Stat(metric)
+	if stat.N == 0 {
+		return page.Cell{Text: Missing}
+	}
+	cell := page.Cell{Text: metric.Format(stat.Value), Detail: fmt.Sprintf("n=%d", stat.N), Flags: Flags(measure.Codes())}
+	switch {
+	case stat.N == 1 || stat.Value <= 0:
+	case metric == points.Utilisation:
+		cell.Detail = fmt.Sprintf("%.1f%% to %.1f%%, %s", stat.Min, stat.Max, cell.Detail)
+	default:
+		cell.Detail = fmt.Sprintf("-%.0f%% to +%.0f%%, %s", 100*max(1-stat.Min/stat.Value, 0), 100*max(stat.Max/stat.Value-1, 0), cell.Detail)
+	}
+	return cell
+}
+
+// Ratio shows one measure over another, with the confidence interval beneath.
+func Ratio(top, bottom *points.Measure, metric points.Metric) page.Cell {
+	ratio, ok := top.Stat(metric).Over(bottom.Stat(metric))
+	if !ok {
+		return page.Cell{Text: Missing}
+	}
+	cell := page.Cell{Text: chart.Times.Format(ratio.Value)}
+	if ratio.High > 0 {
+		cell.Detail = chart.Times.Format(ratio.Low) + " to " + chart.Times.Format(ratio.High)
+	}
+	return cell
+}
+
+// Points has a row for each point and a column for each kind of phase.
+func Points(list []*points.Point) page.Table {
+	kinds := points.Kinds(list)
+	table := page.Table{Columns: Columns([]string{"Point"}, points.Map(kinds, Capital)...)}
+	for _, point := range list {
+		row := page.Row(point.Name)
+		for _, kind := range kinds {
+			row = append(row, Cell(point.Measure(kind), point.Metric()))
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	return table
+}
+
+// Tidy names once, beneath the table, a mild warning that every figure carries. One that
+// disqualifies stays with each figure.
+func Tidy(table page.Table) page.Table {
+	table.Rows = points.Map(table.Rows, slices.Clone)
+	var figures []*page.Cell
+	for _, row := range table.Rows {
+		for i := range row {
+			if row[i].Flags != nil {
+				figures = append(figures, &row[i])
+			}
+		}
+	}
+	if len(figures) < 2 {
+		return table
+	}
+	shared := points.Where(figures[0].Flags, func(flag page.Flag) bool {
+		return flag.Tone != page.Bad && !slices.ContainsFunc(figures, func(c *page.Cell) bool { return !slices.Contains(c.Flags, flag) })
+	})
+	for _, cell := range figures {
+		cell.Flags = points.Where(cell.Flags, func(flag page.Flag) bool { return !slices.Contains(shared, flag) })
+	}
+	table.Flags = shared
+	return table
+}
