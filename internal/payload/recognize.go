@@ -1,6 +1,7 @@
 package payload
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -14,13 +15,13 @@ import (
 
 const (
 	windowBytes = 64 << 10
-	wholeBytes  = 8 << 20 // a file up to this size is read whole
-	windowCount = 48      // of a larger one
+	wholeBytes  = 4 << 20 // a file up to this size is read whole
+	windowCount = 32      // of a larger one
 )
 
 // Recognize reports whether mlior or IOR evidently wrote the file or block device at
 // path, so that it may be replaced. In doubt the answer is no. It follows symbolic
-// links, reads a few MiB at most, and leaves the page cache as it was.
+// links, reads only samples of a large file, and leaves the page cache as it was.
 //
 // The signatures are values of -G that the caller expects. They settle what the bytes
 // cannot: one transfer of IOR's default pattern is also a list of consecutive integers.
@@ -48,7 +49,12 @@ func Recognize(path string, signatures ...int32) (benchmarkData bool, err error)
 		n, _ := source.file.ReadAt(source.buffer, 0)
 		return n == 0 && info.Mode().IsRegular(), nil
 	}
-	benchmarkData = source.holdsPatterns(0, source.size, clues)
+	if bytes.HasPrefix(source.read(0, superblockBytes), hdf5Signature) {
+		benchmarkData = source.isIORsHDF5(clues)
+	} else {
+		survey := survey{clues: clues}
+		benchmarkData = source.sample(&survey, 0, source.size, 0) && survey.convinced()
+	}
 	return benchmarkData && source.err == nil, source.err
 }
 
@@ -128,9 +134,9 @@ func (s *source) nextData(offset int64) (int64, bool) {
 	return next, true
 }
 
-// holdsPatterns reports whether the samples of a range hold benchmark data and nothing else.
-func (s *source) holdsPatterns(start, length int64, clues clues) bool {
-	survey := survey{clues: clues}
+// sample shows the survey windows of a range, which lies at base in the benchmark's
+// layout, and reports whether it accepted them all.
+func (s *source) sample(survey *survey, start, length, base int64) bool {
 	seen := int64(0)
 	for _, from := range windowStarts(length) {
 		data, ok := s.nextData(start + max(from, seen))
@@ -139,12 +145,12 @@ func (s *source) holdsPatterns(start, length int64, clues clues) bool {
 		}
 		from = (data - start) &^ (wordBytes - 1)
 		window := s.read(start+from, length-from)
-		if !survey.accept(window, from) {
+		if !survey.accept(window, base+from) {
 			return false
 		}
 		seen = from + int64(len(window))
 	}
-	return survey.convinced()
+	return true
 }
 
 // windowStarts spreads windows over a range, with the first and last at its ends.

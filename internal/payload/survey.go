@@ -1,6 +1,8 @@
 package payload
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -14,7 +16,8 @@ const (
 	allOnes       = math.MaxUint64
 	clockSlack    = 24 * 60 * 60    // seconds between a signature from the clock and the file's date
 	rewriteSlack  = 90 * clockSlack // how much older the data under a partial rewrite may be
-	shortestCycle = 512             // bytes; integers that start again sooner are common in users' files
+	searchLimit   = 16
+	shortestCycle = 512 // bytes; integers that start again sooner are common in users' files
 )
 
 // clues is what is known of a file beside its bytes.
@@ -36,6 +39,8 @@ type survey struct {
 	prefilled    bool
 	zeros        bool
 	repeated     uint64 // the latest incompressible word
+	searches     int    // for such a word's seed, in vain
+	stamped      bool   // the first integers follow a stamp
 	oldSignature uint32 // of IOR 3.3's data
 
 	counting  bool   // integers were seen, and the fields below are set
@@ -59,7 +64,7 @@ func (s *survey) convinced() bool {
 // accept reports whether every byte of a window, which lies at offset, could be benchmark data.
 func (s *survey) accept(window []byte, offset int64) bool {
 	for at := 0; at < len(window); {
-		n := s.takeFiller(window[at:])
+		n := s.takeFiller(window[at:], at == 0)
 		if n == 0 {
 			n = s.takeIOR(window, at, offset+int64(at))
 		}
@@ -77,22 +82,20 @@ func (s *survey) accept(window []byte, offset int64) bool {
 // Each take method returns how many bytes it recognises, or 0.
 
 // takeFiller takes what lies around transfers: zeros next to holes, and IOR's prefill.
-func (s *survey) takeFiller(data []byte) int {
-	word, _ := wordAt(data, 0)
-	next, _ := wordAt(data, 1)
-	switch {
-	case len(data) < wordBytes && startsWithRun(data, 0):
+func (s *survey) takeFiller(data []byte, atEdge bool) int {
+	if len(data) < wordBytes && startsWithRun(data, 0) {
 		return len(data)
-	case len(data) < wordBytes:
-		return 0
-	case word == 0:
-		s.zeros = true
-	case word == allOnes && (next == allOnes || len(data) == wordBytes):
-		s.prefilled = true
-	default:
-		return 0
 	}
-	return wordBytes
+	if n := runLength(data, ramp{}); n > 0 {
+		s.zeros = true
+		return n
+	}
+	// One such word alone is the integer -1.
+	if n := runLength(data, ramp{first: allOnes}); n > wordBytes || (n > 0 && s.prefilled && (atEdge || n == len(data))) {
+		s.prefilled = true
+		return n
+	}
+	return 0
 }
 
 // takeUnique takes the rest of a run of unique data. It may end inside a word: before
@@ -131,40 +134,71 @@ func (s *survey) takeIOR(window []byte, at int, offset int64) int {
 	data := window[at:]
 	word, ok := wordAt(data, 0)
 	if !ok {
-		return 0
+		return takeCutWord(window, at)
 	}
-	if n := s.takeChain(data); n > 0 {
+	if n := cmp.Or(s.takeChain(data), s.takeOldPairs(data)); n > 0 {
 		return n
 	}
-	if n := s.takeOldPairs(data); n > 0 {
-		return n
+	if s.repeats(data) {
+		return runLength(data, ramp{first: word})
 	}
-	next, more := wordAt(data, 1)
-	after, _ := wordAt(data, 2)
-	switch {
-	case word == s.repeated || (next == word && s.learnRepeated(word)):
+	if s.isStamp(data) {
 		return wordBytes
-	case !isTaskWord(word):
+	}
+	// Task 0's first stamp is a zero.
+	index := uint32(0)
+	if previous, _ := wordAt(window[max(at-wordBytes, 0):], 0); s.stamped || (previous == 0 && offset%datasetSpacing == wordBytes) {
+		index = 1
+	}
+	n := runLength(data, ramp{first: word, step: 1})
+	if !s.count(word, offset, index) || !s.count(le.Uint64(data[n-wordBytes:]), offset+int64(n-wordBytes), 0) {
 		return 0
-	case word%wordBytes == 0 && more && (next == s.repeated && next != 0 || after == next && s.learnRepeated(next)):
-		return wordBytes // a stamp in incompressible data
-	case word%wordBytes == 0 && uint32(next) != uint32(word)+1 && uint32(after) == uint32(next)+1 && s.count(next, offset+wordBytes, 1):
-		return 2 * wordBytes // a stamp in offset data
-	case (s.counting || uint32(next) == uint32(word)+1 || next == word || !more) && s.count(word, offset, 0):
-		return wordBytes
-	case word%wordBytes == 0 && (s.counting || s.repeated != 0) && s.couldBeStamp(data):
-		return wordBytes
 	}
-	return 0
+	return n
 }
 
-// couldBeStamp allows for a stamp with too little after it to go by: at the end of
-// a window, of the data, or of a transfer.
-func (s *survey) couldBeStamp(data []byte) bool {
+// runLength returns how many leading bytes, in whole words, are on the ramp.
+func runLength(data []byte, r ramp) int {
+	if wrong := r.mismatch(data); wrong >= 0 {
+		data = data[:wrong]
+	}
+	return len(data) &^ (wordBytes - 1)
+}
+
+// isStamp reports whether data starts with an offset's stamp. Its value depends on
+// the transfer size, so it is known by what follows.
+func (s *survey) isStamp(data []byte) bool {
+	word, _ := wordAt(data, 0)
 	next, _ := wordAt(data, 1)
 	after, _ := wordAt(data, 2)
-	follows := func(word uint64) bool { return word == s.repeated || s.counting && uint32(word) == s.signature+1 }
-	return after == 0 || follows(next) || follows(after)
+	follows := func(word uint64) bool {
+		return word != 0 && (word == s.repeated || s.counting && (uint32(word)-s.signature)%blockWords == 1)
+	}
+	switch {
+	case word%wordBytes != 0 || word>>32 >= taskLimit:
+		return false
+	case s.repeats(data[wordBytes:]):
+		return true
+	case !s.counting && s.repeated == 0:
+		s.stamped = uint32(after) == uint32(next)+1 && uint32(next) != uint32(word)+1
+		return s.stamped
+	}
+	// A stamp can also be the last word of a window, of the data, or of a transfer.
+	return next == 0 || follows(next) || (next%wordBytes == 0 && follows(after))
+}
+
+// takeCutWord takes the end of a file that was truncated inside a word.
+func takeCutWord(window []byte, at int) int {
+	if at < wordBytes {
+		return 0
+	}
+	previous := le.Uint64(window[at-wordBytes:])
+	for _, next := range []uint64{previous, previous + 1, nextInChain(previous)} {
+		if bytes.HasPrefix(le.AppendUint64(nil, next), window[at:]) {
+			return len(window) - at
+		}
+	}
+	return 0
 }
 
 // isTaskWord reports whether the upper half is a task's number, or the sign of a negative signature.
@@ -228,10 +262,11 @@ func startsChain(word uint64) bool {
 	return false
 }
 
-// learnRepeated reports whether word is the incompressible word of some seed, and notes it.
-func (s *survey) learnRepeated(word uint64) bool {
-	if word>>32 == 0 {
-		return false
+// repeats reports whether data starts with the incompressible word of some seed.
+func (s *survey) repeats(data []byte) bool {
+	word, _ := wordAt(data, 0)
+	if next, _ := wordAt(data, 1); word == s.repeated || next != word || word == 0 || s.searches == searchLimit {
+		return word == s.repeated && word != 0
 	}
 	// The word's top bits are bits 16 to 26 of the state, and higher ones never show.
 	for low := range uint32(1 << 16) {
@@ -241,6 +276,7 @@ func (s *survey) learnRepeated(word uint64) bool {
 			return true
 		}
 	}
+	s.searches++
 	return false
 }
 

@@ -5,7 +5,10 @@
 // the caller. Each back end is a package below this one; package backends picks one.
 package storage
 
-import "github.com/mlior/mlior/mpi"
+import (
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
 
 // Direction says which way data moves.
 type Direction uint8
@@ -38,8 +41,9 @@ type Traits struct {
 	Alignment int64
 	// Notices are sentences that the user must see beside the numbers. They and
 	// CallPath can change once a file has been opened.
-	Notices []string
-	Device  Device // nil unless transfers start and end in GPU memory
+	Notices  []string
+	Warnings []result.Warning // for every phase; they can change likewise
+	Device   Device           // nil unless transfers start and end in GPU memory
 }
 
 // Device is memory that transfers use in place of the caller's buffers.

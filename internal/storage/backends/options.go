@@ -3,6 +3,7 @@ package backends
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"time"
 
@@ -22,6 +23,8 @@ const (
 type Options struct {
 	// Direct demands direct I/O, as --direct does: a back end that cannot is refused.
 	Direct bool
+	// HintsOutput is where showHints prints; nil means stderr.
+	HintsOutput io.Writer
 
 	POSIX struct{ Direct, RangeLocks, Libc bool }
 	MMAP  struct{ AdvisePattern, AdviseDontNeed bool }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
+	"os"
 	"time"
 
 	"github.com/mlior/mlior/internal/dl"
@@ -12,7 +14,10 @@ import (
 	"github.com/mlior/mlior/internal/storage/aio"
 	"github.com/mlior/mlior/internal/storage/cufile"
 	"github.com/mlior/mlior/internal/storage/dummy"
+	"github.com/mlior/mlior/internal/storage/hdf5"
+	"github.com/mlior/mlior/internal/storage/hints"
 	"github.com/mlior/mlior/internal/storage/mmap"
+	"github.com/mlior/mlior/internal/storage/mpiio"
 	"github.com/mlior/mlior/internal/storage/posix"
 	"github.com/mlior/mlior/internal/storage/queued"
 	"github.com/mlior/mlior/internal/storage/uring"
@@ -23,6 +28,8 @@ const defaultRingDepth = 32
 
 var table = []entry{
 	{"POSIX", choosePOSIX},
+	{"MPIIO", chooseMPIIO},
+	{"HDF5", chooseHDF5},
 	{"MMAP", chooseMMAP},
 	{"AIO", chooseAIO},
 	{"URING", chooseURING},
@@ -38,6 +45,39 @@ func choosePOSIX(o Options) (choice, error) {
 	return choice{traits: o.posix().Traits(), build: func(*mpi.Comm) (storage.Backend, error) { return posix.New(o.posix()) }}, nil
 }
 
+func (o Options) hints(file string, show bool) hints.Options {
+	if show {
+		return hints.Options{File: file, Show: cmp.Or[io.Writer](o.HintsOutput, os.Stderr)}
+	}
+	return hints.Options{File: file}
+}
+
+// idlePOSIXOptions names options that IOR's scripts carry from a POSIX test into an MPI one.
+func (o Options) idlePOSIXOptions(name string) (notices []string) {
+	if o.POSIX.Direct {
+		notices = append(notices, fmt.Sprintf("--posix.odirect has no effect on %s; direct I/O there is a matter of MPI hints.", name))
+	}
+	if o.POSIX.RangeLocks {
+		notices = append(notices, fmt.Sprintf("--posix.rangelocks has no effect on %s.", name))
+	}
+	return notices
+}
+
+func chooseMPIIO(o Options) (choice, error) {
+	options := mpiio.Options{FileView: o.MPIIO.UseFileView, Strided: o.MPIIO.UseStridedDatatype, Preallocate: o.MPIIO.Preallocate,
+		Hints: o.hints(o.MPIIO.HintsFile, o.MPIIO.ShowHints)}
+	return choice{traits: options.Traits(), notices: o.idlePOSIXOptions("MPIIO"),
+		build: func(comm *mpi.Comm) (storage.Backend, error) { return mpiio.New(options, comm) }}, nil
+}
+
+func chooseHDF5(o Options) (choice, error) {
+	options := hdf5.Options{CollectiveMetadata: o.HDF5.CollectiveMetadata, NoFill: o.HDF5.NoFill, IndividualDataSets: o.HDF5.IndividualDataSets,
+		Alignment: o.HDF5.Alignment, ChunkElements: o.HDF5.ChunkElements, Hints: o.hints(o.HDF5.HintsFile, o.HDF5.ShowHints)}
+	traits, err := options.Traits()
+	return choice{traits: traits, notices: o.idlePOSIXOptions("HDF5"),
+		build: func(comm *mpi.Comm) (storage.Backend, error) { return hdf5.New(options, comm) }}, err
+}
+
 // besideLibc finishes the choice of a back end that opens files as POSIX does, and
 // moves data its own way.
 func (o Options) besideLibc(c choice) (choice, error) {
@@ -46,7 +86,7 @@ func (o Options) besideLibc(c choice) (choice, error) {
 		return c, fmt.Errorf("--posix.rangelocks: %s cannot lock its transfers; drop the option, or use POSIX", name)
 	}
 	if o.posix().Libc {
-		c.notices = append(c.notices, fmt.Sprintf("a preloaded library sees %s open and close files, but not its reads and writes; use POSIX or MPIIO to be seen", name))
+		c.notices = append(c.notices, fmt.Sprintf("A preloaded library sees %s open and close files, but not its reads and writes; use POSIX or MPIIO to be seen.", name))
 	}
 	return c, nil
 }

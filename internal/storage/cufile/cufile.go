@@ -13,6 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/pages"
 	"github.com/mlior/mlior/internal/storage/posix"
+	"github.com/mlior/mlior/result"
 )
 
 // Options say which GPU to use, and how.
@@ -92,6 +93,9 @@ func (b *backend) Traits() storage.Traits {
 	}
 	if b.mode.notice != "" {
 		traits.Notices = []string{b.mode.notice}
+	}
+	if b.mode.warning != "" {
+		traits.Warnings = []result.Warning{{Code: result.CompatMode, Message: b.mode.warning}}
 	}
 	return traits
 }

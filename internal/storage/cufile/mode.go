@@ -40,22 +40,22 @@ var directSupport = map[uint32]uint32{
 // mode is how data gets to the GPU. cuFile falls back to copying through host memory
 // without a word, so a transfer that worked proves nothing.
 type mode struct {
-	doubt    int // the highest is reported
-	callPath string
-	notice   string
+	doubt           int // the highest is reported
+	callPath        string
+	notice, warning string
 }
 
 var (
-	direct   = mode{0, "cufile, direct", ""}
-	unproved = mode{1, "cufile, direct path not proved",
-		"cuFile is allowed to fall back to copying through host memory, so these figures may not be GPUDirect's; " +
-			"set properties.allow_compat_mode to false in cufile.json to rule that out"}
-	throughHost = mode{0, "copied through host memory", ""}
+	direct      = mode{callPath: "cufile, direct"}
+	throughHost = mode{callPath: "copied through host memory"}
+	unproved    = mode{doubt: 1, callPath: "cufile, direct path not proved",
+		notice: "cuFile is allowed to fall back to copying through host memory, so these figures may not be GPUDirect's; " +
+			"set properties.allow_compat_mode to false in cufile.json to rule that out."}
 )
 
 func compatibility(reason string) mode {
-	return mode{2, "cufile, compatibility mode",
-		"cuFile ran in compatibility mode, copying through host memory, so these figures are not GPUDirect's: " + reason}
+	return mode{doubt: 2, callPath: "cufile, compatibility mode",
+		warning: "cuFile copied through host memory, since " + reason + ": this is not GPUDirect's rate; see gdscheck -p"}
 }
 
 // mode tells what the driver does with any file.

@@ -37,7 +37,7 @@ func (s Settings) Mark(traits storage.Traits) storage.Traits {
 	}
 	if len(s.Faults) > 0 {
 		traits.CallPath += ", faults injected"
-		traits.Notices = append(slices.Clip(traits.Notices), "MLIOR_FAULT is set, so these figures do not describe the storage")
+		traits.Notices = append(slices.Clip(traits.Notices), "MLIOR_FAULT is set, so these figures do not describe the storage.")
 	}
 	return traits
 }

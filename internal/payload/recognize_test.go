@@ -1,0 +1,211 @@
+package payload
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"io/fs"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"pgregory.net/rapid"
+)
+
+type failer interface {
+	Helper()
+	Fatal(...any)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func recognized(t failer, path string, signatures ...int32) bool {
+	t.Helper()
+	ours, err := Recognize(path, signatures...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ours
+}
+
+// save makes a file of this size, with holes between the pieces.
+func save(t failer, path string, size int64, pieces map[int64][]byte) string {
+	t.Helper()
+	file := must(os.Create(path))
+	for offset, piece := range pieces {
+		must(file.WriteAt(piece, offset))
+	}
+	if err := errors.Join(file.Truncate(size), file.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func saveWhole(t failer, dir string, content []byte) string {
+	t.Helper()
+	return save(t, filepath.Join(dir, "file"), int64(len(content)), map[int64][]byte{0: content})
+}
+
+func words(count int, word func(i uint64) uint64) (data []byte) {
+	for i := range uint64(count) {
+		data = le.AppendUint64(data, word(i))
+	}
+	return data
+}
+
+func TestRecognizesAnyRunEvenHalfWritten(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	rapid.Check(t, func(t *rapid.T) {
+		kind := Kind(rapid.IntRange(0, int(Unique)).Draw(t, "kind"))
+		signature := rapid.SampledFrom([]int32{int32(time.Now().Unix()), 1, 7, 8, -5, -1 << 30, 1e9}).Draw(t, "signature")
+		transfer := rapid.SampledFrom([]int{64, 512, 1000, 4096, 4104, 4112, 47008, 65528, 65544, 1 << 17}).Draw(t, "transfer")
+		tasks := rapid.IntRange(1, 3).Draw(t, "tasks")
+		written := rapid.SliceOfNDistinct(rapid.IntRange(0, 11), 1, 12, rapid.ID).Draw(t, "written")
+		pieces := map[int64][]byte{}
+		for _, i := range written {
+			pieces[int64(i*transfer)] = made(patternOf(kind, signature, i%tasks), int64(i*transfer), transfer)
+		}
+		var expected []int32 // few or tiny transfers of consecutive integers need a clue
+		if kind <= Offset && (len(written) < 2 || transfer < shortestCycle) {
+			expected = []int32{signature}
+		}
+		if !recognized(t, save(t, path, int64((slices.Max(written)+1)*transfer), pieces), expected...) {
+			t.Fatal("not recognised")
+		}
+	})
+}
+
+func TestRecognizesBenchmarkFiles(t *testing.T) {
+	now := int32(time.Now().Unix())
+	old := func(base uint64) []byte {
+		return words(1024, func(i uint64) uint64 { return []uint64{1<<32 | 1600000000, base + 8*i}[i%2] })
+	}
+	for name, content := range map[string][]byte{
+		"empty":             nil,
+		"one transfer":      sharedFile(Timestamp, now, 1, 4096, 1),
+		"8-byte transfers":  sharedFile(Timestamp, now, 2, 8, 64),
+		"8 random bytes":    sharedFile(Random, 3, 2, 8, 64),
+		"sampled":           sharedFile(Offset, 7, 2, 3<<20, 3),
+		"rewritten in part": slices.Concat(sharedFile(Timestamp, now, 1, 1024, 2), sharedFile(Timestamp, now-5000, 2, 4096, 2)),
+		"truncated":         sharedFile(Timestamp, 7, 1, 4096, 2)[:5003],
+		"odd unique":        made(NewUnique(1, 2), 0, 4099),
+		"prefill":           bytes.Repeat([]byte{0xff}, 8192),
+		"over prefill":      slices.Concat(bytes.Repeat([]byte{0xff}, 8192), sharedFile(Timestamp, 7, 1, 4096, 2)),
+		"IOR 3.3":           slices.Concat(old(0), old(8192), old(0)),
+		"HDF5":              must(os.ReadFile("testdata/contiguous.h5")),
+		"chunked HDF5":      must(os.ReadFile("testdata/chunked.h5")),
+	} {
+		if !recognized(t, saveWhole(t, t.TempDir(), content)) {
+			t.Errorf("%s: not recognised", name)
+		}
+	}
+}
+
+func TestLeavesUsersFilesAlone(t *testing.T) {
+	noise := make([]byte, 20000)
+	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	text := bytes.Repeat([]byte("notes\n"), 100)
+	ours := sharedFile(Timestamp, int32(time.Now().Unix()), 2, 4096, 4)
+	var archive bytes.Buffer
+	writer := tar.NewWriter(&archive)
+	if err := writer.WriteHeader(&tar.Header{Name: "testFile", Size: int64(len(ours))}); err != nil {
+		t.Fatal(err)
+	}
+	must(writer.Write(ours))
+	for name, content := range map[string][]byte{
+		"text":                text,
+		"a word":              []byte("hi\n"),
+		"one integer":         words(1, func(uint64) uint64 { return 42 }),
+		"written zeros":       make([]byte, 20000),
+		"noise":               noise,
+		"archive":             archive.Bytes(),
+		"arange":              words(5000, func(i uint64) uint64 { return i }),
+		"arange from 1":       words(5000, func(i uint64) uint64 { return i + 1 }),
+		"arange, tiled":       words(5000, func(i uint64) uint64 { return i % 1000 }),
+		"months":              words(5000, func(i uint64) uint64 { return i%12 + 1 }),
+		"ones":                words(5000, func(uint64) uint64 { return 1 }),
+		"minus ones, zeros":   words(5000, func(i uint64) uint64 { return -(i / 2 % 2) }),
+		"ids with gaps":       words(5000, func(i uint64) uint64 { return 1000 + i + i/700 }),
+		"ids with repeats":    words(5000, func(i uint64) uint64 { return 1000 + i - i/700 }),
+		"old times":           words(5000, func(i uint64) uint64 { return 1600000000 + i }),
+		"multiples of 8":      words(5000, func(i uint64) uint64 { return 8 * i }),
+		"floats":              words(5000, func(i uint64) uint64 { return math.Float64bits(float64(i)) }),
+		"short tail":          slices.Concat(ours, []byte("mine\n")),
+		"text tail":           slices.Concat(ours, text),
+		"arange tail":         slices.Concat(ours, words(500, func(i uint64) uint64 { return i })),
+		"text in the middle":  slices.Concat(ours, text, ours),
+		"noise after unique":  slices.Concat(made(NewUnique(1, 2), 0, 8192), noise[:16]),
+		"noise after random":  slices.Concat(sharedFile(Random, 1, 1, 4096, 2), noise[:8]),
+		"tail of a long file": slices.Concat(made(NewUnique(1, 2), 0, wholeBytes+12345), text),
+		"added to our HDF5":   must(os.ReadFile("testdata/annotated.h5")),
+		"HDF5 with our names": must(os.ReadFile("testdata/lookalike.h5")),
+		"after our HDF5":      slices.Concat(must(os.ReadFile("testdata/contiguous.h5")), text),
+	} {
+		if recognized(t, saveWhole(t, t.TempDir(), content)) {
+			t.Errorf("%s: taken for benchmark data", name)
+		}
+	}
+}
+
+func TestCluesSettleASingleTransfer(t *testing.T) {
+	content := sharedFile(Timestamp, 7, 1, 4096, 1)
+	path := saveWhole(t, t.TempDir(), content)
+	named := save(t, path+".00000000", 4096, map[int64][]byte{0: content})
+	if got := []bool{recognized(t, path), recognized(t, path, 8), recognized(t, path, 7), recognized(t, named)}; !slices.Equal(got, []bool{false, false, true, true}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestRecognizeSkipsTheHolesOfAHugeFile(t *testing.T) {
+	const size, at = 1 << 40, 12345 << 20
+	path := filepath.Join(t.TempDir(), "file")
+	ours := made(NewUnique(1, 2), at, 4096)
+	if !recognized(t, save(t, path, size, map[int64][]byte{at: ours})) {
+		t.Error("one block was not recognised")
+	}
+	if recognized(t, save(t, path, size, map[int64][]byte{at: ours, size / 3: []byte("mine")})) {
+		t.Error("four bytes of a user's were missed")
+	}
+}
+
+func TestOnlyFilesAreBenchmarkData(t *testing.T) {
+	dir := t.TempDir()
+	pipe := filepath.Join(dir, "pipe")
+	if err := unix.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{dir, pipe, os.DevNull, "/proc/self/status"} {
+		if ours, _ := Recognize(path); ours {
+			t.Errorf("%s: taken for benchmark data", path)
+		}
+	}
+	if _, err := Recognize(filepath.Join(dir, "missing")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing file gave %v", err)
+	}
+}
+
+// Whatever a file holds, text at its end makes it a user's.
+func FuzzRecognize(f *testing.F) {
+	for kind := Timestamp; kind <= Unique; kind++ {
+		f.Add(sharedFile(kind, 7, 2, 512, 3))
+	}
+	f.Add(must(os.ReadFile("testdata/contiguous.h5")))
+	f.Add(must(os.ReadFile("testdata/chunked.h5")))
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, content []byte) {
+		recognized(t, saveWhole(t, dir, content))
+		if !bytes.HasPrefix(content, hdf5Signature) && recognized(t, saveWhole(t, dir, append(content, "these are the notes of a user, who wants to keep them"...))) {
+			t.Fatal("taken for benchmark data")
+		}
+	})
+}
