@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/host"
 )
 
 // Kind names a file system that stripes.
@@ -66,9 +67,12 @@ func Probe(path string) (*FileSystem, error) {
 		return probeLustre(path), nil
 	case beegfsMagic:
 		return &FileSystem{Kind: BeeGFS}, nil
-	default:
-		return nil, exit.Usagef("%s is on %s, and %w", path, typeName(path, status), ErrNoStriping)
 	}
+	other, err := host.FileSystem(path)
+	if err != nil {
+		return nil, err
+	}
+	return nil, exit.Usagef("%s is on %s, and %w", other.Path, other.Type, ErrNoStriping)
 }
 
 // Resolve returns the request that gets the layout from this file system, or says why

@@ -2,7 +2,6 @@ package striping
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"unsafe"
 
@@ -36,8 +35,4 @@ func ioctl[T any](descriptor int, request uintptr, argument *T) error {
 		}
 		return nil
 	})
-}
-
-func typeName(_ string, status unix.Statfs_t) string {
-	return fmt.Sprintf("a file system of type %#x", status.Type)
 }

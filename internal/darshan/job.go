@@ -14,14 +14,11 @@ import (
 const unseen = "A log does not show O_DIRECT, which rank read the data back, compute time, threads, " +
 	"anything read through mmap, or processes that ran without Darshan, such as forked data loaders."
 
-// ErrNoData says that there is nothing to derive a job from.
-var ErrNoData = errors.New("the log shows no data read from or written to a file")
-
 // Job returns the text of a job file that does what the log shows.
 func (l *Log) Job() (string, error) {
 	kinds, _ := l.kinds()
 	if len(kinds) == 0 {
-		return "", ErrNoData
+		return "", errors.New("the log shows no data read from or written to a file, so there is no job to derive")
 	}
 	var text strings.Builder
 	comment := func(indent, line string) { fmt.Fprintf(&text, "%s# %s\n", indent, plain.Line(line)) }

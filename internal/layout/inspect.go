@@ -2,7 +2,6 @@ package layout
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
@@ -31,7 +31,8 @@ type Use struct {
 
 // survey is what ranks found in their files.
 type survey struct {
-	SharedPath string // lets rank 0 count a shared file once
+	System     *striping.FileSystem // without its pools; nil if no file is on one that stripes
+	SharedPath string               // lets rank 0 count a shared file once
 	Files      int64
 	Sampled    bool
 	Shapes     map[string]int64 // files with each layout
@@ -50,26 +51,21 @@ type survey struct {
 // file systems that do not stripe.
 func (r *Request) Inspect(comm *mpi.Comm, paths []string, use Use) (*result.Layout, []result.Warning) {
 	use.SharedFile = use.SharedFile && comm.Size() > 1
-	system, own := r.survey(paths, use)
-	message, _ := json.Marshal(own) // holds nothing that JSON cannot
 	total := newSurvey()
 	counted := map[string]bool{}
-	for _, message := range comm.Gather(message) {
-		var part survey
-		if json.Unmarshal(message, &part) == nil && !counted[part.SharedPath] {
+	for _, part := range cluster.Gather(comm, r.survey(paths, use)) {
+		if !counted[part.SharedPath] {
 			counted[part.SharedPath] = part.SharedPath != ""
 			total.add(part)
 		}
 	}
-	if comm.Rank() != 0 || system == nil {
-		return nil, nil
-	}
-	return r.record(system, total), r.warnings(total, use)
+	return r.record(total), r.warnings(total, use)
 }
 
 func newSurvey() survey { return survey{Shapes: map[string]int64{}, Targets: map[int]bool{}} }
 
 func (s *survey) add(part survey) {
+	s.System = cmp.Or(s.System, part.System)
 	s.Files += part.Files
 	s.Sampled = s.Sampled || part.Sampled
 	for shape, files := range part.Shapes {
@@ -82,15 +78,14 @@ func (s *survey) add(part survey) {
 	s.Straddled = cmp.Or(s.Straddled, part.Straddled)
 }
 
-// survey reads this rank's files. The file system is nil if none of them stripes.
-func (r *Request) survey(paths []string, use Use) (*striping.FileSystem, survey) {
+// survey reads this rank's files.
+func (r *Request) survey(paths []string, use Use) survey {
 	asked, _ := r.layout()
 	s := newSurvey()
 	s.Sampled = len(paths) > sampleFiles
 	if use.SharedFile && len(paths) > 0 {
 		s.SharedPath = paths[0]
 	}
-	var first *striping.FileSystem
 	for i := range min(len(paths), sampleFiles) {
 		path := paths[i*max(len(paths), sampleFiles)/sampleFiles]
 		system, err := probe(nearestExisting(path))
@@ -98,14 +93,15 @@ func (r *Request) survey(paths []string, use Use) (*striping.FileSystem, survey)
 			break
 		}
 		if err == nil {
-			first = cmp.Or(first, system)
+			s.System = new(*system)
+			s.System.Pools = nil
 			err = s.read(system, path, asked, use)
 		}
 		if err != nil && asked != nil {
 			s.add(survey{Files: 1, Differing: 1, Difference: fmt.Sprintf("nothing could be read back (%v)", err)})
 		}
 	}
-	return first, s
+	return s
 }
 
 func (s *survey) read(system *striping.FileSystem, path string, asked *striping.Layout, use Use) error {
@@ -160,7 +156,11 @@ func straddles(transfer, stripe int64) bool {
 	return transfer > 0 && transfer%stripe != 0 && stripe%transfer != 0
 }
 
-func (r *Request) record(system *striping.FileSystem, s survey) *result.Layout {
+func (r *Request) record(s survey) *result.Layout {
+	system := s.System
+	if system == nil {
+		return nil
+	}
 	record := &result.Layout{
 		FileSystem: string(system.Kind), ClientVersion: system.ClientVersion,
 		Asked: r.String(), Locks: r.locks(), Files: s.Files, Sampled: s.Sampled,

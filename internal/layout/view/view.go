@@ -1,0 +1,102 @@
+// Package view presents the layout of one path, for mlior stripe.
+package view
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/striping"
+)
+
+// Reading is a layout as it was read back. Its JSON form is a stored format.
+type Reading struct {
+	Format     string        `json:"format"`
+	Version    int           `json:"version"`
+	Path       string        `json:"path"`
+	FileSystem striping.Kind `json:"file_system"`
+	Directory  bool          `json:"directory"`
+	Options    string        `json:"options"` // of lfs setstripe; empty if there is no layout
+	striping.Layout
+}
+
+// Read reads the layout of path. Having none is no error.
+func Read(system *striping.FileSystem, path string) (*Reading, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	layout, err := system.Get(path)
+	if err != nil && !errors.Is(err, striping.ErrNoLayout) {
+		return nil, err
+	}
+	options := layout.Shape().String()
+	// Lists are empty in JSON, never null.
+	layout.Components = append([]striping.Component{}, layout.Components...)
+	for i := range layout.Components {
+		layout.Components[i].Targets = append([]int{}, layout.Components[i].Targets...)
+	}
+	return &Reading{"mlior-layout", 1, path, system.Kind, info.IsDir(), options, layout}, nil
+}
+
+// Page lays the reading out for people.
+func (r *Reading) Page() *page.Page {
+	facts := page.Facts{{Name: "File system", Value: string(r.FileSystem)}, {Name: "Layout", Value: cmp.Or(r.Options, "none of its own")}}
+	if r.Directory {
+		facts[1].Name = "Layout of new files"
+	}
+	if r.Mirrored || r.Foreign {
+		facts = append(facts, page.Fact{Name: "Note", Value: "mlior can read this mirrored or foreign layout, but not set it"})
+	}
+	table := page.Table{Columns: []page.Column{
+		{Name: "From", Numeric: true}, {Name: "To", Numeric: true}, {Name: "Stripes", Numeric: true},
+		{Name: "Stripe size", Numeric: true}, {Name: "Pool"}, {Name: "Targets"},
+	}}
+	for _, c := range r.Components {
+		end, size := "end", "default"
+		if c.End != striping.EOF {
+			end = units.Bytes(c.End)
+		}
+		if c.StripeBytes != 0 {
+			size = units.Bytes(c.StripeBytes)
+		}
+		table.Rows = append(table.Rows, page.Row(units.Bytes(c.Start), end, stripes(c), size, cmp.Or(c.Pool, "-"), targets(c)))
+	}
+	blocks := []page.Block{facts}
+	if len(table.Rows) > 0 {
+		blocks = append(blocks, table)
+	}
+	return &page.Page{Title: r.Path, Sections: []page.Section{{Blocks: blocks}}}
+}
+
+func stripes(c striping.Component) string {
+	switch {
+	case c.OnMDT:
+		return "-"
+	case c.Count == 0:
+		return "default"
+	case c.Count < 0 && c.Overstriped:
+		return fmt.Sprint(-c.Count, " on each")
+	case c.Count < 0:
+		return "all"
+	}
+	return fmt.Sprint(c.Count)
+}
+
+func targets(c striping.Component) string {
+	switch {
+	case c.OnMDT:
+		return "the MDT"
+	case c.Extension:
+		return "room to grow"
+	case len(c.Targets) > 0:
+		return strings.Trim(fmt.Sprint(c.Targets), "[]")
+	case c.FirstTarget != nil:
+		return fmt.Sprint("from ", *c.FirstTarget)
+	}
+	return "not chosen yet"
+}
