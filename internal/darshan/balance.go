@@ -41,7 +41,7 @@ func (l *Log) balanceBlocks() []page.Block {
 		if len(loads) == 0 {
 			continue
 		}
-		addRow("all not opened by every rank, in "+layer.String(), *loads[len(loads)-1], *loads[0])
+		addRow("per-process files, "+layer.String(), *loads[len(loads)-1], *loads[0])
 		details = append(details, l.spread(layer, loads), slowestRanks(layer, loads))
 	}
 	if len(table.Rows) == 0 {
@@ -74,7 +74,7 @@ func (l *Log) workingRanks(in layer, negligible int64) []*load {
 
 func (l *Log) spread(in layer, loads []*load) page.Paragraph {
 	byBytes := slices.SortedStableFunc(slices.Values(loads), func(a, b *load) int { return cmp.Compare(a.bytes, b.bytes) })
-	return page.Paragraph(fmt.Sprintf("In %s, %d of %d ranks moved data in files that not all opened: from %s to %s each.",
+	return page.Paragraph(fmt.Sprintf("In per-process %s files, those that not every rank opened, %d of %d ranks moved data: %s to %s each.",
 		in, len(loads), l.ranks, units.Bytes(byBytes[0].bytes), units.Bytes(byBytes[len(loads)-1].bytes)))
 }
 

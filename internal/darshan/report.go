@@ -21,6 +21,9 @@ const (
 
 // Report lays out what the job did, and the runs of mlior that match it.
 func (l *Log) Report(source string) *page.Page {
+	if source == "-" {
+		source = ""
+	}
 	major, minor := l.kinds()
 	totals := l.totals()
 	return &page.Page{Title: "Darshan log", Subtitle: source, Sections: []page.Section{
@@ -37,7 +40,7 @@ func (l *Log) Report(source string) *page.Page {
 func (l *Log) jobBlocks() []page.Block {
 	var blocks []page.Block
 	for _, gap := range l.Gaps {
-		blocks = append(blocks, page.Notice{Tone: page.Caution, Title: "Incomplete log: every figure is a lower bound", Text: gap})
+		blocks = append(blocks, page.Notice{Tone: page.Caution, Title: "Incomplete log: every figure is a lower bound.", Text: gap})
 	}
 	facts := page.Facts{{Name: "Command", Value: plain.Shorten(l.command, 400)}, {Name: "Job id", Value: l.jobID}, {Name: "Ranks", Value: fmt.Sprint(l.ranks)}}
 	if !l.began.IsZero() {
