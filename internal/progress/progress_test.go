@@ -1,0 +1,24 @@
+package progress
+
+import (
+	"testing"
+	"time"
+)
+
+func TestStatus(t *testing.T) {
+	for _, c := range []struct {
+		goal  Goal
+		now   reading
+		share float64
+		text  string
+	}{
+		{Goal{Bytes: 8 << 30}, reading{2 << 30, 4 * time.Second}, 0.25, "2 GiB, 512.00 MiB/s, ETA 12.0 s"},
+		{Goal{Bytes: 8 << 40, TimeLimit: 8 * time.Second}, reading{2 << 30, 4 * time.Second}, 0.5, "2 GiB, 512.00 MiB/s, ETA 4.00 s"},
+		{Goal{Bytes: 1 << 30}, reading{1 << 30, time.Second}, 1, "1 GiB, 1.00 GiB/s, finishing"},
+		{Goal{}, reading{}, 0, "0 B"},
+	} {
+		if share, text := c.goal.status(c.now); share != c.share || text != c.text {
+			t.Errorf("%+v: %v, %q", c, share, text)
+		}
+	}
+}

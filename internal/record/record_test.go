@@ -1,0 +1,54 @@
+package record
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/result"
+)
+
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestRefusesWhatIsNotAResult(t *testing.T) {
+	dir := t.TempDir()
+	in := func(name string) string { return filepath.Join(dir, name) }
+	must(t, os.WriteFile(in("notes"), []byte(`{"mine": true}`), 0o600), os.Symlink(in("notes"), in("link")))
+	for _, path := range []string{in("notes"), in("link"), in("no/folder"), dir, os.DevNull} {
+		if _, err := New(path, result.Context{}); exit.Code(err) != exit.Usage {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) != 2 {
+		t.Errorf("left %v", entries)
+	}
+}
+
+func TestBadInputKeepsTheEarlierResult(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "result.json")
+	first, err := New(path, result.Context{})
+	must(t, err)
+	run := &result.Run{Status: result.Running}
+	must(t, first.Record(run))
+	run.Phases = []result.Phase{{Bytes: 7}}
+	must(t, first.Record(run), first.Finish(errors.New("disk full")))
+
+	second, err := New(path, result.Context{})
+	must(t, err)
+	refused, bad := &result.Run{}, exit.Usagef("bad")
+	refused.Status, refused.Error = Outcome(bad)
+	must(t, second.Record(refused), second.Finish(bad))
+
+	file, err := result.ReadFile(path)
+	must(t, err)
+	if file.Error.Message != "disk full" || len(file.Runs) != 1 || file.Runs[0].Status != result.Failed || file.Runs[0].Phases[0].Bytes != 7 {
+		t.Errorf("%+v", file)
+	}
+}
