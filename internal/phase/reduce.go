@@ -23,7 +23,8 @@ type rankReport struct {
 	Spent                      [actions]time.Duration
 	Data, Active, NoCore       time.Duration
 	Opens, Written, NotFlushed int64
-	Notices                    []string `json:",omitempty"`
+	Notices                    []string         `json:",omitempty"`
+	Warnings                   []result.Warning `json:",omitempty"`
 	CallPath                   string
 	Compared                   int64
 }
@@ -61,7 +62,7 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 	comm := s.Comm
 	traits := t.spec.Backend.Traits() // they can change as files are opened
 	reports := cluster.Gather(comm, rankReport{
-		Notices: traits.Notices, CallPath: traits.CallPath,
+		Notices: traits.Notices, Warnings: traits.Warnings, CallPath: traits.CallPath,
 		Bytes: own.bytes, Whole: span{t.start, t.end}, Open: own.open, Transfer: own.transfer, Close: own.close,
 		Waited: own.waited, Spent: own.spent, Data: own.data, Active: own.active, NoCore: own.coreWait,
 		Opens: own.opens, Written: own.written, NotFlushed: own.unsynced, Compared: own.compared,
@@ -196,6 +197,11 @@ func addRanks(phase *result.Phase, hosts *cluster.Hosts, line timeline, reports 
 		split.Data += report.Data.Seconds()
 		phase.Opens += report.Opens
 		phase.Verified = phase.Verified || report.Compared > 0
+		for _, warning := range report.Warnings {
+			if !phase.Has(warning.Code) {
+				phase.Warnings = append(phase.Warnings, warning)
+			}
+		}
 	}
 	phase.Spans = &result.Spans{Open: open.seconds(), Transfer: transfer.seconds(), Close: closing.seconds()}
 }
