@@ -7,6 +7,9 @@ import (
 	"github.com/mlior/mlior/checkpoint/internal/model"
 )
 
+// SharedName is the one file of the Shared layout.
+const SharedName = "checkpoint.bin"
+
 const (
 	// DCP wraps each tensor in a small zip archive.
 	dcpPrefixBytes, dcpSuffixBytes = 704, 873
@@ -30,7 +33,7 @@ func (p *Plan) ownFiles(shard int) []File {
 	case DCP:
 		s.dcp(shard)
 	case Shared:
-		s.addStream("checkpoint.bin", s.weights, s.optimizer)
+		s.addStream(SharedName, s.weights, s.optimizer)
 	default:
 		s.addStream(fmt.Sprintf("shard-%05d.bin", shard), s.weights, s.optimizer)
 	}

@@ -26,6 +26,14 @@ const (
 
 var layouts = []Layout{Files, DLIO, Megatron, DeepSpeed, DCP, Safetensors, Shared}
 
+// DefaultLayout is a file for each shard, except that DLIO's models keep DLIO's files.
+func DefaultLayout(job *model.Job) Layout {
+	if job.Architecture.Family == model.DLIO {
+		return DLIO
+	}
+	return Files
+}
+
 // Set implements pflag.Value.
 func (l *Layout) Set(text string) error {
 	if layout := Layout(strings.ToLower(strings.TrimSpace(text))); slices.Contains(layouts, layout) {

@@ -9,6 +9,7 @@ const leastPart = 64 << 10
 type Part struct {
 	File
 	From, To int64 // offsets in the file
+	Tail     bool  // the unaligned end of a file, which direct I/O cannot move
 }
 
 // IsFirst reports that the part begins its file.
@@ -16,7 +17,7 @@ func (p *Part) IsFirst() bool { return p.From == 0 }
 
 // Split divides a shard's files among so many threads. Under DCP each thread has files of
 // its own; otherwise each takes a range of every file. With an alignment above 1, every
-// part begins on a multiple of it, and only the end of a file can be unaligned.
+// part begins on a multiple of it, and all but a Tail end on one.
 func (p *Plan) Split(files []File, threads int, alignment int64) [][]Part {
 	parts := make([][]Part, threads)
 	next := 0
@@ -35,11 +36,22 @@ func (p *Plan) Split(files []File, threads int, alignment int64) [][]Part {
 			length = (length + unit*int64(threads) - 1) / (unit * int64(threads)) * unit
 		}
 		for ; from < to; from += length {
-			parts[next%threads] = append(parts[next%threads], Part{file, from, min(from+length, to)})
+			parts[next%threads] = appendAligned(parts[next%threads], Part{File: file, From: from, To: min(from+length, to)}, alignment)
 			next++
 		}
 	}
 	return slices.DeleteFunc(parts, func(own []Part) bool { return own == nil })
+}
+
+func appendAligned(parts []Part, part Part, alignment int64) []Part {
+	tail := Part{File: part.File, From: part.To - part.To%max(alignment, 1), To: part.To, Tail: true}
+	if part.To = tail.From; part.From < part.To {
+		parts = append(parts, part)
+	}
+	if tail.From < tail.To {
+		parts = append(parts, tail)
+	}
+	return parts
 }
 
 // Walk is the sequence of calls that moves a part.

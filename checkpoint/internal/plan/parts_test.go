@@ -22,6 +22,9 @@ func TestCallsCoverEveryByteOnce(t *testing.T) {
 			for _, part := range slices.Concat(p.Split(files, threads, alignment)...) {
 				walk := part.Walk(most)
 				for offset, size, ok := walk.Next(); ok; offset, size, ok = walk.Next() {
+					if !part.Tail && size%max(1, alignment) != 0 {
+						t.Fatalf("%s: an unaligned call of %d bytes", part.Name, size)
+					}
 					calls[part.Name] = append(calls[part.Name], [2]int64{offset, size})
 				}
 			}

@@ -181,3 +181,9 @@ func (s *Spec) scaled(bytes int64) int64 {
 	}
 	return int64(math.Round(float64(bytes) * s.Scale))
 }
+
+// Writers is how many ranks of the whole job write, in a layout that has parallel degrees.
+func (s *Spec) Writers() int {
+	job := s.Layout.divide(s.Job)
+	return job.Writers()
+}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +24,7 @@ const temporary = ".tmp"
 func (f *Folder) Commit(step int) error {
 	commit := f.Plan.Commit(step)
 	path := filepath.Join(f.Path, commit.Name)
-	if err := errors.Join(SyncFolder(f.StepPath(step)), SyncFolder(f.Path)); err != nil {
+	if err := cmp.Or(SyncFolder(f.StepPath(step)), SyncFolder(f.Path)); err != nil {
 		return err
 	}
 	var err error
@@ -47,7 +48,7 @@ func writeDurably(path string, data []byte) error {
 	if _, err = file.Write(data); err == nil {
 		err = file.Sync()
 	}
-	return errors.Join(err, file.Close())
+	return cmp.Or(err, file.Close())
 }
 
 // SyncFolder makes the names in a folder durable.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/atomicfile"
 )
 
 const folderPrefix = "mlior-checkpoint-"
@@ -27,9 +29,9 @@ type Folder struct {
 	lock *os.File // the manifest, while this process uses the folder
 }
 
-// NewPath returns a path under dir that no other run has.
-func NewPath(dir string) string {
-	return filepath.Join(dir, folderPrefix+time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:6]))
+// NewName returns a name for a folder that no other run has.
+func NewName() string {
+	return folderPrefix + time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
 }
 
 // StepPath is the folder of one checkpoint.
@@ -51,7 +53,7 @@ func (f *Folder) Create() error {
 		err = os.Rename(path+temporary, path)
 	}
 	if err == nil {
-		err = errors.Join(SyncFolder(f.Path), SyncFolder(filepath.Dir(f.Path)))
+		err = cmp.Or(SyncFolder(f.Path), SyncFolder(filepath.Dir(f.Path)))
 	}
 	if err != nil {
 		_ = f.Remove() // the first error says more
@@ -82,6 +84,31 @@ func (f *Folder) Release() {
 		_ = f.lock.Close() // nothing was written through it
 		f.lock = nil
 	}
+}
+
+// Record adds what the saves measured to the manifest, for a load in another job.
+func (f *Folder) Record(saves Saves) error {
+	f.Manifest.Saves = &saves
+	data, err := f.Manifest.Encode()
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(filepath.Join(f.Path, manifestName), data, true)
+}
+
+// RemoveIncomplete removes the steps after the last committed one.
+func (f *Folder) RemoveIncomplete() error {
+	newest, err := f.Newest()
+	if err != nil {
+		return err
+	}
+	steps, err := f.steps()
+	for _, step := range steps {
+		if step > newest {
+			err = cmp.Or(err, f.RemoveStep(step))
+		}
+	}
+	return err
 }
 
 // steps lists the steps that have a folder, complete or not, newest first.
@@ -130,7 +157,7 @@ func (f *Folder) RemoveStep(step int) error {
 	if first != nil {
 		return fmt.Errorf("cannot remove all of %s: %w", f.StepPath(step), first)
 	}
-	return nil
+	return SyncFolder(f.Path) // so that the next save does not pay for this
 }
 
 // Remove removes every checkpoint, the manifest and the folder.
@@ -138,7 +165,7 @@ func (f *Folder) Remove() error {
 	f.Release() // NFS keeps an open file under another name
 	steps, err := f.steps()
 	for _, step := range steps {
-		err = errors.Join(err, f.RemoveStep(step))
+		err = cmp.Or(err, f.RemoveStep(step))
 	}
 	names := []string{manifestName + temporary, manifestName, ""}
 	if commit := f.Plan.Commit(1); commit.Tracker {

@@ -20,7 +20,7 @@ const (
 	manifestLimit   = 64 * units.MiB
 )
 
-// Manifest is all that a load needs to know. It is written once, before the first
+// Manifest is all that a load needs to know. It is written before the first
 // save; commit markers say which steps are complete.
 type Manifest struct {
 	Format  string    `json:"format"`
@@ -38,6 +38,16 @@ type Manifest struct {
 
 	Keep     bool `json:"keep"`
 	SaveOnly bool `json:"save_only"`
+
+	Saves *Saves `json:"saves"` // nil unless the run that saved came to its end
+}
+
+// Saves is what a load needs of the saves' figures, to set its own beside them.
+type Saves struct {
+	BytesPerSecond float64 `json:"bytes_per_second"`
+	Seconds        float64 `json:"seconds"`         // the mean, until durable
+	BlockedSeconds float64 `json:"blocked_seconds"` // the part of it in which training cannot go on
+	Doubt          string  `json:"doubt"`           // why the rate may be too high; empty if it is sound
 }
 
 // Encode returns the manifest as it is stored.

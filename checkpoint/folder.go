@@ -1,0 +1,169 @@
+package checkpoint
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/checkpoint/internal/store"
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/host"
+)
+
+// spareShare of the free space is left out of a suggested --scale.
+const spareShare = 0.1
+
+// enterFolder makes the run's own folder, or takes up the one to load, after every check
+// that can be made first.
+func (r *runner) enterFolder() error {
+	c, hosts := r.config, r.session.Hosts
+	r.folder = &store.Folder{Path: r.Folder, Manifest: r.Manifest, Plan: r.plan}
+	if c.loadOnly {
+		if r.first() {
+			r.folder.Hold()
+		}
+		return hosts.CheckShared(r.comm, r.folder.Path)
+	}
+	r.nameFolder()
+	if r.traits.NoFiles {
+		return nil
+	}
+	var err error
+	if r.first() {
+		err = r.checkDir()
+	}
+	if err := r.session.Agree(err); err != nil {
+		return err
+	}
+	if err := hosts.CheckShared(r.comm, c.dir); err != nil {
+		return err
+	}
+	if err := r.checkSpace(); err != nil {
+		return err
+	}
+	// Nobody owns the folder until it is certain that this run made it.
+	var made bool
+	err = r.onFirst("create", r.folder.Path, func() error {
+		err := r.folder.Create()
+		made = err == nil
+		return err
+	})
+	if r.made = cluster.Broadcast(r.comm, made); r.made && !c.keep {
+		r.session.OwnTree(r.folder.Path)
+	}
+	return err
+}
+
+// nameFolder fills in the path and the manifest, alike on every rank.
+func (r *runner) nameFolder() {
+	type identity struct {
+		Name string
+		Seed uint64
+	}
+	c, hosts, m := r.config, r.session.Hosts, &r.folder.Manifest
+	id := cluster.Broadcast(r.comm, identity{store.NewName(), rand.Uint64()})
+	r.folder.Path = filepath.Join(c.dir, id.Name)
+	m.Seed, m.Created, m.Container = id.Seed, time.Now().UTC(), container(r.traits)
+	m.Ranks, m.Keep, m.SaveOnly = r.ranks, c.keep, c.saveOnly
+	for number := range hosts.Count() {
+		m.Hosts = append(m.Hosts, hosts.Name(number))
+	}
+	m.Writers = plan.Deal(r.plan.Shards, r.hostOf(), nil)
+	for shard, rank := range m.Writers {
+		m.Writers[shard] = hosts.Of(rank)
+	}
+}
+
+// checkDir also makes a missing --dir, if the folder above it exists: a longer missing
+// path is more likely a file system that is not mounted.
+func (r *runner) checkDir() error {
+	dir := r.config.dir
+	if err := r.config.stripe.Check(dir); err != nil {
+		return err
+	}
+	info, err := os.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.Mkdir(dir, 0o777); errors.Is(err, fs.ErrNotExist) {
+			return exit.Usagef("--dir %s: neither it nor the folder above it exists; create it, or mount the file system", dir)
+		} else if err != nil {
+			return err
+		}
+		r.session.Own(dir) // it goes if it is empty in the end
+		r.session.Run.Target, err = host.FileSystem(dir)
+		return err
+	}
+	if err != nil || !info.IsDir() {
+		return exit.Usagef("--dir %s: %w", dir, cmp.Or(errors.Unwrap(err), errors.New("it is a file; name a folder")))
+	}
+	for _, note := range store.Reclaim(dir, r.comm.Host()) {
+		r.session.Note(note)
+	}
+	return nil
+}
+
+func (r *runner) checkSpace() error {
+	if r.config.force {
+		return nil
+	}
+	var needed int64
+	if r.first() {
+		needed = r.session.Run.Plan.SpaceBytes
+	}
+	return r.session.Hosts.CheckSpace(r.comm, r.config.dir, needed, func(fits float64) string {
+		scale := r.plan.Scale * fits * (1 - spareShare)
+		if scale <= 0 {
+			return "free some space, or choose another --dir; --scale shrinks the checkpoint"
+		}
+		unit := math.Pow(10, math.Floor(math.Log10(scale))-1) // two digits, rounded down
+		cure := "try --scale " + strconv.FormatFloat(math.Floor(scale/unit)*unit, 'g', 2, 64)
+		if held := r.held(); held > 1 {
+			cure += fmt.Sprintf(", or --count 1, as %d checkpoints are on disk at once", held)
+		}
+		return cure
+	})
+}
+
+// keeps reports whether the checkpoints outlast the run.
+func (r *runner) keeps() bool {
+	return r.made && (r.config.keep || (r.config.saveOnly && r.newest > 0))
+}
+
+// leaveFolder finishes a folder that stays. One that goes is left to the session.
+func (r *runner) leaveFolder(cause error) error {
+	if !r.first() {
+		r.session.Disown(r.folder.Path) // rank 0 is there to remove it
+		return cause
+	}
+	defer r.folder.Release()
+	if !r.keeps() {
+		return cause
+	}
+	run := r.session.Run
+	figures := *run.Checkpoint
+	figures.Folder = r.folder.Path
+	run.Checkpoint = &figures
+	if cause != nil {
+		if !r.config.keep {
+			_ = r.session.Watch("remove", r.folder.Path, r.folder.RemoveIncomplete) // the cause says more
+		}
+		return cause
+	}
+	return r.session.Watch("update", r.folder.Path, func() error { return r.folder.Record(*r.savesOf(&figures, run.Phases)) })
+}
+
+func (r *runner) hostOf() []int {
+	hostOf := make([]int, r.ranks)
+	for rank := range hostOf {
+		hostOf[rank] = r.session.Hosts.Of(rank)
+	}
+	return hostOf
+}

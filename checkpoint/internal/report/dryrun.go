@@ -1,0 +1,98 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"path"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mlior/mlior/checkpoint/internal/model"
+	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/result"
+)
+
+// filesShown keeps the list to a screen.
+const filesShown = 16
+
+// DryRun prints a plan.
+func DryRun(w io.Writer, p *plan.Plan, run *result.Run, cycle Cycle) error {
+	var text bytes.Buffer
+	settings(&text, run, cycle)
+	line(&text, "Per rank", "%s", perRank(p, run.Ranks))
+	if run.Plan.SpaceBytes > 0 {
+		line(&text, "Space", "%s, for %s on disk at once", units.Bytes(run.Plan.SpaceBytes), count(cycle.Held, "checkpoint"))
+	} else {
+		line(&text, "Space", "none")
+	}
+	memory := units.Bytes(run.Plan.MemoryBytes-cycle.StagingBytes) + " of buffers"
+	if cycle.StagingBytes > 0 {
+		memory += " and " + units.Bytes(cycle.StagingBytes) + " of staging for --async"
+	}
+	line(&text, "Memory", "%s in each rank, at most", memory)
+	for _, note := range run.Notes {
+		line(&text, "Note", "%s", note)
+	}
+	files(&text, p, max(1, cycle.Step))
+	_, err := text.WriteTo(w)
+	return err
+}
+
+func perRank(p *plan.Plan, ranks int) string {
+	least, most := p.ShardBytes()
+	fewer, more := p.Shards/ranks, (p.Shards+ranks-1)/ranks
+	switch {
+	case ranks == 1:
+		return fmt.Sprintf("%s, %s", count(p.Shards, "shard"), units.Bytes(p.Bytes))
+	case fewer == 0:
+		return fmt.Sprintf("1 shard, %s, on %d of the ranks", sizeRange(least, most), p.Shards)
+	case fewer == more:
+		return fmt.Sprintf("%s, %s", count(more, "shard"), sizeRange(least*int64(more), most*int64(more)))
+	default:
+		return fmt.Sprintf("%d or %d shards, %s", fewer, more, sizeRange(least*int64(fewer), most*int64(more)))
+	}
+}
+
+func files(w io.Writer, p *plan.Plan, step int) {
+	const columns = "%6v %22s  %s\n"
+	fmt.Fprintf(w, "\n"+columns, "shard", "bytes", "file")
+	shown, left := 0, int64(0)
+	for _, group := range p.Groups {
+		left += int64(group.Count) * group.Files
+	}
+	for shard := 0; shard < p.Shards && shown < filesShown; shard++ {
+		own := p.ShardFiles(shard)
+		for _, file := range own[:min(len(own), filesShown-shown)] {
+			name := path.Join(p.Layout.Folder(step), file.Name)
+			if p.Layout == plan.Shared {
+				name += " at offset " + humanize.Comma(file.Offset)
+			}
+			fmt.Fprintf(w, columns, shard, humanize.Comma(file.Bytes), name)
+			shown, left = shown+1, left-1
+		}
+	}
+	if left > 0 {
+		fmt.Fprintf(w, columns, "", "", "and "+humanize.Comma(left)+" more")
+	}
+	commit := p.Commit(step)
+	fmt.Fprintf(w, columns, "commit", humanize.Comma(int64(len(commit.Content))), commit.Name)
+}
+
+// Models prints the built-in models.
+func Models(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "model\tparameters\tTP x PP x DP\tZeRO\tfiles\tbytes\tsize\t")
+	for _, preset := range model.Presets() {
+		job := &preset.Job
+		p, err := plan.New(plan.Spec{Job: *job, Layout: plan.DefaultLayout(job), Scale: 1, Threads: 1})
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d x %d x %d\t%d\t%d\t%s\t%s\t%s\n", job.Name, humanize.Comma(job.Architecture.Parameters()),
+			job.TP, job.PP, job.DP, job.Zero, p.Files, humanize.Comma(p.Bytes), units.Bytes(p.Bytes), preset.About)
+	}
+	return table.Flush()
+}

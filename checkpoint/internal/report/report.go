@@ -1,0 +1,221 @@
+// Package report prints a checkpoint run for the terminal. A failed write is left for
+// the writer's owner to notice, except in a dry run, whose text is its whole result.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/result"
+)
+
+// ratioRule is the share of the read rate that writes should reach.
+const ratioRule = 0.5
+
+// Cycle is the part of a plan that a result does not hold.
+type Cycle struct {
+	Saves, Loads int
+	Interval     time.Duration
+	Held         int   // checkpoints on disk at once
+	Step         int   // that a load on its own reads
+	StagingBytes int64 // of the busiest rank
+}
+
+func line(w io.Writer, label, format string, args ...any) {
+	fmt.Fprintf(w, "%-13s%s\n", label, plain.Line(fmt.Sprintf(format, args...)))
+}
+
+func count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+func sizeRange(least, most int64) string {
+	if units.Bytes(least) == units.Bytes(most) {
+		return units.Bytes(most)
+	}
+	return units.Bytes(least) + " to " + units.Bytes(most)
+}
+
+// Heading says what is about to run.
+func Heading(w io.Writer, run *result.Run, cycle Cycle) {
+	settings(w, run, cycle)
+	if target := run.Target; target != nil {
+		line(w, "Storage", "%s (%s, %s free)", target.Path, target.Type, units.Bytes(target.FreeBytes))
+	}
+	fmt.Fprintf(w, "\n"+passColumns, "", "step", "time", "rate", "slowest shard")
+}
+
+func settings(w io.Writer, run *result.Run, cycle Cycle) {
+	c := run.Checkpoint
+	if run.Plan.Parameters != nil {
+		text := fmt.Sprintf("%s, %s parameters", c.Model, humanize.Comma(*run.Plan.Parameters))
+		if p := c.Parallelism; p != nil {
+			text += fmt.Sprintf(", TP %d x PP %d x DP %d, ZeRO stage %d", p.Tensor, p.Pipeline, p.Data, p.ZeroStage)
+		}
+		line(w, "Model", "%s", text)
+	} else if c.Model != "" {
+		line(w, "Model", "%s", c.Model)
+	}
+	line(w, "Checkpoint", "%s (%s bytes) in %s, layout %s", units.Bytes(run.Plan.Bytes), humanize.Comma(run.Plan.Bytes), count(run.Plan.Files, "file"), c.Layout)
+	if run.Plan.Scale < 1 {
+		line(w, "Scaled", "to %g of the full size, which is about %s", run.Plan.Scale, units.Bytes(int64(float64(run.Plan.Bytes)/run.Plan.Scale)))
+	}
+	shards := fmt.Sprintf("%s of %s", humanize.Comma(int64(c.Shards)), sizeRange(c.MinShardBytes, c.MaxShardBytes))
+	if c.Subset {
+		shards += ", a subset of the job"
+	}
+	if c.LoadShards != c.Shards && cycle.Loads > 0 {
+		shards += fmt.Sprintf("; the load reshards to %d", c.LoadShards)
+	}
+	line(w, "Shards", "%s", shards)
+	line(w, "Access", "%s", access(run))
+	line(w, "Cycle", "%s", cycleText(c, cycle))
+}
+
+func access(run *result.Run) string {
+	a := &run.Access
+	where := count(run.Ranks, "rank")
+	if run.Hosts > 0 {
+		where += " on " + count(run.Hosts, "host")
+	}
+	parts := []string{where, count(a.Threads, "thread") + " a rank", a.API}
+	if a.Direct {
+		parts = append(parts, "direct")
+	}
+	if a.Collective {
+		parts = append(parts, "collective")
+	}
+	if a.QueueDepth > 1 {
+		parts = append(parts, fmt.Sprintf("queue depth %d", a.QueueDepth))
+	}
+	return strings.Join(append(parts, "calls of up to "+units.Bytes(a.TransferBytes)), ", ")
+}
+
+func cycleText(c *result.Checkpoint, cycle Cycle) string {
+	if cycle.Saves == 0 {
+		return fmt.Sprintf("%s of step %d in %s", count(cycle.Loads, "load"), cycle.Step, c.Folder)
+	}
+	text := count(cycle.Saves, "save")
+	if c.Async {
+		text = count(cycle.Saves, "asynchronous save")
+	}
+	if cycle.Saves > 1 && cycle.Interval > 0 {
+		text += ", " + units.Seconds(cycle.Interval.Seconds()) + " apart"
+	}
+	if cycle.Loads > 0 {
+		text += ", then " + count(cycle.Loads, "load")
+	}
+	return text
+}
+
+const passColumns = "%-4s %5s %10s %14s   %s\n"
+
+// Pass prints one row of the table that Heading began.
+func Pass(w io.Writer, phase *result.Phase, pass *result.CheckpointPass) {
+	slowest := fmt.Sprintf("%d on %s, %s (median %s)",
+		pass.SlowestShard, plain.Line(pass.SlowestHost), units.Seconds(pass.SlowestShardSeconds), units.Seconds(pass.MedianShardSeconds))
+	fmt.Fprintf(w, passColumns, phase.Name, fmt.Sprint(pass.Step), units.Seconds(phase.Seconds), units.Rate(float64(phase.Bytes)/phase.Seconds), slowest)
+}
+
+// Summary prints what the finished passes mean for a training job.
+func Summary(w io.Writer, run *result.Run, cycle Cycle) {
+	c := run.Checkpoint
+	if len(run.Phases) > 0 {
+		fmt.Fprintln(w)
+	}
+	switch {
+	case c.Save == nil:
+	case !c.Async:
+		line(w, "Save", "%s at %s; training waits for all of it", spread(c.Save), rate(run, result.Save))
+	case cycle.Interval > 0:
+		line(w, "Stall", "%s: the copy to host memory, and any write still running after %s", spread(c.Stall), units.Seconds(cycle.Interval.Seconds()))
+	default:
+		line(w, "Stall", "%s: the copy to host memory, if each write ends before the next save", spread(c.Stall))
+	}
+	if c.Save != nil && c.Async {
+		line(w, "Durable", "after %s, writing at %s", spread(c.Save), rate(run, result.Save))
+	}
+	if c.Load != nil {
+		line(w, "Load", "%s at %s; %s", spread(c.Load), rate(run, result.Load), loadFacts(run))
+		ratio(w, c)
+	}
+	if c.Cost != nil {
+		cost(w, run)
+	}
+	if l := run.Layout; l != nil {
+		line(w, "Striping", "%s (asked for: %s), on %s", l.Got, cmp.Or(l.Asked, "nothing"), count(len(l.TargetsUsed), "target"))
+	}
+	if c.Folder != "" && (cycle.Saves > 0 || len(run.Phases) > 0) {
+		folder, _ := filepath.Abs(c.Folder)
+		line(w, "Kept", "%s", cmp.Or(folder, c.Folder))
+	}
+}
+
+func spread(s *result.Spread) string {
+	if s.Count == 1 {
+		return units.Seconds(s.Mean)
+	}
+	return fmt.Sprintf("%s (mean of %d: %s to %s, deviation %s)", units.Seconds(s.Mean), s.Count, units.Seconds(s.Min), units.Seconds(s.Max), units.Seconds(s.StdDev))
+}
+
+func rate(run *result.Run, name result.PhaseName) string {
+	at := slices.IndexFunc(run.Summaries, func(s result.Summary) bool { return s.Name == name })
+	if at < 0 {
+		return "no measurable rate"
+	}
+	overall := run.Summaries[at].Overall
+	return fmt.Sprintf("%s (%.2f GB/s)", units.Rate(overall), overall/1e9)
+}
+
+func loadFacts(run *result.Run) string {
+	last := &run.Phases[len(run.Phases)-1]
+	if !last.Verified {
+		return "no data to verify"
+	}
+	facts := "verified"
+	if last.Bytes != run.Plan.Bytes {
+		facts += fmt.Sprintf(", %s read to reshard", units.Bytes(last.Bytes))
+	}
+	if share := last.SameHostShare; share != nil && *share == 0 {
+		facts += ", on other hosts than wrote it"
+	} else if share != nil {
+		facts += fmt.Sprintf(", %.0f%% on the host that wrote it", max(1, 100**share))
+	}
+	return facts
+}
+
+func ratio(w io.Writer, c *result.Checkpoint) {
+	switch value := c.WriteReadRatio; {
+	case value == nil:
+		line(w, "Write/read", "withheld: %s", c.RatioWithheld)
+	case *value >= ratioRule:
+		line(w, "Write/read", "%.2f: meets the 50%% rule (writes at half the read rate or more)", *value)
+	default:
+		line(w, "Write/read", "%.2f: misses the 50%% rule (writes at half the read rate or more)", min(*value, ratioRule-0.01))
+	}
+}
+
+func cost(w io.Writer, run *result.Run) {
+	c := run.Checkpoint.Cost
+	line(w, "Interval", "save every %s, given a failure every %s (Young/Daly)", units.Seconds(c.IntervalSeconds), units.Seconds(c.MTBFSeconds))
+	causes := "saves, repeated work and restarts"
+	if c.RestartSeconds == nil {
+		causes = "saves and repeated work; restarts are left out for want of a sound load"
+	}
+	if run.Plan.Scale < 1 {
+		causes += "; for the scaled checkpoint, not the full one"
+	}
+	line(w, "Time lost", "%.1f%% of training, to %s", 100*c.LostShare, causes)
+}

@@ -1,0 +1,128 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/result"
+)
+
+// repeatLimit is the share of reads that may come from the cache, as for any phase.
+const repeatLimit = 0.05
+
+// load reads and verifies one checkpoint. Written are the files that this rank saved.
+func (r *runner) load(a *assignment, written []string, step, repetition int) error {
+	r.aim(a, step)
+	if !r.traits.NoFiles {
+		if err := r.session.Agree(r.checkFiles(a)); err != nil {
+			return err
+		}
+		if err := r.evict(step, slices.Concat(written, a.names())); err != nil {
+			return err
+		}
+	}
+	var extents []phase.Extent
+	for t := range a.tasks {
+		extents = append(extents, phase.Extent{Path: t.path, Offset: t.From, Length: t.To - t.From})
+	}
+	spec := phase.Spec{
+		Name: result.Load, Repetition: repetition, Backend: r.backend, Bytes: a.bytes, Workers: len(a.lanes),
+		BufferBytes: a.bufferBytes(r.transfer), Cures: r.cures(),
+		Reads: &phase.Reads{At: phase.InOrder(extents), SameHostBytes: min(a.sameHostBytes, a.bytes), WriterKnown: true},
+	}
+	marker := filepath.Join(r.folder.Path, r.plan.Commit(step).Name)
+	measured, err := r.session.Measure(spec, func(w *phase.Worker) error {
+		if !r.traits.NoFiles && a.bytes > 0 {
+			if err := w.Call(phase.Metadata, marker, func() error { return r.folder.CheckMarker(step) }); err != nil {
+				return err
+			}
+		}
+		if r.sharesThroughMPI() { // so that no rank enters a collective open alone
+			if err := w.Meet(nil); err != nil {
+				return err
+			}
+		}
+		return r.move(w, a, step, storage.Read)
+	})
+	if err != nil {
+		return err
+	}
+	if a.repeats != nil && !measured.Has(result.CachedRead) {
+		measured.Warnings = append(measured.Warnings, *a.repeats)
+	}
+	if r.Saves == 0 && repetition == 0 {
+		r.inspectStriping(a, measured)
+	}
+	return r.record(measured, r.passOf(a, step, measured))
+}
+
+// checkFiles finds a missing, short or long file before any is read.
+func (r *runner) checkFiles(a *assignment) error {
+	for t := range a.tasks {
+		if !t.IsFirst() {
+			continue
+		}
+		var info fs.FileInfo
+		err := r.session.Watch("inspect", t.path, func() (err error) {
+			info, err = os.Stat(t.path)
+			return err
+		})
+		switch want := r.fileBytes(&t.File); {
+		case errors.Is(err, fs.ErrNotExist):
+			return exit.Corruptf("%s is missing from a committed checkpoint: no data at offset 0 of %d bytes", t.path, want)
+		case err != nil:
+			return err
+		case !info.Mode().IsRegular():
+			return exit.Corruptf("%s is not a plain file: no data at offset 0 of %d bytes", t.path, want)
+		case info.Size() < want:
+			return exit.Corruptf("%s is truncated: it ends at offset %d of %d bytes", t.path, info.Size(), want)
+		case info.Size() > want && !r.traits.OwnFormat:
+			return exit.Corruptf("%s is too long: it goes on past offset %d, to %d bytes", t.path, want, info.Size())
+		}
+	}
+	return nil
+}
+
+// evict empties the writers' caches too: some file systems serve a read from there.
+func (r *runner) evict(step int, names []string) error {
+	if r.plan.Layout == plan.Shared {
+		if names = nil; r.session.Hosts.Leads(r.comm.Rank()) {
+			names = []string{plan.SharedName}
+		}
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	for i, name := range names {
+		names[i] = filepath.Join(r.folder.StepPath(step), name)
+	}
+	return r.session.Evict(slices.Values(names))
+}
+
+// repeatedReads warns where a resharding load has one host read a shard more than once,
+// which no look at the cache beforehand can show.
+func (r *runner) repeatedReads(readers, hostOf []int) *result.Warning {
+	if r.traits.Direct || r.traits.NoFiles {
+		return nil
+	}
+	type read struct{ host, source int }
+	distinct, all := map[read]bool{}, 0
+	for shard, rank := range readers {
+		for source, end := r.plan.Sources(shard, len(readers)); source < end; source++ {
+			distinct[read{hostOf[rank], source}] = true
+			all++
+		}
+	}
+	if repeats := all - len(distinct); float64(repeats) > repeatLimit*float64(all) {
+		return &result.Warning{Code: result.CachedRead, Message: fmt.Sprintf(
+			"%d of the %d shard reads of this resharding load repeat another on the same host, so the page cache serves them; add --direct", repeats, all)}
+	}
+	return nil
+}

@@ -1,0 +1,213 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/mlior/mlior/checkpoint/internal/report"
+	"github.com/mlior/mlior/checkpoint/internal/store"
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/backends"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+// Limits on a run, for its memory. A dry run has none but the model's.
+const (
+	mostShards    = 1 << 18
+	mostRankParts = 1 << 20
+)
+
+// runner is one rank's part in a run.
+type runner struct {
+	*schedule
+	session  *phase.Session
+	comm     *mpi.Comm
+	backend  storage.Backend
+	buffered storage.Backend // for the tails that direct I/O leaves
+	folder   *store.Folder
+	made     bool // the folder, by this run
+	newest   int  // the last step known to be committed
+}
+
+// Run saves and loads on all ranks of comm, each of which must call it. All get the same
+// error; the run, with every phase that was finished, is whole on rank 0.
+func (c *Config) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error) {
+	s, err := c.agreeOnSchedule(comm)
+	if err != nil {
+		return nil, err
+	}
+	r := &runner{schedule: s, comm: comm, newest: s.Step}
+	defer r.closeBackends()
+	if err := r.openBackends(); err != nil {
+		return nil, err
+	}
+	dir := c.dir
+	if s.traits.NoFiles {
+		dir = ""
+	}
+	r.session = phase.Begin(ctx, comm, s.run(), dir)
+	run, err := r.session.End(r.leaveFolder(r.lifeCycle()))
+	if r.first() {
+		report.Summary(r.session.Env.Out, &run, s.cycle())
+	}
+	return []result.Run{run}, err
+}
+
+func (c *Config) agreeOnSchedule(comm *mpi.Comm) (*schedule, error) {
+	var resolved setup
+	var err error
+	if comm.Rank() == 0 {
+		resolved, err = c.resolve(comm.Size())
+	}
+	if err := cluster.Agree(comm, err); err != nil {
+		return nil, err
+	}
+	s, err := c.fit(cluster.Broadcast(comm, resolved), comm.Size())
+	if err == nil {
+		err = s.checkLimits()
+	}
+	return s, cluster.Agree(comm, err)
+}
+
+func (s *schedule) checkLimits() error {
+	if shards := max(s.plan.Shards, s.LoadShards); shards > mostShards {
+		return exit.Usagef("a run has %d shards at most, not %d: lower --shards or --load-shards, or use --subset", mostShards, shards)
+	}
+	files := max(s.plan.Files, int64(s.plan.Shards)) * int64(s.LoadShards/s.plan.Shards+1)
+	if parts := files * int64(s.config.threads) / int64(s.ranks); parts > 2*mostRankParts {
+		return exit.Usagef("each rank would open more than the limit of %d files: use more ranks, or fewer --threads", mostRankParts)
+	}
+	return nil
+}
+
+func (r *runner) first() bool { return r.comm.Rank() == 0 }
+
+func (r *runner) openBackends() (err error) {
+	options := r.config.backend
+	if r.backend, err = backends.New(r.config.api, options, r.comm); err == nil {
+		r.backend = r.config.stripe.Wrap(r.backend)
+	}
+	if err = cluster.Agree(r.comm, err); err != nil || r.traits.Alignment == 0 {
+		return err
+	}
+	plain := backends.Defaults()
+	plain.POSIX.Libc = options.POSIX.Libc
+	if r.buffered, err = backends.New("POSIX", plain, r.comm); err == nil {
+		r.buffered = r.config.stripe.Wrap(r.buffered)
+	}
+	return cluster.Agree(r.comm, err)
+}
+
+func (r *runner) closeBackends() {
+	for _, backend := range []storage.Backend{r.backend, r.buffered} {
+		if backend != nil {
+			_ = backend.Close() // every file has been closed and checked
+		}
+	}
+}
+
+func (r *runner) lifeCycle() error {
+	if err := r.enterFolder(); err != nil {
+		return err
+	}
+	if r.first() {
+		report.Heading(r.session.Env.Out, r.session.Run, r.cycle())
+	}
+	var written []string
+	if r.Saves > 0 {
+		saving := r.planSave()
+		if err := r.saveAll(saving); err != nil {
+			return err
+		}
+		written = saving.names()
+	}
+	if r.Loads == 0 {
+		return nil
+	}
+	loading, kept := r.planLoad(), max(1, min(r.Saves, r.config.keepLast))
+	for repetition := range r.Loads {
+		if err := r.load(loading, written, r.newest-repetition%kept, repetition); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runner) saveAll(saving *assignment) error {
+	if r.async() {
+		release, err := r.stage(saving)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	for step := 1; step <= r.Saves; step++ {
+		background, err := r.save(saving, step)
+		if err == nil {
+			err = r.prune(step - r.config.keepLast)
+		}
+		if err == nil && step < r.Saves {
+			err = r.session.Sleep(max(0, r.Interval-background))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prune removes an old checkpoint, outside the timed save.
+func (r *runner) prune(step int) error {
+	if step < 1 || r.traits.NoFiles {
+		return nil
+	}
+	return r.onFirst("remove", r.folder.StepPath(step), func() error { return r.folder.RemoveStep(step) })
+}
+
+// onFirst has rank 0 make an untimed call on the storage, and all agree on how it went.
+func (r *runner) onFirst(action, path string, call func() error) error {
+	var err error
+	if r.first() {
+		err = r.session.Watch(action, path, call)
+	}
+	return r.session.Agree(err)
+}
+
+// record adds a finished phase to the result, on every rank.
+func (r *runner) record(measured *result.Phase, pass result.CheckpointPass) error {
+	if r.first() {
+		run := r.session.Run
+		figures := *run.Checkpoint // the recorder may still hold the last
+		passes := &figures.Loads
+		if measured.Name == result.Save {
+			passes = &figures.Saves
+		}
+		*passes = append(*passes, pass)
+		run.Checkpoint = &figures
+		phases := append(run.Phases[:len(run.Phases):len(run.Phases)], *measured)
+		conclude(&figures, phases, r.savesOf(&figures, phases), time.Duration(r.config.mtbf), r.traits)
+		report.Pass(r.session.Env.Out, measured, &pass)
+	}
+	return r.session.Add(measured)
+}
+
+// savesOf sums up this run's saves or, for a load on its own, the earlier job's.
+func (r *runner) savesOf(figures *result.Checkpoint, phases []result.Phase) *store.Saves {
+	return cmp.Or(summarizeSaves(figures.Saves, phases), r.folder.Manifest.Saves)
+}
+
+func (r *runner) cures() phase.Cures {
+	cures := phase.Cures{Cached: "add --direct", SameHost: "add --direct, or launch on two hosts or more", Short: "raise --size"}
+	if r.plan.Scale < 1 {
+		cures.Short = fmt.Sprintf("raise --scale from %g", r.plan.Scale)
+	} else if !r.plan.Job.IsPlain() {
+		cures.Short = "use a larger model"
+	}
+	return cures
+}

@@ -1,0 +1,131 @@
+package checkpoint
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/layout"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/result"
+)
+
+// save writes and commits one checkpoint. It returns how long training would have gone
+// on meanwhile.
+func (r *runner) save(a *assignment, step int) (background time.Duration, err error) {
+	r.aim(a, step)
+	r.planCreation(a)
+	spec := phase.Spec{Name: result.Save, Repetition: step - 1, Backend: r.backend, Bytes: a.bytes, Workers: len(a.lanes), Cures: r.cures()}
+	var copySeconds float64
+	if !r.async() {
+		spec.BufferBytes = a.bufferBytes(r.transfer)
+	} else if copySeconds, err = r.copyToStaging(a); err != nil {
+		return 0, err
+	}
+	measured, err := r.session.Measure(spec, func(w *phase.Worker) error { return r.saveBody(w, a, step) })
+	if err != nil {
+		return 0, err
+	}
+	if r.newest = step; r.keeps() {
+		r.session.Disown(r.folder.Path)
+	}
+	if step == 1 {
+		r.inspectStriping(a, measured)
+	}
+
+	pass := r.passOf(a, step, measured)
+	stall := measured.Seconds
+	if r.async() {
+		background = time.Duration(measured.Seconds * float64(time.Second))
+		stall = asyncStall(copySeconds, measured.Seconds, r.Interval)
+		pass.CopySeconds, pass.Seconds = &copySeconds, copySeconds+measured.Seconds
+	}
+	pass.StallSeconds = &stall
+	return background, r.record(measured, pass)
+}
+
+// saveBody is all that the clock covers: the step's folder, every file with its flush,
+// and the commit.
+func (r *runner) saveBody(w *phase.Worker, a *assignment, step int) error {
+	leads := r.first() && !r.traits.NoFiles
+	folder := r.folder.StepPath(step)
+	if leads {
+		if err := w.Call(phase.Metadata, folder, func() error { return r.beginStep(step) }); err != nil {
+			return err
+		}
+	}
+	if err := w.Meet(nil); err != nil {
+		return err
+	}
+	if err := r.move(w, a, step, storage.Write); err != nil {
+		return err
+	}
+	if err := w.Meet(nil); err != nil || !leads {
+		return err
+	}
+	marker := filepath.Join(r.folder.Path, r.plan.Commit(step).Name)
+	return w.Call(phase.Syncing, marker, func() error { return r.folder.Commit(step) })
+}
+
+func (r *runner) beginStep(step int) error {
+	err := os.MkdirAll(r.folder.StepPath(step), 0o777)
+	if err == nil && r.plan.Layout == plan.Shared {
+		return r.config.stripe.Create(r.sharedPath(step))
+	}
+	return err
+}
+
+// planCreation has whichever thread comes first make a file's folder and set its striping.
+func (r *runner) planCreation(a *assignment) {
+	stripe := &r.config.stripe
+	once := map[string]func() error{}
+	for t := range a.tasks {
+		nested := r.hasOwnFolder(t)
+		if r.plan.Layout == plan.Shared || (!nested && !stripe.Asked()) {
+			continue
+		}
+		if once[t.path] == nil {
+			once[t.path] = untilDone(func() error {
+				if nested {
+					if err := os.MkdirAll(filepath.Dir(t.path), 0o777); err != nil {
+						return err
+					}
+				}
+				return stripe.Create(t.path)
+			})
+		}
+		t.prepare = once[t.path]
+	}
+}
+
+// untilDone is sync.OnceValue, except that a failed call can be tried again.
+func untilDone(call func() error) func() error {
+	var mutex sync.Mutex
+	done := false
+	return func() (err error) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if !done {
+			err = call()
+			done = err == nil
+		}
+		return err
+	}
+}
+
+func (r *runner) inspectStriping(a *assignment, measured *result.Phase) {
+	if r.traits.NoFiles {
+		return
+	}
+	var paths []string
+	for t := range a.tasks {
+		if t.IsFirst() {
+			paths = append(paths, t.path)
+		}
+	}
+	got, warnings := r.config.stripe.Inspect(r.comm, paths, layout.Use{SharedFile: r.plan.Layout == plan.Shared, TransferBytes: r.transfer})
+	r.session.Run.Layout, measured.Warnings = got, append(measured.Warnings, warnings...)
+}
