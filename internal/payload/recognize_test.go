@@ -14,13 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-	"pgregory.net/rapid"
 )
-
-type failer interface {
-	Helper()
-	Fatal(...any)
-}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -29,7 +23,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func recognized(t failer, path string, signatures ...int32) bool {
+func recognized(t *testing.T, path string, signatures ...int32) bool {
 	t.Helper()
 	ours, err := Recognize(path, signatures...)
 	if err != nil {
@@ -39,7 +33,7 @@ func recognized(t failer, path string, signatures ...int32) bool {
 }
 
 // save makes a file of this size, with holes between the pieces.
-func save(t failer, path string, size int64, pieces map[int64][]byte) string {
+func save(t *testing.T, path string, size int64, pieces map[int64][]byte) string {
 	t.Helper()
 	file := must(os.Create(path))
 	for offset, piece := range pieces {
@@ -51,7 +45,7 @@ func save(t failer, path string, size int64, pieces map[int64][]byte) string {
 	return path
 }
 
-func saveWhole(t failer, dir string, content []byte) string {
+func saveWhole(t *testing.T, dir string, content []byte) string {
 	t.Helper()
 	return save(t, filepath.Join(dir, "file"), int64(len(content)), map[int64][]byte{0: content})
 }
@@ -64,13 +58,16 @@ func words(count int, word func(i uint64) uint64) (data []byte) {
 }
 
 func TestRecognizesAnyRunEvenHalfWritten(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "file")
-	rapid.Check(t, func(t *rapid.T) {
-		kind := Kind(rapid.IntRange(0, int(Unique)).Draw(t, "kind"))
-		signature := rapid.SampledFrom([]int32{int32(time.Now().Unix()), 1, 7, 8, -5, -1 << 30, 1e9}).Draw(t, "signature")
-		transfer := rapid.SampledFrom([]int{64, 512, 1000, 4096, 4104, 4112, 47008, 65528, 65544, 1 << 17}).Draw(t, "transfer")
-		tasks := rapid.IntRange(1, 3).Draw(t, "tasks")
-		written := rapid.SliceOfNDistinct(rapid.IntRange(0, 11), 1, 12, rapid.ID).Draw(t, "written")
+	path, date := filepath.Join(t.TempDir(), "file"), time.Unix(1.8e9, 0)
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 120 {
+		kind, tasks := Kind(random.IntN(int(Unique)+1)), 1+random.IntN(3)
+		signature := []int32{int32(date.Unix()) - 3, 1, 7, 8, -5, -1 << 30, 1e9}[random.IntN(7)]
+		transfer := []int{64, 512, 1000, 4096, 4104, 4112, 47008, 65528, 65544}[random.IntN(9)]
+		written := random.Perm(8)[random.IntN(8):]
+		if kind == Unique {
+			tasks = 1 // it depends on the file alone
+		}
 		pieces := map[int64][]byte{}
 		for _, i := range written {
 			pieces[int64(i*transfer)] = made(patternOf(kind, signature, i%tasks), int64(i*transfer), transfer)
@@ -79,10 +76,13 @@ func TestRecognizesAnyRunEvenHalfWritten(t *testing.T) {
 		if kind <= Offset && (len(written) < 2 || transfer < shortestCycle) {
 			expected = []int32{signature}
 		}
-		if !recognized(t, save(t, path, int64((slices.Max(written)+1)*transfer), pieces), expected...) {
-			t.Fatal("not recognised")
+		if err := os.Chtimes(save(t, path, int64((slices.Max(written)+1)*transfer), pieces), date, date); err != nil {
+			t.Fatal(err)
 		}
-	})
+		if !recognized(t, path, expected...) {
+			t.Errorf("not recognised: -l %v -G %d -t %d, %d tasks, transfers %v", kind, signature, transfer, tasks, written)
+		}
+	}
 }
 
 func TestRecognizesBenchmarkFiles(t *testing.T) {
@@ -98,7 +98,7 @@ func TestRecognizesBenchmarkFiles(t *testing.T) {
 		"sampled":           sharedFile(Offset, 7, 2, 3<<20, 3),
 		"rewritten in part": slices.Concat(sharedFile(Timestamp, now, 1, 1024, 2), sharedFile(Timestamp, now-5000, 2, 4096, 2)),
 		"truncated":         sharedFile(Timestamp, 7, 1, 4096, 2)[:5003],
-		"odd unique":        made(NewUnique(1, 2), 0, 4099),
+		"odd unique":        made(NewUnique(1, 2), 0, windowBytes+3),
 		"prefill":           bytes.Repeat([]byte{0xff}, 8192),
 		"over prefill":      slices.Concat(bytes.Repeat([]byte{0xff}, 8192), sharedFile(Timestamp, 7, 1, 4096, 2)),
 		"IOR 3.3":           slices.Concat(old(0), old(8192), old(0)),

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mlior/mlior/internal/dl"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/pages"
@@ -136,7 +138,9 @@ func (b *backend) Open(request storage.OpenRequest) (storage.File, error) {
 	if err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
-	mode := b.driver.properties.modeOf(f.Descriptor())
+	var stat unix.Statfs_t
+	_ = unix.Fstatfs(f.Descriptor(), &stat) // a failure leaves the type unknown
+	mode := b.driver.properties.modeOn(uint32(stat.Type))
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if mode.doubt > b.mode.doubt {

@@ -71,14 +71,10 @@ func (p *properties) mode() mode {
 	return unproved
 }
 
-// modeOf tells what the driver does with one file.
-func (p *properties) modeOf(fd int) mode {
-	var stat unix.Statfs_t
+// modeOn tells what the driver does on a file system of this statfs type.
+func (p *properties) modeOn(fileSystem uint32) mode {
 	general := p.mode()
-	if unix.Fstatfs(fd, &stat) != nil || general.doubt > unproved.doubt {
-		return general
-	}
-	if needed, known := directSupport[uint32(stat.Type)]; known && p.status&needed == 0 {
+	if needed, known := directSupport[fileSystem]; known && p.status&needed == 0 && general.warning == "" {
 		return compatibility("the driver has no direct path for this file system")
 	}
 	return general

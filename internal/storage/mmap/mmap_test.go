@@ -1,0 +1,53 @@
+package mmap_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/mmap"
+)
+
+func open(t *testing.T, request storage.OpenRequest) storage.File {
+	t.Helper()
+	backend, err := mmap.New(mmap.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, err := backend.Open(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := file.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return file
+}
+
+func TestAFileCutUnderTheMappingEndsWithoutASignal(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	open(t, storage.OpenRequest{Path: path, Size: 1 << 20})
+	reader := open(t, storage.OpenRequest{Path: path, Direction: storage.Read})
+	if err := os.Truncate(path, 1<<16); err != nil {
+		t.Fatal(err)
+	}
+	if n, err := reader.ReadAt(make([]byte, 1<<17), 0); n != 1<<16 || err != nil {
+		t.Errorf("got %d, %v", n, err)
+	}
+}
+
+func TestWritersOfUnknownSizeNeverShortenTheFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	first, second := open(t, storage.OpenRequest{Path: path}), open(t, storage.OpenRequest{Path: path})
+	_, err1 := first.WriteAt([]byte("end"), 10000)
+	_, err2 := second.WriteAt([]byte("start"), 0)
+	got, err := os.ReadFile(path)
+	if err := errors.Join(err1, err2, err); err != nil || len(got) != 10003 || !bytes.HasPrefix(got, []byte("start")) || !bytes.HasSuffix(got, []byte("end")) {
+		t.Errorf("got %d bytes, %v", len(got), err)
+	}
+}

@@ -1,0 +1,74 @@
+package posix_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/posix"
+)
+
+func eachPath(t *testing.T, options posix.Options, path string, test func(storage.File)) {
+	for _, options.Libc = range []bool{false, true} {
+		backend, err := posix.New(options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		file, err := backend.Open(storage.OpenRequest{Path: path})
+		if err != nil {
+			t.Fatal(err)
+		}
+		test(file)
+		if err := file.Close(); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestErrorsKeepTheirNumber(t *testing.T) {
+	eachPath(t, posix.Options{}, filepath.Join(t.TempDir(), "file"), func(file storage.File) {
+		if n, err := file.WriteAt([]byte("x"), -1); n != 0 || !errors.Is(err, unix.EINVAL) {
+			t.Errorf("got %d, %v", n, err)
+		}
+		if n, err := file.WriteAt([]byte("x"), 0); n != 1 || err != nil {
+			t.Errorf("after a failure: got %d, %v", n, err)
+		}
+	})
+}
+
+func TestARangeLockWaitsForItsHolder(t *testing.T) {
+	holder, err := os.Create(filepath.Join(t.TempDir(), "file"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer holder.Close()
+	lock := func(kind int16) {
+		if err := unix.FcntlFlock(holder.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: kind, Start: 10, Len: 1}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	eachPath(t, posix.Options{RangeLocks: true}, holder.Name(), func(file storage.File) {
+		lock(unix.F_WRLCK)
+		_, besideErr := file.WriteAt(make([]byte, 10), 0)
+		written := make(chan error, 1)
+		go func() {
+			_, err := file.WriteAt(make([]byte, 11), 0)
+			written <- err
+		}()
+		select {
+		case <-written:
+			t.Fatal("wrote to a locked range")
+		case <-time.After(30 * time.Millisecond):
+		}
+		lock(unix.F_UNLCK)
+		if err := errors.Join(besideErr, <-written); err != nil {
+			t.Error(err)
+		}
+		lock(unix.F_WRLCK) // fails if the transfer kept its lock
+	})
+}
