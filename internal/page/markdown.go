@@ -63,7 +63,8 @@ func markdownLines(block Block) []string {
 		return []string{"> " + strings.TrimSpace(bold(b.Title)+" "+escapeMarkdown(b.Text))}
 	case Facts:
 		for _, fact := range b {
-			lines = append(lines, "- "+bold(fact.Name+":")+" "+escapeMarkdown(fact.Value))
+			name, value := fact.inline()
+			lines = append(lines, "- "+bold(name)+" "+escapeMarkdown(value))
 		}
 	case Table:
 		return markdownTable(b)

@@ -3,7 +3,11 @@
 // Every string is text: each writer escapes it for its own format.
 package page
 
-import "github.com/mlior/mlior/internal/chart"
+import (
+	"strings"
+
+	"github.com/mlior/mlior/internal/chart"
+)
 
 // Page is a whole report.
 type Page struct {
@@ -52,7 +56,11 @@ type Notice struct {
 type Facts []Fact
 
 // Fact is one named value.
-type Fact struct{ Name, Value string }
+type Fact struct {
+	Name, Value string
+	Flags       []Flag
+	Key         bool // a finding, which is set to stand out
+}
 
 // Table has one cell in each row for each column.
 type Table struct {
@@ -65,6 +73,7 @@ type Table struct {
 type Column struct {
 	Name    string
 	Numeric bool
+	Code    bool // commands, which may break anywhere
 }
 
 // Cell is one entry of a table.
@@ -120,6 +129,13 @@ func (t Table) footer() string {
 		return ""
 	}
 	return Cell{Text: "Every figure above:", Flags: t.Flags}.inline()
+}
+
+func (f Fact) inline() (name, value string) {
+	if name = f.Name; !strings.HasSuffix(name, "?") {
+		name += ":"
+	}
+	return name, Cell{Text: f.Value, Flags: f.Flags}.inline()
 }
 
 // inline is the whole cell on one line.

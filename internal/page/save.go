@@ -1,16 +1,14 @@
 package page
 
 import (
-	"bufio"
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 
+	"github.com/mlior/mlior/internal/atomicfile"
 	"github.com/mlior/mlior/internal/chart"
 	"github.com/mlior/mlior/internal/exit"
 )
@@ -57,37 +55,14 @@ func Save(path string, write func(io.Writer) error) error {
 	if err := CheckTarget(path); err != nil {
 		return err
 	}
-	if err := replace(path, write); err != nil {
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return err
+	}
+	if err := atomicfile.Write(path, content.Bytes(), false); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, cause(err))
 	}
 	return nil
-}
-
-func replace(path string, write func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	draft := filepath.Join(filepath.Dir(path), ".mlior-"+rand.Text())
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft)
-	defer file.Close()
-	if old, err := os.Stat(path); err == nil {
-		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
-	}
-	buffered := bufio.NewWriter(file)
-	if err := write(buffered); err != nil {
-		return err
-	}
-	if err := buffered.Flush(); err != nil {
-		return err
-	}
-	if err := file.Close(); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
 }
 
 // cause drops the path from an error whose message names it already.

@@ -48,7 +48,8 @@ func textLines(block Block) []string {
 		return wrapText(b.Title+" "+b.Text, "")
 	case Facts:
 		for _, fact := range b {
-			lines = append(lines, wrapText(fact.Name+": "+fact.Value, "    ")...)
+			name, value := fact.inline()
+			lines = append(lines, wrapText(name+" "+value, "    ")...)
 		}
 	case Table:
 		return textTable(b)

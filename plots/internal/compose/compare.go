@@ -1,0 +1,204 @@
+package compose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+)
+
+// contrast is one figure of a system beside the like figure of the baseline.
+type contrast struct {
+	points.Ratio
+	kind            points.Kind
+	baseline, point *points.Point
+}
+
+func (c contrast) measures() (baseline, own *points.Measure) {
+	return c.baseline.Measure(c.kind), c.point.Measure(c.kind)
+}
+
+func (c contrast) doubtful() bool {
+	baseline, own := c.measures()
+	return baseline.Doubtful() || own.Doubtful()
+}
+
+func (c contrast) name() string { return c.baseline.Name + ", " + string(c.kind) }
+
+func (c contrast) verdictCell() page.Cell {
+	cell := page.Cell{Text: string(c.Verdict), Tone: map[points.Verdict]page.Tone{points.Faster: page.Good, points.Slower: page.Bad}[c.Verdict]}
+	if c.doubtful() && cell.Tone != page.Neutral {
+		cell.Tone, cell.Detail = page.Caution, "unproven"
+	}
+	return cell
+}
+
+// comparison sets each system against the first.
+type comparison struct {
+	systems   []*points.System
+	contrasts map[*points.System][]contrast
+}
+
+func compare(systems []*points.System) comparison {
+	c := comparison{systems, map[*points.System][]contrast{}}
+	for _, system := range systems[1:] {
+		for _, pair := range points.Match([]*points.System{systems[0], system}) {
+			baseline, point, metric := pair[0], pair[1], pair[0].Metric()
+			for _, kind := range points.Kinds(pair) {
+				if ratio, ok := point.Measure(kind).Stat(metric).Over(baseline.Measure(kind).Stat(metric)); ok {
+					c.contrasts[system] = append(c.contrasts[system], contrast{ratio, kind, baseline, point})
+				}
+			}
+		}
+	}
+	return c
+}
+
+func (c comparison) labels() []string {
+	return points.Map(c.systems, func(s *points.System) string { return s.Label })
+}
+
+func (c comparison) verdict(whole bool) page.Section {
+	section := page.Section{Heading: "Verdict"}
+	for _, system := range c.systems[1:] {
+		section.Blocks = append(section.Blocks, c.tally(system))
+	}
+	for _, system := range c.systems {
+		section.Blocks = append(section.Blocks, standing(system, system.Label)...)
+	}
+	if whole {
+		section.Blocks = append(section.Blocks, c.headlines()...)
+	}
+	section.Blocks = append(section.Blocks, c.checks()...)
+	for _, system := range c.systems {
+		for _, note := range notes(system) {
+			if whole {
+				section.Blocks = append(section.Blocks, page.Notice{Title: system.Label + ":", Text: note})
+			}
+		}
+	}
+	return section
+}
+
+// tally counts the verdicts on one system.
+func (c comparison) tally(system *points.System) page.Notice {
+	contrasts := c.contrasts[system]
+	notice := page.Notice{Title: system.Label + " against " + c.systems[0].Label + ":"}
+	if len(contrasts) == 0 {
+		notice.Tone, notice.Text = page.Caution, "no like figures, so there are no ratios. Like points have the same workload, ranks, hosts and access pattern."
+		return notice
+	}
+	var parts []string
+	for _, verdict := range []points.Verdict{points.Faster, points.Slower, points.WithinNoise, points.TooFew} {
+		ratios := points.Map(points.Where(contrasts, func(one contrast) bool { return one.Verdict == verdict }), func(one contrast) float64 { return one.Value })
+		if len(ratios) == 0 {
+			continue
+		}
+		part := fmt.Sprintf("%s in %d", verdict, len(ratios))
+		if verdict == points.Faster || verdict == points.Slower {
+			part += " (" + strings.Join(points.Unique([]string{chart.Times.Format(slices.Min(ratios)), chart.Times.Format(slices.Max(ratios))}), " to ") + ")"
+		}
+		parts = append(parts, part)
+	}
+	notice.Text = fmt.Sprintf("of %s, %s.", tables.Plural(len(contrasts), "like figure"), tables.List(parts))
+	if doubtful := len(points.Where(contrasts, contrast.doubtful)); doubtful > 0 {
+		notice.Tone, notice.Text = page.Caution, notice.Text+fmt.Sprintf(" Warnings leave %d of the %d unproven.", doubtful, len(contrasts))
+	}
+	if alone := c.unmatched(system); len(alone) > 0 {
+		notice.Text += fmt.Sprintf(" No like was found for %s.", tables.Plural(len(alone), "point"))
+	}
+	return notice
+}
+
+// unmatched lists the points of the system and of the baseline that have no like in the other.
+func (c comparison) unmatched(system *points.System) []*points.Point {
+	matched := map[*points.Point]bool{}
+	for _, one := range c.contrasts[system] {
+		matched[one.baseline], matched[one.point] = true, true
+	}
+	return points.Where(slices.Concat(c.systems[0].Measured(), system.Measured()), func(p *points.Point) bool { return !matched[p] })
+}
+
+// sideBySide builds a table with a column for each system, from rows that any of them may lack.
+type sideBySide struct {
+	page.Table
+	rows map[string]int
+}
+
+func (c comparison) sideBySide(heading string) *sideBySide {
+	return &sideBySide{page.Table{Columns: tables.Columns(append([]string{heading}, c.labels()...))}, map[string]int{}}
+}
+
+func (t *sideBySide) set(name string, system int, cell page.Cell) {
+	if _, seen := t.rows[name]; !seen {
+		t.rows[name] = len(t.Rows)
+		t.Rows = append(t.Rows, page.Row(append([]string{name}, slices.Repeat([]string{tables.Missing}, len(t.Columns)-1)...)...))
+	}
+	t.Rows[t.rows[name]][system+1] = cell
+}
+
+// headlines lays the systems' own answers side by side.
+func (c comparison) headlines() []page.Block {
+	table := c.sideBySide("Question")
+	for s, system := range c.systems {
+		for _, job := range jobsOf(system) {
+			for _, answer := range job.Answers {
+				table.set(answer.Question, s, page.Cell{Text: answer.Text, Flags: tables.Flags(answer.Warnings)})
+			}
+		}
+	}
+	return tableSection("", tables.Tidy(table.Table)).Blocks
+}
+
+func (c comparison) checks() []page.Block {
+	table := c.sideBySide("Requirement or rule")
+	for s, system := range c.systems {
+		for _, job := range jobsOf(system) {
+			for _, check := range slices.Concat(job.Requirements, job.Rules) {
+				cell := outcomeCell(check.Outcome)
+				cell.Detail = points.Join("; ", check.MeasuredText, labelled("limit", check.LimitText))
+				table.set(points.Join(": ", check.Set, check.Name), s, cell)
+			}
+		}
+	}
+	return tableSection("", table.Table).Blocks
+}
+
+// likeForLike has a table of ratios for each system.
+func (c comparison) likeForLike() page.Section {
+	section := c.contrastTables(func(cell page.Cell) page.Cell { return cell })
+	if len(section.Blocks) > 0 {
+		section.Blocks = append(section.Blocks, page.Paragraph("Beneath each figure are its slowest and fastest repetition. "+
+			"A verdict needs the whole 95% interval on one side of 1, so about one in twenty will be chance even between equal systems. "+
+			"It is unproven where a warning in bold says that either figure may overstate its storage."))
+	}
+	return section
+}
+
+// ratios is likeForLike in the width of a terminal.
+func (c comparison) ratios() page.Section {
+	return c.contrastTables(func(cell page.Cell) page.Cell {
+		serious := points.Where(cell.Flags, func(flag page.Flag) bool { return flag.Tone == page.Bad })
+		return page.Cell{Text: cell.Text, Flags: serious[:min(len(serious), 1)]}
+	})
+}
+
+func (c comparison) contrastTables(figure func(page.Cell) page.Cell) page.Section {
+	section := page.Section{Heading: "Like for like"}
+	for _, system := range c.systems[1:] {
+		table := page.Table{Columns: append(tables.Columns([]string{"Figure"}, c.systems[0].Label, system.Label, "Ratio (95% interval)"), page.Column{Name: "Verdict"})}
+		for _, one := range c.contrasts[system] {
+			baseline, own := one.measures()
+			metric := one.baseline.Metric()
+			table.Rows = append(table.Rows, []page.Cell{
+				{Text: one.name()}, figure(tables.Cell(baseline, metric)), figure(tables.Cell(own, metric)), tables.Ratio(own, baseline, metric), one.verdictCell(),
+			})
+		}
+		section.Blocks = append(section.Blocks, tableSection("", tables.Tidy(table)).Blocks...)
+	}
+	return section
+}

@@ -1,0 +1,187 @@
+package compose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/shellwords"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+	"github.com/mlior/mlior/result"
+)
+
+// provenance says in one line who measured what, and when.
+func provenance(system *points.System) string {
+	file := system.Files[0]
+	var job, target, when string
+	if file.Job != nil {
+		job = points.Join(" ", "job", file.Job.Name)
+		if file.Job.BudgetSeconds != nil {
+			job = "evaluation"
+		}
+	}
+	if targets := targetsOf(system); len(targets) > 0 {
+		target = points.Join(" at ", targets[0].Type, place(targets[0]))
+	}
+	if !file.Began.IsZero() {
+		when = file.Began.Format("2 January 2006")
+	}
+	return tables.Capital(points.Join(" · ", tables.Plural(len(system.Points), "point"), job, target, when, tool(file)))
+}
+
+func tool(file *result.File) string { return points.Join(" ", file.Context.Tool, file.Context.Version) }
+
+func place(target *result.FileSystem) string {
+	if target.MountPoint != "" {
+		return target.MountPoint
+	}
+	return target.Path
+}
+
+// targetsOf lists each file system once, as the first run saw it.
+func targetsOf(system *points.System) []*result.FileSystem {
+	targets := points.Map(system.Points, func(p *points.Point) *result.FileSystem { return p.Run().Target })
+	targets = points.Where(targets, func(target *result.FileSystem) bool { return target != nil })
+	return points.Map(points.GroupBy(targets, place), func(alike []*result.FileSystem) *result.FileSystem { return alike[0] })
+}
+
+// environment describes the machines and software of a system, under names that every system uses.
+func environment(system *points.System) page.Facts {
+	var facts page.Facts
+	add := func(name string, values ...string) {
+		values = points.Unique(points.Where(values, func(value string) bool { return value != "" }))
+		if len(values) > 0 {
+			facts = append(facts, page.Fact{Name: name, Value: listed(values)})
+		}
+	}
+	ofFiles := func(f func(*result.File) string) []string { return points.Map(system.Files, f) }
+	targets := targetsOf(system)
+	hosts := slices.Concat(points.Map(system.Files, func(f *result.File) []result.Host { return f.Context.Hosts })...)
+	add("Began", ofFiles(period)...)
+	add("Tool", ofFiles(func(f *result.File) string {
+		return points.Join(", ", tool(f), labelled("commit", f.Context.Commit), f.Context.GoVersion)
+	})...)
+	add("Launch", ofFiles(launch)...)
+	add("MPI", ofFiles(func(f *result.File) string { return f.Context.MPI })...)
+	add("Hosts", points.Map(hosts, func(h result.Host) string { return h.Name })...)
+	add("Processor", points.Map(hosts, func(h result.Host) string { return points.Join(", ", h.CPU, counted(h.Cores, "core")) })...)
+	add("Memory of a host", points.Map(hosts, func(h result.Host) string { return sized(h.MemoryBytes) })...)
+	add("Kernel", points.Map(hosts, func(h result.Host) string { return h.Kernel })...)
+	add("File system", points.Map(targets, func(t *result.FileSystem) string {
+		return points.Join(" ", t.Type, labelled("from", t.Source), labelled("at", place(t)))
+	})...)
+	add("Mount options", points.Map(targets, func(t *result.FileSystem) string { return t.MountOptions })...)
+	add("Capacity", points.Map(targets, capacity)...)
+	add("Client", points.Map(system.Points, func(p *points.Point) string { return client(p.Run().Layout) })...)
+	add("Call path", points.Map(system.Points, func(p *points.Point) string { return p.Run().Access.CallPath })...)
+	for _, job := range jobsOf(system) {
+		if job.BudgetSeconds != nil {
+			add("Time budget", units.Seconds(*job.BudgetSeconds))
+		}
+		if job.Cost != nil {
+			add("Cost", chart.Count.Format(*job.Cost))
+		}
+	}
+	return facts
+}
+
+func labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + " " + value
+}
+
+func counted(count int, thing string) string {
+	if count == 0 {
+		return ""
+	}
+	return tables.Plural(count, thing)
+}
+
+func sized(bytes int64) string {
+	if bytes == 0 {
+		return ""
+	}
+	return units.Bytes(bytes)
+}
+
+func period(file *result.File) string {
+	if file.Began.IsZero() {
+		return ""
+	}
+	text := file.Began.Format(time.DateTime + " MST")
+	if file.Context.Tool == "IOR" {
+		text = file.Began.Format(time.DateTime) + " local time"
+	}
+	if file.Finished != nil && file.Finished.After(file.Began) {
+		text += ", for " + units.Seconds(file.Finished.Sub(file.Began).Seconds())
+	}
+	return text
+}
+
+func launch(file *result.File) string {
+	ranks := counted(file.Context.Ranks, "rank")
+	switch {
+	case ranks == "" || file.Context.Tool == "IOR":
+		return ranks
+	case file.Context.Launcher == "":
+		return ranks + " in one process"
+	default:
+		return ranks + " on " + tables.Plural(len(file.Context.Hosts), "host") + ", by " + file.Context.Launcher
+	}
+}
+
+func capacity(target *result.FileSystem) string {
+	if target.TotalBytes <= 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s, %.0f%% full before the run", units.Bytes(target.TotalBytes), 100*float64(target.UsedBytes)/float64(target.TotalBytes))
+}
+
+func client(layout *result.Layout) string {
+	if layout == nil {
+		return ""
+	}
+	text := points.Join(" ", layout.FileSystem, layout.ClientVersion)
+	if hybrid := layout.HybridIO; hybrid != nil && hybrid.Enabled {
+		text += fmt.Sprintf(", hybrid I/O from %s (write) and %s (read)", units.Bytes(hybrid.WriteThresholdBytes), units.Bytes(hybrid.ReadThresholdBytes))
+	}
+	return text
+}
+
+// context is what a reader needs to repeat a system's runs.
+func context(system *points.System, titled bool) page.Section {
+	section := page.Section{Heading: "How to repeat it", Blocks: []page.Block{environment(system)}}
+	if titled {
+		section.Heading = "How to repeat " + system.Label
+	}
+	commands := points.Map(system.Files, func(f *result.File) string { return shellwords.Join(f.Context.Command...) })
+	if text := points.Join("\n", points.Unique(commands)...); text != "" {
+		section.Blocks = append(section.Blocks, page.Code(text))
+	}
+	for _, job := range jobsOf(system) {
+		if job.Source != "" {
+			section.Blocks = append(section.Blocks, page.Subheading("Job file"), page.Paragraph(job.Description), page.Code(job.Source))
+		}
+	}
+	table := page.Table{Columns: []page.Column{{Name: "Point"}, {Name: "Ranks", Numeric: true}, {Name: "Hosts", Numeric: true}, {Name: "Command", Code: true}}}
+	for _, point := range system.Points {
+		run := point.Run()
+		if run.Command != "" || run.IORCommand != "" {
+			row := page.Row(point.Name, fmt.Sprint(run.Ranks), fmt.Sprint(run.Hosts), run.Command)
+			if row[3].Detail = run.IORCommand; run.Command == "" {
+				row[3] = page.Cell{Text: run.IORCommand}
+			}
+			table.Rows = append(table.Rows, row)
+		}
+	}
+	if len(table.Rows) > 0 {
+		section.Blocks = append(section.Blocks, page.Subheading("Each point on its own"), table)
+	}
+	return section
+}

@@ -1,0 +1,216 @@
+package compose
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/result"
+)
+
+// csvRow is one kind of phase at one point. A point that measured nothing has a row with no measure.
+type csvRow struct {
+	*points.Point
+	measure  *points.Measure
+	contrast *contrast
+}
+
+type csvColumn struct {
+	name  string
+	value func(csvRow) string
+}
+
+// WriteCSV writes a row for each kind of phase at each point. What was not measured is empty.
+func WriteCSV(w io.Writer, systems []*points.System) error {
+	columns := slices.Concat(pointColumns(), figureColumns(), contextColumns())
+	if len(systems) > 1 {
+		columns = append(columns, contrastColumns()...)
+	}
+	columns = append(columns, sweepColumns(systems)...)
+	records := [][]string{points.Map(columns, func(c csvColumn) string { return c.name })}
+	for _, row := range csvRows(systems) {
+		records = append(records, points.Map(columns, func(c csvColumn) string { return c.value(row) }))
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}
+
+func csvRows(systems []*points.System) []csvRow {
+	contrasts := map[*points.Measure]*contrast{}
+	for _, list := range compare(systems).contrasts {
+		for i, one := range list {
+			contrasts[one.point.Measure(one.kind)] = &list[i]
+		}
+	}
+	var rows []csvRow
+	for _, point := range allPoints(systems) {
+		for _, measure := range point.Measures() {
+			rows = append(rows, csvRow{point, measure, contrasts[measure]})
+		}
+		if len(point.Measures()) == 0 {
+			rows = append(rows, csvRow{Point: point})
+		}
+	}
+	return rows
+}
+
+// csvText puts an apostrophe before whatever a spreadsheet would take for a formula: at the
+// start of the cell, and after a semicolon, where some locales split it.
+func csvText(text string) string {
+	parts := strings.Split(plain.Line(text), ";")
+	for i, part := range parts {
+		if strings.IndexAny(strings.TrimLeft(part, " \""), "=+-@＝＋－＠") == 0 {
+			parts[i] = "'" + part
+		}
+	}
+	return strings.Join(parts, ";")
+}
+
+func csvNumber(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
+
+func textColumn(name string, value func(csvRow) string) csvColumn {
+	return csvColumn{name, func(r csvRow) string { return csvText(value(r)) }}
+}
+
+func pointColumns() []csvColumn {
+	setting := func(column, name string) csvColumn {
+		return textColumn(column, func(r csvRow) string { return r.Compared().Get(name).Value })
+	}
+	return []csvColumn{
+		textColumn("system", func(r csvRow) string { return r.System.Label }),
+		textColumn("step", func(r csvRow) string { return r.Step }),
+		textColumn("workload", func(r csvRow) string { return string(r.Workload()) }),
+		textColumn("point", func(r csvRow) string { return r.Name }),
+		textColumn("status", status),
+		setting("ranks", points.Ranks), setting("hosts", points.Hosts), setting("threads", points.Threads),
+		setting("api", "api"), setting("files", points.FilePerProc), setting("order", "order"),
+		setting("transfer_bytes", points.TransferSize), setting("format", points.Format),
+	}
+}
+
+// status is "ok" only if every run of the point finished.
+func status(r csvRow) string {
+	if r.File.DryRun {
+		return "dry-run"
+	}
+	for _, run := range r.Runs {
+		if run.Status != result.OK {
+			return string(run.Status)
+		}
+	}
+	return string(result.OK)
+}
+
+func measured(name string, value func(*points.Measure) string) csvColumn {
+	return textColumn(name, func(r csvRow) string {
+		if r.measure == nil {
+			return ""
+		}
+		return value(r.measure)
+	})
+}
+
+func figureColumns() []csvColumn {
+	stat := func(name string, metric points.Metric, pick func(points.Stat) float64) csvColumn {
+		return measured(name, func(m *points.Measure) string {
+			if s := m.Stat(metric); s.N > 0 {
+				return csvNumber(pick(s))
+			}
+			return ""
+		})
+	}
+	latency := func(name string, pick func(*result.Latency) float64) csvColumn {
+		return measured(name, func(m *points.Measure) string {
+			if l := m.Typical().Latency; l != nil {
+				return csvNumber(pick(l))
+			}
+			return ""
+		})
+	}
+	value := func(s points.Stat) float64 { return s.Value }
+	deviation := func(s points.Stat) float64 { return s.StdDev }
+	return []csvColumn{
+		measured("phase", func(m *points.Measure) string { return string(m.Kind) }),
+		stat("repetitions", points.Bandwidth, func(s points.Stat) float64 { return float64(s.N) }),
+		stat("bytes_per_second", points.Bandwidth, value),
+		stat("mib_per_second", points.Bandwidth, func(s points.Stat) float64 { return s.Value / (1 << 20) }),
+		stat("mb_per_second", points.Bandwidth, func(s points.Stat) float64 { return s.Value / 1e6 }),
+		stat("min_bytes_per_second", points.Bandwidth, func(s points.Stat) float64 { return s.Min }),
+		stat("max_bytes_per_second", points.Bandwidth, func(s points.Stat) float64 { return s.Max }),
+		stat("mean_bytes_per_second", points.Bandwidth, func(s points.Stat) float64 { return s.Mean }),
+		stat("stddev_bytes_per_second", points.Bandwidth, deviation),
+		stat("mean_seconds", points.Duration, value),
+		stat("operations_per_second", points.IOPS, value),
+		stat("samples_per_second", points.Samples, value),
+		stat("stddev_samples_per_second", points.Samples, deviation),
+		stat("au_percent", points.Utilisation, value),
+		latency("p50_seconds", func(l *result.Latency) float64 { return l.P50 }),
+		latency("p99_seconds", func(l *result.Latency) float64 { return l.P99 }),
+		measured("warnings", func(m *points.Measure) string {
+			return strings.Join(points.Map(m.Codes(), func(code result.WarningCode) string { return string(code) }), " ")
+		}),
+	}
+}
+
+func contextColumns() []csvColumn {
+	layout := func(r csvRow) result.Layout {
+		if r.Run().Layout == nil {
+			return result.Layout{}
+		}
+		return *r.Run().Layout
+	}
+	return []csvColumn{
+		textColumn("stripe_asked", func(r csvRow) string { return layout(r).Asked }),
+		textColumn("stripe_got", func(r csvRow) string { return layout(r).Got }),
+		textColumn("command", func(r csvRow) string { return r.Run().Command }),
+		textColumn("ior_command", func(r csvRow) string { return r.Run().IORCommand }),
+	}
+}
+
+func contrastColumns() []csvColumn {
+	column := func(name string, value func(*contrast) string) csvColumn {
+		return textColumn(name, func(r csvRow) string {
+			if r.contrast == nil {
+				return ""
+			}
+			return value(r.contrast)
+		})
+	}
+	bound := func(value float64) string {
+		if value == 0 {
+			return ""
+		}
+		return csvNumber(value)
+	}
+	return []csvColumn{
+		column("baseline", func(c *contrast) string { return c.baseline.System.Label }),
+		column("ratio", func(c *contrast) string { return csvNumber(c.Value) }),
+		column("ratio_low", func(c *contrast) string { return bound(c.Low) }),
+		column("ratio_high", func(c *contrast) string { return bound(c.High) }),
+		column("verdict", func(c *contrast) string { return string(c.Verdict) }),
+		column("unproven", func(c *contrast) string { return strconv.FormatBool(c.doubtful()) }),
+		column("settings_that_differ", func(c *contrast) string {
+			return strings.Join(points.Differences([]*points.Point{c.baseline, c.point}), " ")
+		}),
+	}
+}
+
+// sweepColumns has a column for each setting that a job swept.
+func sweepColumns(systems []*points.System) []csvColumn {
+	var names []string
+	for _, point := range points.Where(allPoints(systems), (*points.Point).InJob) {
+		names = append(names, points.Map(point.Sweep, func(s points.Setting) string { return s.Name })...)
+	}
+	return points.Map(points.Unique(names), func(name string) csvColumn {
+		return csvColumn{csvText("sweep_" + strings.ReplaceAll(name, "-", "_")), func(r csvRow) string {
+			value := r.Sweep.Get(name).Value
+			if _, err := strconv.Atoi(value); err == nil { // such as a stripe count of -1
+				return value
+			}
+			return csvText(value)
+		}}
+	})
+}

@@ -1,0 +1,110 @@
+package compose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+)
+
+func (c comparison) differences() page.Section {
+	table := c.sideBySide("Setting")
+	c.addSettings(table)
+	c.addEnvironments(table)
+	section := page.Section{Heading: "Settings that differ", Blocks: []page.Block{table.Table}}
+	if len(table.Rows) == 0 {
+		section.Blocks = []page.Block{page.Paragraph("None that the results record.")}
+	}
+	alone := points.Unique(slices.Concat(points.Map(c.systems[1:], c.unmatched)...))
+	if len(alone) > 0 {
+		names := points.Map(alone, func(p *points.Point) string { return named(c.systems, p) })
+		section.Blocks = append(section.Blocks, page.Notice{Title: "Points with no like:", Text: listed(names) + "."})
+	}
+	return section
+}
+
+// addSettings lists what differs between like points or, for a system that has none, between all points.
+func (c comparison) addSettings(table *sideBySide) {
+	var names []string
+	differing := map[string][]*points.Point{}
+	note := func(name string, list []*points.Point) {
+		names, differing[name] = append(names, name), append(differing[name], list...)
+	}
+	baseline := c.systems[0].Measured()
+	for _, system := range c.systems[1:] {
+		for _, one := range c.contrasts[system] {
+			pair := []*points.Point{one.baseline, one.point}
+			for _, name := range points.Differences(pair) {
+				note(name, pair)
+			}
+		}
+		if own := system.Measured(); len(c.contrasts[system]) == 0 {
+			for _, name := range points.Differences(slices.Concat(baseline, own)) {
+				if settingValues(baseline, name) != settingValues(own, name) {
+					note(name, slices.Concat(baseline, own))
+				}
+			}
+		}
+	}
+	for _, name := range points.Unique(names) {
+		for s, system := range c.systems {
+			own := points.Where(differing[name], func(p *points.Point) bool { return p.System == system })
+			if len(own) == 0 {
+				own = system.Measured()
+			}
+			table.set(name, s, page.Cell{Text: settingValues(own, name)})
+		}
+	}
+}
+
+func (c comparison) addEnvironments(table *sideBySide) {
+	all := c.sideBySide("")
+	for s, system := range c.systems {
+		for _, fact := range environment(system) {
+			all.set(fact.Name, s, page.Cell{Text: fact.Value})
+		}
+	}
+	for _, row := range all.Rows {
+		values := points.Map(row[1:], func(cell page.Cell) string { return cell.Text })
+		stated := points.Where(values, func(value string) bool { return value != tables.Missing })
+		if row[0].Text != "Began" && len(points.Unique(stated)) > 1 {
+			table.Rows = append(table.Rows, row)
+		}
+	}
+}
+
+// mostListed is how many host names or the like one line gives.
+const mostListed = 16
+
+func listed(items []string) string {
+	if len(items) > mostListed {
+		return fmt.Sprintf("%s; and %d more", strings.Join(items[:mostListed], "; "), len(items)-mostListed)
+	}
+	return strings.Join(items, "; ")
+}
+
+// settingValues gives the values that a setting has at some points, or their range if there are many.
+func settingValues(list []*points.Point, name string) string {
+	settings := points.Unique(points.Map(list, func(p *points.Point) points.Setting {
+		if setting := p.Compared().Get(name); setting.Name != "" {
+			return setting
+		}
+		if p.File.Context.Tool == "IOR" {
+			return points.Setting{Value: "not stated"}
+		}
+		return points.Setting{Value: "default"}
+	}))
+	slices.SortStableFunc(settings, func(a, b points.Setting) int { return cmp.Compare(a.Number, b.Number) })
+	switch {
+	case len(settings) == 0:
+		return tables.Missing
+	case len(settings) > 3 && settings[0].Number > 0:
+		return settings[0].Text() + " to " + settings[len(settings)-1].Text()
+	default:
+		return strings.Join(points.Map(settings[:min(len(settings), mostListed)], points.Setting.Text), ", ")
+	}
+}

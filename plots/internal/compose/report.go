@@ -1,0 +1,119 @@
+// Package compose puts results into words and tables, and orders them into a page.
+package compose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/plots/internal/figures"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+)
+
+// summaryRows is the most rows of one table in a summary.
+const summaryRows = 30
+
+// Links gives the file that each figure was saved as, or "".
+type Links func(figures.Figure) string
+
+// Page is the whole report on one system, or the comparison of several.
+func Page(systems []*points.System, set figures.Set, links Links) *page.Page {
+	p := heading(systems)
+	if len(systems) == 1 {
+		p.Sections = []page.Section{verdict(systems[0])}
+	} else {
+		c := compare(systems)
+		p.Sections = []page.Section{c.verdict(true), c.likeForLike(), c.differences()}
+	}
+	p.Sections = slices.Concat(p.Sections, figureSections(set, links),
+		[]page.Section{rest(systems, set), warnings(systems), failures(systems), striping(systems)})
+	for _, system := range systems {
+		p.Sections = append(p.Sections, context(system, len(systems) > 1))
+	}
+	return p
+}
+
+// Summary is the part of Page that suits a terminal.
+func Summary(systems []*points.System) *page.Page {
+	p := heading(systems)
+	if len(systems) == 1 {
+		p.Sections = []page.Section{verdict(systems[0]), failures(systems), striping(systems)}
+	} else {
+		c := compare(systems)
+		p.Sections = []page.Section{c.verdict(false), c.ratios(), c.differences()}
+	}
+	p.Sections = append(p.Sections, warningList(systems))
+	for i := range p.Sections {
+		p.Sections[i].Blocks = slices.Concat(points.Map(p.Sections[i].Blocks, shortened)...)
+	}
+	return p
+}
+
+func shortened(block page.Block) []page.Block {
+	table, isTable := block.(page.Table)
+	if !isTable || len(table.Rows) <= summaryRows {
+		return []page.Block{block}
+	}
+	more := fmt.Sprintf("The full report has %s more.", tables.Plural(len(table.Rows)-summaryRows, "row"))
+	table.Rows = table.Rows[:summaryRows]
+	return []page.Block{table, page.Paragraph(more)}
+}
+
+func heading(systems []*points.System) *page.Page {
+	if len(systems) > 1 {
+		labels := points.Map(systems, func(s *points.System) string { return s.Label })
+		return &page.Page{
+			Title:    "Storage comparison: " + tables.List(labels),
+			Subtitle: "The baseline is " + labels[0] + ". A ratio above 1 means faster than the baseline.",
+		}
+	}
+	system := systems[0]
+	return &page.Page{Title: points.Join(": ", "Storage report", system.Label), Subtitle: provenance(system)}
+}
+
+func figureSections(set figures.Set, links Links) []page.Section {
+	return points.Map(figures.Sections(), func(name figures.Section) page.Section {
+		section := page.Section{Heading: string(name)}
+		for _, figure := range set.Figures {
+			if figure.Section == name {
+				section.Blocks = append(section.Blocks, page.Figure{Chart: figure.Chart, Link: links(figure)}, figure.Table)
+			}
+		}
+		return section
+	})
+}
+
+// rest tabulates the points that no chart had room for.
+func rest(systems []*points.System, set figures.Set) page.Section {
+	section := page.Section{Heading: "Points not charted"}
+	for _, system := range systems {
+		if left := points.Where(system.Measured(), func(p *points.Point) bool { return !set.Shown[p] }); len(left) > 0 {
+			if len(systems) > 1 {
+				section.Blocks = append(section.Blocks, page.Subheading(system.Label))
+			}
+			section.Blocks = append(section.Blocks, tables.Tidy(tables.Points(left)))
+		}
+	}
+	return section
+}
+
+// named is a point's name, with its system's where there are several.
+func named(systems []*points.System, point *points.Point) string {
+	if len(systems) > 1 {
+		return point.System.Label + ": " + point.Name
+	}
+	return point.Name
+}
+
+func allPoints(systems []*points.System) []*points.Point {
+	return slices.Concat(points.Map(systems, func(s *points.System) []*points.Point { return s.Points })...)
+}
+
+// tableSection is left out of a page if the table has no rows.
+func tableSection(heading string, table page.Table, after ...page.Block) page.Section {
+	if len(table.Rows) == 0 {
+		return page.Section{}
+	}
+	return page.Section{Heading: heading, Blocks: append([]page.Block{table}, after...)}
+}

@@ -1,0 +1,169 @@
+package compose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+	"github.com/mlior/mlior/result"
+)
+
+// fewPoints fit in a verdict whole. Of more, it gives the best of each step.
+const fewPoints = 12
+
+func verdict(system *points.System) page.Section {
+	blocks := slices.Concat(standing(system, ""), answers(system))
+	measured := system.Measured()
+	if !slices.ContainsFunc(jobsOf(system), func(job *result.Job) bool { return job.BudgetSeconds != nil }) && len(measured) > 0 {
+		if len(measured) > fewPoints {
+			measured = points.Map(points.GroupBy(measured, (*points.Point).Family), points.Best)
+			blocks = append(blocks, page.Paragraph(fmt.Sprintf("The fastest of %s, for each step:", tables.Plural(len(system.Measured()), "point"))))
+		}
+		blocks = append(blocks, tables.Tidy(tables.Points(measured)))
+		if len(measured) == 1 {
+			blocks = append(blocks, checkpointFacts(measured[0].Run())...)
+		}
+	}
+	blocks = slices.Concat(blocks, trainingVerdicts(system), checks(system), plans(system))
+	for _, note := range notes(system) {
+		blocks = append(blocks, page.Notice{Title: "Note.", Text: note})
+	}
+	return page.Section{Heading: "Verdict", Blocks: blocks}
+}
+
+func jobsOf(system *points.System) []*result.Job {
+	return points.Where(points.Map(system.Files, func(f *result.File) *result.Job { return f.Job }), func(job *result.Job) bool { return job != nil })
+}
+
+// standing says what a reader must know before trusting any figure. prefix starts each notice.
+func standing(system *points.System, prefix string) []page.Block {
+	var blocks []page.Block
+	say := func(tone page.Tone, title, text string) {
+		notice := page.Notice{Tone: tone, Title: tables.Capital(title), Text: text}
+		if prefix != "" {
+			notice.Title = prefix + ": " + title
+		}
+		if !slices.Contains(blocks, page.Block(notice)) {
+			blocks = append(blocks, notice)
+		}
+	}
+	for _, file := range system.Files {
+		switch {
+		case file.DryRun:
+			say(page.Caution, "dry run.", "This result holds a plan. Nothing was measured.")
+		case file.Status != result.OK && (file.Error == nil || file.Error.ExitCode != exit.Unmet):
+			say(page.Bad, "incomplete.", sentence(points.Ending(file.Status, file.Error))+" "+progress(file))
+		}
+		if file.Context.Tool == "IOR" {
+			say(page.Caution, "unchecked for caching.", "These figures come from IOR's own output, which does not say whether a client's cache served them.")
+		}
+	}
+	var codes []string
+	var doubtful, all int
+	for _, point := range system.Measured() {
+		for _, measure := range point.Measures() {
+			serious := points.Where(measure.Codes(), func(code result.WarningCode) bool {
+				return points.Disqualifies(code) && (code != result.UncheckedCache || point.File.Context.Tool != "IOR")
+			})
+			codes = append(codes, points.Map(serious, func(code result.WarningCode) string { return string(code) })...)
+			doubtful, all = doubtful+min(len(serious), 1), all+1
+		}
+	}
+	if doubtful > 0 {
+		say(page.Bad, fmt.Sprintf("%d of %s may overstate the storage.", doubtful, tables.Plural(all, "figure")),
+			"They are marked "+strings.Join(points.Unique(codes), " or ")+", and prove no requirement.")
+	}
+	if all == 0 && len(blocks) == 0 {
+		say(page.Caution, "nothing was measured.", "No phase in this result has a rate.")
+	}
+	return blocks
+}
+
+func sentence(text string) string { return tables.Capital(strings.TrimRight(text, ". \n")) + "." }
+
+func progress(file *result.File) string {
+	if file.Job == nil {
+		return "Only phases that finished are shown."
+	}
+	done := len(points.Where(file.Runs, func(run result.Run) bool { return run.Status == result.OK }))
+	return fmt.Sprintf("%d of %s finished, and only those are shown.", done, tables.Plural(max(file.Job.PlannedRuns, len(file.Runs)), "run"))
+}
+
+func answers(system *points.System) []page.Block {
+	var facts page.Facts
+	for _, job := range jobsOf(system) {
+		for _, answer := range job.Answers {
+			facts = append(facts, page.Fact{Name: answer.Question, Value: answer.Text, Flags: tables.Flags(answer.Warnings), Key: true})
+		}
+	}
+	if len(facts) == 0 {
+		return nil
+	}
+	return []page.Block{facts}
+}
+
+func outcomeCell(outcome result.Outcome) page.Cell {
+	switch outcome {
+	case result.Pass:
+		return page.Cell{Text: "pass", Tone: page.Good}
+	case result.Fail:
+		return page.Cell{Text: "fail", Tone: page.Bad}
+	default:
+		return page.Cell{Text: "not shown", Tone: page.Caution}
+	}
+}
+
+func checks(system *points.System) []page.Block {
+	var requirements, rules []result.Check
+	for _, job := range jobsOf(system) {
+		requirements, rules = append(requirements, job.Requirements...), append(rules, job.Rules...)
+	}
+	return slices.Concat(checkTable("Requirement", requirements), checkTable("Rule", rules))
+}
+
+func checkTable(noun string, list []result.Check) []page.Block {
+	if len(list) == 0 {
+		return nil
+	}
+	table := page.Table{Columns: tables.Columns([]string{noun, "Outcome", "Measured", "Limit", "Detail"})}
+	for _, check := range list {
+		row := page.Row(points.Join(": ", check.Set, check.Name), "", check.MeasuredText, check.LimitText, check.Detail)
+		row[1] = outcomeCell(check.Outcome)
+		table.Rows = append(table.Rows, row)
+	}
+	met := len(points.Where(list, func(check result.Check) bool { return check.Outcome == result.Pass }))
+	return []page.Block{page.Subheading(fmt.Sprintf("%ss: %d of %d met", noun, met, len(list))), table}
+}
+
+func notes(system *points.System) []string {
+	var all []string
+	for _, job := range jobsOf(system) {
+		all = append(all, job.Notes...)
+	}
+	for _, point := range system.Points {
+		for _, run := range point.Runs {
+			all = append(all, run.Notes...)
+		}
+	}
+	if all = points.Unique(all); len(all) > fewPoints {
+		all = append(all[:fewPoints], fmt.Sprintf("The result file has %s more.", tables.Plural(len(all)-fewPoints, "note")))
+	}
+	return all
+}
+
+func plans(system *points.System) []page.Block {
+	table := page.Table{Columns: tables.Columns([]string{"Planned point"}, "Ranks", "Size", "Files", "Space needed")}
+	for _, point := range system.Points {
+		if run := point.Run(); point.File.DryRun {
+			table.Rows = append(table.Rows, page.Row(point.Name, fmt.Sprint(run.Ranks), units.Bytes(run.Plan.Bytes),
+				chart.Count.Format(float64(run.Plan.Files)), units.Bytes(run.Plan.SpaceBytes)))
+		}
+	}
+	return tableSection("", table).Blocks
+}

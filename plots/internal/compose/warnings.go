@@ -1,0 +1,80 @@
+package compose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+	"github.com/mlior/mlior/result"
+)
+
+// sighting is one warning on one figure.
+type sighting struct {
+	result.Warning
+	point *points.Point
+	kind  points.Kind
+}
+
+// sightings groups the warnings of each system by code, the disqualifying ones first.
+func sightings(systems []*points.System) [][]sighting {
+	var serious, mild []sighting
+	for _, point := range allPoints(systems) {
+		for _, measure := range point.Measures() {
+			for _, warning := range measure.Warnings {
+				if points.Disqualifies(warning.Code) {
+					serious = append(serious, sighting{warning, point, measure.Kind})
+				} else {
+					mild = append(mild, sighting{warning, point, measure.Kind})
+				}
+			}
+		}
+	}
+	return points.GroupBy(slices.Concat(serious, mild), func(s sighting) string { return fmt.Sprint(s.Code, " ", s.point.System.Label) })
+}
+
+func warnings(systems []*points.System) page.Section {
+	table := page.Table{Columns: tables.Columns([]string{"Warning", "First case"}, "Figures")}
+	for _, group := range sightings(systems) {
+		first := group[0]
+		table.Rows = append(table.Rows, []page.Cell{
+			{Flags: tables.Flags([]result.WarningCode{first.Code})},
+			{Text: first.Message, Detail: named(systems, first.point) + ", " + string(first.kind)},
+			{Text: fmt.Sprint(len(group))},
+		})
+	}
+	return tableSection("Warnings", table, page.Paragraph(
+		"A warning in bold means that the figure may be higher than the storage can give. No client can see a server's cache, so no warning covers that."))
+}
+
+// warningList is warnings for a terminal.
+func warningList(systems []*points.System) page.Section {
+	var facts page.Facts
+	for _, group := range sightings(systems) {
+		first, where := group[0], tables.Plural(len(group), "figure")
+		if len(systems) > 1 {
+			where += " of " + first.point.System.Label
+		}
+		if len(group) > 1 {
+			where += "; the first"
+		}
+		facts = append(facts, page.Fact{Name: fmt.Sprintf("%s (%s)", first.Code, where), Value: first.Message})
+	}
+	if len(facts) == 0 {
+		return page.Section{}
+	}
+	return page.Section{Heading: "Warnings", Blocks: []page.Block{facts}}
+}
+
+func failures(systems []*points.System) page.Section {
+	table := page.Table{Columns: tables.Columns([]string{"Point", "What happened"}, "Runs")}
+	for _, point := range allPoints(systems) {
+		unfinished := points.Where(point.Runs, func(run *result.Run) bool { return run.Status != result.OK })
+		if len(unfinished) > 0 && !point.File.DryRun {
+			table.Rows = append(table.Rows, page.Row(named(systems, point), points.Ending(unfinished[0].Status, unfinished[0].Error),
+				fmt.Sprintf("%d of %d", len(unfinished), len(point.Runs))))
+		}
+	}
+	return tableSection("Runs that did not finish", table)
+}

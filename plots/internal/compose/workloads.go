@@ -1,0 +1,136 @@
+package compose
+
+import (
+	"fmt"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+	"github.com/mlior/mlior/result"
+)
+
+// checkpointFacts gives the figures that a lone checkpoint run worked out for itself.
+func checkpointFacts(run *result.Run) []page.Block {
+	c := run.Checkpoint
+	if c == nil {
+		return nil
+	}
+	facts := page.Facts{{Name: "Checkpoint", Value: fmt.Sprintf("%s in %s", units.Bytes(run.Plan.Bytes), tables.Plural(c.Shards, "shard"))}}
+	timed := func(name string, spread *result.Spread) {
+		if spread == nil {
+			return
+		}
+		value := units.Seconds(spread.Mean)
+		if spread.Count > 1 {
+			value += fmt.Sprintf(", the mean of %d (%s to %s)", spread.Count, units.Seconds(spread.Min), units.Seconds(spread.Max))
+		}
+		facts = append(facts, page.Fact{Name: name, Value: value})
+	}
+	timed("Save, until durable", c.Save)
+	if c.Async {
+		timed("Training waits", c.Stall)
+	}
+	timed("Load", c.Load)
+	if c.WriteReadRatio != nil {
+		facts = append(facts, page.Fact{Name: "Write over read", Value: chart.Percent.Format(100**c.WriteReadRatio) + "; the usual aim is 50% or more"})
+	} else if c.RatioWithheld != "" {
+		facts = append(facts, page.Fact{Name: "Write over read", Value: "withheld: " + c.RatioWithheld})
+	}
+	if cost := c.Cost; cost != nil {
+		facts = append(facts, page.Fact{Name: "Cost to training", Value: fmt.Sprintf("with a failure every %s, save every %s and lose %s of the time",
+			units.Seconds(cost.MTBFSeconds), units.Seconds(cost.IntervalSeconds), chart.Percent.Format(100*cost.LostShare))})
+	}
+	return []page.Block{facts}
+}
+
+// trainingVerdicts says how many accelerators the storage kept busy, or whether it kept a lone run's.
+func trainingVerdicts(system *points.System) []page.Block {
+	var blocks []page.Block
+	trained := points.Where(system.Measured(), func(p *points.Point) bool { return p.Workload() == result.WorkloadTrain })
+	for _, point := range trained {
+		for _, run := range point.Runs {
+			if t := run.Training; t != nil && t.Search != nil {
+				blocks = append(blocks, searchNotice(t))
+			}
+		}
+	}
+	if len(blocks) > 0 || len(trained) != 1 || len(trained[0].Runs) != 1 || trained[0].Run().Training == nil {
+		return blocks
+	}
+	run := trained[0].Run()
+	for _, epochs := range []struct {
+		kind  points.Kind
+		group *result.EpochGroup
+	}{{points.ColdEpoch, run.Training.Cold}, {points.WarmEpoch, run.Training.Warm}} {
+		if group := epochs.group; group != nil && group.AUPercent != nil && group.Pass != nil {
+			notice := page.Notice{Tone: page.Bad, Title: tables.Capital(epochs.kind) + "s fail."}
+			if *group.Pass {
+				notice = page.Notice{Tone: page.Good, Title: tables.Capital(epochs.kind) + "s pass."}
+			}
+			notice.Text = fmt.Sprintf("Utilisation was %s on %s, against a threshold of %g%% (MLPerf-like).",
+				chart.Percent.Format(*group.AUPercent), tables.Plural(run.Ranks, "accelerator"), run.Training.ThresholdPercent)
+			if *group.Pass && trained[0].Measure(epochs.kind).Doubtful() {
+				notice.Tone, notice.Text = page.Caution, notice.Text+" Their warnings mean that this does not speak for the storage."
+			}
+			blocks = append(blocks, notice)
+		}
+	}
+	return blocks
+}
+
+func searchNotice(t *result.Training) page.Notice {
+	count := tables.Plural(t.Search.Most, "accelerator")
+	goal := fmt.Sprintf("at %g%% utilisation or more on %s (MLPerf-like).", t.ThresholdPercent, t.Workload)
+	switch {
+	case t.Search.Most == 0:
+		return page.Notice{Tone: page.Bad, Title: "No accelerator", Text: "was kept " + goal}
+	case t.Search.Limit == "storage":
+		return page.Notice{Title: "At most " + count, Text: "can be kept " + goal}
+	default:
+		return page.Notice{Title: "At least " + count, Text: "can be kept " + goal + " The search was limited by its " + t.Search.Limit + ", not by the storage."}
+	}
+}
+
+// striping lists each layout that was asked for, beside the layout that the files got.
+func striping(systems []*points.System) page.Section {
+	table := page.Table{Columns: tables.Columns([]string{"Point", "Asked", "Got"}, "Targets used")}
+	striped := points.Where(allPoints(systems), func(p *points.Point) bool { return p.Run().Layout != nil })
+	for _, alike := range points.GroupBy(striped, func(p *points.Point) string { return p.System.Label + fmt.Sprint(layoutRow(p)) }) {
+		name := page.Cell{Text: named(systems, alike[0])}
+		if len(alike) > 1 {
+			name.Detail = "and " + tables.Plural(len(alike)-1, "other")
+		}
+		table.Rows = append(table.Rows, append([]page.Cell{name}, layoutRow(alike[0])...))
+	}
+	return tableSection("Striping", table)
+}
+
+func layoutRow(point *points.Point) []page.Cell {
+	layout := point.Run().Layout
+	row := page.Row(layout.Asked, layout.Got, fmt.Sprint(len(layout.TargetsUsed)))
+	if layout.Asked == "" {
+		row[0].Text = "inherited"
+	}
+	if layout.Locks != "" && layout.Locks != "default" {
+		row[0].Detail = "locks: " + layout.Locks
+	}
+	if len(layout.Others) > 0 {
+		row[1].Detail = "also " + tables.List(layout.Others)
+	}
+	if layout.TargetsAvailable != nil {
+		row[2].Text += fmt.Sprint(" of ", *layout.TargetsAvailable)
+	}
+	if layout.Sampled {
+		row[2].Detail = "by a sample of " + tables.Plural(int(layout.Files), "file")
+	}
+	var codes []result.WarningCode
+	for _, measure := range point.Measures() {
+		codes = append(codes, points.Where(measure.Codes(), func(code result.WarningCode) bool {
+			return code == result.LayoutDiffers || code == result.StripeStraddle || code == result.IdleTargets
+		})...)
+	}
+	row[1].Flags = tables.Flags(codes)
+	return row
+}
