@@ -6,34 +6,31 @@
 package ior
 
 import (
-	"io"
+	"context"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/ior/internal/option"
+	"github.com/mlior/mlior/ior/internal/runner"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
 )
 
 // Config is a validated list of tests. Ranks may share one while they run.
 type Config struct {
-	suite          *option.Suite
-	args           []string
-	resultFile     string
-	stdout, stderr io.Writer
+	suite *option.Suite
+	args  []string
 }
 
 // Parse reads IOR's arguments, and the script that -f names. Long flags that are defined in
-// extra, which may be nil, are set there; a flag named result is kept apart from the test
-// files. For -h and --help the error is pflag.ErrHelp.
+// extra, which may be nil, are set there. For -h and --help the error is pflag.ErrHelp.
 func Parse(args []string, extra *pflag.FlagSet) (*Config, error) {
 	suite, err := option.Parse(args, extra)
 	if err != nil {
 		return nil, err
 	}
-	config := &Config{suite: suite, args: args, stdout: io.Discard, stderr: io.Discard}
-	if extra != nil && extra.Lookup("result") != nil {
-		config.resultFile = extra.Lookup("result").Value.String()
-	}
-	return config, nil
+	return &Config{suite, slices.Clone(args)}, nil
 }
 
 // Flags lists the options of a test, each of which Parse takes as --name=value. Its Lookup
@@ -43,6 +40,11 @@ func Flags() *pflag.FlagSet { return option.Flags() }
 // Usage lists the options under headings, for a terminal.
 func Usage() string { return option.Help() }
 
-// SetOutput makes Run print IOR's report, from rank 0. IOR's warnings go to stdout too, as
-// its parsers expect, unless JSON or CSV is printed there. Without it Run prints no report.
-func (c *Config) SetOutput(stdout, stderr io.Writer) { c.stdout, c.stderr = stdout, stderr }
+// Run runs the tests in order. Every rank of comm must call it, and all get the same error.
+// The runs are returned on rank 0, those that came before a failure included.
+func (c *Config) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error) {
+	if err := c.suite.CheckSize(comm.Size()); err != nil {
+		return nil, err
+	}
+	return runner.Run(ctx, comm, c.suite, c.args)
+}

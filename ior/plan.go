@@ -17,13 +17,12 @@ func (c *Config) Plan(ranks int) ([]result.Run, error) {
 	if ranks < 1 {
 		return nil, exit.Usagef("cannot plan for %d ranks: give at least 1", ranks)
 	}
+	if err := c.suite.CheckSize(ranks); err != nil {
+		return nil, err
+	}
 	runs := make([]result.Run, len(c.suite.Tests))
 	for i := range c.suite.Tests {
-		test := &c.suite.Tests[i]
-		if err := test.CheckSize(ranks); err != nil {
-			return nil, err
-		}
-		runs[i] = test.Planned(ranks)
+		runs[i] = c.suite.Tests[i].Planned(ranks)
 	}
 	return runs, nil
 }

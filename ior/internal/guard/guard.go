@@ -24,7 +24,9 @@ type Guard struct {
 // Target is a test file as it stands before a repetition.
 type Target struct {
 	Path   string // with symbolic links followed
+	Linked bool   // the name is such a link
 	Exists bool
+	Device bool
 	Bytes  int64
 	// Replace says to remove the file before writing, and Disposable to remove it afterwards.
 	Replace, Disposable bool
@@ -37,7 +39,7 @@ func (g *Guard) Inspect(test *option.Test, name string) (Target, error) {
 		return Target{}, err
 	}
 	if errors.Is(place.err, fs.ErrNotExist) {
-		return Target{Path: place.path, Disposable: test.Write}, checkFolder(test, name, place)
+		return Target{Path: place.path, Linked: place.linked, Disposable: test.Write}, checkFolder(test, name, place)
 	}
 	if place.err != nil {
 		return Target{}, exit.Usagef("cannot use the test file %s: %w; change -o", name, cause(place.err))
@@ -49,10 +51,10 @@ func (g *Guard) Inspect(test *option.Test, name string) (Target, error) {
 	if !mode.IsRegular() && mode&fs.ModeDevice == 0 {
 		return Target{}, exit.Usagef("the test file %s is a pipe or a socket, which has no offsets: change -o", name)
 	}
-	target := Target{Path: place.path, Exists: true, Bytes: place.info.Size()}
+	target := Target{Path: place.path, Linked: place.linked, Exists: true, Device: !mode.IsRegular(), Bytes: place.info.Size()}
 	if !test.Write || test.UseExisting {
 		// Through a link, IOR would remove the link and never the data.
-		target.Disposable = mode.IsRegular() && !place.linked && target.Bytes > 0 && (test.Keep && !test.Write || g.isBenchmarkData(test, place))
+		target.Disposable = mode.IsRegular() && !place.linked && target.Bytes > 0 && (test.Write || !test.Keep) && g.isBenchmarkData(test, place)
 		return target, nil
 	}
 	if !test.Force && !g.isBenchmarkData(test, place) {
@@ -64,6 +66,9 @@ func (g *Guard) Inspect(test *option.Test, name string) (Target, error) {
 
 // Writing notes that the run is about to write to the target.
 func (g *Guard) Writing(target Target) { g.disposable[target.Path] = target.Disposable }
+
+// Removed notes that the target is gone, so that a file which takes its name is judged afresh.
+func (g *Guard) Removed(target Target) { delete(g.disposable, target.Path) }
 
 func (g *Guard) isBenchmarkData(test *option.Test, place place) bool {
 	if disposable, known := g.disposable[place.path]; known && (disposable || place.info.Mode().IsRegular()) {
@@ -89,6 +94,13 @@ func checkFolder(test *option.Test, name string, place place) error {
 	if test.UniqueDir && test.FilePerProc && !place.linked {
 		folder = filepath.Dir(folder) // the task makes its own
 	}
+	return folderError(folder, name)
+}
+
+// CheckFolder refuses a test file whose folder is missing.
+func CheckFolder(name string) error { return folderError(filepath.Dir(name), name) }
+
+func folderError(folder, name string) error {
 	if _, err := os.Stat(folder); err != nil {
 		return exit.Usagef("the folder %s of the test file %s: %w; create it, or change -o or --dir", folder, name, cause(err))
 	}

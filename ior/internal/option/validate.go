@@ -81,18 +81,25 @@ func (t *Test) validateSizes(traits storage.Traits) error {
 		return fmt.Errorf("-b %s is smaller than -t %s: raise the block size to at least -b %[2]s", block, transfer)
 	case t.Block%t.Transfer != 0:
 		return fmt.Errorf("-b %s is not a multiple of -t %s: try -b %s", block, transfer, formatSize(t.Block-t.Block%t.Transfer))
-	case traits.Alignment > 0 && t.Transfer%traits.Alignment != 0:
-		return fmt.Errorf("-t %s: direct I/O needs a transfer size that is a multiple of %d", transfer, traits.Alignment)
 	case traits.Name == "MMAP" && t.FsyncPerWrite && t.Transfer%int64(os.Getpagesize()) != 0:
 		return fmt.Errorf("-t %s: -Y with MMAP needs a multiple of the page size, %d", transfer, os.Getpagesize())
 	case t.Tasks < 1 && t.Tasks != AllTasks:
 		return fmt.Errorf("-N %d: give at least 1 task, or -1 for all", t.Tasks)
 	}
-	return t.CheckSize(1)
+	return t.checkSize(1)
 }
 
-// CheckSize refuses a test whose bytes cannot be counted when so many ranks run it.
-func (t *Test) CheckSize(ranks int) error {
+// CheckSize refuses tests whose bytes cannot be counted when so many ranks run them.
+func (s *Suite) CheckSize(ranks int) error {
+	for i := range s.Tests {
+		if err := s.Tests[i].checkSize(ranks); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Test) checkSize(ranks int) error {
 	const limit = math.MaxInt64 / 2 // leaves room to step past the last segment
 	tasks := int64(t.TaskCount(ranks))
 	if t.Block > limit/tasks/max(t.Segments, 1) {
@@ -129,9 +136,8 @@ func (t *Test) validateOrder(traits storage.Traits) error {
 		return fmt.Errorf("--randomPrefill %s is for random access: add -z", formatSize(t.Prefill))
 	case t.Prefill > MaxTransfer:
 		return fmt.Errorf("--randomPrefill %s: the limit is %s", formatSize(t.Prefill), units.Bytes(MaxTransfer))
-	case t.Prefill > 0 && (t.Block%t.Prefill != 0 || t.Prefill%max(traits.Alignment, 1) != 0):
-		return fmt.Errorf("--randomPrefill %s must divide -b %s, and be aligned for direct I/O: try %s",
-			formatSize(t.Prefill), formatSize(t.Block), formatSize(t.Transfer))
+	case t.Prefill > 0 && t.Block%t.Prefill != 0:
+		return fmt.Errorf("--randomPrefill %s must divide -b %s: try %s", formatSize(t.Prefill), formatSize(t.Block), formatSize(t.Transfer))
 	}
 	return nil
 }

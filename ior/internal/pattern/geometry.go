@@ -39,6 +39,12 @@ func (g Geometry) blockTransfers() int64 { return g.Block / g.Transfer }
 
 func (g Geometry) segmentBytes() int64 { return int64(g.TasksPerFile()) * g.Block }
 
+// offsetOf places a task's transfers, counted in order, given its blockStart.
+func (g Geometry) offsetOf(blockStart, index int64) int64 {
+	position := index * g.Transfer
+	return position/g.Block*g.segmentBytes() + blockStart + position%g.Block
+}
+
 // blockStart is the offset of a task's block within a segment.
 func (g Geometry) blockStart(task int) int64 {
 	if g.Shared {

@@ -47,13 +47,16 @@ type permuted struct {
 
 func (w *permuted) Rewind() { w.done = 0 }
 
+func (w *permuted) Length() int64 { return w.TaskTransfers() }
+
+func (w *permuted) Sample(index int64) int64 { return w.offsetOf(w.start, w.order.at(index)) }
+
 func (w *permuted) Next() (int64, bool) {
 	if w.done == int64(w.order.size) {
 		return 0, false
 	}
-	position := w.order.at(w.done) * w.Transfer
 	w.done++
-	return position/w.Block*w.segmentBytes() + w.start + position%w.Block, true
+	return w.Sample(w.done - 1), true
 }
 
 // listed holds a task's offsets within a segment in a shuffled list, and applies the list
@@ -105,11 +108,23 @@ func (w *listed) Next() (int64, bool) {
 		}
 		w.fill()
 	}
-	index := w.done
+	w.done++
+	return w.at(w.done - 1), true
+}
+
+func (w *listed) Length() int64 {
+	if w.lists == 1 && w.dealt == w.segmentBytes() {
+		return int64(w.order.size)
+	}
+	return w.TaskTransfers()
+}
+
+func (w *listed) Sample(index int64) int64 { return w.at(index % int64(w.order.size)) }
+
+func (w *listed) at(index int64) int64 {
 	if !w.inOrder {
 		index = w.order.at(index)
 	}
-	w.done++
 	length := int64(len(w.list))
-	return index/length*w.segmentBytes() + w.list[index%length], true
+	return index/length*w.segmentBytes() + w.list[index%length]
 }

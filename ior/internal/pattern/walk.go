@@ -5,6 +5,11 @@ type Walk interface {
 	Next() (offset int64, ok bool)
 	// Rewind starts the same walk again.
 	Rewind()
+	// Length is the number of transfers. It is an estimate for a share dealt in several lists.
+	Length() int64
+	// Sample returns the offset of a transfer, for rising indexes below Length, without moving
+	// the walk. Where that would take long it returns the offset of an earlier one.
+	Sample(index int64) int64
 }
 
 // InOrder walks a task's blocks from the first byte to the last.
@@ -24,6 +29,10 @@ type inOrder struct {
 func (w *inOrder) Rewind() {
 	w.offset, w.blockEnd, w.left = w.start, w.start+w.Block, w.TaskTransfers()
 }
+
+func (w *inOrder) Length() int64 { return w.TaskTransfers() }
+
+func (w *inOrder) Sample(index int64) int64 { return w.offsetOf(w.start, index) }
 
 func (w *inOrder) Next() (int64, bool) {
 	if w.left == 0 {
@@ -59,13 +68,27 @@ type randomBlocks struct {
 	Geometry
 	seed, blocks     uint64
 	random           blockRandom
+	sampler          blockRandom
+	sampled          int64 // blocks that sampler stands for
 	offset, blockEnd int64
 	left             int64
 }
 
 func (w *randomBlocks) Rewind() {
-	w.random = blockRandom{low: w.seed}
+	w.random, w.sampler, w.sampled = blockRandom{low: w.seed}, blockRandom{low: w.seed}, 0
 	w.offset, w.blockEnd, w.left = 0, 0, w.TaskTransfers()
+}
+
+func (w *randomBlocks) Length() int64 { return w.TaskTransfers() }
+
+func (w *randomBlocks) Sample(index int64) int64 {
+	const mostDraws = 1 << 16
+	wanted := index/w.blockTransfers() + 1
+	for range min(wanted-w.sampled, mostDraws) {
+		w.sampler.draw()
+	}
+	w.sampled = wanted
+	return int64(w.sampler.high%w.blocks)*w.Block + index%w.blockTransfers()*w.Transfer
 }
 
 func (w *randomBlocks) Next() (int64, bool) {

@@ -1,0 +1,166 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/storage/backends"
+	"github.com/mlior/mlior/ior/internal/guard"
+)
+
+// namesChecked bounds the look ahead under -m. Later names are checked when their turn comes.
+const namesChecked = 1000
+
+// check refuses what would fail or do harm, before any test has touched a file.
+func (t *test) check() error {
+	hosts := cluster.Locate(t.comm)
+	steps := []func() error{
+		func() error { return t.agree(t.checkReports()) },
+		func() error { return t.checkMemory(hosts) },
+		t.checkBackend,
+	}
+	if t.TouchesFiles() {
+		steps = append(steps, func() error { return t.checkFiles(hosts) })
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	t.suite.touched = t.suite.touched || t.Write
+	return nil
+}
+
+func (t *test) agree(err error) error { return cluster.Agree(t.comm, err) }
+
+// firstTime reports whether something is still to be checked on this set of ranks.
+func (t *test) firstTime(what string) bool {
+	key := fmt.Sprint(what, " on ", t.comm.Size())
+	first := !t.suite.checked[key]
+	t.suite.checked[key] = true
+	return first
+}
+
+// checkBackend loads a later test's library now. The first test's is loaded in time anyway.
+func (t *test) checkBackend() error {
+	if !t.firstTime(t.Backend()) || t.id == 0 {
+		return nil
+	}
+	backend, err := backends.New(t.Backend(), t.BackendOptions(), t.comm)
+	if err == nil {
+		err = backend.Close()
+	}
+	return t.agree(err)
+}
+
+func (t *test) checkReports() error {
+	var err error
+	if t.PerOpFile != "" {
+		err = checkWritable("savePerOpDataCSV", t.transferLogName(0))
+	}
+	if !t.leads {
+		return err
+	}
+	if t.id == 0 {
+		err = cmp.Or(err, checkWritable("summaryFile", t.suite.SummaryFile))
+	}
+	return cmp.Or(err, checkWritable("saveRankPerformanceDetailsCSV", t.RankFile), t.checkStatusFile())
+}
+
+func (t *test) checkFiles(hosts *cluster.Hosts) error {
+	first, err := t.checkTargets()
+	if err = t.agree(err); err != nil {
+		return err
+	}
+	if t.DualMount || cluster.Any(t.comm, first.Device || first.Linked) {
+		return t.agree(t.checkLayout(filepath.Dir(first.Path))) // the names do not tell where the data goes
+	}
+	paths := t.names.Paths[:min(len(t.names.Paths), t.geometry.Files())]
+	for number, path := range paths {
+		folder := filepath.Dir(path)
+		if err := t.agree(t.checkLayout(folder)); err != nil {
+			return err
+		}
+		if (t.geometry.Shared || t.shifts() && (t.Read || t.CheckWrite)) && t.firstTime("folder "+folder) {
+			if err := hosts.CheckShared(t.comm, folder); err != nil {
+				return err
+			}
+		}
+		var needed int64
+		if t.manages() && t.rank%len(paths) == number {
+			needed = t.spaceNeeded(first)
+		}
+		if err := hosts.CheckSpace(t.comm, folder, needed, spaceCure); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkTargets inspects the files that this rank manages, and returns the first.
+func (t *test) checkTargets() (first guard.Target, err error) {
+	if !t.manages() {
+		return first, guard.CheckFolder(t.names.File(t.rank, 0))
+	}
+	names := 1
+	if t.MultiFile {
+		names = min(t.Repetitions, namesChecked)
+	}
+	for repetition := names - 1; repetition >= 0; repetition-- {
+		name := t.names.File(t.rank, repetition)
+		if first, err = t.suite.guard.Inspect(t.Test, name); err != nil {
+			return first, err
+		}
+		if !first.Exists && !t.Write && !t.suite.touched && (repetition == 0 || t.MaxDuration == 0) {
+			return first, exit.Usagef("the test file %s does not exist: write it first with -w -k and the same -o, -F and -m", name)
+		}
+	}
+	return first, nil
+}
+
+func (t *test) checkLayout(folder string) error {
+	if !t.leads {
+		return nil
+	}
+	return t.Layout.Check(folder)
+}
+
+// spaceNeeded is what this rank's files will add. A time limit makes that unknowable.
+func (t *test) spaceNeeded(existing guard.Target) int64 {
+	if !t.Write || t.MayStopEarly() || t.Force {
+		return 0
+	}
+	needed := max(t.geometry.FileBytes()-existing.Bytes, 0)
+	if copies := int64(t.Repetitions); t.MultiFile && t.Keep && t.MaxDuration == 0 {
+		needed = min(needed, math.MaxInt64/copies/int64(t.geometry.Files())) * copies
+	}
+	return needed
+}
+
+func spaceCure(float64) string {
+	return "lower -b or -s, set a time limit with -D, or give --force to try anyway"
+}
+
+// checkWritable refuses a report file that could not be made. It leaves the file as it is.
+func checkWritable(role, path string) error {
+	if path == "" {
+		return nil
+	}
+	problem := unix.Access(filepath.Dir(path)+"/", unix.W_OK)
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return exit.Usagef("%s=%s is a directory: name a file", role, path)
+	} else if err == nil {
+		problem = unix.Access(path, unix.W_OK)
+	}
+	if problem != nil {
+		return exit.Usagef("%s=%s cannot be written: %w; choose a folder that exists and is yours", role, path, problem)
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package runner
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/ior/internal/report"
+	"github.com/mlior/mlior/result"
+)
+
+// The functions of this file are for rank 0, and print from what the tasks reported.
+
+// describeTasks gives each task's file and times at -vvv, and its offsets above that.
+func (p *pass) describeTasks(measured *result.Phase, outcomes []outcome, assignments []assignment) {
+	if p.Verbose < report.ShowEverything {
+		return
+	}
+	out, verb, preposition := p.suite.output, "writing", "to"
+	if p.direction == storage.Read {
+		verb, preposition = "reading", "from"
+	}
+	events := [marks]string{"open start", "open stop", "start", "stop", "close start", "close stop"}
+	for task, outcome := range outcomes {
+		source := task
+		if assignments != nil {
+			source = assignments[task].source
+		}
+		out.say("task %d %s %s", task, verb, p.names.File(source, p.number))
+		if p.Verbose > report.ShowEverything {
+			p.eachOffset(source, outcome.Reached, func(offset int64) { out.say("task %d %s %s offset %d", task, verb, preposition, offset) })
+		}
+		for mark, at := range outcome.Marks {
+			out.say("Test %d: Iter=%d, Task=%d, Time=%.6f, %s %s",
+				p.id, p.number, task, float64(measured.Began.Add(at).UnixMicro())/1e6, p.direction, events[mark])
+		}
+	}
+}
+
+// eachOffset goes over a task's walk again, so that printing it is not timed.
+func (p *pass) eachOffset(source int, transfers int64, visit func(int64)) {
+	walk := p.walk(source)
+	if p.direction == storage.Read {
+		again, err := p.readPass(assignment{source, transfers})
+		if err != nil {
+			return // a file that only the task's own host can see
+		}
+		walk = again.steps.walk
+	}
+	for ; transfers > 0 && p.suite.ctx.Err() == nil; transfers-- {
+		offset, _ := walk.Next()
+		visit(offset)
+	}
+}
+
+// warnOfOutliers is -j.
+func (p *pass) warnOfOutliers(outcomes []outcome) error {
+	if p.Outlier == 0 {
+		return nil
+	}
+	times := []struct {
+		name string
+		of   func(m [marks]time.Duration) time.Duration
+	}{
+		{"start time", func(m [marks]time.Duration) time.Duration { return m[opening] }},
+		{"elapsed open time", func(m [marks]time.Duration) time.Duration { return m[opened] - m[opening] }},
+		{"elapsed transfer time", func(m [marks]time.Duration) time.Duration { return m[moved] - m[moving] }},
+		{"elapsed close time", func(m [marks]time.Duration) time.Duration { return m[closed] - m[closing] }},
+		{"end time", func(m [marks]time.Duration) time.Duration { return m[closed] }},
+	}
+	hosts, seconds := p.session.Hosts, make([]float64, len(outcomes))
+	for _, kind := range times {
+		for task, outcome := range outcomes {
+			seconds[task] = kind.of(outcome.Marks).Seconds()
+		}
+		mean, deviation := stat.PopMeanStdDev(seconds, nil)
+		for task, own := range seconds {
+			if math.Abs(own-mean) <= p.Outlier.Seconds() {
+				continue
+			}
+			if err := p.warn(fmt.Sprintf("for %s, task %d, %s %s is %f (mean=%f, stddev=%f)",
+				hosts.Name(hosts.Of(task)), task, p.direction, kind.name, own, mean, deviation)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/ior/internal/report"
+	"github.com/mlior/mlior/result"
+)
+
+func (p *pass) spec(name result.PhaseName) phase.Spec {
+	cures := phase.Cures{
+		Cached: "add --evict or --posix.odirect", SameHost: "add --evict, or -C on several hosts", Unsynced: "add -e",
+		Sparse: "read with the writer's -b, -s and task count, and its stoneWallingStatusFile", Reducible: "use -l unique", Short: "raise -b or -s",
+	}
+	if p.backend.Traits().UsesMPI || p.Backend() == "MMAP" {
+		cures.Cached = "add --evict"
+	}
+	if p.Reorder {
+		cures.SameHost = "add --evict, or spread the ranks evenly over several hosts"
+	}
+	if p.Deadline > 0 {
+		cures.Short = "raise -D, and -b or -s to match"
+	}
+	return phase.Spec{
+		Name: name, Repetition: p.number, Backend: p.backend, Bytes: p.bytes(), TimeLimit: p.Deadline,
+		BufferBytes: p.steps.size, Inline: p.Barriers, Cures: cures,
+	}
+}
+
+// measure times the pass. As with Session.Measure, a phase with bad data comes with an error.
+func (p *pass) measure(spec phase.Spec) (*result.Phase, error) {
+	p.timed = true
+	if p.PerOpFile == "" {
+		return p.session.Measure(spec, p.body)
+	}
+	file, err := p.suite.output.openCSV(p.transferLogName(p.number), report.TransferHeading)
+	if err == nil {
+		defer file.Close() // for the ways out that have a worse error
+	}
+	if err = p.session.Agree(err); err != nil {
+		return nil, err
+	}
+	p.log = newTransferLog(file, p.Transfer, p.bytes()/p.Transfer)
+	measured, err := p.session.Measure(spec, p.body)
+	if measured == nil {
+		return nil, err
+	}
+	if logErr := p.session.Agree(p.log.close()); logErr != nil {
+		return nil, cmp.Or(p.session.Add(measured), logErr)
+	}
+	return measured, err
+}
+
+// conclude stores and prints a timed phase. The assignments are nil for a write, and cause is
+// this rank's failure since the clock stopped, which must not cost the phase.
+func (p *pass) conclude(measured *result.Phase, assignments []assignment, cause error) error {
+	p.inspectLayout(measured)
+	if err := p.session.Add(measured); err != nil {
+		return err
+	}
+	var outcomes []outcome
+	if p.WearOut || p.Outlier > 0 || p.Verbose >= report.ShowEverything {
+		outcomes = cluster.Gather(p.comm, p.outcome)
+	}
+	row := report.Row{Phase: measured, Repetition: p.number}
+	if p.leads && p.WearOut {
+		row.Stonewall = stonewallOf(outcomes)
+		p.wornTo = cmp.Or(p.wornTo, slices.Max(row.Stonewall.Transfers))
+		p.suite.output.Stonewall(p.shown, row.Stonewall)
+	}
+	cause = cmp.Or(cause, p.checkSize(measured.Bytes))
+	if p.leads {
+		p.describeTasks(measured, outcomes, assignments)
+		cause = cmp.Or(cause, p.warnOfOutliers(outcomes))
+		p.suite.output.Add(p.shown, row)
+		cause = cmp.Or(cause, p.saveRanks(measured), p.suite.output.failure())
+	}
+	return p.session.Agree(cause)
+}
+
+func stonewallOf(outcomes []outcome) *report.Stonewall {
+	wall := &report.Stonewall{}
+	for _, task := range outcomes {
+		wall.Transfers = append(wall.Transfers, task.AtWall)
+		wall.Seconds = max(wall.Seconds, task.WallSeconds)
+	}
+	return wall
+}
+
+func (p *pass) saveRanks(measured *result.Phase) error {
+	if p.RankFile == "" {
+		return nil
+	}
+	file, err := p.suite.output.openCSV(p.RankFile, report.RankHeading)
+	if err == nil {
+		err = cmp.Or(report.RankRows(file, measured), file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("saveRankPerformanceDetailsCSV: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/version"
+	"github.com/mlior/mlior/ior/internal/option"
+	"github.com/mlior/mlior/ior/internal/report"
+)
+
+const reportMode = 0o666
+
+// output is where a rank's reports go. Only rank 0 has a report.
+type output struct {
+	*report.Report
+	env      phase.Env
+	leads    bool
+	suite    *option.Suite
+	args     []string
+	messages io.Writer
+	file     *os.File        // summaryFile
+	begun    map[string]bool // the CSV files that this run has started
+}
+
+func newOutput(env phase.Env, leads bool, suite *option.Suite, args []string) *output {
+	o := &output{env: env, leads: leads, suite: suite, args: args, messages: env.Out, begun: map[string]bool{}}
+	if suite.Format != option.Text && (suite.SummaryFile == "" || isStdout(suite.SummaryFile)) {
+		o.messages = env.Log
+	}
+	return o
+}
+
+func isStdout(path string) bool {
+	file, fileErr := os.Stat(path)
+	stdout, stdoutErr := os.Stdout.Stat()
+	return fileErr == nil && stdoutErr == nil && os.SameFile(file, stdout)
+}
+
+// start opens the report, once nothing is left that could be refused as bad input.
+func (o *output) start() (err error) {
+	if !o.leads || o.Report != nil {
+		return nil
+	}
+	out := o.env.Out
+	if o.suite.SummaryFile != "" {
+		if o.file, err = os.Create(o.suite.SummaryFile); err != nil {
+			return fmt.Errorf("summaryFile: %w", err)
+		}
+		out = o.file
+	}
+	name, _ := os.Hostname() // the line is whole without it
+	system, details, _ := strings.Cut(host.Kernel(), " ")
+	machine := system + " " + name
+	if o.suite.Tests[0].Verbose >= report.ShowSignature {
+		machine += " " + details
+	}
+	o.Report = report.New(o.suite.Format, out, o.messages, report.Head{
+		Version: version.Number, Command: strings.Join(append([]string{os.Args[0]}, o.args...), " "), Machine: machine, Began: time.Now(),
+	})
+	if o.file != nil {
+		o.say("Writing output to %s", o.suite.SummaryFile)
+	}
+	return nil
+}
+
+// say prints a line of IOR's beside the report, on rank 0.
+func (o *output) say(format string, args ...any) {
+	if o.Report != nil {
+		o.Say(format, args...)
+	}
+}
+
+// failure is what has gone wrong in printing so far.
+func (o *output) failure() error {
+	if o.Report == nil || o.Err() == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot print the report: %w", o.Err())
+}
+
+func (o *output) finish(cause error) error {
+	if o.Report == nil {
+		return nil
+	}
+	o.Finish(time.Now(), cause)
+	if o.file != nil {
+		return cmp.Or(o.failure(), o.file.Close())
+	}
+	return o.failure()
+}
+
+// openCSV opens a file for more rows. The first time in a run, it starts the file afresh.
+func (o *output) openCSV(path, heading string) (*os.File, error) {
+	if o.begun[path] {
+		return os.OpenFile(path, os.O_WRONLY|os.O_APPEND, reportMode)
+	}
+	o.begun[path] = true
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, reportMode)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := file.WriteString(heading); err != nil {
+		return nil, cmp.Or(err, file.Close())
+	}
+	return file, nil
+}

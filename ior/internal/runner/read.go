@@ -1,0 +1,156 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/payload"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/ior/internal/option"
+	"github.com/mlior/mlior/ior/internal/report"
+	"github.com/mlior/mlior/result"
+)
+
+func (r *repetition) checkWrite() error {
+	own, _, err := r.assign(true)
+	if err != nil {
+		return err
+	}
+	if r.Verbose > 0 {
+		r.suite.output.say("Verifying contents of the file(s) just written.")
+		r.suite.output.say("%s", report.Date(time.Now()))
+		r.suite.output.say("")
+	}
+	r.own()
+	p := r.newPass(storage.Read, own, r.walk(own.source))
+	p.content = r.pattern(own.source)
+	spec := p.spec("check")
+	spec.Untimed = true
+	checked, err := r.session.Measure(spec, p.body)
+	if checked == nil {
+		return err
+	}
+	r.noteCorruption(result.Write, checked, err)
+	return nil
+}
+
+func (r *repetition) read() error {
+	if err := r.pause(); err != nil {
+		return err
+	}
+	own, all, err := r.assign(false)
+	if err != nil {
+		return err
+	}
+	p, err := r.readPass(own)
+	if err = r.session.Agree(err); err != nil {
+		return err
+	}
+	r.own()
+	if err := r.evict(p.path); err != nil {
+		return err
+	}
+	spec := p.spec(result.Read)
+	spec.Reads = p.reads()
+	measured, err := p.measure(spec)
+	if measured == nil {
+		return err
+	}
+	r.noteCorruption(result.Read, measured, err)
+	if r.leads {
+		p.warnOfRepeats(measured)
+		r.judgeStrictly(measured)
+	}
+	return p.conclude(measured, all, nil)
+}
+
+// picksBlocks reports whether the read takes random blocks from the whole file. After a write
+// that was cut short, those would mostly be holes.
+func (r *repetition) picksBlocks() bool { return r.RandomOffset == option.RandomBlocks && !r.cutShort }
+
+// readPass is not collective.
+func (r *repetition) readPass(own assignment) (p *pass, err error) {
+	p = r.newPass(storage.Read, own, nil)
+	if r.CheckRead {
+		p.content = r.pattern(own.source)
+	}
+	if !r.picksBlocks() {
+		p.steps.walk = r.walk(own.source)
+		return p, nil
+	}
+	if r.TouchesFiles() {
+		if p.fileBytes, err = r.sizeOf(p.path); err != nil {
+			return nil, err
+		}
+	}
+	if p.fileBytes < r.Block && r.Segments > 0 {
+		return nil, exit.Usagef("-z -z picks whole blocks, but %s has %d bytes and -b is %d: lower -b", p.path, p.fileBytes, r.Block)
+	}
+	p.steps.walk = r.geometry.RandomBlocks(own.source, r.seeds.Offsets, p.fileBytes)
+	if r.CheckRead && r.geometry.Shared && r.Data != payload.Unique {
+		p.content = &anyBlock{p.content, r, map[int]payload.Pattern{}}
+	}
+	return p, nil
+}
+
+// reads says where the pass will look, and who wrote what is there.
+func (p *pass) reads() *phase.Reads {
+	reads := &phase.Reads{At: func(position int64) (string, int64) {
+		return p.path, p.steps.walk.Sample(position/p.Transfer) + position%p.Transfer
+	}}
+	earlier, known := p.suite.written[p.names.File(0, p.number)]
+	sameBlocks := earlier.Tasks == p.geometry.Tasks && (!p.geometry.Shared || earlier.Block == p.Block) && !p.deals()
+	reads.WriterKnown = p.Write || known && sameBlocks
+	switch hosts := p.session.Hosts; {
+	case p.picksBlocks() && p.geometry.Shared:
+		reads.SameHostBytes = p.bytes() / int64(p.comm.Size()) * int64(len(hosts.Ranks(hosts.Of(p.rank))))
+	case hosts.Together(p.rank, p.source):
+		reads.SameHostBytes = p.bytes()
+	}
+	return reads
+}
+
+// warnOfRepeats covers what a look at the cache beforehand cannot: random blocks that a host
+// picks more than once. It is for rank 0.
+func (p *pass) warnOfRepeats(measured *result.Phase) {
+	const limit = 0.05
+	if traits := p.backend.Traits(); !p.picksBlocks() || traits.Direct || traits.NoFiles || measured.Bytes == 0 || measured.Has(result.CachedRead) {
+		return
+	}
+	readers := p.comm.Size() // that have a cache of their own for a file
+	if p.geometry.Shared {
+		readers = p.session.Hosts.Count()
+	}
+	blocks, picks := float64(p.fileBytes/p.Block), float64(measured.Bytes)/float64(p.Block)/float64(readers)
+	distinct := blocks * (1 - math.Pow(1-1/blocks, picks))
+	if repeats := 1 - distinct/picks; repeats > limit {
+		measured.Warnings = append(measured.Warnings, result.Warning{Code: result.CachedRead, Message: fmt.Sprintf(
+			"about %.0f%% of the random blocks were repeats, served by the page cache; use a single -z, a larger file or --posix.odirect", 100*repeats)})
+	}
+}
+
+// judgeStrictly is for rank 0.
+func (r *repetition) judgeStrictly(measured *result.Phase) {
+	at := slices.IndexFunc(measured.Warnings, func(w result.Warning) bool { return w.Code == result.CachedRead || w.Code == result.SparseRead })
+	if r.Strict && at >= 0 {
+		warning := measured.Warnings[at]
+		r.suite.unmet = cmp.Or(r.suite.unmet, exit.Unmetf("--strict: a read of test %d is not a true one (%s): %s", r.id, warning.Code, warning.Message))
+	}
+}
+
+// noteCorruption lets the test go on after data that did not verify. It is not collective.
+func (r *repetition) noteCorruption(of result.PhaseName, measured *result.Phase, cause error) {
+	if cause == nil {
+		return
+	}
+	r.corrupt = cmp.Or(r.corrupt, cause)
+	out := r.suite.output
+	out.say("WARNING: Incorrect data on %s (%d errors found).", of, measured.BadTransfers)
+	out.say("")
+	out.say("Used Time Stamp %d (%#[1]x) for Data Signature", uint32(r.seeds.Signature))
+}

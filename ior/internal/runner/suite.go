@@ -1,0 +1,93 @@
+// Package runner runs IOR's tests over the shared timed loop.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/fnv"
+
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/ior/internal/guard"
+	"github.com/mlior/mlior/ior/internal/option"
+	"github.com/mlior/mlior/ior/internal/pattern"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+// suite is one rank's state across all tests.
+type suite struct {
+	*option.Suite
+	ctx    context.Context
+	world  *mpi.Comm
+	guard  *guard.Guard
+	output *output
+	runs   []result.Run
+
+	checked map[string]bool // back ends and shared folders that need no second look
+	// written holds the layout of files that this run wrote block by block, by task 0's name.
+	written map[string]pattern.Geometry
+	// touched says that a file has changed, or in the checks, that one will have by then.
+	touched bool
+	// These let the run go on to its summary, and then decide its exit code.
+	corrupt, unmet error
+}
+
+// Run checks every test and then runs them. It is collective.
+func Run(ctx context.Context, world *mpi.Comm, tests *option.Suite, args []string) ([]result.Run, error) {
+	env := phase.EnvOf(ctx)
+	s := &suite{
+		Suite: tests, ctx: ctx, world: world, output: newOutput(env, world.Rank() == 0, tests, args),
+		checked: map[string]bool{}, written: map[string]pattern.Geometry{},
+	}
+	err := s.checkAlike()
+	if err == nil {
+		s.guard, err = guard.New(tests, env.ResultPath)
+	}
+	if err = cluster.Agree(world, err); err == nil {
+		err = s.eachTest((*test).check)
+	}
+	if s.touched = false; err == nil {
+		err = s.eachTest((*test).run)
+	}
+	err = cmp.Or(err, s.output.finish(err), s.corrupt, s.unmet)
+	return s.runs, cluster.Agree(world, err)
+}
+
+// checkAlike catches ranks that read different scripts, which would otherwise hang.
+func (s *suite) checkAlike() error {
+	if s.world.InProcess() {
+		return nil
+	}
+	hash := fnv.New32a()
+	for i := range s.Tests {
+		fmt.Fprintln(hash, s.Tests[i].Settings)
+	}
+	if own := hash.Sum32(); cluster.Broadcast(s.world, own) != own {
+		return exit.Usagef("its options differ from those of rank 0: give every rank the same flags and the same script")
+	}
+	return nil
+}
+
+// eachTest takes one step for each test, on the ranks that take part in it.
+func (s *suite) eachTest(step func(*test) error) error {
+	for id := range s.Tests {
+		if err := cluster.Agree(s.world, s.onTasks(id, step)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *suite) onTasks(id int, step func(*test) error) error {
+	comm := s.world
+	if tasks := s.Tests[id].TaskCount(comm.Size()); tasks < comm.Size() {
+		if comm = comm.Split(min(tasks-1-comm.Rank(), 0), comm.Rank()); comm == nil {
+			return nil
+		}
+		defer comm.Free()
+	}
+	return step(newTest(s, id, comm))
+}
