@@ -134,6 +134,8 @@ func (t *Test) validateOrder(traits storage.Traits) error {
 		return errors.New("-z does not work with MPIIO's -c or --mpiio.useFileView: remove one side")
 	case t.Prefill > 0 && !random:
 		return fmt.Errorf("--randomPrefill %s is for random access: add -z", formatSize(t.Prefill))
+	case t.Prefill > 0 && t.Block == t.Transfer:
+		return errors.New("--randomPrefill fills a block before it is written in random order: raise -b above -t")
 	case t.Prefill > MaxTransfer:
 		return fmt.Errorf("--randomPrefill %s: the limit is %s", formatSize(t.Prefill), units.Bytes(MaxTransfer))
 	case t.Prefill > 0 && t.Block%t.Prefill != 0:

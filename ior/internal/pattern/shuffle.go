@@ -25,7 +25,11 @@ func (g Geometry) shuffled(task int, shuffle Shuffle, listLimit int64) Walk {
 	inOrder := shuffle.SegmentsInOrder || g.Segments == 1
 	dealt := g.Shared && shuffle.Deal
 	if !dealt && (g.Shared || !inOrder || g.blockTransfers() == 1 || g.blockTransfers() > listLimit) {
-		return &permuted{Geometry: g, start: g.blockStart(task), order: newPermutation(g.TaskTransfers(), key)}
+		mixed := g.TaskTransfers()
+		if inOrder {
+			mixed = g.blockTransfers()
+		}
+		return &permuted{Geometry: g, start: g.blockStart(task), order: newPermutation(mixed, key)}
 	}
 	walk := &listed{Geometry: g, task: task, seed: shuffle.Seed, key: key, inOrder: inOrder, limit: int(listLimit)}
 	if !g.Shared {
@@ -37,7 +41,7 @@ func (g Geometry) shuffled(task int, shuffle Shuffle, listLimit int64) Walk {
 	return walk
 }
 
-// permuted visits a task's own transfers through a permutation.
+// permuted visits a task's own transfers through a permutation, of all or of each segment's.
 type permuted struct {
 	Geometry
 	start int64
@@ -49,10 +53,13 @@ func (w *permuted) Rewind() { w.done = 0 }
 
 func (w *permuted) Length() int64 { return w.TaskTransfers() }
 
-func (w *permuted) Sample(index int64) int64 { return w.offsetOf(w.start, w.order.at(index)) }
+func (w *permuted) Sample(index int64) int64 {
+	within := index % int64(w.order.size)
+	return w.offsetOf(w.start, index-within+w.order.at(within))
+}
 
 func (w *permuted) Next() (int64, bool) {
-	if w.done == int64(w.order.size) {
+	if w.done == w.TaskTransfers() {
 		return 0, false
 	}
 	w.done++

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/ior/internal/report"
 	"github.com/mlior/mlior/result"
@@ -23,17 +24,17 @@ func (p *pass) describeTasks(measured *result.Phase, outcomes []outcome, assignm
 	if p.direction == storage.Read {
 		verb, preposition = "reading", "from"
 	}
-	events := [marks]string{"open start", "open stop", "start", "stop", "close start", "close stop"}
-	for task, outcome := range outcomes {
+	events := []string{"open start", "open stop", "start", "stop", "close start", "close stop"}
+	for task, stages := range p.session.Stages {
 		source := task
 		if assignments != nil {
 			source = assignments[task].source
 		}
 		out.say("task %d %s %s", task, verb, p.names.File(source, p.number))
 		if p.Verbose > report.ShowEverything {
-			p.eachOffset(source, outcome.Reached, func(offset int64) { out.say("task %d %s %s offset %d", task, verb, preposition, offset) })
+			p.eachOffset(source, outcomes[task].Reached, func(offset int64) { out.say("task %d %s %s offset %d", task, verb, preposition, offset) })
 		}
-		for mark, at := range outcome.Marks {
+		for mark, at := range []time.Duration{stages.Start, stages.OpenEnd, stages.TransferStart, stages.TransferEnd, stages.CloseStart, stages.End} {
 			out.say("Test %d: Iter=%d, Task=%d, Time=%.6f, %s %s",
 				p.id, p.number, task, float64(measured.Began.Add(at).UnixMicro())/1e6, p.direction, events[mark])
 		}
@@ -57,24 +58,24 @@ func (p *pass) eachOffset(source int, transfers int64, visit func(int64)) {
 }
 
 // warnOfOutliers is -j.
-func (p *pass) warnOfOutliers(outcomes []outcome) error {
+func (p *pass) warnOfOutliers() error {
 	if p.Outlier == 0 {
 		return nil
 	}
 	times := []struct {
 		name string
-		of   func(m [marks]time.Duration) time.Duration
+		of   func(s phase.Stages) time.Duration
 	}{
-		{"start time", func(m [marks]time.Duration) time.Duration { return m[opening] }},
-		{"elapsed open time", func(m [marks]time.Duration) time.Duration { return m[opened] - m[opening] }},
-		{"elapsed transfer time", func(m [marks]time.Duration) time.Duration { return m[moved] - m[moving] }},
-		{"elapsed close time", func(m [marks]time.Duration) time.Duration { return m[closed] - m[closing] }},
-		{"end time", func(m [marks]time.Duration) time.Duration { return m[closed] }},
+		{"start time", func(s phase.Stages) time.Duration { return s.Start }},
+		{"elapsed open time", func(s phase.Stages) time.Duration { return s.OpenEnd - s.Start }},
+		{"elapsed transfer time", func(s phase.Stages) time.Duration { return s.TransferEnd - s.TransferStart }},
+		{"elapsed close time", func(s phase.Stages) time.Duration { return s.End - s.CloseStart }},
+		{"end time", func(s phase.Stages) time.Duration { return s.End }},
 	}
-	hosts, seconds := p.session.Hosts, make([]float64, len(outcomes))
+	hosts, seconds := p.session.Hosts, make([]float64, len(p.session.Stages))
 	for _, kind := range times {
-		for task, outcome := range outcomes {
-			seconds[task] = kind.of(outcome.Marks).Seconds()
+		for task, stages := range p.session.Stages {
+			seconds[task] = kind.of(stages).Seconds()
 		}
 		mean, deviation := stat.PopMeanStdDev(seconds, nil)
 		for task, own := range seconds {

@@ -63,7 +63,7 @@ func (p *pass) conclude(measured *result.Phase, assignments []assignment, cause 
 		return err
 	}
 	var outcomes []outcome
-	if p.WearOut || p.Outlier > 0 || p.Verbose >= report.ShowEverything {
+	if p.WearOut || p.Verbose > report.ShowEverything {
 		outcomes = cluster.Gather(p.comm, p.outcome)
 	}
 	row := report.Row{Phase: measured, Repetition: p.number}
@@ -75,7 +75,7 @@ func (p *pass) conclude(measured *result.Phase, assignments []assignment, cause 
 	cause = cmp.Or(cause, p.checkSize(measured.Bytes))
 	if p.leads {
 		p.describeTasks(measured, outcomes, assignments)
-		cause = cmp.Or(cause, p.warnOfOutliers(outcomes))
+		cause = cmp.Or(cause, p.warnOfOutliers())
 		p.suite.output.Add(p.shown, row)
 		cause = cmp.Or(cause, p.saveRanks(measured), p.suite.output.failure())
 	}

@@ -11,12 +11,12 @@ import (
 
 // walk is the order in which a task's data is written. It is not collective.
 func (r *repetition) walk(task int) pattern.Walk {
-	geometry := r.geometry
-	geometry.Segments = r.segments
 	if r.RandomOffset == 0 {
-		return geometry.InOrder(task)
+		return r.geometry.InOrder(task)
 	}
-	return geometry.Shuffled(task, pattern.Shuffle{Seed: r.seeds.Offsets, Deal: r.deals(), SegmentsInOrder: r.followsIOR()})
+	return r.geometry.Shuffled(task, pattern.Shuffle{
+		Seed: r.seeds.Offsets, Deal: r.deals(), SegmentsInOrder: r.followsIOR() || r.prefillsBySegment(),
+	})
 }
 
 // followsIOR reports whether the files may be left part written for IOR to read, or the

@@ -23,8 +23,9 @@ type pass struct {
 	timed     bool
 	log       *transferLog // nil unless asked for
 
-	repeated bool
-	outcome  outcome
+	moveBegan time.Duration // into the phase
+	repeated  bool
+	outcome   outcome
 }
 
 // outcome is how a pass went on one task.
@@ -32,19 +33,7 @@ type outcome struct {
 	// AtWall and Reached count the transfers of the first trip, before and after wear-out.
 	AtWall, Reached int64
 	WallSeconds     float64
-	// Marks are the times into the phase around the open, the transfers and the close.
-	Marks [marks]time.Duration
 }
-
-const (
-	opening = iota
-	opened
-	moving
-	moved
-	closing
-	closed
-	marks
-)
 
 // steps is a walk as the timed loop takes it.
 type steps struct {
@@ -83,27 +72,17 @@ func (p *pass) request() storage.OpenRequest {
 }
 
 func (p *pass) body(w *phase.Worker) error {
-	marks := &p.outcome.Marks
-	marks[opening] = w.Elapsed()
 	file, err := p.open(w)
 	if err != nil {
 		return err
 	}
-	marks[opened] = w.Elapsed()
-	err = p.barrier(w)
-	marks[moving] = w.Elapsed()
-	if err == nil {
+	if err = p.barrier(w); err == nil {
 		err = p.move(w, file)
 	}
-	err = w.Flush(file, p.direction == storage.Write && p.Fsync, err)
-	marks[moved] = w.Elapsed()
-	if err == nil {
+	if err = w.Flush(file, p.direction == storage.Write && p.Fsync, err); err == nil {
 		err = p.barrier(w)
 	}
-	marks[closing] = w.Elapsed()
-	err = w.Finish(file, false, err)
-	marks[closed] = w.Elapsed()
-	return err
+	return w.Finish(file, false, err)
 }
 
 // open first makes a new file with its layout, since an ordinary create would fix the default.
@@ -153,7 +132,8 @@ func (p *pass) transfers() phase.Transfers {
 }
 
 func (p *pass) move(w *phase.Worker, file *phase.File) error {
-	made, err := w.Transfer(file, p.transfers())
+	p.moveBegan = w.Elapsed()
+	made, err := p.firstTrip(w, file)
 	p.outcome.AtWall, p.outcome.Reached = made, made
 	if err == nil && p.MinDuration > 0 && p.timed {
 		err = p.repeat(w, file)
@@ -165,7 +145,7 @@ func (p *pass) move(w *phase.Worker, file *phase.File) error {
 	if err := w.Meet(func(comm *mpi.Comm) { furthest = cluster.Max(comm, made) }); err != nil {
 		return err
 	}
-	p.outcome.WallSeconds = (w.Elapsed() - p.outcome.Marks[moving]).Seconds()
+	p.outcome.WallSeconds = (w.Elapsed() - p.moveBegan).Seconds()
 	catchUp := p.transfers()
 	catchUp.TimeLimit, p.steps.left = 0, min(furthest, p.limit)-made
 	if p.repeated { // its first trip was whole, however short its share
@@ -176,10 +156,17 @@ func (p *pass) move(w *phase.Worker, file *phase.File) error {
 	return err
 }
 
+func (p *pass) firstTrip(w *phase.Worker, file *phase.File) (int64, error) {
+	if p.prefills() {
+		return p.prefilledTrip(w, file)
+	}
+	return w.Transfer(file, p.transfers())
+}
+
 // repeat goes over the data again until minTimeDuration has gone, or the time limit.
 func (p *pass) repeat(w *phase.Worker, file *phase.File) error {
 	for {
-		spent := w.Elapsed() - p.outcome.Marks[moving]
+		spent := w.Elapsed() - p.moveBegan
 		again := p.outcome.Reached > 0 && spent < p.MinDuration && (p.Deadline == 0 || spent < p.Deadline)
 		if p.inStep() {
 			if err := w.Meet(func(comm *mpi.Comm) { again = cluster.Any(comm, again) }); err != nil {

@@ -19,8 +19,6 @@ type repetition struct {
 	seeds  seeds
 	name   string       // of this rank's own file
 	target guard.Target // rank 0's verdict, for a shared file
-	// segments is how many of the test's segments the write may use.
-	segments int64
 	// wrote holds each task's transfers, on rank 0, if the write may have stopped early.
 	wrote    []int64
 	cutShort bool // some task did stop early
@@ -42,7 +40,7 @@ func newRepetition(t *test, number int) *repetition {
 		chosen.Offsets = rand.Int32()
 	}
 	return &repetition{
-		test: t, number: number, seeds: cluster.Broadcast(t.comm, chosen), name: t.names.File(t.rank, number), segments: t.Segments,
+		test: t, number: number, seeds: cluster.Broadcast(t.comm, chosen), name: t.names.File(t.rank, number),
 	}
 }
 

@@ -58,7 +58,7 @@ func (t *test) shifts() bool { return t.Reorder || t.ReorderRandom > 0 }
 
 func (t *test) run() error {
 	options := t.BackendOptions()
-	options.Output = t.suite.output.messages
+	options.HintsOutput = t.suite.output.messages
 	backend, err := backends.New(t.Backend(), options, t.comm)
 	if err == nil {
 		defer backend.Close() //nolint:errcheck // every file's own close has been checked
@@ -76,7 +76,6 @@ func (t *test) run() error {
 	}
 	t.session = phase.Begin(t.suite.ctx, t.comm, plan, folder)
 	err = t.late(t.proceed())
-	t.session.Run.Access.CallPath = backend.Traits().CallPath
 	run, ended := t.session.End(cmp.Or(err, t.corrupt))
 	if t.leads {
 		t.suite.runs = append(t.suite.runs, run)
@@ -129,9 +128,6 @@ func (t *test) proceed() error {
 	t.suite.output.EndTest(t.shown)
 	if t.WearOut && t.StatusFile == "" {
 		t.suite.output.say("Pairs deadlineForStonewallingaccessed: %d", t.wornTo)
-	}
-	for _, notice := range t.backend.Traits().Notices {
-		t.suite.output.say("WARNING: %s", notice)
 	}
 	return t.suite.output.failure()
 }

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/suggest"
+	"github.com/mlior/mlior/ior"
+)
+
+const iorExamples = `  mpirun -np 64 mlior -w -r -t 1m            IOR's flags and scripts, under any MPI
+  mlior --np 4 -F -t 1m -b 1g --dir /mnt/fs  four ranks with no MPI, a file each
+  mpirun mlior --strict -t 1m -b 8g --dir /mnt/fs --result run.json
+                                             flushed, evicted, read on another host
+  mlior -f tests.ior --dry-run               the files, bytes and memory of a script`
+
+const iorAbout = `With IOR's options, mlior does what IOR does, and warns when a number may be false.
+Sizes are binary: 4k, 1m, 1MB and 1MiB. Each option is also a directive, for -O and for scripts.`
+
+func init() { iorForm = addIORForm }
+
+func addIORForm(a *app, root *cobra.Command) {
+	flags := addRunFlags(root.Flags())
+	root.Use, root.Long, root.Example = "mlior [IOR options]", iorAbout, iorExamples
+	root.DisableFlagParsing, root.DisableFlagsInUseLine, root.Args = true, true, cobra.ArbitraryArgs
+	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v
+
+	commandHelp := root.HelpFunc()
+	root.SetHelpFunc(func(command *cobra.Command, args []string) {
+		commandHelp(command, args)
+		if command == root {
+			fmt.Fprint(a.stdout, "\n", strings.TrimSuffix(ior.Usage(), "\n"))
+		}
+	})
+	root.RunE = func(_ *cobra.Command, args []string) error {
+		if err := unknownCommand(root, args); err != nil {
+			return err
+		}
+		config, err := ior.Parse(args, root.Flags())
+		switch {
+		case errors.Is(err, pflag.ErrHelp):
+			return root.Help()
+		case root.Flags().Changed("version"):
+			_, err = fmt.Fprintln(a.stdout, "mlior", root.Version)
+			return err
+		case err != nil:
+			return err
+		}
+		return a.runWorkload(flags, config)
+	}
+}
+
+// unknownCommand catches a misspelt command. The parser explains any other first word.
+func unknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
+		return nil
+	}
+	var names []string
+	for _, command := range root.Commands() {
+		names = append(names, command.Name())
+	}
+	if hint := suggest.Hint(args[0], names); hint != "" {
+		return exit.Usagef("unknown command %q%s", args[0], hint)
+	}
+	return nil
+}
