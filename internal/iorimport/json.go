@@ -1,0 +1,141 @@
+package iorimport
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"strings"
+)
+
+// jsonParser reads what IOR calls JSON. IOR prints its warnings into it, escapes nothing,
+// misplaces commas and brackets, and stops wherever it fails, so no JSON library can read
+// it. This follows only the braces, and knows each object by its keys.
+type jsonParser struct {
+	launches []*launch
+	launch   launch
+	test     test
+	open     []fields
+	key      string // that waits for its value
+	moved    string
+}
+
+// deepest is far beyond IOR's four levels.
+const deepest = 32
+
+func parseJSON(text string) []*launch {
+	p := jsonParser{test: test{settings: fields{}}}
+	for line := range strings.Lines(text) {
+		p.line(strings.TrimSpace(line))
+	}
+	p.abandon()
+	return p.launches
+}
+
+func (p *jsonParser) line(rest string) {
+	if len(rest) > 1 && rest[0] == '[' && !strings.ContainsAny(rest[1:2], "{]\" ") { // "[host:123] ..." from MPI
+		return
+	}
+	for rest != "" {
+		switch rest[0] {
+		case ' ', '\t', ',', ':':
+		case '[', ']':
+			p.key = ""
+		case '{':
+			if p.key = ""; len(p.open) < deepest {
+				p.open = append(p.open, fields{})
+			}
+		case '}':
+			p.close(true)
+		case '"':
+			var text string
+			text, rest = cutString(rest)
+			p.take(text, strings.HasPrefix(strings.TrimSpace(rest), ":"))
+			continue
+		default:
+			if p.key == "" {
+				p.moved = cmp.Or(p.test.note(rest), p.moved)
+				return
+			}
+			end := strings.IndexAny(rest, ",}] ")
+			if end < 0 {
+				end = len(rest)
+			}
+			p.take(rest[:end], false)
+			rest = rest[end:]
+			continue
+		}
+		rest = rest[1:]
+	}
+}
+
+// cutString takes a string to end at the first quote that punctuation follows, since
+// IOR leaves the quotes within it as they are.
+func cutString(line string) (text, rest string) {
+	end := 0
+	for at := 1; at < len(line); at++ {
+		if line[at] == '\\' && !strings.HasPrefix(line[at:], `\", `) && line[at:] != `\",` {
+			at++
+		} else if line[at] == '"' {
+			end = at
+			if after := strings.TrimLeft(line[at+1:], " \t"); after == "" || strings.ContainsAny(after[:1], ",:}]") {
+				break
+			}
+		}
+	}
+	if end == 0 {
+		return line[1:], ""
+	}
+	if json.Unmarshal([]byte(line[:end+1]), &text) != nil {
+		text = line[1:end]
+	}
+	return text, line[end+1:]
+}
+
+func (p *jsonParser) take(text string, isKey bool) {
+	switch {
+	case isKey && text == "Version" && len(p.open) > 1: // the launch before this one was cut off
+		p.open = p.open[:len(p.open)-1]
+		p.abandon()
+		p.open, p.key = []fields{{}}, text
+	case isKey:
+		p.key = text
+	case p.key != "" && len(p.open) > 0:
+		p.open[len(p.open)-1][p.key] = text
+		fallthrough
+	default:
+		p.key = ""
+	}
+}
+
+func (p *jsonParser) abandon() {
+	for len(p.open) > 0 {
+		p.close(false)
+	}
+}
+
+// close files the innermost object. One that is not whole may end in half a number.
+func (p *jsonParser) close(whole bool) {
+	if p.key = ""; len(p.open) == 0 {
+		return
+	}
+	object := p.open[len(p.open)-1]
+	p.open = p.open[:len(p.open)-1]
+	has := func(key string) bool { _, found := object[key]; return found }
+	switch {
+	case has("Version") || has("Command line"):
+		finished := p.launch
+		finished.head = object
+		p.launches, p.launch, p.test = append(p.launches, &finished), launch{}, test{settings: fields{}}
+	case has("StartTime"):
+		finished := p.test
+		maps.Copy(finished.settings, object)
+		p.launch.tests, p.test = append(p.launch.tests, &finished), test{settings: fields{}}
+	case !whole:
+	case has("bwMiB"):
+		p.test.rows, p.moved = append(p.test.rows, row{object, p.moved}), ""
+	case has("operation"):
+		p.launch.summaries = append(p.launch.summaries, object)
+	case has("api"):
+		maps.Copy(p.test.settings, object)
+	}
+}
