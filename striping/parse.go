@@ -46,7 +46,7 @@ func AddFlags(flags *pflag.FlagSet) (finish func() (Layout, error)) {
 		}
 	}
 	for name, letter := range unsettable {
-		flags.BoolFuncP(name, letter, "", func(string) error { return nil })
+		flags.FuncP(name, letter, "", func(string) error { return nil })
 		flags.Lookup(name).Hidden = true
 	}
 	return func() (Layout, error) {
