@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"image/color"
 	"strings"
 
 	"gonum.org/v1/plot/vg"
@@ -106,7 +107,7 @@ func (b Bars) draw(canvas draw.Canvas) {
 		top = max(top, guide.Value*1.05)
 	}
 	p := newPlot(b.Axis.linear(top), named("", b.names(), 1, true))
-	p.Y.Tick.Length = 0
+	p.Y.Tick.Color = color.White // a margin, not a mark
 	p.Add(grid(false), layer(func(area draw.Canvas, x, y func(float64) vg.Length) {
 		for _, guide := range b.Guides {
 			area.StrokeLine2(dashed(grey(ink)), x(guide.Value), area.Min.Y, x(guide.Value), area.Max.Y)

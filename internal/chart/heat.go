@@ -18,7 +18,7 @@ type Heat struct {
 }
 
 const (
-	heatKeyWidth vg.Length = 70
+	heatKeyWidth vg.Length = 62
 	heatTextSize vg.Length = 8.5
 )
 

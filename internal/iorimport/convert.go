@@ -34,6 +34,9 @@ func (l *launch) file() (*result.File, error) {
 	if !ended {
 		file.Status, file.Error = result.Interrupted, &result.Failure{ExitCode: exit.Failed, Message: "IOR's output ends before its summary"}
 	}
+	if message := l.head["Error"]; message != "" { // mlior's own JSON
+		ended, file.Status, file.Error = false, result.Failed, &result.Failure{ExitCode: exit.Failed, Message: message}
+	}
 	for i, t := range l.tests {
 		l.applySummary(t)
 		run, err := t.run(l.head["Command line"])

@@ -31,9 +31,10 @@ func (p *textParser) line(line string, whole bool) {
 	words := strings.Fields(line)
 	switch {
 	case len(words) == 0:
-	case strings.HasPrefix(line, "IOR-") && strings.Contains(line, "MPI Coordinated Test"):
+	case len(words) > 2 && words[1] == "MPI" && words[2] == "Coordinated":
 		p.startLaunch()
-		p.launch.head["Version"] = strings.TrimSuffix(strings.TrimPrefix(words[0], "IOR-"), ":")
+		version := strings.TrimSuffix(words[0], ":")
+		p.launch.head["Version"] = strings.NewReplacer("IOR-", "", "mlior-", "format, from mlior ").Replace(version)
 	case len(words) > 2 && (words[0] == "access" && words[1] == "bw(MiB/s)" || words[0] == "Operation" && words[1] == "Max(MiB)"):
 		p.columns = words
 	case words[0] == "write" || words[0] == "read":

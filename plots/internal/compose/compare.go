@@ -27,8 +27,6 @@ func (c contrast) doubtful() bool {
 	return baseline.Doubtful() || own.Doubtful()
 }
 
-func (c contrast) name() string { return c.baseline.Name + ", " + string(c.kind) }
-
 func (c contrast) verdictCell() page.Cell {
 	cell := page.Cell{Text: string(c.Verdict), Tone: map[points.Verdict]page.Tone{points.Faster: page.Good, points.Slower: page.Bad}[c.Verdict]}
 	if c.doubtful() && cell.Tone != page.Neutral {
@@ -191,11 +189,17 @@ func (c comparison) contrastTables(figure func(page.Cell) page.Cell) page.Sectio
 	section := page.Section{Heading: "Like for like"}
 	for _, system := range c.systems[1:] {
 		table := page.Table{Columns: append(tables.Columns([]string{"Figure"}, c.systems[0].Label, system.Label, "Ratio (95% interval)"), page.Column{Name: "Verdict"})}
+		matched := points.Unique(points.Map(c.contrasts[system], func(one contrast) *points.Point { return one.baseline }))
+		section.Blocks = append(section.Blocks, shared(matched)...)
 		for _, one := range c.contrasts[system] {
 			baseline, own := one.measures()
-			metric := one.baseline.Metric()
+			name, metric := one.baseline.Name, one.baseline.Metric()
+			if len(matched) == 1 && len(c.systems[0].Points) == 1 {
+				name = ""
+			}
 			table.Rows = append(table.Rows, []page.Cell{
-				{Text: one.name()}, figure(tables.Cell(baseline, metric)), figure(tables.Cell(own, metric)), tables.Ratio(own, baseline, metric), one.verdictCell(),
+				{Text: points.Join(", ", name, string(one.kind))}, figure(tables.Cell(baseline, metric)), figure(tables.Cell(own, metric)),
+				tables.Ratio(own, baseline, metric), one.verdictCell(),
 			})
 		}
 		section.Blocks = append(section.Blocks, tableSection("", tables.Tidy(table)).Blocks...)

@@ -24,7 +24,7 @@ func provenance(system *points.System) string {
 			job = "evaluation"
 		}
 	}
-	if targets := targetsOf(system); len(targets) > 0 {
+	if targets := targetsOf(system); len(targets) == 1 && targets[0].Type != "" {
 		target = points.Join(" at ", targets[0].Type, place(targets[0]))
 	}
 	if !file.Began.IsZero() {

@@ -25,7 +25,7 @@ func verdict(system *points.System) page.Section {
 			measured = points.Map(points.GroupBy(measured, (*points.Point).Family), points.Best)
 			blocks = append(blocks, page.Paragraph(fmt.Sprintf("The fastest of %s, for each step:", tables.Plural(len(system.Measured()), "point"))))
 		}
-		blocks = append(blocks, tables.Tidy(tables.Points(measured)))
+		blocks = append(blocks, headline(measured)...)
 		if len(measured) == 1 {
 			blocks = append(blocks, checkpointFacts(measured[0].Run())...)
 		}
@@ -35,6 +35,34 @@ func verdict(system *points.System) page.Section {
 		blocks = append(blocks, page.Notice{Title: "Note.", Text: note})
 	}
 	return page.Section{Heading: "Verdict", Blocks: blocks}
+}
+
+// headline has a row for each figure, beneath what the points have in common.
+func headline(list []*points.Point) []page.Block {
+	table := page.Table{Columns: append(tables.Columns([]string{"Figure"}, "Overall", "Lowest", "Highest", "n"), page.Column{Name: "Warnings"})}
+	for _, point := range list {
+		name, metric := point.Name, point.Metric()
+		if len(list) == 1 && !point.InJob() {
+			name = ""
+		}
+		for _, measure := range point.Measures() {
+			stat := measure.Stat(metric)
+			row := page.Row(points.Join(", ", name, string(measure.Kind)), metric.Format(stat.Value), tables.Missing, tables.Missing, fmt.Sprint(stat.N))
+			if stat.N > 1 {
+				row[2].Text, row[3].Text = metric.Format(stat.Min), metric.Format(stat.Max)
+			}
+			table.Rows = append(table.Rows, append(row, page.Cell{Flags: tables.Flags(measure.Codes())}))
+		}
+	}
+	return append(shared(list), tables.Tidy(table))
+}
+
+// shared says what the points have in common, if anything.
+func shared(list []*points.Point) []page.Block {
+	if common := points.Notable(points.CommonPattern(list)).String(); common != "" {
+		return []page.Block{page.Paragraph(tables.Capital(common) + ":")}
+	}
+	return nil
 }
 
 func jobsOf(system *points.System) []*result.Job {
@@ -76,8 +104,8 @@ func standing(system *points.System, prefix string) []page.Block {
 		}
 	}
 	if doubtful > 0 {
-		say(page.Bad, fmt.Sprintf("%d of %s may overstate the storage.", doubtful, tables.Plural(all, "figure")),
-			"They are marked "+strings.Join(points.Unique(codes), " or ")+", and prove no requirement.")
+		say(page.Bad, fmt.Sprintf("%d of %s may overstate the storage", doubtful, tables.Plural(all, "figure")),
+			"("+strings.Join(points.Unique(codes), ", ")+"). Such a figure proves no requirement.")
 	}
 	if all == 0 && len(blocks) == 0 {
 		say(page.Caution, "nothing was measured.", "No phase in this result has a rate.")

@@ -47,6 +47,10 @@ func (b *builder) featured() [][]*points.Point {
 			return step[slices.Index(firsts, points.Best(firsts))]
 		})
 	}
+	if b.comparing() && len(groups) > 2 { // each system multiplies the lines
+		byMetric := points.GroupBy(groups, func(group []*points.Point) points.Metric { return group[0].Metric() })
+		groups = points.Map(byMetric, func(alike [][]*points.Point) []*points.Point { return alike[0] })
+	}
 	return groups[:min(len(groups), mostFeatured)]
 }
 

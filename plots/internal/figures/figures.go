@@ -70,8 +70,7 @@ func Build(systems []*points.System) Set {
 			b.like = append(b.like, []*points.Point{point})
 		}
 	}
-	b.stripeMaps()
-	scaling := b.sweeps()
+	scaling := b.sweeps(setOf(b.stripeMaps()))
 	b.formats()
 	b.checkpoints()
 	b.singles()
@@ -158,9 +157,9 @@ func notes(list []*points.Point) []string {
 	counts := points.Map(measuresOf(list), func(m *points.Measure) int { return len(m.Phases) })
 	spread := "One repetition of each, so the spread is unknown."
 	if fewest, most := slices.Min(counts), slices.Max(counts); fewest < most {
-		spread = fmt.Sprintf("Error bars span the lowest and highest of %d to %d repetitions.", fewest, most)
+		spread = fmt.Sprintf("Spreads run from the lowest to the highest of %d to %d repetitions.", fewest, most)
 	} else if most > 1 {
-		spread = fmt.Sprintf("Error bars span the lowest and highest of %d repetitions.", most)
+		spread = fmt.Sprintf("Spreads run from the lowest to the highest of %d repetitions.", most)
 	}
 	return []string{points.Join(" ", spread, caveats(list, "Hollow marks"))}
 }

@@ -10,8 +10,9 @@ import (
 	"github.com/mlior/mlior/plots/internal/tables"
 )
 
-// stripeMaps draws a heat map wherever both the stripe count and the stripe size were varied.
-func (b *builder) stripeMaps() {
+// stripeMaps draws a heat map wherever both the stripe count and the stripe size were varied. It
+// returns the points of every such grid, drawn or not.
+func (b *builder) stripeMaps() (mapped []*points.Point) {
 	striped := points.Where(b.all, func(p *points.Point) bool { return p.Sweep.Has(points.StripeCount) && p.Sweep.Has(points.StripeSize) })
 	for _, family := range points.GroupBy(striped, (*points.Point).Family) {
 		grids := points.GroupBy(family, func(p *points.Point) string { return p.Sweep.Without(points.StripeCount, points.StripeSize).Key() })
@@ -25,7 +26,9 @@ func (b *builder) stripeMaps() {
 			}
 			b.show(grid)
 		}
+		mapped = append(mapped, slices.Concat(grids...)...)
 	}
+	return mapped
 }
 
 // levels lists a setting's values in order. Those that are no number, such as -1 for every target, come last.

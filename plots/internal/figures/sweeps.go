@@ -16,11 +16,10 @@ import (
 const mostIdeals = 3
 
 // sweeps draws a chart for each setting that was varied, and returns the lines that
-// it drew against concurrency.
-func (b *builder) sweeps() (scaling []points.Line) {
+// it drew against concurrency. A heat map stands in for the stripe lines of mapped points.
+func (b *builder) sweeps(mapped map[*points.Point]bool) (scaling []points.Line) {
 	lines := points.Where(b.lines, func(l points.Line) bool {
-		mapped := !slices.ContainsFunc(l.Points, func(p *points.Point) bool { return !b.Shown[p] })
-		return !mapped || (l.X != points.StripeCount && l.X != points.StripeSize)
+		return !mapped[l.Points[0]] || (l.X != points.StripeCount && l.X != points.StripeSize)
 	})
 	slices.SortStableFunc(lines, func(a, c points.Line) int { return cmp.Compare(interest(c.X), interest(a.X)) })
 	var charts [][]points.Line
@@ -123,7 +122,7 @@ func fastest[T any](all []T, members func(T) []*points.Point) (kept []T, note st
 	}
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(peaks[j], peaks[i]) })
 	kept = points.Map(order[:mostSlices], func(i int) T { return all[i] })
-	return kept, fmt.Sprintf("One of the %d fastest of %d such slices through the results.", mostSlices, len(all))
+	return kept, fmt.Sprintf("The results have %d such slices, of which only the fastest are drawn.", len(all))
 }
 
 func (b *builder) sweep(lines []points.Line, note string) {

@@ -94,7 +94,7 @@ func (p *Point) name(own Settings) string {
 	if len(own) == 0 {
 		own = p.Sweep
 	}
-	return Join(": ", step, own.String())
+	return Join(", ", step, own.String())
 }
 
 // add counts, as a job's verdicts do, only those of its runs that finished. A run on its

@@ -103,6 +103,9 @@ func (s Setting) Text() string {
 
 // Phrase stands for the setting in a list: "4 ranks", "1 MiB transfers".
 func (s Setting) Phrase() string {
+	if s.Value == "true" {
+		return s.Name
+	}
 	plural := "s"
 	if s.Number == 1 {
 		plural = ""
