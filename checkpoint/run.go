@@ -28,6 +28,7 @@ type runner struct {
 	*schedule
 	session  *phase.Session
 	comm     *mpi.Comm
+	sharers  *mpi.Comm // of a file opened through MPI, whose collectives must not mix with the phase's
 	backend  storage.Backend
 	buffered storage.Backend // for the tails that direct I/O leaves
 	folder   *store.Folder
@@ -46,6 +47,10 @@ func (c *Config) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error) 
 	defer r.closeBackends()
 	if err := r.openBackends(); err != nil {
 		return nil, err
+	}
+	if s.sharesThroughMPI() {
+		r.sharers = comm.Split(0, comm.Rank())
+		defer r.sharers.Free()
 	}
 	dir := c.dir
 	if s.traits.NoFiles {
