@@ -3,6 +3,7 @@ package mpitest
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -29,9 +30,12 @@ type Job struct {
 func IsRank() bool { return os.Getenv(dirVariable) != "" }
 
 // Run runs body on every rank, and fails the test if it fails on any.
-// In the ranks it does not return, so a test has one Job.
-func (j Job) Run(t *testing.T, body func(comm *mpi.Comm, dir string)) {
+// It returns their folder. In the ranks it does not return, so a test has one Job.
+func (j Job) Run(t *testing.T, body func(comm *mpi.Comm, dir string)) string {
 	t.Helper()
+	if j.Dir == "" && !IsRank() {
+		j.Dir = t.TempDir()
+	}
 	outcome := j.Try(t, func(comm *mpi.Comm, dir string) error {
 		body(comm, dir)
 		return nil
@@ -39,6 +43,7 @@ func (j Job) Run(t *testing.T, body func(comm *mpi.Comm, dir string)) {
 	if outcome.Code != 0 {
 		t.Fatalf("exit %d\n%s%s", outcome.Code, outcome.Stdout, outcome.Stderr)
 	}
+	return j.Dir
 }
 
 // Try is Run for jobs that are meant to fail. The ranks exit with their error's code.
@@ -81,4 +86,20 @@ func (j Job) beRank(t *testing.T, body func(*mpi.Comm, string) error) {
 		code = exit.Failed
 	}
 	dl.Exit(code)
+}
+
+// ParallelHDF5 returns the path of Debian's HDF5 for a launcher's MPI, or skips.
+func ParallelHDF5(t *testing.T, launcher testenv.Launcher) string {
+	t.Helper()
+	return Library(t, "libhdf5_"+string(launcher)+".so.*")
+}
+
+// Library returns the path of a library that the system has installed, or skips.
+func Library(t *testing.T, pattern string) string {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join("/usr/lib/*-linux-gnu", pattern))
+	if len(paths) == 0 {
+		testenv.Skip(t, pattern)
+	}
+	return paths[0]
 }

@@ -1,0 +1,123 @@
+package hdf5_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/libmpi/mpitest"
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/hdf5"
+	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/mpi"
+)
+
+const all = math.MaxInt64
+
+var modes = map[string]hdf5.Options{
+	"plain": {}, "metadata": {CollectiveMetadata: true, Alignment: 4096}, "chunked": {ChunkElements: 1000, NoFill: true},
+	"both": {CollectiveMetadata: true, ChunkElements: 1 << 20},
+}
+
+// flatLayout has h5py check that each file's datasets, end to end, count up in eights.
+const flatLayout = `
+import glob, sys, h5py, numpy
+paths = glob.glob(sys.argv[1] + "/*.h5")
+assert len(paths) == 8, paths
+for path in paths:
+    with h5py.File(path) as file:
+        assert list(file) == ["Dataset-0000.%04d" % i for i in range(5)], list(file)
+        for dataset in file.values():
+            assert dataset.dtype == numpy.int64 and dataset.shape == (3078,), dataset
+            assert dataset.chunks == ((1000,) if "chunked" in path else (3078,) if "both" in path else None), path
+            assert "metadata" not in path or dataset.id.get_offset() % 4096 == 0, path
+        assert (numpy.concatenate(list(file.values())) == numpy.arange(5 * 3078) * 8).all(), path
+`
+
+func newBackend(t *testing.T, options hdf5.Options, comm *mpi.Comm) storage.Backend {
+	backend, err := hdf5.New(options, comm)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return backend
+}
+
+func TestEveryMode(t *testing.T) {
+	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		t.Parallel()
+		mpitest.ParallelHDF5(t, launcher)
+		job := mpitest.Job{Launcher: launcher, Ranks: 2}
+		dir := job.Run(t, func(comm *mpi.Comm, dir string) {
+			for name, options := range mpitest.InOrder(modes) {
+				for _, collective := range []bool{false, true} {
+					checkRoundTrips(t, newBackend(t, options, comm), comm, filepath.Join(dir, fmt.Sprint(name, collective, ".h5")), collective)
+				}
+			}
+			backend := newBackend(t, hdf5.Options{}, comm)
+			checkPlainBytes(t, backend, filepath.Join(dir, fmt.Sprint("bytes", comm.Rank())))
+			checkDamage(t, backend, comm, filepath.Join(dir, "damaged"))
+		})
+		testenv.Command{Words: []string{testenv.Python(t, "h5py"), "-c", flatLayout, dir}}.Run(t, 0)
+	})
+}
+
+func checkRoundTrips(t *testing.T, backend storage.Backend, comm *mpi.Comm, path string, collective bool) {
+	for _, limits := range [][2]int64{{2, 7}, {11, 0}, {all, all}} { // as when ranks stop at a time limit
+		for _, direction := range []storage.Direction{storage.Write, storage.Read} {
+			request := mpitest.Shared(comm, path, direction, collective)
+			if _, err := mpitest.MoveBlocks(backend, request, limits[request.Geometry.Task]); err != nil {
+				t.Fatalf("%s %s, limits %v: %v", direction, path, limits, err)
+			}
+			comm.Barrier()
+		}
+	}
+	request := mpitest.Shared(comm, path, storage.Read, collective)
+	request.Geometry.Segments++
+	if made, err := mpitest.MoveBlocks(backend, request, all); made != 15 || !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("%s: read %d transfers with a segment too many: %v", path, made, err)
+	}
+}
+
+func checkPlainBytes(t *testing.T, backend storage.Backend, path string) {
+	file, err := backend.Open(storage.OpenRequest{Path: path, Size: 5001})
+	if err != nil {
+		t.Fatal(err)
+	}
+	mpitest.CheckNoAllocation(t, file)
+	if _, err := file.WriteAt([]byte("end"), 4998); errors.Join(err, file.Close()) != nil {
+		t.Fatal(err)
+	}
+	if file, err = backend.Open(storage.OpenRequest{Path: path, Direction: storage.Read}); err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	buffer := make([]byte, 8)
+	if n, err := file.ReadAt(buffer, 4998); string(buffer[:n]) != "end" || err != nil {
+		t.Errorf("read %q, %v", buffer[:n], err)
+	}
+}
+
+func checkDamage(t *testing.T, backend storage.Backend, comm *mpi.Comm, path string) {
+	if _, err := mpitest.MoveBlocks(backend, mpitest.Shared(comm, path, storage.Write, false), all); err != nil {
+		t.Fatal(err)
+	}
+	comm.Barrier()
+	_ = os.Truncate(path, 50_000)
+	comm.Barrier()
+	if _, err := backend.Open(storage.OpenRequest{Path: path, Direction: storage.Read}); err == nil || !strings.Contains(err.Error(), "truncated") {
+		t.Errorf("a truncated file gave %v", err)
+	}
+	defer mpitest.LimitFileSize(t, 60_000)()
+	request := mpitest.Shared(comm, fmt.Sprint(path, comm.Rank()), storage.Write, false)
+	request.Shared = nil
+	if _, err := mpitest.MoveBlocks(backend, request, all); !cluster.Any(comm, errors.Is(err, syscall.EFBIG)) {
+		t.Errorf("writing past the size limit gave %v", err)
+	}
+}
