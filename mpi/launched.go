@@ -37,12 +37,19 @@ func runLaunched(launch launch, options Options, fn func(*Comm) error) error {
 	peers.must(err)
 
 	err = call(fn, comm)
-	if !peers.wait(farewell.StartBarrier(), time.Now(), patience(comm.rank, err), idle) {
+	unsound, anyUnsound := []int64{0}, []int64{0}
+	if world.Library.Unsound() {
+		unsound[0] = 1
+	}
+	goodbye := farewell.StartAllreduce(world.Library.Max, unsound, anyUnsound)
+	if !peers.wait(goodbye, time.Now(), patience(comm.rank, err), idle) {
 		fmt.Fprintf(os.Stderr, "mlior: %v\nmlior: rank %d on %s failed alone, and ends the job\n", err, comm.rank, comm.host)
 		comm.Abort(exit.Code(err))
 	}
-	peers.must(farewell.Free())
-	world.Library.Stop()
+	if anyUnsound[0] == 0 {
+		peers.must(farewell.Free())
+		world.Library.Stop()
+	}
 	return err
 }
 

@@ -21,7 +21,6 @@ import (
 
 func TestRanks(t *testing.T) {
 	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {
-		t.Parallel()
 		mpitest.Job{Launcher: launcher, Ranks: 3}.Run(t, func(comm *mpi.Comm, dir string) {
 			family := map[testenv.Launcher]string{testenv.OpenMPI: "(Open MPI ", testenv.MPICH: "(MPICH "}[launcher]
 			if comm.Size() != 3 || comm.InProcess() != (family == "") || !strings.Contains(comm.Library(), family) {
@@ -152,7 +151,6 @@ func checkIdleRanksSleep(t *testing.T, comm *mpi.Comm) {
 
 func TestAbortEndsEveryRankWithItsCode(t *testing.T) {
 	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {
-		t.Parallel()
 		outcome := mpitest.Job{Launcher: launcher, Ranks: 2}.Try(t, func(comm *mpi.Comm, _ string) error {
 			if comm.Rank() == 1 {
 				go comm.Abort(3)

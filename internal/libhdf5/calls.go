@@ -118,8 +118,17 @@ func (s *sequence) apply(name string, function dl.Func, args []uintptr) int {
 
 // release closes an identifier even after a failure.
 func (s *sequence) release(name string, object id) {
-	if object != 0 && int32(s.lookup(name).Call(object)) < 0 && s.err == nil {
+	if object == 0 || int32(s.lookup(name).Call(object)) >= 0 {
+		return
+	}
+	if s.err == nil {
 		s.fail(name)
+	}
+	// HDF5 has freed the object and kept its identifier. A parallel build crashes on
+	// that when MPI_Finalize calls it to clean up.
+	s.damaged = true
+	if mpi := libmpi.Loaded(); mpi != nil && s.symbols.Address("H5Pset_fapl_mpio") != 0 {
+		mpi.MarkUnsound()
 	}
 }
 

@@ -1,6 +1,7 @@
 package libhdf5
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -24,6 +25,7 @@ type Shape struct {
 	Dims    []int64
 	Chunk   []int64 // nil for contiguous storage
 	NoFill  bool    // do not write zeros when space is allocated
+	Early   bool    // allocate space at once, not at the first write
 }
 
 // Dataset is an open array. It moves whole rows, which are steps along the first
@@ -55,6 +57,10 @@ func (f *File) CreateDataset(name string, shape Shape) (*Dataset, error) {
 	if shape.NoFill {
 		const never = 1
 		s.do("H5Pset_fill_time", list, never)
+	}
+	if shape.Early {
+		const early = 1
+		s.do("H5Pset_alloc_time", list, early)
 	}
 	dataset := s.open("H5Dcreate2", f.file, uintptr(dl.CString(name)), element, space, defaults, list, defaults)
 	s.release("H5Pclose", list)
@@ -97,6 +103,20 @@ func (f *File) adopt(s *sequence, name string, dataset id) (*Dataset, error) {
 		d.RowBytes *= dim
 	}
 	return d, nil
+}
+
+// Offset returns where in the file the elements start, if they are in one piece.
+func (d *Dataset) Offset() (int64, error) {
+	s := d.file.library.begin()
+	defer s.end()
+	function := s.lookup("H5Dget_offset")
+	if s.err != nil {
+		return 0, s.err
+	}
+	if offset := int64(function.Call(d.dataset)); offset >= 0 {
+		return offset, nil
+	}
+	return 0, errors.New("the dataset is chunked, compact or not yet written")
 }
 
 // ReadRows fills buffer, a whole number of rows, from row first on.

@@ -1,6 +1,7 @@
 package libhdf5
 
 import (
+	"errors"
 	"unsafe"
 
 	"github.com/mlior/mlior/internal/dl"
@@ -42,10 +43,15 @@ func (l *Library) Open(path string, access Access) (*File, error) {
 func (l *Library) openFile(access Access, open func(*sequence, id) id) (*File, error) {
 	s := l.begin()
 	defer s.end()
+	if l.damaged {
+		return nil, errors.New("HDF5 cannot go on in this process after failing to close a file")
+	}
 	file := &File{library: l}
 	list := s.open("H5Pcreate", l.ids.fileAccess)
 	if access.Comm != nil {
 		s.do("H5Pset_fapl_mpio", list, access.Comm.Handle, access.Info)
+	} else if l.symbols.Address("H5Pset_file_locking") != 0 { // from 1.10.7 on
+		s.do("H5Pset_file_locking", list, 0, 1) // parallel file systems often refuse flock
 	}
 	if access.CollectiveMetadata {
 		s.do("H5Pset_all_coll_metadata_ops", list, 1)

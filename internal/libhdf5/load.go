@@ -37,6 +37,7 @@ type Library struct {
 	symbols dl.Library
 	calls   calls
 	ids     predefined
+	damaged bool // by a close that failed; the turn guards it
 }
 
 func (l *Library) String() string { return fmt.Sprintf("%s (HDF5 %s)", l.File, l.Version) }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"runtime"
 	"strings"
 	"syscall"
@@ -76,6 +77,9 @@ func (c *Comm) OpenFile(path string, write bool, info Handle) (*File, error) {
 		mode = modeReadWrite | modeCreate | modeUniqueOpen
 	}
 	if err := f.call("MPI_File_open", c.Handle, uintptr(dl.CString(path)), mode, info, uintptr(unsafe.Pointer(&f.Handle))); err != nil {
+		if info, _ := os.Stat(path); info != nil && info.IsDir() { // Open MPI only says "bad file"
+			err = fmt.Errorf("MPI_File_open: %w", syscall.EISDIR)
+		}
 		return nil, err
 	}
 	return f, nil

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +26,7 @@ type Library struct {
 
 	calls            calls
 	started, stopped bool
+	unsound          atomic.Bool
 }
 
 type calls struct {
@@ -142,9 +144,16 @@ func (l *Library) Start() (*Comm, error) {
 	return l.newComm(l.World), nil
 }
 
-// Stop finalises MPI if it is running. Every rank must call it.
+// MarkUnsound notes that finalising would crash, because of what another library has
+// asked MPI to clean up. Any goroutine may call it.
+func (l *Library) MarkUnsound() { l.unsound.Store(true) }
+
+// Unsound reports whether MarkUnsound was called.
+func (l *Library) Unsound() bool { return l.unsound.Load() }
+
+// Stop finalises MPI if it is running and sound. All ranks must call it, or none.
 func (l *Library) Stop() {
-	if l.started && !l.stopped {
+	if l.started && !l.stopped && !l.Unsound() {
 		l.stopped = true
 		defer dl.KeepSignals()()
 		l.finalise()

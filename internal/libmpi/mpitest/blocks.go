@@ -8,9 +8,8 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"syscall"
 	"testing"
@@ -97,28 +96,14 @@ func LimitFileSize(t *testing.T, size uint64) (lift func()) {
 	return func() { _ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before) }
 }
 
-// CheckNoAllocation writes the start of a file that is open for writing.
-func CheckNoAllocation(t *testing.T, file storage.File) {
+// OwnFolder makes a folder in dir for this rank alone.
+func OwnFolder(t *testing.T, comm *mpi.Comm, dir string) string {
 	t.Helper()
-	buffer := make([]byte, 4096)
-	const transfers = 1000
-	var before, after runtime.MemStats // testing.AllocsPerRun refuses parallel tests
-	runtime.ReadMemStats(&before)
-	for range transfers {
-		if n, err := file.WriteAt(buffer, 0); n != len(buffer) {
-			t.Fatal(n, err)
-		}
+	own, err := os.MkdirTemp(dir, fmt.Sprint("rank", comm.Rank(), "-"))
+	if err != nil {
+		t.Fatal(err)
 	}
-	runtime.ReadMemStats(&after)
-	if allocations := after.Mallocs - before.Mallocs; allocations > transfers/10 && !racing() {
-		t.Errorf("%d allocations in %d transfers", allocations, transfers)
-	}
-}
-
-// racing reports whether the race detector is on. It makes purego's pool drop what it is given.
-func racing() bool {
-	info, _ := debug.ReadBuildInfo()
-	return info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	return own
 }
 
 // InOrder visits a map in the same order on every rank.

@@ -52,6 +52,7 @@ func (j Job) Try(t *testing.T, body func(comm *mpi.Comm, dir string) error) test
 	if IsRank() {
 		j.beRank(t, body)
 	}
+	t.Parallel() // but not in the ranks, where it would forbid counting allocations
 	if j.Dir == "" {
 		j.Dir = t.TempDir()
 	}

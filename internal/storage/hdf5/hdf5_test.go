@@ -15,6 +15,7 @@ import (
 	"github.com/mlior/mlior/internal/libmpi/mpitest"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/hdf5"
+	"github.com/mlior/mlior/internal/storage/storagetest"
 	"github.com/mlior/mlior/internal/testenv"
 	"github.com/mlior/mlior/mpi"
 )
@@ -51,7 +52,6 @@ func newBackend(t *testing.T, options hdf5.Options, comm *mpi.Comm) storage.Back
 
 func TestEveryMode(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
-		t.Parallel()
 		mpitest.ParallelHDF5(t, launcher)
 		job := mpitest.Job{Launcher: launcher, Ranks: 2}
 		dir := job.Run(t, func(comm *mpi.Comm, dir string) {
@@ -61,6 +61,7 @@ func TestEveryMode(t *testing.T) {
 				}
 			}
 			backend := newBackend(t, hdf5.Options{}, comm)
+			storagetest.Run(t, backend, mpitest.OwnFolder(t, comm, dir))
 			checkPlainBytes(t, backend, filepath.Join(dir, fmt.Sprint("bytes", comm.Rank())))
 			checkDamage(t, backend, comm, filepath.Join(dir, "damaged"))
 		})
@@ -90,7 +91,6 @@ func checkPlainBytes(t *testing.T, backend storage.Backend, path string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	mpitest.CheckNoAllocation(t, file)
 	if _, err := file.WriteAt([]byte("end"), 4998); errors.Join(err, file.Close()) != nil {
 		t.Fatal(err)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/hints"
 	"github.com/mlior/mlior/internal/storage/mpiio"
+	"github.com/mlior/mlior/internal/storage/storagetest"
 	"github.com/mlior/mlior/internal/testenv"
 	"github.com/mlior/mlior/mpi"
 )
@@ -57,7 +58,6 @@ func newBackend(t *testing.T, options mpiio.Options, comm *mpi.Comm) storage.Bac
 
 func TestEveryMode(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
-		t.Parallel()
 		mpitest.Job{Launcher: launcher, Ranks: 2, Env: []string{"IOR_HINT__MPI__cb_buffer_size=65536"}}.Run(t, func(comm *mpi.Comm, dir string) {
 			for name, options := range mpitest.InOrder(map[string]mpiio.Options{
 				"offsets": {}, "preallocated": {Preallocate: true}, "view": {FileView: true}, "strided": {FileView: true, Strided: true},
@@ -73,9 +73,9 @@ func TestEveryMode(t *testing.T) {
 					}
 				}
 			}
+			storagetest.Run(t, newBackend(t, mpiio.Options{}, comm), mpitest.OwnFolder(t, comm, dir))
 			checkOpenErrors(t, comm, dir)
 			checkHints(t, comm, dir)
-			checkAllocations(t, comm, dir)
 		})
 	})
 }
@@ -151,15 +151,6 @@ func checkHints(t *testing.T, comm *mpi.Comm, dir string) {
 	if comm.Rank() == 0 && !right || comm.Rank() != 0 && shown.Len() > 0 {
 		t.Errorf("rank %d showed %q", comm.Rank(), shown.String())
 	}
-}
-
-func checkAllocations(t *testing.T, comm *mpi.Comm, dir string) {
-	file, err := newBackend(t, mpiio.Options{}, comm).Open(storage.OpenRequest{Path: filepath.Join(dir, fmt.Sprint(comm.Rank()))})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	mpitest.CheckNoAllocation(t, file)
 }
 
 func TestSeveralGoroutineRanksAreToldWhatTheyNeed(t *testing.T) {
