@@ -54,7 +54,8 @@ func (g *Guard) Inspect(test *option.Test, name string) (Target, error) {
 	target := Target{Path: place.path, Linked: place.linked, Exists: true, Device: !mode.IsRegular(), Bytes: place.info.Size()}
 	if !test.Write || test.UseExisting {
 		// Through a link, IOR would remove the link and never the data.
-		target.Disposable = mode.IsRegular() && !place.linked && target.Bytes > 0 && (test.Write || !test.Keep) && g.isBenchmarkData(test, place)
+		removable := mode.IsRegular() && !place.linked && (test.Write || !test.Keep && target.Bytes > 0)
+		target.Disposable = removable && g.isBenchmarkData(test, place)
 		return target, nil
 	}
 	if !test.Force && !g.isBenchmarkData(test, place) {

@@ -75,7 +75,7 @@ func (r *repetition) makeFolder() error {
 	if !r.UniqueDir || r.geometry.Shared {
 		return nil
 	}
-	folder := filepath.Dir(r.name)
+	folder := filepath.Dir(r.target.Path)
 	err := r.session.Watch("make the folder", folder, func() error { return os.Mkdir(folder, taskFolderMode) })
 	if errors.Is(err, fs.ErrExist) {
 		return nil
@@ -99,14 +99,13 @@ func (r *repetition) remove() error {
 	if r.Keeps(r.corrupt != nil) {
 		return nil
 	}
-	r.comm.Barrier()
 	began := time.Now()
 	var err error
 	if r.manages() && r.target.Disposable {
 		err = r.unlink()
 		r.suite.guard.Removed(r.target)
 	}
-	r.comm.TightBarrier()
+	r.comm.Barrier()
 	seconds := time.Since(began).Seconds()
 	if err = r.session.Agree(err); err != nil {
 		return err

@@ -14,15 +14,10 @@ func (r *repetition) walk(task int) pattern.Walk {
 	if r.RandomOffset == 0 {
 		return r.geometry.InOrder(task)
 	}
-	return r.geometry.Shuffled(task, pattern.Shuffle{
-		Seed: r.seeds.Offsets, Deal: r.deals(), SegmentsInOrder: r.followsIOR() || r.prefillsBySegment(),
-	})
-}
-
-// followsIOR reports whether the files may be left part written for IOR to read, or the
-// reverse, so that even the order of the segments must be IOR's.
-func (t *test) followsIOR() bool {
-	return t.Block > t.Transfer && (t.WearOut || t.WearOutTransfers > 0 || t.StatusFile != "")
+	// A test that stops early tends to name far more segments than it reaches, and IOR must
+	// find them filled from the front.
+	inOrder := r.MayStopEarly() && r.Block > r.Transfer
+	return r.geometry.Shuffled(task, pattern.Shuffle{Seed: r.seeds.Offsets, Deal: r.deals(), SegmentsInOrder: inOrder})
 }
 
 // deals reports whether -z hands out a shared file's transfers as IOR does. IOR's patterns hold
@@ -32,7 +27,8 @@ func (t *test) deals() bool {
 	if !t.geometry.Shared || t.RandomOffset != option.Shuffled || t.Block == t.Transfer || t.Data == payload.Unique {
 		return false
 	}
-	return t.Write || t.CheckWrite || t.CheckRead || t.followsIOR() || t.Block/t.Transfer <= pattern.ListLimit
+	partWritten := t.WearOutTransfers > 0 || t.StatusFile != ""
+	return t.Write || t.CheckWrite || t.CheckRead || partWritten || t.Block/t.Transfer <= pattern.ListLimit
 }
 
 // pattern is the content of a task's data. It is not collective.
