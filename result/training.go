@@ -6,6 +6,8 @@ package result
 type Training struct {
 	Workload string  `json:"workload"` // "unet3d", ...; a DLIO file's model name; or "custom"
 	Dataset  Dataset `json:"dataset"`
+	// Notes say, a line each, where the run departs from the workload as published.
+	Notes []string `json:"notes,omitempty"`
 
 	Accelerator      string  `json:"accelerator,omitempty"` // "h100", ...; empty unless the step time is a published one
 	BatchSamples     int64   `json:"batch_samples,omitempty"`
@@ -82,7 +84,8 @@ type TrainingCheckpoint struct {
 // AcceleratorSearch is the answer to how many accelerators the storage keeps busy.
 type AcceleratorSearch struct {
 	Most int `json:"most"` // that passed; 0 if even one failed
-	// Limit says what ended the search: "storage" (one more failed), "ranks" (every rank
-	// passed) or "dataset" (too few samples for more). Only "storage" makes Most a maximum.
+	// Limit says what ended the search: "storage" (one more failed), "client" (one more failed
+	// for want of cores), "ranks" (all passed) or "dataset" (too few samples for more).
+	// Only "storage" makes Most a maximum.
 	Limit string `json:"limit"`
 }

@@ -7,7 +7,9 @@ package liblmdb
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -68,6 +70,7 @@ func (v *value) bytes() []byte { return unsafe.Slice(dl.Pointer[byte](v.data), v
 // DB is one transaction on the unnamed database in a file, for one goroutine at a time.
 type DB struct {
 	env, txn  uintptr
+	mapStart uintptr
 	dbi       uint32
 	key, data value
 	keyBytes  []byte
@@ -139,9 +142,30 @@ func (db *DB) call(function dl.Func, key []byte, flags uintptr) ([]byte, error) 
 	return db.data.bytes(), nil
 }
 
-// Get returns a value where it lies in the mapped file, until Close. Touching it is
-// what reads it, so a failing device raises a fault there.
-func (db *DB) Get(key []byte) ([]byte, error) { return db.call(lib.get, key, 0) }
+// Get returns a value where it lies in the mapped file, until Close, and its offset.
+// Touching it is what reads it, so a failing device raises a fault there.
+func (db *DB) Get(key []byte) (value []byte, offset int64, err error) {
+	if value, err = db.call(lib.get, key, 0); err != nil {
+		return nil, 0, err
+	}
+	if db.mapStart == 0 {
+		db.mapStart = mappingOf(db.data.data)
+	}
+	return value, int64(db.data.data - db.mapStart), nil
+}
+
+// mappingOf returns the address at which a mapped file starts, which LMDB does not tell.
+func mappingOf(address uintptr) uintptr {
+	maps, _ := os.ReadFile("/proc/self/maps")
+	for line := range strings.Lines(string(maps)) {
+		var start, end, offset uintptr
+		var access string
+		if _, err := fmt.Sscanf(line, "%x-%x %s %x", &start, &end, &access, &offset); err == nil && start <= address && address < end {
+			return start - offset
+		}
+	}
+	return address
+}
 
 // Reserve stores a value and returns it, for the caller to fill before the next call.
 func (db *DB) Reserve(key []byte, size int64) ([]byte, error) {

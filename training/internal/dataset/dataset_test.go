@@ -72,7 +72,7 @@ func TestJournalsSurviveATornEntry(t *testing.T) {
 		t.Fatal(err)
 	}
 	journal := set.NewJournal(3)
-	if err := os.WriteFile(journal.path, []byte{0, 0, 0, 0, 0, 0, 0, 0, 5, 0, 0}, 0o600); err != nil {
+	if err := os.WriteFile(journal.Path, []byte{0, 0, 0, 0, 0, 0, 0, 0, 5, 0, 0}, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if err := journal.Add(17); err != nil {

@@ -20,12 +20,16 @@ var ErrEmpty = errors.New("it holds no samples")
 
 // ReadFolder lists a user's own files, each one a sample. TFRecord and tar shards are
 // searched for their samples, if that format is asked for, or if none is and they hold
-// most of the bytes.
-func ReadFolder(ctx context.Context, dir string, asked format.Format) (*Set, error) {
+// most of the bytes. The file at resultPath, if it is among them, is left out.
+func ReadFolder(ctx context.Context, dir string, asked format.Format, resultPath string) (*Set, error) {
+	resultFile, _ := os.Stat(resultPath)
 	s := &Set{Dir: dir}
 	s.Manifest = Manifest{Complete: true, Scale: 1, Spec: Spec{Format: format.Files, Origin: Folder, SamplesPerPart: 1}}
 	shardBytes := map[format.Format]int64{}
 	err := source.Walk(ctx, dir, source.Visible, func(name string, info fs.FileInfo) error {
+		if os.SameFile(info, resultFile) {
+			return nil
+		}
 		if s.Parts++; s.Parts > catalog.MostEntries {
 			return catalog.ErrFull
 		}

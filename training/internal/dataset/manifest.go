@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/training/internal/catalog"
 	"github.com/mlior/mlior/training/internal/format"
@@ -76,6 +77,11 @@ type Manifest struct {
 	Workload  string  `json:"workload"`
 	Scale     float64 `json:"scale"`
 	Spec
+}
+
+// Describe names the data set in a few words.
+func (m *Manifest) Describe() string {
+	return fmt.Sprintf("%s, %d %s samples of %s as %s", plain.Line(m.Workload), m.Samples, m.Origin, units.Bytes(m.Mean()), m.Format)
 }
 
 // Check holds a spec to the limits.
@@ -149,9 +155,10 @@ func parseManifest(data []byte) (Manifest, error) {
 }
 
 // Write replaces the folder's manifest, atomically and durably.
-func (m Manifest) Write(dir string) error {
-	m.Kind, m.Version = manifestFormat, manifestVersion
-	data, err := json.MarshalIndent(m, "", "  ")
+func (m *Manifest) Write(dir string) error {
+	stamped := *m
+	stamped.Kind, stamped.Version = manifestFormat, manifestVersion
+	data, err := json.MarshalIndent(stamped, "", "  ")
 	if err != nil {
 		return err
 	}

@@ -54,28 +54,43 @@ func Pack(from *source.Source, f format.Format, files, samplesPerFile int64) (*S
 		_, _ = fmt.Fprintf(digest, "%d %s\n", size, s.Table.NameBytes(sample))
 	}
 	s.SourceDigest = hex.EncodeToString(digest.Sum(nil))
-	switch {
-	case f.OneFile() || files+samplesPerFile == 0:
-		// Few, large files are the point of packing.
-		samplesPerFile = max(Grouping(f, s.Samples, s.Mean()), min(stretchBytes/max(1, s.Mean()), mostInAutoShard))
-	case files > 0:
-		samplesPerFile = (s.Samples + files - 1) / files
+	s.divide(s.fullness(files, samplesPerFile))
+	for part := range s.Parts {
+		if f == format.NPZ && s.Count(part) > MostSamplesPerFile {
+			return nil, fmt.Errorf("an npz file holds at most %d samples; ask for more files", MostSamplesPerFile)
+		}
 	}
-	if f == format.NPZ && min(samplesPerFile, s.Samples) > MostSamplesPerFile {
-		return nil, fmt.Errorf("an npz file holds at most %d samples; ask for more files", MostSamplesPerFile)
-	}
-	s.divide(samplesPerFile)
 	return s, nil
 }
 
+// fullness returns the test of whether a part, with so many samples and bytes, should end.
+func (s *Set) fullness(files, samplesPerFile int64) func(samples, bytes int64) bool {
+	limit := min(max(s.Bytes/leastParts, stretchBytes), shardBytes) // few, large files are the point of packing
+	switch {
+	case s.Format == format.SquashFS:
+		return func(int64, int64) bool { return false }
+	case s.Format.OneFile():
+		limit = stretchBytes
+	case samplesPerFile > 0:
+		return func(samples, _ int64) bool { return samples >= samplesPerFile }
+	case files > 0:
+		return func(samples, _ int64) bool {
+			parts := s.Table.Firsts.Len()
+			return s.Table.Firsts.At(parts-1)+samples >= parts*s.Samples/files
+		}
+	}
+	return func(samples, bytes int64) bool { return bytes >= limit || samples >= mostInAutoShard }
+}
+
 // divide cuts the samples into parts, but never between the members of a WebDataset sample.
-func (s *Set) divide(samplesPerPart int64) {
-	var bytes, first int64
+func (s *Set) divide(full func(samples, bytes int64) bool) {
+	joined := func(sample int64) bool {
+		return s.Format == format.Tar && format.SampleKey(s.Name(sample)) == format.SampleKey(s.Name(sample-1))
+	}
+	var bytes, first, start int64
 	for sample := range s.Samples {
-		full := sample-first >= samplesPerPart &&
-			(s.Format != format.Tar || format.SampleKey(s.Name(sample)) != format.SampleKey(s.Name(sample-1)))
-		if sample == 0 || full {
-			first = sample
+		if sample == 0 || (full(sample-first, bytes-start) && !joined(sample)) {
+			first, start = sample, bytes
 			s.addPart(sample, bytes)
 		}
 		bytes += s.Size(sample)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -29,7 +28,7 @@ func (d Done) Has(part int64) bool { return d != nil && d[part/8]>>(part%8)&1 !=
 // Journal notes one rank's finished parts, so that a run can resume. It writes a few
 // times a second at most, so as not to weigh on the rate.
 type Journal struct {
-	path    string
+	Path    string
 	mutex   sync.Mutex
 	waiting []byte
 	written time.Time
@@ -37,7 +36,7 @@ type Journal struct {
 
 // NewJournal returns a rank's journal.
 func (s *Set) NewJournal(rank int) *Journal {
-	return &Journal{path: filepath.Join(s.Dir, ProgressFolder, strconv.Itoa(rank)+journalSuffix)}
+	return &Journal{Path: filepath.Join(s.Dir, ProgressFolder, strconv.Itoa(rank)+journalSuffix)}
 }
 
 // Add notes a part whose files have been flushed.
@@ -59,7 +58,7 @@ func (j *Journal) Flush() error {
 	if len(j.waiting) == 0 {
 		return nil
 	}
-	file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE, 0o666)
+	file, err := os.OpenFile(j.Path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
 	}
@@ -102,25 +101,12 @@ func (s *Set) RemoveJournals() error { return os.RemoveAll(filepath.Join(s.Dir, 
 // Unlink removes a file if it is there, and never a folder.
 func Unlink(path string) error {
 	if err := syscall.Unlink(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("removing %s: %w", path, err)
+		return &fs.PathError{Op: "remove", Path: path, Err: err}
 	}
 	return nil
 }
 
-// RemoveFiles removes one rank's share of the files. It goes by their names, so
-// anything else in the folder stays.
-func (s *Set) RemoveFiles(rank, ranks int) error {
-	for part := int64(rank); part < s.Parts; part += int64(ranks) {
-		for _, path := range s.Written(part) {
-			if err := Unlink(path); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// RemoveRest follows RemoveFiles: the folders that are empty, and last the manifest.
+// RemoveRest follows the removal of the files: the folders that are empty, and last the manifest.
 func (s *Set) RemoveRest() error {
 	for _, folder := range s.Folders() {
 		_ = syscall.Rmdir(folder) // what it still holds is not mlior's

@@ -8,6 +8,10 @@ import (
 	"sort"
 	"strconv"
 
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/libhdf5"
+	"github.com/mlior/mlior/internal/liblmdb"
+	"github.com/mlior/mlior/result"
 	"github.com/mlior/mlior/training/internal/catalog"
 	"github.com/mlior/mlior/training/internal/format"
 	"github.com/mlior/mlior/training/internal/shuffle"
@@ -50,7 +54,7 @@ func (s *Set) PartOf(sample int64) int64 {
 	return int64(sort.Search(int(s.Parts), func(part int) bool { return s.First(int64(part)+1) > sample }))
 }
 
-// Start is the size of all samples before a part.
+// Start is the size of all samples before a part of a data set that mlior made.
 func (s *Set) Start(part int64) int64 {
 	if s.Origin == Generated {
 		return s.bytesBefore(s.First(part))
@@ -59,7 +63,12 @@ func (s *Set) Start(part int64) int64 {
 }
 
 // PartBytes is the size of a part's samples.
-func (s *Set) PartBytes(part int64) int64 { return s.Start(part+1) - s.Start(part) }
+func (s *Set) PartBytes(part int64) int64 {
+	if s.SamplesPerPart == 1 {
+		return s.Size(part)
+	}
+	return s.Start(part+1) - s.Start(part)
+}
 
 // Mean is the mean size of a sample, rounded down.
 func (s *Spec) Mean() int64 { return s.Bytes / s.Samples }
@@ -70,6 +79,33 @@ func (s *Set) Size(sample int64) int64 {
 		return s.Table.Sizes.At(sample)
 	}
 	return s.Mean() + s.deviation(sample/2)*(1-sample%2*2)
+}
+
+// Largest is a size that no sample exceeds.
+func (s *Set) Largest() int64 {
+	if s.Origin == Generated {
+		return s.Mean() + min(s.Mean(), 6*min(s.SampleStdev, s.Mean()))
+	}
+	var largest int64
+	for sample := range s.Table.Sizes.Len() {
+		largest = max(largest, s.Size(sample))
+	}
+	return largest
+}
+
+// Summary describes the data set for a result.
+func (s *Set) Summary() result.Dataset {
+	return result.Dataset{Format: string(s.Format), Source: string(s.Origin), Files: s.Files(), Samples: s.Samples, SampleBytes: s.Bytes}
+}
+
+// CheckLibrary says what to install if the format needs a library that this host lacks.
+func (s *Spec) CheckLibrary() (err error) {
+	if s.Format == format.HDF5 {
+		_, err = libhdf5.Serial()
+	} else if s.Format == format.LMDB {
+		err = liblmdb.Load()
+	}
+	return exit.With(exit.Usage, err)
 }
 
 // deviation is a normal draw that one sample of a pair gains and the other loses,

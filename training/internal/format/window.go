@@ -7,7 +7,7 @@ import (
 
 // File is an open file.
 type File interface {
-	// ReadAt fills the buffer, unless the file ends first, which is no error.
+	// ReadAt may read less than asked. At the end of the file it returns 0, nil.
 	ReadAt(buffer []byte, offset int64) (int, error)
 	Size() (int64, error)
 }
