@@ -6,8 +6,6 @@ package result
 type Training struct {
 	Workload string  `json:"workload"` // "unet3d", ...; a DLIO file's model name; or "custom"
 	Dataset  Dataset `json:"dataset"`
-	// Notes say, a line each, where the run departs from the workload as published.
-	Notes []string `json:"notes,omitempty"`
 
 	Accelerator      string  `json:"accelerator,omitempty"` // "h100", ...; empty unless the step time is a published one
 	BatchSamples     int64   `json:"batch_samples,omitempty"`

@@ -70,7 +70,7 @@ func (v *value) bytes() []byte { return unsafe.Slice(dl.Pointer[byte](v.data), v
 // DB is one transaction on the unnamed database in a file, for one goroutine at a time.
 type DB struct {
 	env, txn  uintptr
-	mapStart uintptr
+	mapStart  uintptr
 	dbi       uint32
 	key, data value
 	keyBytes  []byte

@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/mlior/mlior/training"
+)
+
+func init() { register(trainCommand) }
+
+func trainCommand(a *app) *cobra.Command {
+	config := training.NewTrain()
+	command := &cobra.Command{
+		Use:   "train --dir FOLDER [flags]",
+		Short: "Read a data set as training would, and measure accelerator utilisation",
+		Long: `Read a data set that mlior made, or any folder of files, with one rank for each simulated
+accelerator. Utilisation follows MLPerf Storage's formula. Results are MLPerf-like, not
+official submissions.`,
+		Example: `  mpirun -np 8 mlior train --workload resnet50 --accelerator h100 --dir /scratch/resnet50
+  mlior train --workload cosmoflow --scale 0.001 --generate --find-max --dir /scratch/trial
+  mlior train --dir /data/my-images --batch 64 --compute-time 50ms --readers 8`,
+		Args: cobra.NoArgs,
+	}
+	command.Flags().SortFlags = false
+	command.Flags().AddFlagSet(config.Flags())
+	flags := addRunFlags(command.Flags())
+	command.RunE = func(*cobra.Command, []string) error { return a.runWorkload(flags, config) }
+	return command
+}

@@ -1,0 +1,230 @@
+// Package table prints data sets and training runs from their results.
+package table
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/result"
+	"github.com/mlior/mlior/training/internal/trainer"
+)
+
+func count(n int64, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	if strings.HasSuffix(thing, "ch") {
+		thing += "e"
+	}
+	return humanize.Comma(n) + " " + thing + "s"
+}
+
+func field(w io.Writer, name, text string, args ...any) {
+	fmt.Fprintf(w, "%-11s %s\n", name, fmt.Sprintf(text, args...))
+}
+
+// Heading prints what a run sets out to do.
+func Heading(w io.Writer, run *result.Run, dir string) {
+	t := run.Training
+	data := t.Dataset
+	scale := ""
+	if run.Plan.Scale != 1 {
+		scale = fmt.Sprintf(", at scale %g", run.Plan.Scale)
+	}
+	field(w, "Workload", "%s%s", plain.Line(t.Workload), scale)
+	field(w, "Data set", "%s: %s of %s on average, %s in %s, format %s (%s)", plain.Line(dir), count(data.Samples, "sample"),
+		units.Bytes(data.SampleBytes/data.Samples), units.Bytes(data.SampleBytes), count(data.Files, "file"), data.Format, data.Source)
+	if run.Workload == result.WorkloadDataset {
+		field(w, "Writers", "%s with %s each", count(int64(run.Ranks), "rank"), count(int64(run.Access.Threads), "thread"))
+		return
+	}
+	step := "no compute"
+	if t.ComputeSeconds > 0 {
+		step = units.Seconds(t.ComputeSeconds) + " of compute"
+	}
+	if t.Accelerator != "" {
+		step += " (" + t.Accelerator + ")"
+	}
+	field(w, "Step", "a batch of %s, then %s", humanize.Comma(t.BatchSamples), step)
+	api := run.Access.API
+	if run.Access.Direct {
+		api += ", direct"
+	}
+	field(w, "Loader", "%s for each accelerator, each %s ahead; %s", count(int64(t.Readers), "reader"), count(int64(t.Prefetch), "batch"), api)
+}
+
+// Needs prints the rest of a dry run.
+func Needs(w io.Writer, run *result.Run) {
+	if run.Workload == result.WorkloadTrain {
+		t := run.Training
+		field(w, "Ranks", "%s", count(int64(run.Ranks), "accelerator"))
+		if t.ComputeSeconds > 0 {
+			samples := float64(run.Ranks) * float64(t.BatchSamples) / t.ComputeSeconds
+			field(w, "Demand", "%s samples/s and %s at 100%% utilisation; %g%% passes", rate(samples),
+				units.Rate(samples*float64(t.Dataset.SampleBytes)/float64(t.Dataset.Samples)), t.ThresholdPercent)
+		}
+	}
+	if run.Plan.SpaceBytes > 0 {
+		field(w, "Space", "%s", units.Bytes(run.Plan.SpaceBytes))
+	}
+	field(w, "Memory", "%s for each rank", units.Bytes(run.Plan.MemoryBytes))
+	for _, note := range run.Notes {
+		field(w, "Note", "%s", note)
+	}
+}
+
+func rate(perSecond float64) string {
+	if perSecond < 1000 {
+		return fmt.Sprintf("%.2f", perSecond)
+	}
+	return humanize.Commaf(math.Round(perSecond))
+}
+
+func stripes(w io.Writer, layout *result.Layout) {
+	if layout == nil {
+		return
+	}
+	asked := layout.Asked
+	if asked == "" {
+		asked = "nothing"
+	}
+	field(w, "Striping", "asked for %s; got %s, on %s", asked, layout.Got, count(int64(len(layout.TargetsUsed)), "target"))
+}
+
+// Made prints the outcome of making a data set.
+func Made(w io.Writer, run *result.Run) {
+	if len(run.Phases) == 0 {
+		field(w, "Written", "nothing: the data set is complete already")
+		return
+	}
+	written, data := &run.Phases[0], run.Training.Dataset
+	stripes(w, run.Layout)
+	field(w, "Written", "%s in %s, in %s", units.Bytes(written.Bytes), count(data.FilesWritten, "file"), units.Seconds(written.Seconds))
+	field(w, "Rate", "%s, %s files/s, %s samples/s", units.Rate(float64(written.Bytes)/written.Seconds), rate(*data.FilesPerSecond), rate(*data.SamplesPerSecond))
+}
+
+// percent rounds down, so that a figure which fails never reads as the threshold.
+func percent(value *float64) string {
+	if value == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%.2f%%", math.Floor(*value*100)/100)
+}
+
+func verdict(pass *bool) string {
+	switch {
+	case pass == nil:
+		return "-"
+	case *pass:
+		return "pass"
+	default:
+		return "fail"
+	}
+}
+
+func cacheName(warm bool) string {
+	if warm {
+		return "warm"
+	}
+	return "cold"
+}
+
+// Epochs prints a training run's epochs, and unless it failed, their summary.
+func Epochs(w io.Writer, run *result.Run) {
+	if len(run.Phases) == 0 {
+		return
+	}
+	t := run.Training
+	field(w, "Ranks", "%s, %s in an epoch", count(int64(run.Ranks), "accelerator"), count(run.Phases[0].Epoch.Steps, "step"))
+	stripes(w, run.Layout)
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(columns, "\nepoch\tcache\tsamples/s\tread\trate\ttime\tutilisation\tverdict\twait p50\twait p99\twait max")
+	for i := range run.Phases {
+		phase := &run.Phases[i]
+		epoch, wait := phase.Epoch, phase.Epoch.BatchWait
+		fmt.Fprintf(columns, "%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", phase.Repetition+1, cacheName(epoch.Warm), rate(epoch.SamplesPerSecond),
+			units.Bytes(phase.Bytes), units.Rate(float64(phase.Bytes)/phase.Seconds), units.Seconds(phase.Seconds),
+			percent(phase.AUPercent), verdict(epoch.Pass), units.Seconds(wait.P50), units.Seconds(wait.P99), units.Seconds(wait.Max))
+	}
+	fmt.Fprintln(columns)
+	_ = columns.Flush() // the command's output remembers a failure
+	if run.Status != result.OK {
+		return
+	}
+	group(w, "Cold", t.Cold)
+	group(w, "Warm", t.Warm)
+	if t.Cold != nil && t.Warm != nil {
+		group(w, "All", t.All)
+	}
+	checkpoints(w, t.Checkpoints)
+	field(w, "Result", "%s; MLPerf-like, not an official submission", outcome(t))
+}
+
+func group(w io.Writer, name string, epochs *result.EpochGroup) {
+	if epochs == nil {
+		return
+	}
+	text := fmt.Sprintf("%s: %s ± %s samples/s, %s", count(int64(epochs.Epochs), "epoch"),
+		rate(epochs.SamplesPerSecond), rate(epochs.SamplesStdDev), units.Rate(epochs.BytesPerSecond))
+	if epochs.AUPercent != nil {
+		text += fmt.Sprintf(", utilisation %s ± %.2f, %s", percent(epochs.AUPercent), *epochs.AUStdDev, verdict(epochs.Pass))
+	}
+	field(w, name, "%s", text)
+}
+
+func checkpoints(w io.Writer, saved []result.TrainingCheckpoint) {
+	if len(saved) == 0 {
+		return
+	}
+	var seconds float64
+	for _, checkpoint := range saved {
+		seconds += checkpoint.Seconds / float64(len(saved))
+	}
+	field(w, "Saved", "%s of %s, each in %s (%s), outside the epochs' time", count(int64(len(saved)), "checkpoint"),
+		units.Bytes(saved[0].Bytes), units.Seconds(seconds), units.Rate(float64(saved[0].Bytes)/seconds))
+}
+
+func outcome(t *result.Training) string {
+	if t.All.Pass == nil {
+		return "no utilisation was measured"
+	}
+	text := fmt.Sprintf("%s against a threshold of %g%%", verdict(new(trainer.Passed(t))), t.ThresholdPercent)
+	if t.Cold == nil {
+		text += ", from the cache alone"
+	}
+	return text
+}
+
+const trialRow = "%-13s %-6s %-12s %-14s %-12s %s\n"
+
+// TrialHeading starts the table of a search.
+func TrialHeading(w io.Writer) {
+	fmt.Fprintf(w, "\n"+trialRow, "accelerators", "cache", "samples/s", "rate", "utilisation", "verdict")
+}
+
+// Trial prints one trial of a search, and after the last one, the answer.
+func Trial(w io.Writer, run *result.Run) {
+	t := run.Training
+	epochs := t.Headline()
+	fmt.Fprintf(w, trialRow, fmt.Sprint(run.Ranks), cacheName(t.Cold == nil), rate(epochs.SamplesPerSecond), units.Rate(epochs.BytesPerSecond),
+		percent(epochs.AUPercent), verdict(new(trainer.Passed(t))))
+	if t.Search == nil {
+		return
+	}
+	reason := map[string]string{
+		"storage": "one more fails",
+		"client":  "one more fails, but these clients ran short of cores, so the storage may serve more",
+		"ranks":   "every rank passed, so launch more to find the limit",
+		"dataset": "the data set is too small to try more",
+	}[t.Search.Limit]
+	fmt.Fprintln(w)
+	field(w, "Result", "%s at %g%% utilisation or above: %s; MLPerf-like, not an official submission",
+		count(int64(t.Search.Most), "accelerator"), t.ThresholdPercent, reason)
+}

@@ -1,0 +1,128 @@
+package trainer
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+// mostGrown is how far a search that starts its own goroutine ranks will go.
+const mostGrown = 1024
+
+// What ends a search.
+const (
+	limitStorage = "storage"
+	limitClient  = "client"
+	limitRanks   = "ranks"
+	limitDataset = "dataset"
+)
+
+// bracket narrows down the most accelerators that pass: it doubles until one count fails, then halves the gap.
+type bracket struct {
+	passed, failed int // failed is 0 until a count has
+	ceiling        int
+}
+
+// next returns the count to try, or 0 when the search is over.
+func (b *bracket) next() int {
+	switch {
+	case b.failed == 0 && b.passed < b.ceiling:
+		return min(max(1, 2*b.passed), b.ceiling)
+	case b.failed > b.passed+1:
+		return (b.passed + b.failed) / 2
+	default:
+		return 0
+	}
+}
+
+func (b *bracket) note(count int, passed bool) {
+	if passed {
+		b.passed = count
+	} else {
+		b.failed = count
+	}
+}
+
+// search is FindMax under way. Only rank 0's bracket is kept up.
+type search struct {
+	bracket
+	job   *Job
+	limit string
+}
+
+// FindMax looks for the most accelerators that pass, among the ranks of comm. A lone
+// goroutine rank starts as many others as it needs. It is collective, and report hears
+// of each trial on rank 0.
+func (j *Job) FindMax(ctx context.Context, comm *mpi.Comm, report func(*result.Run)) ([]result.Run, error) {
+	s := search{job: j, limit: limitRanks, bracket: bracket{ceiling: comm.Size()}}
+	grows := comm.InProcess() && comm.Size() == 1
+	if grows {
+		s.ceiling = int(max(1, min(mostGrown, mostThreads/int64(j.readers()+1), host.AvailableBytes()/2/j.rankBytes())))
+	}
+	if most := j.Set.Samples / j.Batch / 2; most < int64(s.ceiling) { // utilisation needs two steps
+		s.ceiling, s.limit = int(max(1, most)), limitDataset
+	}
+	place := spreadOverHosts(cluster.Locate(comm), comm.Rank())
+	var runs []result.Run
+	for count := 1; count > 0; count = cluster.Broadcast(comm, s.next()) {
+		var run result.Run
+		var err error
+		if grows {
+			err = mpi.Run(mpi.Options{Ranks: count}, func(trial *mpi.Comm) error { return s.try(ctx, trial, &run) })
+		} else if trial := comm.Split(colorOf(place < count), place); trial != nil {
+			err = s.try(ctx, trial, &run)
+			trial.Free()
+		}
+		if runs = append(runs, run); comm.Rank() == 0 && err == nil {
+			report(&run)
+		}
+		if err = cluster.Agree(comm, err); err != nil {
+			return runs, err
+		}
+	}
+	return runs, nil
+}
+
+func colorOf(takesPart bool) int {
+	if takesPart {
+		return 0
+	}
+	return -1
+}
+
+// spreadOverHosts returns a rank's place in an order that takes a rank from each host in turn.
+func spreadOverHosts(hosts *cluster.Hosts, rank int) (place int) {
+	own := hosts.Of(rank)
+	turn := slices.Index(hosts.Ranks(own), rank)
+	for number := range hosts.Count() {
+		ranks := len(hosts.Ranks(number))
+		if place += min(ranks, turn); number < own && ranks > turn {
+			place++
+		}
+	}
+	return place
+}
+
+// try runs one trial, and on its rank 0 stores the run and narrows the bracket.
+func (s *search) try(ctx context.Context, trial *mpi.Comm, into *result.Run) error {
+	run, err := s.job.run(ctx, trial, func(run *result.Run) {
+		passed := Passed(run.Training)
+		if s.note(run.Ranks, passed); !passed {
+			s.limit = limitStorage
+			if slices.ContainsFunc(run.Phases, func(p result.Phase) bool { return p.Has(result.ToolBound) }) {
+				s.limit = limitClient
+			}
+		}
+		if s.next() == 0 {
+			run.Training.Search = &result.AcceleratorSearch{Most: s.passed, Limit: s.limit}
+		}
+	})
+	if trial.Rank() == 0 {
+		*into = run
+	}
+	return err
+}
