@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -20,7 +19,7 @@ func count(n int64, thing string) string {
 	if n == 1 {
 		return "1 " + thing
 	}
-	if strings.HasSuffix(thing, "ch") {
+	if thing == "batch" {
 		thing += "e"
 	}
 	return humanize.Comma(n) + " " + thing + "s"
