@@ -42,11 +42,11 @@ func CreateHDF5(path string, samples, bytes int64, equal bool) (places HDF5Place
 }
 
 func reserve(file *libhdf5.File, name string, element libhdf5.Element, dims ...int64) (int64, error) {
-	array, err := file.CreateDataset(name, libhdf5.Shape{Element: element, Dims: dims, NoFill: true})
+	array, err := file.CreateDataset(name, libhdf5.Shape{Element: element, Dims: dims, NoFill: true, Early: true})
 	if err != nil {
 		return 0, err
 	}
-	offset, err := offsetOf(array)
+	offset, err := array.Offset()
 	return offset, cmp.Or(err, array.Close())
 }
 
@@ -72,8 +72,6 @@ func findRecords(path string) (int64, error) {
 	if err != nil {
 		return 0, cmp.Or(fmt.Errorf("%s: %w", recordsName, err), file.Close())
 	}
-	offset, err := offsetOf(records)
+	offset, err := records.Offset()
 	return offset, cmp.Or(err, records.Close(), file.Close())
 }
-
-func offsetOf(*libhdf5.Dataset) (int64, error) { return 0, errors.ErrUnsupported }
