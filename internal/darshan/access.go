@@ -33,8 +33,8 @@ type profile struct {
 	read, write access // zero if no data moved that way
 }
 
-func profileOf(f *file) profile {
-	p := profile{file: f}
+func profileOf(f *file) *profile {
+	p := &profile{file: f}
 	p.layer, p.usage = f.top()
 	below := p.usage // MPI-IO records no offsets, but the POSIX calls beneath it do
 	if p.layer == mpiio {

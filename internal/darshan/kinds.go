@@ -23,7 +23,7 @@ const (
 
 // kind is files that the program used alike.
 type kind struct {
-	files       []profile
+	files       []*profile
 	layer       layer
 	ranks       int64
 	shared      bool
@@ -43,7 +43,7 @@ func (l *Log) kinds() (major, minor []*kind) {
 			all = append(all, k)
 			continue
 		}
-		for _, part := range groupBy(group, func(p profile) [2]int64 { return [2]int64{p.read.ranks, p.write.ranks} }) {
+		for _, part := range groupBy(group, func(p *profile) [2]int64 { return [2]int64{p.read.ranks, p.write.ranks} }) {
 			all = append(all, l.kindOf(part))
 		}
 	}
@@ -64,8 +64,8 @@ func (l *Log) kinds() (major, minor []*kind) {
 	return major, minor
 }
 
-func (l *Log) alikeFiles() [][]profile {
-	var profiles []profile
+func (l *Log) alikeFiles() [][]*profile {
+	var profiles []*profile
 	for _, f := range l.files {
 		if p := profileOf(f); p.usage.bytes() > 0 {
 			profiles = append(profiles, p)
@@ -77,12 +77,12 @@ func (l *Log) alikeFiles() [][]profile {
 		read, write order
 		collective  bool
 	}
-	var groups [][]profile
-	for _, group := range groupBy(profiles, func(p profile) likeness {
+	var groups [][]*profile
+	for _, group := range groupBy(profiles, func(p *profile) likeness {
 		return likeness{extension(p.name), p.layer, p.read.order, p.write.order, p.read.collective || p.write.collective}
 	}) {
-		for _, sized := range splitAtLeaps(group, func(p profile) int64 { return max(p.read.extent, p.write.extent) }) {
-			groups = append(groups, splitAtLeaps(sized, func(p profile) int64 { return cmp.Or(p.write.transfer, p.read.transfer) })...)
+		for _, sized := range splitAtLeaps(group, func(p *profile) int64 { return max(p.read.extent, p.write.extent) }) {
+			groups = append(groups, splitAtLeaps(sized, func(p *profile) int64 { return cmp.Or(p.write.transfer, p.read.transfer) })...)
 		}
 	}
 	return groups
@@ -100,8 +100,8 @@ func extension(name string) string {
 }
 
 // groupBy keeps the order in which the keys first appear.
-func groupBy[K comparable](profiles []profile, key func(profile) K) [][]profile {
-	var groups [][]profile
+func groupBy[K comparable](profiles []*profile, key func(*profile) K) [][]*profile {
+	var groups [][]*profile
 	index := map[K]int{}
 	for _, p := range profiles {
 		i, found := index[key(p)]
@@ -113,9 +113,9 @@ func groupBy[K comparable](profiles []profile, key func(profile) K) [][]profile 
 	return groups
 }
 
-func splitAtLeaps(profiles []profile, size func(profile) int64) [][]profile {
-	slices.SortStableFunc(profiles, func(a, b profile) int { return cmp.Compare(size(a), size(b)) })
-	var groups [][]profile
+func splitAtLeaps(profiles []*profile, size func(*profile) int64) [][]*profile {
+	slices.SortStableFunc(profiles, func(a, b *profile) int { return cmp.Compare(size(a), size(b)) })
+	var groups [][]*profile
 	start := 0
 	for i := 1; i <= len(profiles); i++ {
 		if i == len(profiles) || size(profiles[i])/sizeLeap >= size(profiles[i-1]) {
@@ -125,11 +125,11 @@ func splitAtLeaps(profiles []profile, size func(profile) int64) [][]profile {
 	return groups
 }
 
-func (l *Log) kindOf(files []profile) *kind {
+func (l *Log) kindOf(files []*profile) *kind {
 	k := &kind{
 		files: files, layer: files[0].layer,
-		read:  combine(files, func(p profile) access { return p.read }),
-		write: combine(files, func(p profile) access { return p.write }),
+		read:  combine(files, func(p *profile) access { return p.read }),
+		write: combine(files, func(p *profile) access { return p.write }),
 	}
 	owners := map[int64]bool{}
 	var unowned, widest int64
@@ -157,7 +157,7 @@ func (l *Log) kindOf(files []profile) *kind {
 }
 
 // combine sums bytes, calls and extents over files that are alike, and takes the median of the rest.
-func combine(files []profile, direction func(profile) access) access {
+func combine(files []*profile, direction func(*profile) access) access {
 	total := direction(files[0])
 	if total.bytes == 0 {
 		return total

@@ -50,7 +50,7 @@ type parser struct {
 	finished bool
 }
 
-// parse reads the text in one pass, keeping a few hundred bytes for each file.
+// parse reads the text in one pass, keeping about a kilobyte for each file.
 func parse(text io.Reader) (*Log, error) {
 	p := &parser{byID: map[uint64]*file{}, finished: true}
 	p.counters = countersOf(&p.record)
