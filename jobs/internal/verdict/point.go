@@ -72,11 +72,16 @@ func where(points []*Point, keep func(*Point) bool) []*Point {
 	return slices.DeleteFunc(slices.Clone(points), func(p *Point) bool { return !keep(p) })
 }
 
-// phases returns the point's phases of one kind, over all repetitions.
+// phases returns the point's phases of one kind, over all repetitions. Warm epochs count
+// only where there is no cold one.
 func (p *Point) phases(name result.PhaseName) []*result.Phase {
 	var phases []*result.Phase
 	for _, run := range p.Runs {
 		phases = append(phases, phasesOf(run, name)...)
+	}
+	warm := func(p *result.Phase) bool { return p.Epoch != nil && p.Epoch.Warm }
+	if cold := slices.DeleteFunc(slices.Clone(phases), warm); len(cold) > 0 {
+		return cold
 	}
 	return phases
 }
@@ -112,6 +117,22 @@ func (r Reading) Disqualifiers() []result.WarningCode {
 	return slices.DeleteFunc(slices.Clone(r.Warnings), func(c result.WarningCode) bool { return !c.Disqualifies() })
 }
 
+// minRepetitions is the fewest from which a difference is called real.
+const minRepetitions = 3
+
+// noise says why two readings may not really differ, or is empty if every repetition of one
+// beat every repetition of the other.
+func noise(a, b Reading) string {
+	switch {
+	case min(len(a.Samples), len(b.Samples)) < minRepetitions:
+		return "too few repetitions to be sure"
+	case slices.Min(a.Samples) <= slices.Max(b.Samples) && slices.Min(b.Samples) <= slices.Max(a.Samples):
+		return "within noise"
+	default:
+		return ""
+	}
+}
+
 // A Meter takes one figure from a point, if the point has it.
 type Meter func(*Point) (Reading, bool)
 
@@ -124,7 +145,7 @@ func perSecond(name result.PhaseName, count func(*result.Phase) int64) Meter {
 			reading.Value += float64(count(phase))
 			seconds += phase.Seconds
 		}
-		if seconds <= 0 {
+		if seconds <= 0 || reading.Value <= 0 {
 			return Reading{}, false
 		}
 		reading.Value /= seconds
@@ -187,12 +208,12 @@ func p99(name result.PhaseName) Meter {
 	})
 }
 
-// SampleRate is the samples per second of training epochs.
-var SampleRate = perSecond(result.Epoch, func(p *result.Phase) int64 {
+// SampleRate is the mean samples per second of training epochs.
+var SampleRate = over(result.Epoch, mean, func(p *result.Phase) *float64 {
 	if p.Epoch == nil {
-		return 0
+		return nil
 	}
-	return p.Epoch.Samples
+	return &p.Epoch.SamplesPerSecond
 })
 
 // Utilisation is the accelerators' mean utilisation over epochs, in percent.

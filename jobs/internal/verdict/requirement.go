@@ -238,9 +238,8 @@ func (r Requirement) readings(points []*Point) []Reading {
 	for _, group := range groups {
 		above, hasAbove := r.figure.meter.peak(group)
 		below, hasBelow := r.figure.divisor.peak(group)
-		if hasAbove && hasBelow && below.Value > 0 {
-			readings = append(readings, Reading{
-				Point: above.Point, Value: above.Value / below.Value, Warnings: union(above.Warnings, below.Warnings...)})
+		if hasAbove && hasBelow {
+			readings = append(readings, ratio(above, below))
 		}
 	}
 	return readings

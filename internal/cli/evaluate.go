@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/jobs"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+func init() { register(newEvaluateCommand) }
+
+// evaluateCommand is one invocation of mlior evaluate.
+type evaluateCommand struct {
+	*app
+	flags      *runFlags
+	evaluation jobs.Evaluation
+	budget     units.Duration
+	out, label string
+	force      bool
+}
+
+func newEvaluateCommand(a *app) *cobra.Command {
+	c := &evaluateCommand{app: a, budget: units.Duration(10 * time.Minute)}
+	command := &cobra.Command{
+		Use:   "evaluate --dir PATH --out FOLDER",
+		Short: "Go from a mount point to a verdict and a report, within a time budget",
+		Long: "Measure what one thread and one client get, how throughput and 4 KiB IOPS scale, what a shared\n" +
+			"file loses, and whether writes reach half of reads. It sizes itself to the budget, the free space\n" +
+			"and the ranks. With no launcher and no --np it starts two ranks for each core, from 8 to 64.",
+		Example: `  mlior evaluate --dir /mnt/vendor-a --out a --label "Vendor A"
+  mpirun -np 256 mlior evaluate --dir /scratch --out b --budget 30m --cost 450000
+  mlior evaluate --dir /scratch --out c --require "write >= 2 GB/s" --require nvidia-good
+  mlior compare a/result.json b/result.json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if command.Flags().Changed("cost") && c.evaluation.Cost == 0 {
+				return exit.Usagef("--cost 0: give a number above zero, or leave it out")
+			}
+			return c.execute()
+		},
+	}
+	flags := command.Flags()
+	c.flags = addRunFlags(flags)
+	flags.Lookup("result").Hidden = true
+	flags.Lookup("dry-run").Usage = "list the points, time and space, and do no I/O"
+	flags.StringVar(&c.evaluation.Dir, "dir", "", "`folder` on the storage to evaluate; mlior works in a folder of its own there")
+	flags.StringVar(&c.out, "out", "", "`folder` for result.json and report.html; it is made if need be")
+	flags.Var(&c.budget, "budget", "time to spend; one of 30s or more is kept to within half as much again")
+	flags.StringVar(&c.label, "label", "", "`name` of the system in reports (default: the name of --out)")
+	flags.Float64Var(&c.evaluation.Cost, "cost", 0, "price of the system, in any unit, for throughput per unit of cost")
+	flags.StringVar(&c.evaluation.Stripe, "stripe", "", "layout of every file, as lfs setstripe `options`: \"-c 8 -S 4M\"")
+	addVerdictFlags(command, &c.evaluation.Rules, &c.evaluation.Require)
+	flags.BoolVar(&c.force, "force", false, "replace an earlier evaluation in --out")
+	return command
+}
+
+func (c *evaluateCommand) execute() error {
+	switch {
+	case c.evaluation.Dir == "":
+		return exit.Usagef("--dir is missing: name a folder on the storage to evaluate")
+	case c.out == "" && !c.flags.dryRun:
+		return exit.Usagef("--out is missing: name a folder for result.json and report.html")
+	case c.flags.result != "":
+		return exit.Usagef("--result %s: an evaluation writes result.json in --out; leave --result out", c.flags.result)
+	}
+	c.evaluation.Budget = time.Duration(c.budget)
+	// Ranks mostly wait for the storage, so it takes more of them than cores to fill it.
+	c.flags.defaultRanks = min(max(2*runtime.NumCPU(), 8), 64)
+	if c.flags.dryRun {
+		return c.planJob(c.flags, 1, func(hosts []result.Host) (*result.File, error) {
+			return nil, c.evaluation.Describe(c.stdout, hosts)
+		})
+	}
+	c.flags.result = filepath.Join(c.out, "result.json")
+	report := filepath.Join(c.out, "report.html")
+	if c.first() {
+		if err := c.prepare(report); err != nil {
+			return err
+		}
+	}
+	if out, err := filepath.Abs(c.out); c.label == "" && err == nil {
+		c.label = filepath.Base(out)
+	}
+	return c.runJob(c.flags, c.label, report, func(ctx context.Context, comm *mpi.Comm, save saveFunc) (*result.File, error) {
+		return c.evaluation.Run(ctx, comm, save)
+	})
+}
+
+// prepare makes the output folder, once all else is known to be in order.
+func (c *evaluateCommand) prepare(report string) error {
+	if err := c.evaluation.Check(); err != nil {
+		return err
+	}
+	earlier, err := result.ReadFile(c.flags.result)
+	_, reportErr := os.Lstat(report)
+	if !c.force && (reportErr == nil || (err == nil && hasPhases(earlier))) {
+		return exit.Usagef("--out %s already holds a result.json or report.html: name another folder, or add --force to replace an evaluation", c.out)
+	}
+	if err := os.MkdirAll(c.out, 0o777); err != nil {
+		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathError.Err
+		}
+		return exit.Usagef("--out %s: cannot make the folder: %w", c.out, err)
+	}
+	return page.CheckTarget(report)
+}

@@ -1,0 +1,251 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/record"
+	"github.com/mlior/mlior/internal/suggest"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/jobs"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/plots"
+	"github.com/mlior/mlior/result"
+)
+
+func init() { register(newRunCommand) }
+
+// jobCommand is one invocation of mlior run.
+type jobCommand struct {
+	*app
+	flags         *runFlags
+	options       jobs.Options
+	label, report string
+	resume, force bool
+	list          bool
+	print         string
+	hosts         int
+	assumedRate   string
+}
+
+func newRunCommand(a *app) *cobra.Command {
+	c := &jobCommand{app: a}
+	command := &cobra.Command{
+		Use:   "run JOB",
+		Short: "Run a job file: steps of any workload, swept over any of their options",
+		Long: "Run a job file, in YAML, TOML or JSON, or a built-in job by name. One launch runs every point.\n" +
+			"With no launcher and no --np, it starts as many ranks as the job names, or else one for each core.",
+		Example: `  mlior run --list
+  mlior run scaling --dir /scratch --set size-per-rank=256M --report scaling.html
+  mlior run --print stripe-sweep > job.yaml
+  mpirun -np 256 mlior run job.yaml --dir /scratch --result job.json --resume`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return c.execute(args) },
+	}
+	flags := command.Flags()
+	c.flags = addRunFlags(flags)
+	flags.Lookup("dry-run").Usage = "list the points, space and estimated time, and do no I/O"
+	flags.StringVar(&c.options.Dir, "dir", "", "`folder` on the storage to test, in place of the job's dir; the job works in a folder of its own there")
+	flags.StringArrayVar(&c.options.Set, "set", nil, "override `KEY=VALUE` in the job, in every step, or as STEP.KEY in one; [a,b] sweeps it")
+	addVerdictFlags(command, &c.options.Rules, &c.options.Require)
+	flags.BoolVar(&c.options.Keep, "keep", false, "keep the files of every point")
+	flags.StringVar(&c.label, "label", "", "`name` of the system under test, for reports")
+	flags.StringVar(&c.report, "report", "", "write the verdicts, charts and tables to this HTML `file`")
+	flags.BoolVar(&c.resume, "resume", false, "run only the points that --result lacks; start afresh if it does not exist")
+	flags.BoolVar(&c.force, "force", false, "start afresh even if --result holds a job that could be resumed")
+	flags.BoolVar(&c.list, "list", false, "list the built-in jobs")
+	flags.StringVar(&c.print, "print", "", "print the built-in job of this `name`, to start a file from")
+	flags.IntVar(&c.hosts, "hosts", 1, "with --dry-run and no launcher, plan for --np ranks on this many hosts like this one")
+	flags.StringVar(&c.assumedRate, "assume-rate", "1GiB/s", "with --dry-run, estimate time from this `rate` for each host")
+	return command
+}
+
+func addVerdictFlags(command *cobra.Command, rules, requirements *[]string) {
+	command.Flags().StringArrayVar(rules, "rules", nil, "judge validity by this rule `set`: nersc10, jupiter or mlperf-checkpoint")
+	command.Flags().StringArrayVar(requirements, "require", nil,
+		"exit 4 unless this `requirement` is met: \"write >= 20 GB/s\", \"save <= 60s\", nvidia-good, ...")
+}
+
+func (c *jobCommand) execute(args []string) error {
+	if c.list || c.print != "" {
+		c.alone = true
+		return c.showBuiltins()
+	}
+	switch {
+	case len(args) == 0:
+		return exit.Usagef("name a job file, or one of the built-in jobs that mlior run --list shows")
+	case c.resume && c.flags.result == "":
+		return exit.Usagef("--resume needs the result to continue: add --result FILE")
+	case c.hosts != 1 && (!c.flags.dryRun || c.launched):
+		return exit.Usagef("--hosts %d only plans, with --dry-run and no launcher; to run on fewer hosts, use --set hosts=%[1]d", c.hosts)
+	}
+	job, err := jobs.Load(args[0], c.options)
+	if err != nil {
+		return err
+	}
+	c.flags.defaultRanks = cmp.Or(job.Ranks(), runtime.NumCPU()*min(max(c.hosts, 1), 1<<20))
+	var earlier *result.File
+	if c.first() {
+		if earlier, err = c.checkOutputs(); err != nil {
+			return err
+		}
+	}
+	if c.flags.dryRun {
+		return c.plan(job)
+	}
+	if earlier != nil {
+		c.label = cmp.Or(c.label, earlier.Label)
+	}
+	return c.runJob(c.flags, c.label, c.report, func(ctx context.Context, comm *mpi.Comm, save saveFunc) (*result.File, error) {
+		return job.Run(ctx, comm, jobs.Store{Save: save, Resume: earlier})
+	})
+}
+
+func (c *jobCommand) showBuiltins() error {
+	var names []string
+	for _, builtin := range jobs.Builtins() {
+		if names = append(names, builtin.Name); c.list {
+			fmt.Fprintf(c.stdout, "%-23s%s\n", builtin.Name, builtin.Description)
+		} else if builtin.Name == c.print {
+			fmt.Fprint(c.stdout, builtin.Text)
+		}
+	}
+	if !c.list && !slices.Contains(names, c.print) {
+		return exit.Usagef("--print %q: no such built-in job (there are %s)%s", c.print, strings.Join(names, ", "), suggest.Hint(c.print, names))
+	}
+	return nil
+}
+
+// checkOutputs protects what the job would replace, and returns the result to resume, if any.
+func (c *jobCommand) checkOutputs() (*result.File, error) {
+	if c.report != "" {
+		if err := page.CheckTarget(c.report); err != nil {
+			return nil, err
+		}
+		if samePath(c.report, c.flags.result) {
+			return nil, exit.Usagef("--report and --result both name %s: give each its own file", c.report)
+		}
+	}
+	if info, err := os.Stat(c.flags.result); errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0) {
+		return nil, nil
+	}
+	earlier, err := result.ReadFile(c.flags.result)
+	switch {
+	case err != nil && c.resume:
+		return nil, exit.Usagef("--resume: %w", err)
+	case err != nil || !hasPhases(earlier):
+		return nil, nil // the recorder refuses a file that is not a result
+	case c.flags.dryRun && !c.force:
+		return nil, exit.Usagef("%s holds measurements, which a dry run would replace: leave out --result, or add --force", c.flags.result)
+	case c.resume:
+		return earlier, nil
+	case earlier.Job != nil && earlier.Status != result.OK && !c.force:
+		return nil, exit.Usagef("%s holds a job that did not finish: add --resume to continue it, or --force to start afresh", c.flags.result)
+	}
+	return nil, nil
+}
+
+func samePath(a, b string) bool {
+	a, _ = filepath.Abs(a) // it fails only where neither can be written
+	b, _ = filepath.Abs(b)
+	return a == b
+}
+
+func (c *jobCommand) plan(job *jobs.Job) error {
+	rate, err := units.ParseSize(strings.TrimSuffix(c.assumedRate, "/s"))
+	if err != nil || rate == 0 {
+		return exit.Usagef("--assume-rate %q: write a rate such as 2GiB/s", c.assumedRate)
+	}
+	return c.planJob(c.flags, c.hosts, func(hosts []result.Host) (*result.File, error) {
+		return job.Plan(c.stdout, hosts, float64(rate))
+	})
+}
+
+// planJob plans on the launcher's real hosts, or else on so many copies of this one.
+func (a *app) planJob(flags *runFlags, hostCount int, plan func([]result.Host) (*result.File, error)) error {
+	store := func(recorder *record.Recorder) error {
+		planned, err := plan(recorder.File().Context.Hosts)
+		if err != nil || planned == nil {
+			return err
+		}
+		return recorder.Update(func(file *result.File) { file.DryRun, file.Job, file.Runs = true, planned.Job, planned.Runs })
+	}
+	if a.launched {
+		return a.onRanks(flags, func(_ context.Context, comm *mpi.Comm, recorder *record.Recorder) error {
+			if comm.Rank() != 0 {
+				return nil
+			}
+			return store(recorder)
+		})
+	}
+	const mostHosts = 100_000
+	ranks := a.rankCount(flags)
+	if hostCount < 1 || hostCount > min(ranks, mostHosts) {
+		return exit.Usagef("--hosts %d: give from 1 to %d hosts, each with at least one of the --np ranks", hostCount, min(ranks, mostHosts))
+	}
+	hosts, memory := make([]result.Host, hostCount), host.MemoryBytes()
+	for i := range hosts {
+		hosts[i] = result.Host{Name: fmt.Sprint("host", i), Ranks: (ranks + hostCount - 1 - i) / hostCount, MemoryBytes: memory}
+	}
+	recorder, err := record.New(flags.result, a.context(ranks, "", hosts))
+	if err == nil {
+		err = store(recorder)
+	}
+	if err != nil {
+		return err
+	}
+	return recorder.Finish(nil)
+}
+
+type saveFunc = func(*result.File) error
+
+// runJob runs a job or an evaluation, then prints its verdict and writes its report.
+func (a *app) runJob(flags *runFlags, label, report string, run func(context.Context, *mpi.Comm, saveFunc) (*result.File, error)) error {
+	return a.onRanks(flags, func(ctx context.Context, comm *mpi.Comm, recorder *record.Recorder) error {
+		save := func(latest *result.File) error {
+			job := *latest.Job // a signal may have the recorder save at any moment
+			return recorder.Update(func(file *result.File) {
+				file.Label, file.Job, file.Runs, file.Context.Hosts = label, &job, slices.Clone(latest.Runs), latest.Context.Hosts
+				if latest.Began.Before(file.Began) { // resumed
+					file.Began = latest.Began
+				}
+			})
+		}
+		outcome, err := run(ctx, comm, save)
+		if outcome == nil {
+			return err
+		}
+		if saveErr := save(outcome); saveErr != nil || len(outcome.Runs) == 0 {
+			return cmp.Or(err, saveErr)
+		}
+		file := recorder.File()
+		file.Status, file.Error, file.Finished = outcome.Status, outcome.Error, outcome.Finished
+		fmt.Fprint(a.stdout, jobs.Summary(file))
+		for _, folder := range file.Job.Folders {
+			fmt.Fprintln(a.stdout, "Files are kept in", plain.Line(folder))
+		}
+		if report == "" || exit.Interrupted(err) || !hasPhases(file) {
+			return err
+		}
+		if reportErr := plots.NewReport(file).Save(report); reportErr != nil {
+			a.complain(err)
+			return exit.With(exit.Failed, reportErr)
+		}
+		fmt.Fprintln(a.stdout, "Report:", plain.Line(report))
+		return err
+	})
+}

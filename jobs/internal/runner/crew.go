@@ -1,0 +1,148 @@
+// Package runner runs a job's points in one launch.
+//
+// Rank 0 leads: it alone plans, decides and keeps the result. The other ranks sleep until
+// it sends an order, so nothing can make them disagree about what runs next.
+package runner
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/jobs/internal/sweep"
+	"github.com/mlior/mlior/jobs/internal/workloads"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+// Crew is all the ranks of a launch, as rank 0 commands them.
+type Crew struct {
+	Hosts      []result.Host
+	Allocation sweep.Allocation
+
+	ctx     context.Context
+	session *phase.Session // owns the job's folders, should the process have to end at once
+}
+
+type action int
+
+const (
+	dismiss action = iota
+	claimFolder
+	makeFolder
+	removeFolder
+	runWorkload
+)
+
+// order is one thing for the crew to do. It travels as JSON.
+type order struct {
+	Action   action
+	Folder   []byte // a path need not be UTF-8
+	Label    string
+	Workload result.Workload
+	Options  workloads.Options
+	Seats    sweep.Seats
+	Keep     bool
+}
+
+// Lead runs lead on rank 0, while the other ranks carry out its orders. It is collective,
+// and returns the same error everywhere.
+func Lead(ctx context.Context, comm *mpi.Comm, lead func(*Crew) error) error {
+	env := phase.EnvOf(ctx)
+	env.Record = nil // a point is recorded by the job, with its place in the sweep
+	crew := &Crew{ctx: phase.WithEnv(ctx, env)}
+	crew.session = phase.Begin(crew.ctx, comm, result.Run{}, "")
+	hosts := crew.session.Hosts
+	crew.Hosts = hosts.Describe(comm)
+	for number := range hosts.Count() {
+		crew.Allocation = append(crew.Allocation, sweep.Host{Ranks: hosts.Ranks(number)})
+	}
+	var err error
+	if comm.Rank() == 0 {
+		for number, host := range crew.Hosts {
+			crew.Allocation[number].MemoryBytes = host.MemoryBytes
+		}
+		err = lead(crew)
+		crew.pass(order{Action: dismiss})
+	} else {
+		for next := crew.pass(order{}); next.Action != dismiss; next = crew.pass(order{}) {
+			_, _ = crew.carryOut(crew.ctx, next) // rank 0 gets the same error, and decides
+		}
+	}
+	_, err = crew.session.End(err)
+	return err
+}
+
+// pass hands rank 0's order to every rank. They wait in the barrier, which sleeps.
+func (c *Crew) pass(next order) order {
+	c.session.Comm.Barrier()
+	return cluster.Broadcast(c.session.Comm, next)
+}
+
+func (c *Crew) command(ctx context.Context, next order) ([]result.Run, error) {
+	return c.carryOut(ctx, c.pass(next))
+}
+
+func (c *Crew) folder(action action, path string, keep bool) error {
+	_, err := c.command(c.ctx, order{Action: action, Folder: []byte(path), Keep: keep})
+	return err
+}
+
+func (c *Crew) carryOut(ctx context.Context, next order) ([]result.Run, error) {
+	path := string(next.Folder)
+	switch next.Action {
+	case runWorkload:
+		runs, err := c.run(ctx, next)
+		if err == nil && c.session.Comm.Rank() != 0 && runs == nil {
+			err = context.Cause(ctx) // a signal may have reached an idle rank alone
+		}
+		return runs, cluster.Agree(c.session.Comm, err)
+	case removeFolder:
+		return nil, c.onEachHost("remove", path, os.RemoveAll)
+	case claimFolder:
+		if !next.Keep && c.session.Hosts.Leads(c.session.Comm.Rank()) {
+			c.session.OwnTree(path)
+		}
+	}
+	return nil, c.onEachHost("make the folder", path, func(path string) error {
+		if err := os.Mkdir(path, 0o777); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		return nil
+	})
+}
+
+// onEachHost serves folders that hosts share and folders that they do not. Rank 0 goes
+// first, which leaves the others nothing to fight over in a shared one.
+func (c *Crew) onEachHost(verb, path string, call func(string) error) error {
+	rank := c.session.Comm.Rank()
+	for _, acts := range []bool{rank == 0, rank != 0 && c.session.Hosts.Leads(rank)} {
+		var err error
+		if acts {
+			err = c.session.Watch(verb, path, func() error { return call(path) })
+		}
+		if err := cluster.Agree(c.session.Comm, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Crew) run(ctx context.Context, next order) ([]result.Run, error) {
+	place := c.Allocation.Place(next.Seats).Order(c.session.Comm.Rank())
+	comm := c.session.Comm.Split(min(place, 0), max(place, 0))
+	if comm == nil {
+		return nil, nil
+	}
+	defer comm.Free()
+	workload, err := workloads.New(next.Workload, next.Options, string(next.Folder), next.Keep)
+	if err = cluster.Agree(comm, err); err != nil { // a model file may be missing on one host
+		return nil, err
+	}
+	env := phase.EnvOf(ctx)
+	env.Label, env.Out = next.Label, nil
+	return workload.Run(phase.WithEnv(ctx, env), comm)
+}

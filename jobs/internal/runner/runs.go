@@ -1,0 +1,107 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/jobs/internal/verdict"
+	"github.com/mlior/mlior/result"
+)
+
+// One turn of a train step can give several runs, which must not be pooled as repetitions.
+const (
+	datasetSuffix   = " (data set)"  // on the step of a data set that it generates
+	trialCoordinate = "accelerators" // on each trial of its search
+)
+
+// placed gives a turn's runs their place in the job.
+func placed(turn Turn, runs []result.Run) []result.Run {
+	for i := range runs {
+		run := &runs[i]
+		run.Point = turn.place()
+		if run.Workload != turn.Workload {
+			run.Point.Step += datasetSuffix
+		} else if turn.Options.Get("find-max") == "true" {
+			run.Point.Sweep = append(run.Point.Sweep,
+				result.Coordinate{Name: trialCoordinate, Value: strconv.Itoa(run.Ranks), Number: new(float64(run.Ranks))})
+		}
+	}
+	return runs
+}
+
+// key identifies the turn that a run came from.
+func key(point *result.Point) string {
+	sweep := slices.DeleteFunc(slices.Clone(point.Sweep), func(c result.Coordinate) bool { return c.Name == trialCoordinate })
+	return fmt.Sprint(point.Repetition, " ", verdict.Label(strings.TrimSuffix(point.Step, datasetSuffix), sweep))
+}
+
+// Resume takes over the runs of an earlier launch of the same job.
+func (r *Runner) Resume(earlier *result.File) error {
+	switch {
+	case earlier.Job == nil || earlier.DryRun:
+		return exit.Usagef("--resume: the result is not from a job that ran: name another --result")
+	case earlier.Job.Fingerprint != r.File.Job.Fingerprint:
+		return exit.Usagef("--resume: the result is from a different job (%q, on %s): its steps, --set values, --dir, ranks "+
+			"and number of hosts must all be as they were; or name another --result", earlier.Job.Name, verdict.Plural(earlier.Context.Ranks, "rank"))
+	}
+	r.File.Runs, r.File.Began = slices.Clone(earlier.Runs), earlier.Began
+	// A scheduler may have given other hosts this time, and rules need the RAM of them all.
+	for _, host := range earlier.Context.Hosts {
+		if !slices.ContainsFunc(r.File.Context.Hosts, func(h result.Host) bool { return h.Name == host.Name }) {
+			r.File.Context.Hosts = append(r.File.Context.Hosts, host)
+		}
+	}
+	r.keepFinished()
+	if kept := len(r.done); kept > 0 {
+		r.File.Job.Notes = append(r.File.Job.Notes, fmt.Sprintf("Resumed: %d of %s are from an earlier launch.",
+			kept, verdict.Plural(r.File.Job.PlannedRuns, "run")))
+	}
+	return nil
+}
+
+// keepFinished drops the turns that failed or were cut short, so that they run again.
+// Data that did not verify is a finding, and must not vanish because a retry went well.
+func (r *Runner) keepFinished() {
+	r.done, r.failures = map[string]bool{}, nil
+	again := map[string]bool{}
+	for _, run := range r.File.Runs {
+		switch {
+		case run.Point == nil:
+		case run.Error != nil && run.Error.ExitCode == exit.Corrupt:
+			r.failures = append(r.failures, exit.Corruptf("%s: %s", verdict.Label(run.Point.Step, run.Point.Sweep), run.Error.Message))
+		case unfinished(run):
+			again[key(run.Point)] = true
+		}
+	}
+	r.File.Runs = slices.DeleteFunc(r.File.Runs, func(run result.Run) bool { return run.Point == nil || again[key(run.Point)] })
+	for _, run := range r.File.Runs {
+		r.done[key(run.Point)] = true
+	}
+}
+
+// markNoise warns on the last repetition of each point whose repetitions disagree.
+func markNoise(points []*verdict.Point) {
+	for _, point := range points {
+		if len(point.Runs) < 2 {
+			continue
+		}
+		var pooled []result.Phase
+		last := map[result.PhaseName]*result.Phase{}
+		for _, run := range point.Runs {
+			for i := range run.Phases {
+				if own := &run.Phases[i]; own.Epoch == nil || !own.Epoch.Warm {
+					pooled, last[own.Name] = append(pooled, *own), own
+				}
+			}
+		}
+		for _, summary := range result.Summarize(pooled) {
+			if warning, noisy := phase.Noise(summary); noisy && !last[summary.Name].Has(result.Noisy) {
+				last[summary.Name].Warnings = append(last[summary.Name].Warnings, warning)
+			}
+		}
+	}
+}

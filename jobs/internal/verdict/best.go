@@ -1,0 +1,146 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/result"
+)
+
+// Column is one figure that a workload's points are shown and ranked by.
+type Column struct {
+	Name  string
+	Unit  result.Unit
+	Meter Meter
+}
+
+// Columns gives the figures that a table of these points of one step shows.
+func Columns(points []*Point) []Column {
+	columns := mainColumns(points[0].First.Workload)
+	switch points[0].First.Workload {
+	case result.WorkloadCheckpoint:
+		return append(columns, Column{"slowest save", result.UnitSeconds, longest(result.Save)},
+			Column{"slowest load", result.UnitSeconds, longest(result.Load)})
+	case result.WorkloadTrain:
+		return append(columns, Column{"read", result.UnitBytesPerSecond, Rate(result.Epoch)},
+			Column{"utilisation", result.UnitPercent, Utilisation})
+	}
+	if len(where(points, func(p *Point) bool { return !p.First.Access.Random })) == 0 {
+		return []Column{{"write", result.UnitOperationsPerSecond, IOPS(result.Write)}, {"read", result.UnitOperationsPerSecond, IOPS(result.Read)}}
+	}
+	return columns
+}
+
+func mainColumns(workload result.Workload) []Column {
+	rate := func(name result.PhaseName) Column { return Column{string(name), result.UnitBytesPerSecond, Rate(name)} }
+	switch workload {
+	case result.WorkloadCheckpoint:
+		return []Column{rate(result.Save), rate(result.Load)}
+	case result.WorkloadTrain:
+		return []Column{{"training", result.UnitSamplesPerSecond, SampleRate}}
+	default:
+		return []Column{rate(result.Write), rate(result.Read)}
+	}
+}
+
+// Steps lists the steps' names in order.
+func Steps(points []*Point) []string {
+	var steps []string
+	for _, point := range points {
+		if !slices.Contains(steps, point.Step) {
+			steps = append(steps, point.Step)
+		}
+	}
+	return steps
+}
+
+// Best names the fastest point of each step that has several.
+func Best(points []*Point) []result.Answer {
+	answers := []result.Answer{}
+	for _, step := range Steps(points) {
+		own := OfStep(points, step)
+		if own[0].First.Workload == result.WorkloadDataset {
+			continue
+		}
+		answer := newAnswer(result.TopicBest, fmt.Sprintf("Which point of %s is fastest?", step))
+		for _, column := range Columns(own)[:len(mainColumns(own[0].First.Workload))] {
+			answer.nameBest(column, column.Meter.read(own))
+		}
+		if len(answer.Figures) > 0 {
+			answers = append(answers, answer.done())
+		}
+	}
+	return answers
+}
+
+// nameBest passes over points whose figure is disqualified, and layouts that were not
+// granted, as long as there are sound ones.
+func (a *answer) nameBest(column Column, readings []Reading) {
+	if len(readings) < 2 {
+		return
+	}
+	sound := slices.DeleteFunc(slices.Clone(readings), func(r Reading) bool {
+		return len(r.Disqualifiers()) > 0 || slices.Contains(r.Warnings, result.LayoutDiffers)
+	})
+	passedOver := 0
+	if len(sound) > 0 {
+		passedOver, readings = len(readings)-len(sound), sound
+	}
+	slices.SortStableFunc(readings, func(x, y Reading) int { return byValue(y, x) })
+	best := readings[0]
+	text := fmt.Sprintf("Best %s: %s, at %s", column.Name, Coordinates(best.Point.Sweep), a.figure("best "+column.Name, best, column.Unit))
+	if len(readings) > 1 {
+		next := readings[1]
+		text += fmt.Sprintf("; next is %s, at %s%s", Coordinates(next.Point.Sweep), Format(next.Value, column.Unit), aside(noise(best, next)))
+	}
+	if passedOver > 0 {
+		text += fmt.Sprintf("; %s passed over for a warning", Plural(passedOver, "point"))
+	}
+	a.say("%s.", text)
+}
+
+func aside(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " (" + text + ")"
+}
+
+// answer collects sentences, and the figures and warnings behind them.
+type answer struct {
+	result.Answer
+	sentences []string
+}
+
+func newAnswer(topic result.Topic, question string) *answer {
+	return &answer{Answer: result.Answer{Topic: topic, Question: question, Figures: []result.Figure{}, Warnings: []result.WarningCode{}}}
+}
+
+func (a *answer) say(format string, args ...any) {
+	a.sentences = append(a.sentences, fmt.Sprintf(format, args...))
+}
+
+// figure records a reading and returns its text.
+func (a *answer) figure(name string, reading Reading, unit result.Unit) string {
+	text := Format(reading.Value, unit)
+	a.Figures = append(a.Figures, result.Figure{Name: name, Value: reading.Value, Unit: unit, Text: text})
+	a.Warnings = union(a.Warnings, reading.Warnings...)
+	return text
+}
+
+func (a *answer) done() result.Answer {
+	if len(a.sentences) == 0 {
+		a.say("Not measured.")
+	}
+	if codes := (Reading{Warnings: a.Warnings}).Disqualifiers(); len(codes) > 0 && len(a.Figures) > 0 {
+		a.say("These figures may overstate the storage (%s).", Codes(codes))
+	}
+	a.Text = strings.Join(a.sentences, " ")
+	return a.Answer
+}
+
+// ratio divides two readings, and carries the warnings of both.
+func ratio(above, below Reading) Reading {
+	return Reading{Point: above.Point, Value: above.Value / below.Value, Warnings: union(above.Warnings, below.Warnings...)}
+}

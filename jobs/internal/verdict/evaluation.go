@@ -1,0 +1,212 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mlior/mlior/result"
+)
+
+// The steps of an evaluation.
+const (
+	StepPerProcess = "per-process"
+	StepShared     = "shared"
+	StepRandom     = "random-4k"
+	StepCheckpoint = "checkpoint"
+)
+
+const (
+	// A curve has levelled off where it first reaches this share of its peak.
+	levelShare = 0.9
+	// Below this share of its peak at the highest count, a curve is said to fall.
+	fallShare = 0.75
+)
+
+// ReferenceCheckpointBytes is the size of GPT-3 13B's checkpoint, for which rates are turned into a wait.
+const ReferenceCheckpointBytes = 184_104_058_880
+
+var directions = []result.PhaseName{result.Write, result.Read}
+
+// Evaluate answers an evaluation's five questions, and a sixth if there is a cost.
+func Evaluate(points []*Point, cost *float64) []result.Answer {
+	points = slices.Clone(points)
+	slices.SortStableFunc(points, func(a, b *Point) int { return cmp.Compare(a.First.Ranks, b.First.Ranks) })
+	sequential, random := OfStep(points, StepPerProcess), OfStep(points, StepRandom)
+	answers := []result.Answer{
+		oneThread(sequential, random),
+		oneClient(sequential),
+		scaling(sequential, random),
+		sharedFile(sequential, OfStep(points, StepShared)),
+		writeAgainstRead(sequential, OfStep(points, StepCheckpoint)),
+	}
+	if cost != nil {
+		answers = append(answers, perCost(sequential, *cost))
+	}
+	return answers
+}
+
+func (r Reading) ranks() int { return r.Point.First.Ranks }
+
+func onRanks(points []*Point, ranks int) []*Point {
+	return where(points, func(p *Point) bool { return p.First.Ranks == ranks })
+}
+
+// peaks gives the highest write and the highest read, if both were measured.
+func peaks(points []*Point, meter func(result.PhaseName) Meter) (write, read Reading, both bool) {
+	write, hasWrite := meter(result.Write).peak(points)
+	read, hasRead := meter(result.Read).peak(points)
+	return write, read, hasWrite && hasRead
+}
+
+func oneThread(sequential, random []*Point) result.Answer {
+	a := newAnswer(result.TopicOneThread, "What does one thread get?")
+	if write, read, both := peaks(onRanks(sequential, 1), Rate); both {
+		a.say("It writes %s and reads %s.",
+			a.figure("write", write, result.UnitBytesPerSecond), a.figure("read", read, result.UnitBytesPerSecond))
+	}
+	if write, read, both := peaks(onRanks(random, 1), IOPS); both {
+		a.say("At random in 4 KiB it writes at %s and reads at %s.",
+			a.figure("write IOPS", write, result.UnitOperationsPerSecond), a.figure("read IOPS", read, result.UnitOperationsPerSecond))
+	}
+	return a.done()
+}
+
+func oneClient(sequential []*Point) result.Answer {
+	a := newAnswer(result.TopicOneClient, "What does one client get?")
+	client := where(sequential, func(p *Point) bool { return p.First.Hosts == 1 && len(p.Runs) > 0 })
+	write, read, both := peaks(client, Rate)
+	if !both {
+		return a.done()
+	}
+	most := client[len(client)-1].First.Ranks
+	a.say("At best it writes %s (%s) and reads %s (%s).",
+		a.figure("write", write, result.UnitBytesPerSecond), Plural(write.ranks(), "rank"),
+		a.figure("read", read, result.UnitBytesPerSecond), Plural(read.ranks(), "rank"))
+	if most == write.ranks() || most == read.ranks() {
+		a.say("It was not tried with more than %s.", Plural(most, "rank"))
+	}
+	return a.done()
+}
+
+func scaling(sequential, random []*Point) result.Answer {
+	a := newAnswer(result.TopicScaling, "How do throughput and 4 KiB IOPS scale?")
+	for _, name := range directions {
+		a.curve("Sequential "+string(name)+"s", "peak "+string(name), result.UnitBytesPerSecond, Rate(name).read(sequential))
+	}
+	for _, name := range directions {
+		a.curve("4 KiB "+string(name)+"s", "peak "+string(name)+" IOPS", result.UnitOperationsPerSecond, IOPS(name).read(random))
+	}
+	return a.done()
+}
+
+// curve describes readings that are in order of concurrency.
+func (a *answer) curve(subject, name string, unit result.Unit, readings []Reading) {
+	if len(readings) == 0 {
+		return
+	}
+	peak, last := slices.MaxFunc(readings, byValue), len(readings)-1
+	top := a.figure(name, peak, unit)
+	level := slices.IndexFunc(readings, func(r Reading) bool { return r.Value >= levelShare*peak.Value })
+	ranks := Plural(readings[level].ranks(), "rank")
+	switch {
+	case last == 0:
+		a.say("%s reach %s with %s, the only count measured.", subject, top, ranks)
+	case level == last:
+		a.say("%s are highest at the most tried, %s: %s%s.", subject, ranks, top, aside(noise(peak, readings[last-1])))
+	case readings[last].Value < fallShare*peak.Value:
+		a.say("%s peak at %s with %s, and fall to %s with %d%s.", subject, top, Plural(peak.ranks(), "rank"),
+			Format(readings[last].Value, unit), readings[last].ranks(), aside(noise(peak, readings[last])))
+	default:
+		a.say("%s level off from %s, and peak at %s.", subject, ranks, top)
+	}
+	if level < last {
+		a.figure(strings.Replace(name, "peak", "ranks to reach 90% of peak", 1), Reading{Value: float64(readings[level].ranks())}, result.UnitCount)
+	}
+}
+
+func sharedFile(sequential, shared []*Point) result.Answer {
+	a := newAnswer(result.TopicSharedFile, "What does a shared file lose against a file per process?")
+	for _, point := range slices.Backward(shared) {
+		var clauses []string
+		for _, name := range directions {
+			together, hasShared := Rate(name)(point)
+			if apart, has := Rate(name).peak(onRanks(sequential, point.First.Ranks)); has && hasShared {
+				clauses = append(clauses, a.loss(name, together, apart))
+			}
+		}
+		if clauses != nil {
+			a.say("With %s, %s.", Plural(point.First.Ranks, "rank"), strings.Join(clauses, "; "))
+			return a.done()
+		}
+	}
+	if len(sequential) == 1 && sequential[0].First.Ranks == 1 && len(shared) == 0 {
+		a.say("Not measured: only one rank ran.")
+	}
+	return a.done()
+}
+
+func (a *answer) loss(name result.PhaseName, shared, apart Reading) string {
+	share := ratio(shared, apart)
+	a.figure("shared/per-process "+string(name), share, result.UnitRatio)
+	change := "lose"
+	if share.Value > 1 {
+		change = "gain"
+	}
+	return fmt.Sprintf("%ss %s %.0f%%, %s against %s%s", name, change, 100*math.Abs(1-share.Value),
+		Format(shared.Value, result.UnitBytesPerSecond), Format(apart.Value, result.UnitBytesPerSecond), aside(noise(shared, apart)))
+}
+
+func writeAgainstRead(sequential, checkpoint []*Point) result.Answer {
+	a := newAnswer(result.TopicWriteRead, "Do writes reach half of reads, and what does a checkpoint take?")
+	if write, read, both := peaks(sequential, Rate); both {
+		a.judgeHalf(write, read)
+	}
+	save, saved := Rate(result.Save).peak(checkpoint)
+	load, loaded := Rate(result.Load).peak(checkpoint)
+	if saved && loaded {
+		wait := func(name string, rate Reading) string {
+			rate.Value = ReferenceCheckpointBytes / rate.Value
+			return a.figure(name+" 172 GiB", rate, result.UnitSeconds)
+		}
+		a.say("A checkpoint of %s saved at %s and loaded at %s; at those rates GPT-3 13B (172 GiB) would take %s to save and %s to load.",
+			Format(float64(save.Point.First.Plan.Bytes), result.UnitBytes),
+			a.figure("checkpoint save", save, result.UnitBytesPerSecond), a.figure("checkpoint load", load, result.UnitBytesPerSecond),
+			wait("save", save), wait("load", load))
+	}
+	return a.done()
+}
+
+func (a *answer) judgeHalf(write, read Reading) {
+	share := ratio(write, read)
+	if codes := share.Disqualifiers(); len(codes) > 0 {
+		a.Warnings = share.Warnings
+		a.say("Not shown: the ratio means nothing with %s.", Codes(codes))
+		return
+	}
+	word := "Yes"
+	if share.Value < 0.5 {
+		word = "No"
+	}
+	half := Reading{}
+	for _, sample := range read.Samples {
+		half.Samples = append(half.Samples, sample/2)
+	}
+	a.figure("write/read", share, result.UnitRatio)
+	// Rounding down keeps 49.7% from reading as the 50% that it missed.
+	a.say("%s: the best write is %.0f%% of the best read%s.", word, math.Floor(100*share.Value), aside(noise(write, half)))
+}
+
+func perCost(sequential []*Point, cost float64) result.Answer {
+	a := newAnswer(result.TopicCost, "What does a unit of cost buy?")
+	if write, read, both := peaks(sequential, Rate); both {
+		write.Value, read.Value = write.Value/cost, read.Value/cost
+		a.say("At a cost of %s, each unit buys %s of writes and %s of reads, at the best rates measured.", humanize.Commaf(cost),
+			a.figure("write per cost", write, result.UnitBytesPerSecondPerCost), a.figure("read per cost", read, result.UnitBytesPerSecondPerCost))
+	}
+	return a.done()
+}

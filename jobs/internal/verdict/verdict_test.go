@@ -1,0 +1,235 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/result"
+)
+
+const gb = 1e9
+
+// measured makes a repetition for each pair of write and read rates. Each phase moves 60 GB
+// in 4 KiB transfers, and is sound.
+func measured(step string, ranks int, rates ...float64) []result.Run {
+	var runs []result.Run
+	for pair := range slices.Chunk(rates, 2) {
+		run := result.Run{Workload: result.WorkloadIOR, Status: result.OK, Ranks: ranks, Hosts: 1, Plan: result.Plan{Scale: 1, Bytes: 60 * gb},
+			Point: &result.Point{Step: step, Sweep: []result.Coordinate{{Name: "ranks", Value: strconv.Itoa(ranks)}}}}
+		names := []result.PhaseName{result.Write, result.Read}
+		if step == StepCheckpoint {
+			run.Workload, names = result.WorkloadCheckpoint, []result.PhaseName{result.Save, result.Load}
+		}
+		for i, name := range names {
+			run.Phases = append(run.Phases, result.Phase{
+				Name: name, Bytes: 60 * gb, Seconds: 60 * gb / pair[i], BytesPerSecond: &pair[i], Transfers: 60 * gb / 4000,
+				Flushed: new(true), Evicted: new(true), CachedShare: new(0.0), SameHostShare: new(0.0),
+				PerHost: []result.HostWork{{Name: "a", Ranks: ranks, Bytes: 60 * gb}},
+			})
+		}
+		runs = append(runs, run)
+	}
+	return runs
+}
+
+func changed(runs []result.Run, change func(*result.Run)) []result.Run {
+	for i := range runs {
+		change(&runs[i])
+	}
+	return runs
+}
+
+func cached(run *result.Run) {
+	run.Phases[1].CachedShare, run.Phases[1].Warnings = new(1.0), []result.Warning{{Code: result.CachedRead}}
+}
+
+func failed(run *result.Run) {
+	run.Status, run.Error, run.Phases = result.Failed, &result.Failure{}, nil
+}
+
+func outcomes(checks []result.Check) string {
+	var words []string
+	for _, check := range checks {
+		words = append(words, strings.TrimSpace(fmt.Sprint(check.Outcome, " ", check.MeasuredText)))
+	}
+	return strings.Join(words, "; ")
+}
+
+func TestRequirements(t *testing.T) {
+	curve := slices.Concat(measured("s", 1, 2*gb, 3*gb), measured("s", 8, 20*gb, 50*gb))
+	oneCached := slices.Concat(measured("s", 1, 2*gb, 3*gb), changed(measured("s", 8, 20*gb, 50*gb), cached))
+	oneFailed := slices.Concat(measured("s", 1, 2*gb, 3*gb), changed(measured("s", 8, 1, 1), failed))
+	saves := slices.Concat(measured(StepCheckpoint, 1, gb, gb, 0.5*gb, gb), measured(StepCheckpoint, 8, 2*gb, gb))
+	scaled := changed(measured(StepCheckpoint, 8, 60*gb, gb), func(r *result.Run) { r.Plan.Scale = 0.01 })
+	wide := changed(measured("s", 32, 10*gb, 14*gb), func(r *result.Run) { r.Hosts = 32 })
+	for _, test := range []struct {
+		text string
+		runs []result.Run
+		want string
+	}{
+		{"write >= 20 GB/s", curve, "pass 20.00 GB/s"},
+		{"write > 20 GB/s", curve, "fail 2e+10 bytes/s"},
+		{"WRITE ≥ 20GiB/s", curve, "fail 18.63 GiB/s"},
+		{"write >= 3 GB/s at every point", curve, "fail 2.00 GB/s"},
+		{"write >= 1.4 GB/s", measured("s", 1, gb, gb, 2*gb, gb), "fail 1.33 GB/s"}, // not the mean of rates
+		{"write/read >= 0.5", curve, "fail 0.40"},                                   // not the one rank's 0.67
+		{"write / read >= 40%", curve, "pass 0.40"},
+		{"read IOPS >= 12.5M", curve, "pass 12,500,000 IOPS"},
+		{"read >= 2 GB/s", oneCached, "pass 3.00 GB/s"},
+		{"read >= 20 GB/s", oneCached, "not-shown 50.00 GB/s"},
+		{"read >= 2 GB/s at every point", oneCached, "not-shown 50.00 GB/s"},
+		{"read >= 4 GB/s at every point", oneCached, "fail 3.00 GB/s"},
+		{"write >= 20 GB/s", oneCached, "pass 20.00 GB/s"},
+		{"write/read >= 0.1", oneCached, "not-shown 0.40"},
+		{"write >= 1 GB/s", oneFailed, "pass 2.00 GB/s"},
+		{"write >= 9 GB/s", oneFailed, "not-shown 2.00 GB/s"},
+		{"write >= 1 GB/s at every point", oneFailed, "not-shown 2.00 GB/s"},
+		{"write p99 <= 1ms", curve, "not-shown"},
+		{"save <= 60s", saves, "fail 120 s"},
+		{"save <= 60s at the best point", saves, "pass 30.0 s"},
+		{"save >= 2 GB/s", saves, "pass 2.00 GB/s"},
+		{"save <= 60s", scaled, "not-shown 1.00 s"},
+		{"nvidia", curve, strings.Repeat("pass 50.00 GB/s; pass 20.00 GB/s; ", 2) + "pass 50.00 GB/s; pass 20.00 GB/s"},
+		{"NVIDIA good", measured("s", 1, 2*gb, 3.9*gb), "fail 3.90 GB/s; pass 2.00 GB/s"},
+		{"nvidia-good", wide, "not-shown; not-shown; fail 14.00 GB/s; pass 10.00 GB/s"},
+	} {
+		requirement, err := ParseRequirement(test.text)
+		if err != nil {
+			t.Errorf("%s: %v", test.text, err)
+		} else if got := outcomes(requirement.Judge(Points(test.runs))); got != test.want {
+			t.Errorf("%s: got %s, want %s", test.text, got, test.want)
+		}
+	}
+}
+
+func TestBadRequirements(t *testing.T) {
+	for text, want := range map[string]string{
+		"wirte >= 1 GB/s": "did you mean write?", "write = 1 GB/s": "write a figure, >= or <=", "write >= 100 Gb/s": "could mean bits",
+		"write >= 1,5 GB/s": "without commas", "save <= soon": "not a duration", "utilisation >= 0.9": "write it as 90%",
+		"write/read >= 5k": `takes no "k"`, "nvidia-god": "did you mean nvidia-good?",
+	} {
+		if _, err := ParseRequirement(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func FuzzParseRequirement(f *testing.F) {
+	for _, seed := range []string{"write >= 20 GB/s", "save<=60s at every point", "write/read > 50%", "nvidia"} {
+		f.Add(seed)
+	}
+	points := Points(measured("s", 1, gb, gb))
+	f.Fuzz(func(t *testing.T, text string) {
+		if requirement, err := ParseRequirement(text); err == nil && len(requirement.Judge(points)) == 0 {
+			t.Errorf("%q checks nothing", text)
+		}
+	})
+}
+
+func TestRules(t *testing.T) {
+	sound := func() []result.Run {
+		return changed(measured("s", 4, gb, gb, gb, gb, gb, gb), func(r *result.Run) {
+			r.Hosts, r.Options = 2, []result.Option{{Name: "memory-per-node", Value: "80%"}}
+			r.Phases[0].PerHost[0].Bytes = 128 * units.GiB
+		})
+	}
+	careless := changed(sound()[:1], func(r *result.Run) {
+		cached(r)
+		r.Options, r.Phases[0].Flushed, r.Phases[1].SameHostShare = nil, new(false), new(0.25)
+		r.Phases[0].Seconds, r.Phases[1].Seconds = 20, 30
+		r.Phases[0].PerHost = append(r.Phases[0].PerHost, result.HostWork{Name: "a", Bytes: 96 * units.GiB})
+	})
+	unsampled := changed(sound(), func(r *result.Run) { r.Phases[1].CachedShare = nil })
+	cycle := changed(measured(StepCheckpoint, 8, gb, gb), func(r *result.Run) {
+		r.Phases, r.Options = slices.Repeat(r.Phases, 10), []result.Option{{Name: "model", Value: "mlperf-8b"}}
+	})
+	short := changed(measured(StepCheckpoint, 8, gb, gb), func(r *result.Run) { r.Phases[1].Evicted = new(false) })
+	for _, test := range []struct {
+		set  string
+		runs []result.Run
+		want string
+	}{
+		{"nersc10", sound(), "pass 2.00; pass 80%; pass 100%; pass 0%; pass 0%"},
+		{"NERSC-10", careless, "fail 1.50; fail 0%; fail 0%; fail 25%; fail 100%"},
+		{"jupiter", sound(), "pass 128 GiB; pass 120 s; pass 3; pass 0%; pass 0%"},
+		{"jupiter", careless, "fail 96 GiB; fail 50.0 s; fail 1; fail 25%; fail 100%"},
+		{"jupiter", unsampled, "pass 128 GiB; pass 120 s; pass 3; pass 0%; not-shown"},
+		{"jupiter", changed(sound(), failed), "not-shown; not-shown; not-shown; not-shown; not-shown"},
+		{"mlperf-checkpoint", cycle, "pass 100%; pass 10; pass 10; pass; pass 100%; pass; pass 0%"},
+		{"mlperf-checkpoint", short, "fail 0%; fail 1; fail 1; fail 0.87; pass 100%; pass; pass 0%"},
+	} {
+		set, err := FindRuleSet(test.set)
+		got := outcomes(set.Judge(Points(test.runs), []result.Host{{Name: "a", MemoryBytes: 64 * units.GiB}}))
+		if err != nil || got != test.want {
+			t.Errorf("%s: %v\n got %s\nwant %s", test.set, err, got, test.want)
+		}
+	}
+}
+
+// thrice makes three repetitions, 1% apart, of rates in GiB/s.
+func thrice(step string, ranks int, write, read float64) []result.Run {
+	w, r := write*float64(units.GiB), read*float64(units.GiB)
+	return measured(step, ranks, 0.99*w, 0.99*r, w, r, 1.01*w, 1.01*r)
+}
+
+func texts(answers []result.Answer) (texts []string) {
+	for _, answer := range answers {
+		texts = append(texts, answer.Text)
+	}
+	return texts
+}
+
+func TestEvaluation(t *testing.T) {
+	twoHosts := func(r *result.Run) { r.Hosts = 2 }
+	runs := slices.Concat(
+		changed(thrice(StepPerProcess, 8, 4.2, 12), twoHosts),
+		thrice(StepPerProcess, 1, 1.5, 2), thrice(StepPerProcess, 2, 3, 4), thrice(StepPerProcess, 4, 4, 3.5),
+		thrice(StepShared, 8, 1.05, 12.1), thrice(StepShared, 2, 3, 4),
+		measured(StepRandom, 1, 4e6, 8e6), measured(StepRandom, 2, 8e6, 16e6), measured(StepRandom, 8, 2e6, 32e6),
+		thrice(StepCheckpoint, 8, 2, 4),
+	)
+	want := []string{
+		"It writes 1.50 GiB/s and reads 2.00 GiB/s. At random in 4 KiB it writes at 1,000 IOPS and reads at 2,000 IOPS.",
+		"At best it writes 4.00 GiB/s (4 ranks) and reads 4.00 GiB/s (2 ranks). It was not tried with more than 4 ranks.",
+		"Sequential writes level off from 4 ranks, and peak at 4.20 GiB/s. " +
+			"Sequential reads are highest at the most tried, 8 ranks: 12.00 GiB/s. " +
+			"4 KiB writes peak at 2,000 IOPS with 2 ranks, and fall to 500 IOPS with 8 (too few repetitions to be sure). " +
+			"4 KiB reads are highest at the most tried, 8 ranks: 8,000 IOPS (too few repetitions to be sure).",
+		"With 8 ranks, writes lose 75%, 1.05 GiB/s against 4.20 GiB/s; reads gain 1%, 12.10 GiB/s against 12.00 GiB/s (within noise).",
+		"No: the best write is 35% of the best read. A checkpoint of 55.88 GiB saved at 2.00 GiB/s and loaded at 4.00 GiB/s; " +
+			"at those rates GPT-3 13B (172 GiB) would take 85.7 s to save and 42.9 s to load.",
+		"At a cost of 1,024, each unit buys 4.20 MiB/s of writes and 12.00 MiB/s of reads, at the best rates measured.",
+	}
+	if diff := cmp.Diff(want, texts(Evaluate(Points(runs), new(1024.0)))); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestEvaluationClaimsNothingUnsupported(t *testing.T) {
+	got := texts(Evaluate(Points(changed(thrice(StepPerProcess, 1, 1, 1), cached)), nil))
+	if !strings.Contains(got[0], "may overstate the storage (cached-read)") || got[3] != "Not measured: only one rank ran." ||
+		got[4] != "Not shown: the ratio means nothing with cached-read." {
+		t.Errorf("%q", got)
+	}
+	for _, text := range texts(Evaluate(Points(changed(thrice(StepPerProcess, 8, 1, 1), failed)), new(1.0))) {
+		if text != "Not measured." {
+			t.Error(text)
+		}
+	}
+}
+
+func TestBestPassesOverALayoutThatWasNotGranted(t *testing.T) {
+	clamped := changed(thrice("s", 3, 9, 1), func(r *result.Run) { r.Phases[0].Warnings = []result.Warning{{Code: result.LayoutDiffers}} })
+	got := texts(Best(Points(slices.Concat(thrice("s", 1, 2, 4), thrice("s", 2, 3, 3.99), clamped, thrice("alone", 1, 1, 1)))))
+	want := []string{"Best write: ranks=2, at 3.00 GiB/s; next is ranks=1, at 2.00 GiB/s; 1 point passed over for a warning. " +
+		"Best read: ranks=1, at 4.00 GiB/s; next is ranks=2, at 3.99 GiB/s (within noise)."}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
