@@ -107,10 +107,11 @@ func TestSavedFormsReadAlike(t *testing.T) {
 
 func TestIncompleteLogsAreLowerBounds(t *testing.T) {
 	text := sample(t, "ior-fpp-posix")
+	withoutStdio, _, _ := strings.Cut(text, "# description of STDIO")
 	middle := strings.LastIndex(text, "POSIX_SIZE_READ_0_100")
 	for cure, variant := range map[string]string{
 		"MAX_RECORDS":        strings.Replace(text, "# description of POSIX", "# *WARNING*: The POSIX module contains incomplete data!\n#", 1),
-		"--show-incomplete":  text[:strings.Index(text, "# description of STDIO")],
+		"--show-incomplete":  withoutStdio,
 		"middle of a record": text[:middle],
 		"stops in the":       text[:middle+strings.IndexByte(text[middle:], '\n')+1],
 	} {
@@ -186,7 +187,8 @@ func FuzzRead(f *testing.F) {
 
 func BenchmarkParse(b *testing.B) {
 	text := sample(b, "python-small-files")
-	text += strings.Repeat(text[strings.Index(text, "\nPOSIX\t"):], 100)
+	_, data, _ := strings.Cut(text, "<fs type>\nPOSIX")
+	text += strings.Repeat("POSIX"+data, 100)
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
 		mustRead(b, text)

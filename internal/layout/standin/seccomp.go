@@ -31,8 +31,8 @@ type (
 		reply
 	}
 	newDescriptor struct {
-		id                         uint64
-		flags, source, _, newFlags uint32
+		id                     uint64
+		_, source, _, newFlags uint32
 	}
 )
 
