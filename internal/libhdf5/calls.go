@@ -113,12 +113,21 @@ func (s *sequence) apply(name string, function dl.Func, args []uintptr) int {
 	if result < 0 {
 		s.fail(name)
 	}
+	s.noteHidden(name)
 	return int(result)
+}
+
+// noteHidden catches a failure of storage that Open MPI did not pass on to HDF5.
+func (s *sequence) noteHidden(call string) {
+	if errno := libmpi.LostData(*s.errno); errno != 0 && s.err == nil {
+		s.err = fmt.Errorf("%s: %w", call, errno)
+	}
 }
 
 // release closes an identifier even after a failure.
 func (s *sequence) release(name string, object id) {
 	if object == 0 || int32(s.lookup(name).Call(object)) >= 0 {
+		s.noteHidden(name)
 		return
 	}
 	if s.err == nil {
@@ -127,7 +136,7 @@ func (s *sequence) release(name string, object id) {
 	// HDF5 has freed the object and kept its identifier. A parallel build crashes on
 	// that when MPI_Finalize calls it to clean up.
 	s.damaged = true
-	if mpi := libmpi.Loaded(); mpi != nil && s.symbols.Address("H5Pset_fapl_mpio") != 0 {
+	if mpi := libmpi.Loaded(); mpi != nil && s.symbols.Address(parallelMarker) != 0 {
 		mpi.MarkUnsound()
 	}
 }

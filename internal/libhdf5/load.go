@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"unsafe"
 
@@ -60,7 +59,9 @@ func Serial() (*Library, error) {
 			stems = append(stems, parallelStems[family]...)
 		}
 	}
-	symbols, err := search(stems, sameMPI)
+	symbols, err := search(stems, func(symbols dl.Library) error {
+		return builtFor(dl.FileOf(dl.Process.Address(libmpi.Marker)), symbols)
+	})
 	if errors.Is(err, dl.ErrNotFound) {
 		return nil, fmt.Errorf("found no HDF5 library; install one (Debian: libhdf5-dev), load your site's module, or set %s to its path", PathVariable)
 	} else if err != nil {
@@ -77,18 +78,9 @@ func Parallel(mpi *libmpi.Library) (*Library, error) {
 	if loaded.parallel != nil {
 		return loaded.parallel, nil
 	}
-	symbols, err := search(append([]string{"libhdf5"}, parallelStems[mpi.Family]...), func(symbols dl.Library) error {
-		if symbols.Address("H5Pset_fapl_mpio") == 0 {
-			return errors.New("is a serial build")
-		}
-		return sameMPI(symbols)
-	})
-	if errors.Is(err, dl.ErrNotFound) {
-		err = errors.New("found no parallel HDF5 library")
-	}
+	symbols, err := searchParallel(mpi)
 	if err != nil {
-		debian := map[libmpi.Family]string{libmpi.OpenMPI: "libhdf5-openmpi-dev", libmpi.MPICH: "libhdf5-mpich-dev"}[mpi.Family]
-		return nil, fmt.Errorf("%w; install one built for %s (Debian: %s), load your site's module, or set %s to its path", err, mpi.Version, debian, PathVariable)
+		return nil, err
 	}
 	// Only now may its symbols join the process, where a profiler's wrappers come first.
 	if _, err := dl.OpenGlobal(fileOf(symbols)); err != nil {
@@ -101,17 +93,46 @@ func Parallel(mpi *libmpi.Library) (*Library, error) {
 	return loaded.parallel, err
 }
 
+// FindParallel says which library Parallel would load for an MPI, and starts neither.
+func FindParallel(mpi *libmpi.Library) (string, error) {
+	symbols, err := searchParallel(mpi)
+	if err != nil {
+		return "", err
+	}
+	library, err := identify(symbols)
+	return library.String(), err
+}
+
+func searchParallel(mpi *libmpi.Library) (dl.Library, error) {
+	symbols, err := search(append([]string{"libhdf5"}, parallelStems[mpi.Family]...), func(symbols dl.Library) error {
+		if symbols.Address(parallelMarker) == 0 {
+			return errors.New("is a serial build")
+		}
+		return builtFor(mpi.File, symbols)
+	})
+	if errors.Is(err, dl.ErrNotFound) {
+		err = errors.New("found no parallel HDF5 library")
+	}
+	if err != nil {
+		debian := map[libmpi.Family]string{libmpi.OpenMPI: "libhdf5-openmpi-dev", libmpi.MPICH: "libhdf5-mpich-dev"}[mpi.Family]
+		err = fmt.Errorf("%w; install one built for %s (Debian: %s), load your site's module, or set %s to its path", err, mpi.Version, debian, PathVariable)
+	}
+	return symbols, err
+}
+
+// parallelMarker is a function that only parallel builds have.
+const parallelMarker = "H5Pset_fapl_mpio"
+
 // marker is a function that every HDF5 has and no profiler wraps.
 const marker = "H5get_libversion"
 
 func fileOf(symbols dl.Library) string { return dl.FileOf(symbols.Address(marker)) }
 
-// sameMPI refuses a build for another MPI. It loads without complaint, and then
+// builtFor refuses a build for another MPI. It loads without complaint, and then
 // crashes on the first handle that it is given.
-func sameMPI(symbols dl.Library) error {
-	theirs, ours := symbols.Address(libmpi.Marker), dl.Process.Address(libmpi.Marker)
-	if theirs != 0 && ours != 0 && theirs != ours {
-		return fmt.Errorf("was built for another MPI, %s, and this run uses %s", dl.FileOf(theirs), dl.FileOf(ours))
+func builtFor(mpiFile string, symbols dl.Library) error {
+	if theirs := dl.FileOf(symbols.Address(libmpi.Marker)); theirs != "" && mpiFile != "" && theirs != mpiFile {
+		return fmt.Errorf("was built for another MPI, %s, and this run uses %s", theirs, mpiFile)
 	}
 	return nil
 }
@@ -160,13 +181,21 @@ func try(name string, suits func(dl.Library) error) (dl.Library, error) {
 	return symbols, nil
 }
 
-func start(symbols dl.Library) (*Library, error) {
+func identify(symbols dl.Library) (*Library, error) {
 	library := &Library{File: fileOf(symbols), symbols: symbols}
 	var version [3]uint32
 	dl.Func(symbols.Address(marker)).Call(uintptr(unsafe.Pointer(&version[0])), uintptr(unsafe.Pointer(&version[1])), uintptr(unsafe.Pointer(&version[2])))
-	library.Version = strings.ReplaceAll(strings.Trim(fmt.Sprint(version), "[]"), " ", ".")
+	library.Version = fmt.Sprintf("%d.%d.%d", version[0], version[1], version[2])
 	if slices.Compare(version[:2], []uint32{1, 10}) < 0 { // identifiers were 32 bits
-		return nil, fmt.Errorf("%s is too old: 1.10 or later is needed", library)
+		return library, fmt.Errorf("%s is too old: 1.10 or later is needed", library)
+	}
+	return library, nil
+}
+
+func start(symbols dl.Library) (*Library, error) {
+	library, err := identify(symbols)
+	if err != nil {
+		return nil, err
 	}
 	if err := library.bind(); err != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", library, err)

@@ -46,8 +46,8 @@ var mpichABI = ABI{
 }
 
 // identify decides the ABI from the loaded library itself: a wrong guess would crash.
-func identify(version string) (ABI, error) {
-	if symbol := dl.Process.Address; symbol("ompi_mpi_comm_world") != 0 {
+func identify(symbols dl.Library, version string) (ABI, error) {
+	if symbol := symbols.Address; symbol("ompi_mpi_comm_world") != 0 {
 		return ABI{
 			Family: OpenMPI, World: symbol("ompi_mpi_comm_world"), Self: symbol("ompi_mpi_comm_self"),
 			Byte: symbol("ompi_mpi_byte"), Int64: symbol("ompi_mpi_int64_t"),

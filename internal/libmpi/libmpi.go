@@ -30,15 +30,15 @@ type Library struct {
 }
 
 type calls struct {
-	initThread, finalize, abort, getVersion, getLibraryVersion, errorString, errorClass dl.Func
-	commRank, commSize, commDup, commSplit, commFree, commSetErrhandler                 dl.Func
-	barrier, ibarrier, ibcast, igather, igatherv, iallreduce, test                      dl.Func
+	initThread, finalize, abort, getVersion, errorString, errorClass    dl.Func
+	commRank, commSize, commDup, commSplit, commFree, commSetErrhandler dl.Func
+	barrier, ibarrier, ibcast, igather, igatherv, iallreduce, test      dl.Func
 }
 
 func (c *calls) bind() error {
 	return dl.Process.Bind(map[string]*dl.Func{
 		"MPI_Init_thread": &c.initThread, "MPI_Finalize": &c.finalize, "MPI_Abort": &c.abort,
-		"MPI_Get_version": &c.getVersion, "MPI_Get_library_version": &c.getLibraryVersion,
+		"MPI_Get_version":  &c.getVersion,
 		"MPI_Error_string": &c.errorString, "MPI_Error_class": &c.errorClass,
 		"MPI_Comm_rank": &c.commRank, "MPI_Comm_size": &c.commSize, "MPI_Comm_dup": &c.commDup,
 		"MPI_Comm_split": &c.commSplit, "MPI_Comm_free": &c.commFree, "MPI_Comm_set_errhandler": &c.commSetErrhandler,
@@ -84,15 +84,27 @@ func load(search Search) (*Library, error) {
 			return nil, err
 		}
 	}
-	library := &Library{File: dl.FileOf(dl.Process.Address(Marker))}
+	library, err := describe(dl.Process)
+	if err != nil {
+		return nil, err
+	}
 	if err := library.calls.bind(); err != nil {
-		return nil, fmt.Errorf("%s is older than MPI 3.0: %w", library.File, err)
+		return nil, fmt.Errorf("cannot use %s: %w", library, err)
+	}
+	return library, nil
+}
+
+func describe(symbols dl.Library) (*Library, error) {
+	library := &Library{File: dl.FileOf(symbols.Address(Marker))}
+	getVersion := dl.Func(symbols.Address("MPI_Get_library_version"))
+	if getVersion == 0 {
+		return nil, fmt.Errorf("cannot use %s: it is older than MPI 3.0", library.File)
 	}
 	text, length := make([]byte, maxVersionBytes+1), int32(0)
-	library.calls.getLibraryVersion.Call(uintptr(unsafe.Pointer(&text[0])), uintptr(unsafe.Pointer(&length)))
+	getVersion.Call(uintptr(unsafe.Pointer(&text[0])), uintptr(unsafe.Pointer(&length)))
 	version := unix.ByteSliceToString(text)
 	var err error
-	if library.ABI, err = identify(version); err != nil {
+	if library.ABI, err = identify(symbols, version); err != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", library.File, err)
 	}
 	library.Version = shortVersion(version)

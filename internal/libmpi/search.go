@@ -1,10 +1,14 @@
 package libmpi
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"github.com/mlior/mlior/internal/dl"
 )
 
 // libraryNames are what the loader is asked for. Cray's older names hold a compiler
@@ -35,6 +39,31 @@ func (s Search) Candidates() []string {
 		return append(s.candidates(MPICH), s.candidates(OpenMPI)...)
 	}
 	return s.candidates(OpenMPI, MPICH)
+}
+
+// Survey describes each library that the search could find, the likeliest first, and
+// says why others are of no use. None becomes the process's library, and none can be started.
+func (s Search) Survey() (found []*Library, problems []error) {
+	names := s.Candidates()
+	if brought := dl.Process.Address(Marker); brought != 0 && s.Path == "" {
+		names = []string{dl.FileOf(brought)}
+	}
+	for _, name := range names {
+		symbols, err := dl.Open(name)
+		if err == nil && symbols.Address(Marker) == 0 {
+			err = fmt.Errorf("%s is not an MPI library", name)
+		}
+		var library *Library
+		if err == nil {
+			library, err = describe(symbols)
+		}
+		if err == nil && !slices.ContainsFunc(found, func(other *Library) bool { return other.File == library.File }) {
+			found = append(found, library)
+		} else if err != nil && (s.Path != "" || !errors.Is(err, dl.ErrNotFound)) {
+			problems = append(problems, err)
+		}
+	}
+	return found, problems
 }
 
 // candidates puts what a site's modules selected before what the system has installed.

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -30,12 +29,9 @@ type Job struct {
 func IsRank() bool { return os.Getenv(dirVariable) != "" }
 
 // Run runs body on every rank, and fails the test if it fails on any.
-// It returns their folder. In the ranks it does not return, so a test has one Job.
-func (j Job) Run(t *testing.T, body func(comm *mpi.Comm, dir string)) string {
+// In the ranks it does not return, so a test has one Job.
+func (j Job) Run(t *testing.T, body func(comm *mpi.Comm, dir string)) {
 	t.Helper()
-	if j.Dir == "" && !IsRank() {
-		j.Dir = t.TempDir()
-	}
 	outcome := j.Try(t, func(comm *mpi.Comm, dir string) error {
 		body(comm, dir)
 		return nil
@@ -43,7 +39,6 @@ func (j Job) Run(t *testing.T, body func(comm *mpi.Comm, dir string)) string {
 	if outcome.Code != 0 {
 		t.Fatalf("exit %d\n%s%s", outcome.Code, outcome.Stdout, outcome.Stderr)
 	}
-	return j.Dir
 }
 
 // Try is Run for jobs that are meant to fail. The ranks exit with their error's code.
@@ -81,11 +76,10 @@ func (j Job) beRank(t *testing.T, body func(*mpi.Comm, string) error) {
 		return err
 	})
 	code := exit.Code(err)
-	if err != nil {
-		t.Log("exit " + strconv.Itoa(code) + ": " + err.Error())
-	} else if t.Failed() {
+	if t.Failed() {
 		code = exit.Failed
 	}
+	t.Logf("exit %d: %v", code, err)
 	dl.Exit(code)
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/libmpi/mpitest"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/hdf5"
@@ -54,7 +55,10 @@ func TestEveryMode(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
 		mpitest.ParallelHDF5(t, launcher)
 		job := mpitest.Job{Launcher: launcher, Ranks: 2}
-		dir := job.Run(t, func(comm *mpi.Comm, dir string) {
+		if !mpitest.IsRank() {
+			job.Dir = t.TempDir()
+		}
+		outcome := job.Try(t, func(comm *mpi.Comm, dir string) error {
 			for name, options := range mpitest.InOrder(modes) {
 				for _, collective := range []bool{false, true} {
 					checkRoundTrips(t, newBackend(t, options, comm), comm, filepath.Join(dir, fmt.Sprint(name, collective, ".h5")), collective)
@@ -64,8 +68,12 @@ func TestEveryMode(t *testing.T) {
 			storagetest.Run(t, backend, mpitest.OwnFolder(t, comm, dir))
 			checkPlainBytes(t, backend, filepath.Join(dir, fmt.Sprint("bytes", comm.Rank())))
 			checkDamage(t, backend, comm, filepath.Join(dir, "damaged"))
+			return exit.Unmetf("a run whose file did not close ends with its own code, not with a crash in MPI_Finalize")
 		})
-		testenv.Command{Words: []string{testenv.Python(t, "h5py"), "-c", flatLayout, dir}}.Run(t, 0)
+		if outcome.Code != exit.Unmet || strings.Contains(outcome.Stdout, "exit 1") {
+			t.Fatalf("exit %d\n%s%s", outcome.Code, outcome.Stdout, outcome.Stderr)
+		}
+		testenv.Command{Words: []string{testenv.Python(t, "h5py"), "-c", flatLayout, job.Dir}}.Run(t, 0)
 	})
 }
 

@@ -1,0 +1,135 @@
+package doctor
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/pagecache"
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/aio"
+	"github.com/mlior/mlior/internal/storage/pages"
+	"github.com/mlior/mlior/internal/storage/posix"
+	"github.com/mlior/mlior/internal/storage/queued"
+	"github.com/mlior/mlior/internal/storage/uring"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/striping"
+)
+
+const probeBytes = 64 << 10
+
+func examineFileSystem(dir string) []Finding {
+	system, err := host.FileSystem(dir)
+	if err != nil {
+		return []Finding{tried("type", "", err)}
+	}
+	findings := []Finding{
+		Finding{"type", Fine, fmt.Sprintf("%s is on %s, %s mounted at %s", system.Path, system.Type, system.Source, system.MountPoint)}.
+			advise(host.InMemory(system), "a benchmark here measures memory"),
+		{"options", Fine, system.MountOptions},
+		Finding{"space", Fine, fmt.Sprintf("%s free of %s", units.Bytes(system.FreeBytes), units.Bytes(system.TotalBytes))}.
+			advise(system.FreeBytes < system.TotalBytes/10, "a nearly full file system is often slower"),
+		examineStriping(dir),
+	}
+	return append(findings, examineIO(dir)...)
+}
+
+func examineStriping(dir string) Finding {
+	system, err := striping.Probe(dir)
+	if errors.Is(err, striping.ErrNoStriping) {
+		return Finding{"striping", Absent, "neither Lustre nor BeeGFS"}
+	} else if err != nil {
+		return tried("striping", "", err)
+	}
+	facts := []string{strings.TrimSpace(string(system.Kind) + " " + system.ClientVersion)}
+	if system.Targets > 0 {
+		facts = append(facts, fmt.Sprintf("%d targets", system.Targets))
+	}
+	if len(system.Pools) > 0 {
+		facts = append(facts, "pools "+strings.Join(slices.Sorted(maps.Keys(system.Pools)), " "))
+	}
+	if layout, err := system.Get(dir); err == nil {
+		facts = append(facts, "default "+layout.String())
+	}
+	return Finding{"striping", Fine, strings.Join(facts, ", ")}.
+		advise(system.HybridIO != nil && system.HybridIO.Enabled, "hybrid I/O takes large buffered transfers past the cache")
+}
+
+// examineIO tries each way of doing I/O on one small file.
+func examineIO(dir string) []Finding {
+	file, err := os.CreateTemp(dir, ".mlior-doctor-")
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return []Finding{tried("writing", "", failure.Err), examineEngine("AIO", aio.NewEngine), examineEngine("io_uring", uring.NewEngine)}
+	}
+	path := file.Name()
+	defer os.Remove(path)
+	roundTrip := func(name string, backend storage.Backend, err error) Finding {
+		if err == nil {
+			err = cmp.Or(writeAndRead(backend, path), backend.Close())
+		}
+		return tried(name, "wrote and read back", err)
+	}
+	buffered, err := posix.New(posix.Options{})
+	findings := []Finding{roundTrip("writing", buffered, cmp.Or(err, file.Close()))}
+	if findings[0].State == Fine {
+		findings = append(findings, examineEviction(path))
+	}
+	direct, err := posix.New(posix.Options{Direct: true})
+	findings = append(findings, roundTrip("direct I/O", direct, err))
+	native, err := queued.New(queued.Config{Depth: 1, Batch: 1, NewEngine: aio.NewEngine})
+	findings = append(findings, roundTrip("AIO", native, err))
+	ring, err := queued.New(queued.Config{Depth: 1, Batch: 1, NewEngine: uring.NewEngine})
+	return append(findings, roundTrip("io_uring", ring, err))
+}
+
+func examineEngine(name string, start func(depth int) (queued.Engine, error)) Finding {
+	engine, err := start(1)
+	if err == nil {
+		err = engine.Close()
+	}
+	return tried(name, "the kernel offers it", err)
+}
+
+func writeAndRead(backend storage.Backend, path string) error {
+	memory, err := pages.Allocate(2 * probeBytes)
+	if err != nil {
+		return err
+	}
+	defer pages.Free(memory)
+	written, read := memory[:probeBytes], memory[probeBytes:]
+	copy(written, bytes.Repeat(fmt.Appendf(nil, "%p", backend), probeBytes)) // unlike what the last back end left
+	file, err := backend.Open(storage.OpenRequest{Path: path})
+	if err != nil {
+		return err
+	}
+	_, writeErr := file.WriteAt(written, 0)
+	syncErr := file.Sync()
+	_, readErr := file.ReadAt(read, 0)
+	if err = cmp.Or(writeErr, syncErr, readErr, file.Close()); err == nil && !bytes.Equal(written, read) {
+		err = errors.New("what was read is not what was written")
+	}
+	return err
+}
+
+func examineEviction(path string) Finding {
+	if err := pagecache.Evict(path); err != nil {
+		return tried("eviction", "", err)
+	}
+	var prober pagecache.Prober
+	defer prober.Close()
+	switch prober.Probe(path, 0) {
+	case pagecache.OnDisk:
+		return Finding{"eviction", Fine, "--evict drops a file from the page cache"}
+	case pagecache.Cached:
+		return Finding{"eviction", Absent, "a file stays in the page cache after --evict"}
+	default:
+		return Finding{"eviction", Caution, "the kernel does not say what is cached"}
+	}
+}
