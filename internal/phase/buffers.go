@@ -29,8 +29,12 @@ func (t *task) allocate() error {
 	if size == 0 {
 		return nil
 	}
+	flags := unix.MAP_PRIVATE | unix.MAP_ANONYMOUS
+	if t.usesBytes(t.spec.Prime) {
+		flags |= unix.MAP_POPULATE
+	}
 	for _, w := range t.workers {
-		memory, err := unix.Mmap(-1, 0, int(size)*t.slots(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
+		memory, err := unix.Mmap(-1, 0, int(size)*t.slots(), unix.PROT_READ|unix.PROT_WRITE, flags)
 		if err != nil {
 			return fmt.Errorf("cannot allocate %s of buffers: %w", units.Bytes(t.bufferBytes()), err)
 		}
@@ -41,6 +45,12 @@ func (t *task) allocate() error {
 	}
 	t.workers[0].prime(t.spec.Prime)
 	return t.attach()
+}
+
+// usesBytes is false where neither the back end nor the pattern would touch a buffer,
+// so that thousands of ranks on DUMMY need no memory for theirs.
+func (t *task) usesBytes(pattern payload.Pattern) bool {
+	return !t.traits.NoFiles || (pattern != nil && !pattern.Constant())
 }
 
 // attach gives every buffer its twin in GPU memory, for a back end that has some.
@@ -62,7 +72,7 @@ func (t *task) attach() error {
 // prime readies the buffers for a pattern, and reports whether they needed it. Nil
 // marks them as spoilt.
 func (w *Worker) prime(pattern payload.Pattern) bool {
-	needed := pattern != nil && pattern != w.primed
+	needed := pattern != nil && pattern != w.primed && w.task.usesBytes(pattern)
 	if needed {
 		for _, buffer := range w.buffers {
 			pattern.Prime(buffer)

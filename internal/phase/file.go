@@ -49,7 +49,7 @@ func (w *Worker) open(backend storage.Backend, traits storage.Traits, request st
 	} else if err := w.Stopped(); err != nil {
 		return nil, err
 	}
-	err := w.timed(Opening, &f.path, func() (err error) {
+	err := w.timedOn(f, Opening, func() (err error) {
 		f.file, err = backend.Open(request)
 		return err
 	})
@@ -65,9 +65,14 @@ func (w *Worker) open(backend storage.Backend, traits storage.Traits, request st
 	return f, nil
 }
 
+func (w *Worker) timedOn(f *File, action Action, call func() error) error {
+	defer w.status.collective.Store(w.status.collective.Swap(f.peers != nil))
+	return w.timed(action, &f.path, call)
+}
+
 // Sync flushes the file. A rank may leave out a collective Sync only if all do.
 func (w *Worker) Sync(f *File) error {
-	err := w.timed(Syncing, &f.path, f.file.Sync)
+	err := w.timedOn(f, Syncing, f.file.Sync)
 	if err == nil {
 		f.unsynced = 0
 	}
@@ -79,7 +84,7 @@ func (w *Worker) Sync(f *File) error {
 // made even then, so that no peer is left waiting.
 func (w *Worker) Finish(f *File, sync bool, cause error) error {
 	cause = w.Flush(f, sync, cause)
-	err := w.timed(Closing, &f.path, f.file.Close)
+	err := w.timedOn(f, Closing, f.file.Close)
 	if !f.direct {
 		w.counts.unsynced += f.unsynced
 	}

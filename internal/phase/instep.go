@@ -15,6 +15,8 @@ const agreeEvery = 32
 func (l *loop) runInStep() error {
 	w := l.worker
 	counted := l.Rounds > 0 && l.TimeLimit == 0
+	w.status.collective.Store(l.file.collective)
+	defer w.status.collective.Store(false)
 	var failure error
 	for round := int64(0); !counted || round < l.Rounds; round++ {
 		wanted := failure == nil && l.made < l.Limit

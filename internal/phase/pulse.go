@@ -40,7 +40,7 @@ type pulse struct {
 }
 
 func newPulse(t *task) pulse {
-	p := pulse{task: t, comm: t.session.Comm, every: pollEvery, over: make(chan struct{})}
+	p := pulse{task: t, comm: t.session.pulseComm, every: pollEvery, over: make(chan struct{})}
 	if p.comm.InProcess() {
 		p.every = max(p.every, time.Duration(p.comm.Size())*pollPerRank)
 	}
@@ -89,7 +89,7 @@ func (p *pulse) meet(then func(*mpi.Comm)) error {
 		case totals == nil || p.alarmed:
 		case totals[sumMeeting] == size:
 			if then != nil {
-				then(p.comm)
+				then(p.task.session.Comm)
 			}
 			return nil
 		case totals[sumMeeting]+totals[sumFinished] == size:

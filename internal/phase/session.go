@@ -25,17 +25,21 @@ type Session struct {
 	// Stages holds each rank's times in the last phase, on rank 0.
 	Stages []Stages
 
-	ctx      context.Context
-	inMemory bool // this rank's target is tmpfs or ramfs
-	evicted  bool // since the last phase
-	stuck    bool // a worker was left behind in a call
-	recorded bool
+	ctx context.Context
+	// pulseComm keeps the pulse, whose rounds start at any moment, from being matched
+	// with the collectives of a body or a back end.
+	pulseComm *mpi.Comm
+	inMemory  bool // this rank's target is tmpfs or ramfs
+	evicted   bool // since the last phase
+	stuck     bool // a worker was left behind in a call
+	recorded  bool
 }
 
 // Begin starts a run from its plan. Dir is an existing folder on the storage under
 // test, or "" if nothing is stored. Begin touches nothing.
 func Begin(ctx context.Context, comm *mpi.Comm, plan result.Run, dir string) *Session {
 	session := &Session{Env: EnvOf(ctx), Comm: comm, Hosts: cluster.Locate(comm), Run: &plan, ctx: ctx}
+	session.pulseComm = comm.Split(0, comm.Rank())
 	plan.Status, plan.Ranks, plan.Hosts = result.Running, comm.Size(), session.Hosts.Count()
 	plan.Phases, plan.Summaries = []result.Phase{}, []result.Summary{}
 	if dir != "" && session.Hosts.Leads(comm.Rank()) {
@@ -151,6 +155,7 @@ func (s *Session) End(cause error) (result.Run, error) {
 		err = s.Env.Litter.remove(s)
 	}
 	s.Env.Litter.forget(s)
+	s.pulseComm.Free()
 	if err = cluster.Agree(s.Comm, err); cause == nil {
 		cause = err
 	}

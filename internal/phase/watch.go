@@ -12,10 +12,13 @@ import (
 const (
 	// abandonAfter is how long a rank that has failed waits for the others to hear of
 	// it. Past that they are stuck, or it is, inside a collective call.
-	abandonAfter = 6 * time.Second
-	// abandonStagger lets the lowest of several such ranks be the one to speak.
-	abandonStagger = 250 * time.Millisecond
-	mostStaggers   = 16
+	abandonAfter = 4 * time.Second
+	// Of several such ranks, the first to give up is the one to speak. It should be the
+	// lowest one that is not merely waiting for another.
+	abandonStagger  = 250 * time.Millisecond
+	mostStaggers    = 8
+	waitingPatience = 3 * time.Second
+	watchEvery      = 250 * time.Millisecond
 )
 
 // Action is a kind of call, for the time split and for messages.
@@ -44,6 +47,8 @@ type status struct {
 	calls  atomic.Int64 // counts changes of action
 	offset atomic.Int64 // -1 for a call that has none
 	bytes  atomic.Int64
+	// collective is set while calls wait for other ranks, so a hang may be theirs.
+	collective atomic.Bool
 }
 
 func (s *status) enter(action Action, path *string, offset int64) {
@@ -60,10 +65,11 @@ type glimpse struct {
 	action               Action
 	path                 *string
 	calls, offset, bytes int64
+	collective           bool
 }
 
 func (s *status) glimpse() glimpse {
-	return glimpse{Action(s.action.Load()), s.path.Load(), s.calls.Load(), s.offset.Load(), s.bytes.Load()}
+	return glimpse{Action(s.action.Load()), s.path.Load(), s.calls.Load(), s.offset.Load(), s.bytes.Load(), s.collective.Load()}
 }
 
 func describeCall(action Action, path string, offset int64) string {
@@ -83,7 +89,7 @@ type vigil struct {
 // watch looks out for hung calls and stuck ranks, until the returned function is called.
 func (t *task) watch() (stop func()) {
 	env := t.session.Env
-	every := min(time.Second, env.StallNotice/4)
+	every := min(max(watchEvery, 4*t.pulse.every), env.StallNotice/4)
 	if env.StallLimit > 0 {
 		every = min(every, env.StallLimit/4)
 	}
@@ -114,7 +120,11 @@ func (t *task) checkStall(v *vigil, now glimpse) {
 	}
 	env, length := t.session.Env, clock.Now()-v.since
 	hung := func(length time.Duration) error {
-		return cluster.Place(t.session.Comm, fmt.Errorf("%s has hung for %v", describeCall(now.action, *now.path, now.offset), length))
+		call := describeCall(now.action, *now.path, now.offset)
+		if now.collective {
+			call += ", a collective call that may be waiting for another rank,"
+		}
+		return cluster.Place(t.session.Comm, fmt.Errorf("%s has hung for %v", call, length))
 	}
 	if env.StallLimit > 0 && length >= env.StallLimit {
 		t.fail(fmt.Errorf("%w (--stall-limit)", hung(env.StallLimit)))
@@ -130,6 +140,9 @@ func (t *task) checkStuck() {
 		return // supervisors always answer
 	}
 	patience := abandonAfter + time.Duration(min(comm.Rank(), mostStaggers))*abandonStagger
+	if t.workers[0].status.collective.Load() {
+		patience += waitingPatience
+	}
 	if cause := t.failure(); cause != nil && t.stoppedFor() > patience {
 		t.session.Env.Abandon(cluster.Place(comm, cause))
 	}

@@ -126,3 +126,9 @@ func Mlior(t testing.TB, dir string, code int, args ...string) Outcome {
 	t.Helper()
 	return Command{Words: append([]string{Binary(t)}, args...), Dir: dir}.Run(t, code)
 }
+
+// PeakBytes returns the most memory that a finished process held.
+func (p *Process) PeakBytes() int64 {
+	usage, _ := p.ProcessState.SysUsage().(*syscall.Rusage)
+	return usage.Maxrss << 10
+}

@@ -1,0 +1,130 @@
+package faults_test
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/result"
+)
+
+// slowReads makes the read phase take a quarter of an hour, in calls that do return.
+const slowReads = "op=read short=64 delay=30ms"
+
+// awaitPhase waits until the result holds a finished phase.
+func awaitPhase(t *testing.T, path string) {
+	t.Helper()
+	for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(10 * time.Millisecond) {
+		if file, err := result.ReadFile(path); err == nil && len(phasesOf(file)) > 0 {
+			return
+		}
+	}
+	t.Fatal("no phase finished")
+}
+
+func TestSignals(t *testing.T) {
+	eachWorkload(t, func(t *testing.T, w workload) {
+		for signal, name := range map[syscall.Signal]string{syscall.SIGINT: "SIGINT", syscall.SIGTERM: "SIGTERM"} {
+			r := w.in(t, t.TempDir()).with(slowReads)
+			process := r.command(t).Start(t)
+			awaitPhase(t, r.result)
+			if err := process.Process.Signal(signal); err != nil {
+				t.Fatal(err)
+			}
+			outcome := process.Finish(t)
+			if outcome.Code != 128+int(signal) {
+				t.Errorf("exit %d after %s", outcome.Code, name)
+			}
+			r.ended(t, outcome, ending{128 + int(signal), "stopped by " + name, []result.PhaseName{w.write}})
+		}
+	})
+}
+
+// The exit code is then the launcher's own, and Open MPI passes Ctrl-C on as SIGTERM.
+func TestCtrlCUnderALauncher(t *testing.T) {
+	t.Parallel()
+	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		t.Parallel()
+		r := perProcess.in(t, t.TempDir()).under(launcher).with(slowReads)
+		process := r.command(t).Start(t)
+		awaitPhase(t, r.result)
+		if err := process.Process.Signal(syscall.SIGINT); err != nil {
+			t.Fatal(err)
+		}
+		process.Finish(t)
+		file := testenv.Result(t, r.result)
+		if left := testenv.Tree(t, r.dir); file.Status != result.Interrupted || len(phasesOf(file)) != 1 || len(left) > 0 {
+			t.Errorf("%s with %v, leaving %v", file.Status, phasesOf(file), left)
+		}
+	})
+}
+
+func TestOneRankKilled(t *testing.T) {
+	t.Parallel()
+	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {
+		t.Parallel()
+		for _, w := range []workload{perProcess, checkpoint} {
+			r := w.in(t, t.TempDir()).under(launcher).with("op=read rank=1 offset=1m kill")
+			if outcome := r.command(t).Start(t).Finish(t); outcome.Code == 0 {
+				t.Errorf("%s: exit 0", w.name)
+			}
+			if file := testenv.Result(t, r.result); file.Status == result.OK || !slices.Equal(phasesOf(file), []result.PhaseName{w.write}) {
+				t.Errorf("%s: %s with %v", w.name, file.Status, phasesOf(file))
+			}
+			r.under(testenv.InProcess).with("").command(t).Run(t, 0)
+		}
+	})
+}
+
+func TestStallLimit(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		workload
+		launcher testenv.Launcher
+		api      string
+	}{
+		"checkpoint": {checkpoint, testenv.InProcess, "--api=POSIX"},
+		"posix":      {perProcess, testenv.OpenMPI, "-a=POSIX"},
+		"inside mpi": {shared, testenv.MPICH, "-a=MPIIO"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := c.in(t, t.TempDir(), c.api, "--stall-limit", "2s").under(c.launcher).with("op=read rank=0 offset=1m hang")
+			r.fails(t, ending{1, `rank 0 on \S+: read /\S+ at offset 1048576 has hung for 2s`, []result.PhaseName{c.write}})
+		})
+	}
+}
+
+func TestHangIsReportedAfterThirtySeconds(t *testing.T) {
+	t.Parallel()
+	outcome := perProcess.in(t, t.TempDir()).with("op=write rank=1 offset=1m delay=34s").command(t).Run(t, 0)
+	onlyError(t, outcome, `rank 1 on \S+: write /\S+ at offset 1048576 has hung for 30s$`)
+}
+
+func TestClosedStdout(t *testing.T) {
+	eachWorkload(t, func(t *testing.T, w workload) {
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer writer.Close()
+		reader.Close()
+		r := w.in(t, t.TempDir())
+		words := r.command(t).Words
+		var stderr strings.Builder
+		command := exec.CommandContext(t.Context(), words[0], words[1:]...)
+		command.Stdout, command.Stderr = writer, &stderr
+		if _ = command.Run(); command.ProcessState.ExitCode() != 1 {
+			t.Fatalf("%v\n%s", command.ProcessState, &stderr)
+		}
+		onlyError(t, testenv.Outcome{Stderr: stderr.String()}, "standard output: broken pipe")
+		if file, left := testenv.Result(t, r.result), testenv.Tree(t, r.dir); file.Status != result.Failed || len(left) > 0 {
+			t.Errorf("%s, leaving %v", file.Status, left)
+		}
+	})
+}
