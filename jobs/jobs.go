@@ -88,9 +88,9 @@ func addVerdicts(job *spec.Job, rules, requirements []string) error {
 	return job.CheckVerdicts()
 }
 
-// Ranks returns the largest number of ranks that the job names outright, or 0 if it only
-// takes shares of what it is given.
-func (j *Job) Ranks() int { return j.spec.MostRanks() }
+// Ranks returns how many ranks to start for the job: the most that it names outright, and
+// at least otherwise if a step takes whatever it is given.
+func (j *Job) Ranks(otherwise int) int { return j.spec.RanksWanted(otherwise) }
 
 // maxPlannedRanks bounds the memory of a plan.
 const maxPlannedRanks = 1 << 22

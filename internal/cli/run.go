@@ -29,6 +29,9 @@ import (
 
 func init() { register(newRunCommand) }
 
+// mostHosts bounds --hosts.
+const mostHosts = 100_000
+
 // jobCommand is one invocation of mlior run.
 type jobCommand struct {
 	*app
@@ -97,7 +100,7 @@ func (c *jobCommand) execute(args []string) error {
 	if err != nil {
 		return err
 	}
-	c.flags.defaultRanks = cmp.Or(job.Ranks(), runtime.NumCPU()*min(max(c.hosts, 1), 1<<20))
+	c.flags.defaultRanks = job.Ranks(runtime.NumCPU() * min(max(c.hosts, 1), mostHosts))
 	var earlier *result.File
 	if c.first() {
 		if earlier, err = c.checkOutputs(); err != nil {
@@ -192,7 +195,6 @@ func (a *app) planJob(flags *runFlags, hostCount int, plan func([]result.Host) (
 			return store(recorder)
 		})
 	}
-	const mostHosts = 100_000
 	ranks := a.rankCount(flags)
 	if hostCount < 1 || hostCount > min(ranks, mostHosts) {
 		return exit.Usagef("--hosts %d: give from 1 to %d hosts, each with at least one of the --np ranks", hostCount, min(ranks, mostHosts))

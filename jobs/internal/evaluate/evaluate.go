@@ -75,7 +75,8 @@ func (r Request) Run(run *runner.Runner) error {
 		return err
 	}
 	pilots := runner.Runner{Crew: run.Crew, Folders: run.Folders, File: run.File}
-	err = sizing.calibrate(func(point *sweep.Point) (float64, error) {
+	err = sizing.calibrate(func(point *sweep.Point) (float64, float64, error) {
+		began := time.Now()
 		runs, err := pilots.Measure(runner.Turn{Point: point}, "sizing")
 		seconds := 0.0
 		for _, run := range runs {
@@ -83,7 +84,7 @@ func (r Request) Run(run *runner.Runner) error {
 				seconds += phase.Seconds
 			}
 		}
-		return seconds, err
+		return seconds, time.Since(began).Seconds(), err
 	})
 	if err != nil {
 		return err

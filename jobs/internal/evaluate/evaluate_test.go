@@ -28,9 +28,9 @@ type model struct {
 	mostBytes int64
 }
 
-func (m *model) run(point *sweep.Point) (float64, error) {
+func (m *model) run(point *sweep.Point) (seconds, allSeconds float64, err error) {
 	if m.noDirect && point.Options.Get("direct") == "true" {
-		return 0, errors.New("no direct I/O")
+		return 0, 0, errors.New("no direct I/O")
 	}
 	ranks := float64(point.Seats.Ranks)
 	block, _ := units.ParseSize(point.Options.Get("block-size"))
@@ -39,12 +39,13 @@ func (m *model) run(point *sweep.Point) (float64, error) {
 		block, transfer = int64(scale*verdict.ReferenceCheckpointBytes/ranks), units.MiB
 	}
 	m.mostBytes = max(m.mostBytes, block*int64(ranks))
-	seconds := 2 * (float64(block)/min(m.rankRate, m.totalRate/ranks) + float64(block/transfer+2)*m.callSeconds)
+	seconds = 2 * (float64(block)/min(m.rankRate, m.totalRate/ranks) + float64(block/transfer+2)*m.callSeconds)
 	if point.Step == verdict.StepShared {
 		seconds *= max(1, m.sharedSlowdown)
 	}
-	m.now = m.now.Add(time.Duration((seconds + 4*m.callSeconds) * float64(time.Second)))
-	return seconds, nil
+	allSeconds = seconds + 4*m.callSeconds
+	m.now = m.now.Add(time.Duration(allSeconds * float64(time.Second)))
+	return seconds, allSeconds, nil
 }
 
 // evaluate returns how often each point ran, the time taken, and the notes.
@@ -61,7 +62,7 @@ func (m *model) evaluate(t *testing.T, budget time.Duration, hosts []result.Host
 	for repetition := range Repetitions {
 		for _, point := range points {
 			if clock.admit(runner.Turn{Point: point, Repetition: repetition}, point.Index < essential) {
-				if _, err := m.run(point); err != nil {
+				if _, _, err := m.run(point); err != nil {
 					t.Fatal(err)
 				}
 				ran[point.Label()]++

@@ -10,8 +10,9 @@ import (
 	"github.com/mlior/mlior/jobs/internal/verdict"
 )
 
-// A trial writes and reads a point once, and returns the seconds that both phases took.
-type trial func(*sweep.Point) (float64, error)
+// A trial writes and reads a point once, and returns the seconds that both phases took,
+// and those that it took in all, with eviction and clean-up.
+type trial func(*sweep.Point) (seconds, allSeconds float64, err error)
 
 // calibrate learns how fast the storage is, from short runs that are not kept.
 func (s *sizing) calibrate(try trial) error {
@@ -54,7 +55,7 @@ func (s *sizing) pilot(try trial, slot slot) (bytesPerSecond float64, err error)
 		if slot.step == verdict.StepRandom {
 			transfer, full = randomTransfer, randomTransfer
 		}
-		seconds, err := try(s.ior(slot, block, transfer))
+		seconds, allSeconds, err := try(s.ior(slot, block, transfer))
 		if err != nil {
 			return 0, err
 		}
@@ -68,7 +69,8 @@ func (s *sizing) pilot(try trial, slot slot) (bytesPerSecond float64, err error)
 			if transfer < full {
 				s.transfer = transfer
 			}
-			return float64(block) * float64(slot.ranks) / seconds, nil
+			// Untimed work counts against the budget too, but must not leave nothing to time.
+			return float64(block) * float64(slot.ranks) / min(max(allSeconds, seconds), 3*seconds), nil
 		}
 		block *= growth
 	}

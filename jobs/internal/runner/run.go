@@ -69,6 +69,7 @@ func (r *Runner) take(turn Turn, label string) error {
 		failed.Status, failed.Error = record.Outcome(err)
 		runs = append(runs, failed)
 	}
+	r.reword(runs)
 	r.File.Runs = append(r.File.Runs, placed(turn, runs)...)
 	if Fatal(err) {
 		return err

@@ -33,6 +33,23 @@ func placed(turn Turn, runs []result.Run) []result.Run {
 	return runs
 }
 
+// reword ends each short-phase warning with a cure that a job has, in place of the workload's flags.
+func (r *Runner) reword(runs []result.Run) {
+	cure := "give the step more data, or a longer time-limit"
+	if r.File.Job.BudgetSeconds != nil {
+		cure = "raise --budget"
+	}
+	for _, run := range runs {
+		for _, own := range run.Phases {
+			for i, warning := range own.Warnings {
+				if evidence, _, hasCure := strings.Cut(warning.Message, "; "); hasCure && warning.Code == result.ShortPhase {
+					own.Warnings[i].Message = evidence + "; " + cure
+				}
+			}
+		}
+	}
+}
+
 // key identifies the turn that a run came from.
 func key(point *result.Point) string {
 	sweep := slices.DeleteFunc(slices.Clone(point.Sweep), func(c result.Coordinate) bool { return c.Name == trialCoordinate })

@@ -2,6 +2,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -104,17 +105,19 @@ func (s *Step) Setting(name string) (Setting, bool) {
 	return s.Settings[at], true
 }
 
-// MostRanks is the largest number of ranks that the job names outright, or 0.
-func (j *Job) MostRanks() int {
-	most := 0
+// RanksWanted is the largest number of ranks that the job names outright, and at least
+// otherwise if a step takes whatever it is given.
+func (j *Job) RanksWanted(otherwise int) int {
+	most := 1
 	for _, step := range j.Steps {
-		for _, setting := range step.Settings {
-			if setting.Name != Ranks && setting.Name != RanksPerHost {
-				continue
-			}
-			for _, value := range setting.Values {
-				most = max(most, value.Count.from.number, value.Count.to.number)
-			}
+		ranks, _ := step.Setting(Ranks)
+		perHost, _ := step.Setting(RanksPerHost)
+		values := slices.Concat(ranks.Values, perHost.Values)
+		if len(values) == 0 {
+			most = max(most, otherwise)
+		}
+		for _, value := range values {
+			most = max(most, value.Count.from.number, cmp.Or(value.Count.to.number, otherwise))
 		}
 	}
 	return most

@@ -137,7 +137,7 @@ func figures(point *verdict.Point, columns []verdict.Column) []string {
 			cell = verdict.Format(reading.Value, column.Unit)
 		}
 		if len(reading.Samples) > 1 && reading.Value > 0 && column.Unit != result.UnitSeconds && column.Unit != result.UnitPercent {
-			cell += fmt.Sprintf(" ±%.0f%%", 100*reading.Deviation()/reading.Value)
+			cell += fmt.Sprintf(" ±%.0f%%", 100*reading.Deviation())
 		}
 		cells, codes, n = append(cells, cell), append(codes, reading.Warnings...), max(n, len(reading.Samples))
 	}

@@ -3,7 +3,6 @@ package verdict
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mlior/mlior/result"
 )
@@ -92,55 +91,10 @@ func (a *answer) nameBest(column Column, readings []Reading) {
 	text := fmt.Sprintf("Best %s: %s, at %s", column.Name, Coordinates(best.Point.Sweep), a.figure("best "+column.Name, best, column.Unit))
 	if len(readings) > 1 {
 		next := readings[1]
-		text += fmt.Sprintf("; next is %s, at %s%s", Coordinates(next.Point.Sweep), Format(next.Value, column.Unit), aside(noise(best, next)))
+		text += fmt.Sprintf("; next is %s, at %s%s", Coordinates(next.Point.Sweep), Format(next.Value, column.Unit), a.noise(best, next))
 	}
 	if passedOver > 0 {
 		text += fmt.Sprintf("; %s passed over for a warning", Plural(passedOver, "point"))
 	}
 	a.say("%s.", text)
-}
-
-func aside(text string) string {
-	if text == "" {
-		return ""
-	}
-	return " (" + text + ")"
-}
-
-// answer collects sentences, and the figures and warnings behind them.
-type answer struct {
-	result.Answer
-	sentences []string
-}
-
-func newAnswer(topic result.Topic, question string) *answer {
-	return &answer{Answer: result.Answer{Topic: topic, Question: question, Figures: []result.Figure{}, Warnings: []result.WarningCode{}}}
-}
-
-func (a *answer) say(format string, args ...any) {
-	a.sentences = append(a.sentences, fmt.Sprintf(format, args...))
-}
-
-// figure records a reading and returns its text.
-func (a *answer) figure(name string, reading Reading, unit result.Unit) string {
-	text := Format(reading.Value, unit)
-	a.Figures = append(a.Figures, result.Figure{Name: name, Value: reading.Value, Unit: unit, Text: text})
-	a.Warnings = union(a.Warnings, reading.Warnings...)
-	return text
-}
-
-func (a *answer) done() result.Answer {
-	if len(a.sentences) == 0 {
-		a.say("Not measured.")
-	}
-	if codes := (Reading{Warnings: a.Warnings}).Disqualifiers(); len(codes) > 0 && len(a.Figures) > 0 {
-		a.say("These figures may overstate the storage (%s).", Codes(codes))
-	}
-	a.Text = strings.Join(a.sentences, " ")
-	return a.Answer
-}
-
-// ratio divides two readings, and carries the warnings of both.
-func ratio(above, below Reading) Reading {
-	return Reading{Point: above.Point, Value: above.Value / below.Value, Warnings: union(above.Warnings, below.Warnings...)}
 }

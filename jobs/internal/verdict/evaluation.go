@@ -117,12 +117,18 @@ func (a *answer) curve(subject, name string, unit result.Unit, readings []Readin
 	case last == 0:
 		a.say("%s reach %s with %s, the only count measured.", subject, top, ranks)
 	case level == last:
-		a.say("%s are highest at the most tried, %s: %s%s.", subject, ranks, top, aside(noise(peak, readings[last-1])))
+		a.say("%s are highest at the most tried, %s: %s%s.", subject, ranks, top, a.noise(peak, readings[last-1]))
 	case readings[last].Value < fallShare*peak.Value:
 		a.say("%s peak at %s with %s, and fall to %s with %d%s.", subject, top, Plural(peak.ranks(), "rank"),
-			Format(readings[last].Value, unit), readings[last].ranks(), aside(noise(peak, readings[last])))
+			Format(readings[last].Value, unit), readings[last].ranks(), a.noise(peak, readings[last]))
+	case level == 0:
+		a.say("%s gain little beyond %s, and peak at %s.", subject, ranks, top)
 	default:
-		a.say("%s level off from %s, and peak at %s.", subject, ranks, top)
+		a.say("%s level off from %s%s, and peak at %s.", subject, ranks, a.noise(readings[level], readings[level-1]), top)
+	}
+	a.unsure = a.unsure || len(peak.Samples) < minRepetitions
+	for _, reading := range readings {
+		a.Warnings = union(a.Warnings, reading.Warnings...) // the shape rests on them all
 	}
 	if level < last {
 		a.figure(strings.Replace(name, "peak", "ranks to reach 90% of peak", 1), Reading{Value: float64(readings[level].ranks())}, result.UnitCount)
@@ -158,7 +164,7 @@ func (a *answer) loss(name result.PhaseName, shared, apart Reading) string {
 		change = "gain"
 	}
 	return fmt.Sprintf("%ss %s %.0f%%, %s against %s%s", name, change, 100*math.Abs(1-share.Value),
-		Format(shared.Value, result.UnitBytesPerSecond), Format(apart.Value, result.UnitBytesPerSecond), aside(noise(shared, apart)))
+		Format(shared.Value, result.UnitBytesPerSecond), Format(apart.Value, result.UnitBytesPerSecond), a.noise(shared, apart))
 }
 
 func writeAgainstRead(sequential, checkpoint []*Point) result.Answer {
@@ -198,7 +204,7 @@ func (a *answer) judgeHalf(write, read Reading) {
 	}
 	a.figure("write/read", share, result.UnitRatio)
 	// Rounding down keeps 49.7% from reading as the 50% that it missed.
-	a.say("%s: the best write is %.0f%% of the best read%s.", word, math.Floor(100*share.Value), aside(noise(write, half)))
+	a.say("%s: the best write is %.0f%% of the best read%s.", word, math.Floor(100*share.Value), a.noise(write, half))
 }
 
 func perCost(sequential []*Point, cost float64) result.Answer {

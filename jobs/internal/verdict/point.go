@@ -104,33 +104,12 @@ type Reading struct {
 	Warnings []result.WarningCode
 }
 
-// Deviation is the sample standard deviation, or 0 for one sample.
-func (r Reading) Deviation() float64 {
-	if len(r.Samples) < 2 {
-		return 0
-	}
-	return stat.StdDev(r.Samples, nil)
-}
+// Deviation is the samples' standard deviation as a share of their mean. It takes two samples.
+func (r Reading) Deviation() float64 { return stat.StdDev(r.Samples, nil) / mean(r.Samples) }
 
 // Disqualifiers are the warnings that keep the figure from proving anything.
 func (r Reading) Disqualifiers() []result.WarningCode {
 	return slices.DeleteFunc(slices.Clone(r.Warnings), func(c result.WarningCode) bool { return !c.Disqualifies() })
-}
-
-// minRepetitions is the fewest from which a difference is called real.
-const minRepetitions = 3
-
-// noise says why two readings may not really differ, or is empty if every repetition of one
-// beat every repetition of the other.
-func noise(a, b Reading) string {
-	switch {
-	case min(len(a.Samples), len(b.Samples)) < minRepetitions:
-		return "too few repetitions to be sure"
-	case slices.Min(a.Samples) <= slices.Max(b.Samples) && slices.Min(b.Samples) <= slices.Max(a.Samples):
-		return "within noise"
-	default:
-		return ""
-	}
 }
 
 // A Meter takes one figure from a point, if the point has it.
@@ -196,7 +175,16 @@ func IOPS(name result.PhaseName) Meter {
 }
 
 func longest(name result.PhaseName) Meter {
-	return over(name, slices.Max, func(p *result.Phase) *float64 { return &p.Seconds })
+	return func(p *Point) (Reading, bool) {
+		reading, has := over(name, slices.Max, func(p *result.Phase) *float64 { return &p.Seconds })(p)
+		for _, run := range p.Runs {
+			// An asynchronous save begins with a copy that its phase leaves out.
+			if name == result.Save && run.Checkpoint != nil && run.Checkpoint.Save != nil {
+				reading.Value = max(reading.Value, run.Checkpoint.Save.Max)
+			}
+		}
+		return reading, has
+	}
 }
 
 func p99(name result.PhaseName) Meter {

@@ -27,6 +27,7 @@ type rule struct {
 	// measure gives one run's figures: none if the rule does not apply, and nil for one
 	// that was not measured.
 	measure func(subject) []*float64
+	waiver  string // why it may apply to no run
 }
 
 // subject is one finished run, with what rules need to know around it.
@@ -40,21 +41,21 @@ const cachedLimitPercent = 5
 
 var ruleSets = []RuleSet{
 	{"nersc10", result.WorkloadIOR, []rule{
-		{"data per host, in multiples of its RAM", result.UnitRatio, ">", 1.5, dataOverRAM(result.Write)},
-		{"client memory occupied", result.UnitPercent, ">=", 80, occupiedMemory},
+		{"data per host over its RAM", result.UnitRatio, ">", 1.5, dataOverRAM(result.Write), ""},
+		{"client memory occupied", result.UnitPercent, ">=", 80, occupiedMemory, ""},
 		flushedRule(result.Write), otherHostRule(result.Read), uncachedRule(result.Read),
 	}},
 	{"jupiter", result.WorkloadIOR, []rule{
-		{"data per host", result.UnitBytes, ">=", float64(128 * units.GiB), dataPerHost},
-		{"length of an execution", result.UnitSeconds, ">=", 60, executionSeconds},
-		{"repetitions", result.UnitCount, ">=", 3, repetitions},
+		{"data per host", result.UnitBytes, ">=", float64(128 * units.GiB), dataPerHost, ""},
+		{"length of an execution", result.UnitSeconds, ">=", 60, executionSeconds, ""},
+		{"repetitions", result.UnitCount, ">=", 3, repetitions, ""},
 		otherHostRule(result.Read), uncachedRule(result.Read),
 	}},
 	{"mlperf-checkpoint", result.WorkloadCheckpoint, []rule{
-		{"share of an MLPerf model saved", result.UnitPercent, ">=", 100, modelShare},
-		{"saves", result.UnitCount, ">=", 10, phaseCount(result.Save)},
-		{"loads", result.UnitCount, ">=", 10, phaseCount(result.Load)},
-		{"data per host in multiples of its RAM, unless caches were cleared", result.UnitRatio, ">=", 3, dataOverRAMUnlessEvicted},
+		{"share of an MLPerf model saved", result.UnitPercent, ">=", 100, modelShare, ""},
+		{"saves", result.UnitCount, ">=", 10, phaseCount(result.Save), ""},
+		{"loads", result.UnitCount, ">=", 10, phaseCount(result.Load), ""},
+		{"data per host over its RAM", result.UnitRatio, ">=", 3, dataOverRAMUnlessEvicted, "waived: caches were cleared"},
 		flushedRule(result.Save), otherHostRule(result.Load), uncachedRule(result.Load),
 	}},
 }
@@ -117,7 +118,7 @@ func (r rule) judge(points []*Point, memory map[string]int64) result.Check {
 	if len(points) == 0 {
 		gap = "no point of this workload ran"
 	}
-	check.Outcome, check.Detail = result.Pass, "applies to no point"
+	check.Outcome, check.Detail = result.Pass, r.waiver
 	if len(readings) > 0 {
 		worst := slices.MaxFunc(readings, r.relation.order)
 		check.Measured, check.MeasuredText, check.Detail = &worst.Value, Format(worst.Value, r.unit), "worst at "+worst.Point.Label()
@@ -157,7 +158,7 @@ func percent(share *float64) []*float64 {
 }
 
 func flushedRule(name result.PhaseName) rule {
-	return rule{"data flushed before the clock stopped", result.UnitPercent, ">=", 100,
+	return rule{"data flushed while timed", result.UnitPercent, ">=", 100,
 		eachPhase(name, func(_ subject, p *result.Phase) []*float64 {
 			if p.Flushed == nil {
 				return []*float64{nil}
@@ -165,18 +166,18 @@ func flushedRule(name result.PhaseName) rule {
 				return one(100)
 			}
 			return one(0)
-		})}
+		}), ""}
 }
 
 // otherHostRule spares points on one host, which the same buyers ask for.
 func otherHostRule(name result.PhaseName) rule {
-	return rule{"data read on the host that wrote it, where there are several", result.UnitPercent, "<=", 0,
+	return rule{"data read on its writer's host", result.UnitPercent, "<=", 0,
 		eachPhase(name, func(s subject, p *result.Phase) []*float64 {
 			if s.Hosts < 2 {
 				return nil
 			}
 			return percent(p.SameHostShare)
-		})}
+		}), "waived: every point ran on one host"}
 }
 
 func uncachedRule(name result.PhaseName) rule {
@@ -186,7 +187,7 @@ func uncachedRule(name result.PhaseName) rule {
 				return one(0)
 			}
 			return percent(p.CachedShare)
-		})}
+		}), ""}
 }
 
 func eachHost(name result.PhaseName, figure func(subject, result.HostWork) *float64) func(subject) []*float64 {

@@ -28,6 +28,9 @@ func Format(value float64, unit result.Unit) string {
 	case result.UnitSeconds:
 		return units.Seconds(value)
 	case result.UnitPercent:
+		if value > 0 && value < 1 {
+			return fmt.Sprintf("%.2g%%", value)
+		}
 		return humanize.FtoaWithDigits(value, 1) + "%"
 	case result.UnitRatio:
 		if value > 0 && value < 0.01 {

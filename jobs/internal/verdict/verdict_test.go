@@ -199,8 +199,8 @@ func TestEvaluation(t *testing.T) {
 		"At best it writes 4.00 GiB/s (4 ranks) and reads 4.00 GiB/s (2 ranks). It was not tried with more than 4 ranks.",
 		"Sequential writes level off from 4 ranks, and peak at 4.20 GiB/s. " +
 			"Sequential reads are highest at the most tried, 8 ranks: 12.00 GiB/s. " +
-			"4 KiB writes peak at 2,000 IOPS with 2 ranks, and fall to 500 IOPS with 8 (too few repetitions to be sure). " +
-			"4 KiB reads are highest at the most tried, 8 ranks: 8,000 IOPS (too few repetitions to be sure).",
+			"4 KiB writes peak at 2,000 IOPS with 2 ranks, and fall to 500 IOPS with 8. " +
+			"4 KiB reads are highest at the most tried, 8 ranks: 8,000 IOPS. There were too few repetitions to be sure.",
 		"With 8 ranks, writes lose 75%, 1.05 GiB/s against 4.20 GiB/s; reads gain 1%, 12.10 GiB/s against 12.00 GiB/s (within noise).",
 		"No: the best write is 35% of the best read. A checkpoint of 55.88 GiB saved at 2.00 GiB/s and loaded at 4.00 GiB/s; " +
 			"at those rates GPT-3 13B (172 GiB) would take 85.7 s to save and 42.9 s to load.",
