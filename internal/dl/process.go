@@ -44,7 +44,11 @@ func swapHandler(signal int, next, previous *sigaction) {
 }
 
 // Preloaded reports whether LD_PRELOAD names a library.
-func Preloaded() bool { return strings.Trim(os.Getenv("LD_PRELOAD"), ": ") != "" }
+func Preloaded() bool { return len(preloads()) > 0 }
+
+func preloads() []string {
+	return strings.Fields(strings.ReplaceAll(os.Getenv("LD_PRELOAD"), ":", " "))
+}
 
 var atExit struct {
 	sync.Mutex
@@ -66,6 +70,7 @@ func Exit(code int) {
 		function()
 	}
 	if Preloaded() {
+		runDestructors()
 		Func(Process.Address("exit")).Call(uintptr(code))
 	}
 	os.Exit(code)

@@ -48,7 +48,7 @@ func (c *calls) bind() error {
 }
 
 // Marker is a function that every MPI library has and no profiler wraps.
-const Marker = "PMPI_Init"
+const Marker = "PMPI_Initialized"
 
 var process struct {
 	sync.Mutex
