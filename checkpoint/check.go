@@ -43,6 +43,8 @@ func (c *Config) checkFlags() error {
 		return errors.New("--load-only with --loads 0 would do nothing: drop one")
 	case c.given("transfer-size") && (c.transfer < 1 || int64(c.transfer) > mostTransfer):
 		return fmt.Errorf("--transfer-size is %s: use 1 byte to %s", c.transfer, units.Bytes(mostTransfer))
+	case !(c.scale > 0 && c.scale <= 1):
+		return fmt.Errorf("--scale is %g: it must be above 0 and at most 1, such as 0.01", c.scale)
 	case c.given("mtbf") && c.mtbf == 0:
 		return errors.New("--mtbf is 0: give the mean time between failures, such as 3h")
 	case c.fileLimit < 1:

@@ -26,7 +26,7 @@ const spareShare = 0.1
 // that can be made first.
 func (r *runner) enterFolder() error {
 	c, hosts := r.config, r.session.Hosts
-	r.folder = &store.Folder{Path: r.Folder, Manifest: r.Manifest, Plan: r.plan}
+	r.folder = &store.Folder{Path: string(r.Folder), Manifest: r.Manifest, Plan: r.plan}
 	if c.loadOnly {
 		if r.first() {
 			r.folder.Hold()

@@ -173,7 +173,7 @@ func (s *schedule) run() result.Run {
 		},
 		Checkpoint: &result.Checkpoint{
 			Model: job.Name, Layout: string(p.Layout), Shards: p.Shards, LoadShards: s.LoadShards,
-			Subset: p.Subset > 0 && p.Shards < p.Writers(), Async: s.async(), Folder: s.Folder,
+			Subset: p.Subset > 0 && p.Shards < p.Writers(), Async: s.async(), Folder: string(s.Folder),
 			Saves: []result.CheckpointPass{}, Loads: []result.CheckpointPass{},
 		},
 	}

@@ -25,7 +25,7 @@ type setup struct {
 	Notes        []string
 
 	// Where the checkpoint is that --load-only loads.
-	Folder string
+	Folder []byte // a path need not be UTF-8, which text must be to travel
 	Step   int
 }
 
@@ -130,7 +130,7 @@ func (c *Config) resolveLoad(ranks int) (setup, error) {
 		return setup{}, err
 	}
 	s := setup{
-		Manifest: found.Manifest, Folder: found.Path, Step: found.Step, Notes: found.Notes,
+		Manifest: found.Manifest, Folder: []byte(found.Path), Step: found.Step, Notes: found.Notes,
 		Loads: cmp.Or(c.loads, c.count), LoadShards: cmp.Or(c.loadShards, c.shards),
 	}
 	if s.LoadShards == 0 && ranks > 1 && ranks != found.Manifest.Ranks {

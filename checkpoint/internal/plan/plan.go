@@ -98,9 +98,9 @@ func (s *Spec) check() error {
 	case !slices.Contains(layouts, s.Layout):
 		return fmt.Errorf("unknown layout %q", s.Layout)
 	case math.IsNaN(s.Scale) || s.Scale <= 0 || s.Scale > 1:
-		return fmt.Errorf("--scale is %g: it must be above 0 and at most 1, such as 0.01", s.Scale)
+		return fmt.Errorf("a scale of %g is out of range", s.Scale)
 	case s.Threads < 1 || s.Threads > MostThreads:
-		return fmt.Errorf("--threads is %d: use 1 to %d", s.Threads, MostThreads)
+		return fmt.Errorf("%d threads are out of range", s.Threads)
 	case s.Subset < 0 || s.Subset > ranks:
 		return fmt.Errorf("--subset is %d, but the job has %d ranks: use 1 to %d, or raise --dp or --shards", s.Subset, ranks, ranks)
 	case s.Subset > 0 && s.Layout == Safetensors:

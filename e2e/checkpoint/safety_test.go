@@ -1,0 +1,229 @@
+package checkpoint_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testenv/testfs"
+	"github.com/mlior/mlior/result"
+)
+
+func overwrite(path string, offset int64, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = file.WriteAt(data, offset)
+	return err
+}
+
+func flip(path string, offset int64) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return overwrite(path, offset, []byte{^data[offset]})
+}
+
+func TestBadShardsExit3(t *testing.T) {
+	t.Parallel()
+	const shard, other, older = "step-2/shard-00001.bin", "step-2/shard-00000.bin", "step-1/shard-00001.bin"
+	source := newBench(t)
+	source.run(0, "--size 400000 --shards 2 --count 2 --keep-last 2 --save-only")
+	for name, c := range map[string]struct {
+		harm func(in func(string) string) error
+		want []string
+	}{
+		"damaged":   {func(in func(string) string) error { return flip(in(shard), 123_457) }, []string{shard, "offset 123457", "damaged"}},
+		"zeroed":    {func(in func(string) string) error { return overwrite(in(shard), 8192, make([]byte, 4096)) }, []string{shard, "offset 819", "zeros"}},
+		"truncated": {func(in func(string) string) error { return os.Truncate(in(shard), 5000) }, []string{shard, "truncated", "offset 5000"}},
+		"extended":  {func(in func(string) string) error { return os.Truncate(in(shard), 200_001) }, []string{shard, "offset 200000"}},
+		"missing":   {func(in func(string) string) error { return os.Remove(in(shard)) }, []string{shard, "missing"}},
+		"stale":     {func(in func(string) string) error { return os.Rename(in(older), in(shard)) }, []string{shard, "at offset", "stale"}},
+		"marker":    {func(in func(string) string) error { return flip(in("step-2/COMMITTED"), 7) }, []string{"step-2/COMMITTED", "offset 7"}},
+		"swapped": {func(in func(string) string) error {
+			must(t, os.Remove(in(shard)))
+			return os.Link(in(other), in(shard))
+		}, []string{shard, "at offset", "another file"}},
+	} {
+		b := newBench(t)
+		must(t, os.CopyFS(b.dir, os.DirFS(source.folder())))
+		must(t, c.harm(func(name string) string { return filepath.Join(b.dir, name) }))
+		before := len(sizesBelow(t, b.dir))
+		got := b.run(3, "--load-only")
+		if wantText(t, got.Stderr, c.want...); len(got.Phases) > 0 || len(sizesBelow(t, b.dir)) != before {
+			t.Errorf("%s: a failed load has a rate, or removed files", name)
+		}
+	}
+}
+
+func TestDamagedHeaderExits3(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	must(t, os.CopyFS(b.dir, os.DirFS("testdata/version1")))
+	must(t, flip(filepath.Join(b.dir, "step-1/model-00002-of-00002.safetensors"), 40))
+	wantText(t, b.run(3, "--load-only").Stderr, "model-00002-of-00002.safetensors", "offset 40", "header")
+}
+
+func TestNoMarkerIsIncomplete(t *testing.T) {
+	t.Parallel()
+	for layout, marker := range map[string]string{"files": "step-1/COMMITTED", "dcp": "step-1/.metadata", "deepspeed": "latest"} {
+		b := newBench(t)
+		b.run(0, "--size 64K --shards 2 --save-only --layout "+layout)
+		must(t, os.Remove(filepath.Join(b.folder(), marker)))
+		wantText(t, b.run(3, "--load-only").Stderr, "incomplete", marker)
+	}
+}
+
+func TestKilledSaveLeavesThePreviousOne(t *testing.T) {
+	t.Parallel()
+	for layout, second := range map[string]string{"files": "step-2", "megatron": "iter_0000002"} {
+		b := newBench(t)
+		flags := "--size 1M --shards 2 --count 3 --transfer-size 64K --layout " + layout
+		b.with("op=write path="+second+" skip=3 kill").run(-1, flags)
+		loaded := b.run(0, "--load-only")
+		if loaded.wantSound(t, 0, 1); loaded.Checkpoint.Loads[0].Step != 1 {
+			t.Errorf("loaded %+v", loaded.Checkpoint.Loads)
+		}
+		wantText(t, loaded.Stderr, second+", which is incomplete")
+		wantText(t, b.run(0, flags).Stderr, "which a killed run left")
+		b.wantEmpty()
+	}
+}
+
+func TestKilledJobLeavesAnEarlierJobsCheckpoint(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.run(0, "--size 64K --save-only")
+	earlier := b.folder()
+	b.with("op=sync kill").run(-1, "--size 128K --save-only")
+	if got := b.run(0, "--load-only"); got.Plan.Bytes != 64<<10 {
+		t.Errorf("loaded %d bytes", got.Plan.Bytes)
+	}
+	if b.run(0, "--size 64K"); b.folder() != earlier {
+		t.Errorf("%s is gone", earlier)
+	}
+}
+
+func TestOnlyItsOwnFolderGoes(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.with("op=sync kill").run(-1, "--size 64K")
+	left, _ := filepath.Rel(b.dir, b.folder())
+	theirs := []string{"latest", "step-1/shard-00000.bin", "mlior-checkpoint-mine/step-1/shard-00000.bin", left + "/step-1/notes.txt"}
+	for _, name := range theirs {
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(b.dir, name)), 0o777))
+		must(t, os.WriteFile(filepath.Join(b.dir, name), []byte("mine"), 0o600))
+	}
+	b.run(0, "--size 64K --count 2")
+	sizes := sizesBelow(t, b.dir)
+	for _, name := range theirs {
+		if sizes[name] != 4 || len(sizes) != len(theirs) {
+			t.Errorf("%s: left are %v", name, sizes)
+		}
+	}
+}
+
+// startWaiting starts a run, and returns once it is asleep after its first save.
+func (b *bench) startWaiting(flags string) (*testenv.Process, string) {
+	b.t.Helper()
+	command, out := b.command("--size 64K --count 2 --interval 1h " + flags)
+	process := command.Start(b.t)
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if file, err := result.ReadFile(filepath.Join(out, "result.json")); err == nil && len(file.Runs) > 0 && len(file.Runs[0].Phases) > 0 {
+			break
+		}
+	}
+	return process, out
+}
+
+func TestLiveRunIsLeftAloneUntilInterrupted(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	process, out := b.startWaiting("")
+	live := b.folder()
+	if b.run(0, "--size 64K"); b.folder() != live {
+		t.Fatal("one run removed another's folder")
+	}
+	must(t, process.Process.Signal(syscall.SIGINT))
+	if got := b.collect(process.Finish(t), out); got.Code != 130 || got.Status != result.Interrupted || len(got.Phases) != 1 {
+		t.Errorf("exit %d, status %s, %d phases", got.Code, got.Status, len(got.Phases))
+	}
+	b.wantEmpty()
+}
+
+func TestFaultsKeepFinishedPhasesAndLeaveNothing(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		fault, flags string
+		code, phases int
+		want         string
+	}{
+		{"op=write path=/step-2/ errno=ENOSPC", "", 1, 1, "no space left"},
+		{"op=sync path=/step-2/ errno=EDQUOT", "--layout shared", 1, 1, "quota"},
+		{"op=close errno=EIO", "--async", 1, 0, "input/output error"},
+		{"op=read errno=EIO", "--layout dcp", 1, 2, "input/output error"},
+		{"op=write path=/step-2/ offset=20k drop", "--transfer-size 16K", 3, 2, "offset 1638"},
+		{"op=write path=/step-2/ hang", "--stall-limit 300ms", 1, 1, "--stall-limit"},
+	} {
+		t.Run(c.fault, func(t *testing.T) {
+			t.Parallel()
+			b := newBench(t).on(testenv.InProcess, 2).with(c.fault + " rank=1")
+			if strings.Contains(c.fault, "hang") {
+				c.flags += " --api dummy" // no real call may run into the limit
+			}
+			got := b.run(c.code, "--size 256K --shards 4 --count 2 "+c.flags)
+			if wantText(t, got.Stderr, "rank ", b.dir, c.want); len(got.Phases) != c.phases || got.Status != result.Failed {
+				t.Errorf("%d phases, status %s", len(got.Phases), got.Status)
+			}
+			b.wantEmpty()
+		})
+	}
+}
+
+func TestFailureInACollectiveWrite(t *testing.T) {
+	t.Parallel()
+	b := newBench(t).on(testenv.OpenMPI, 2).with("op=write rank=1 skip=1 errno=EIO after")
+	wantText(t, b.run(1, "--size 1M --shards 3 --layout shared --api mpiio --transfer-size 64K").Stderr, "rank 1", "checkpoint.bin")
+	b.wantEmpty()
+}
+
+func TestFailedSaveOnlyKeepsWhatWasCommitted(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.with("op=sync errno=EIO").run(1, "--size 64K --save-only")
+	b.wantEmpty()
+	b.with("op=sync path=_step2/ errno=EIO").run(1, "--size 64K --count 2 --save-only --layout deepspeed")
+	if got := b.run(0, "--load-only"); strings.Contains(got.Stderr, "incomplete") {
+		t.Errorf("the failed save is still there:\n%s", got.Stderr)
+	}
+}
+
+func TestSpaceIsCheckedFirst(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.dir = testfs.Small(t, 8<<20)
+	got := b.run(1, "--shards 8 --size 172G --count 2")
+	wantText(t, got.Stderr, "344 GiB", "8 MiB")
+	scale := regexp.MustCompile(`--scale [\d.e-]+`).FindString(got.Stderr)
+	if b.wantEmpty(); len(got.calls) > 0 || scale == "" {
+		t.Fatalf("%d calls were made:\n%s", len(got.calls), got.Stderr)
+	}
+	b.run(0, "--shards 8 --size 172G --count 2 "+scale)
+	wantText(t, b.run(1, "--size 16M --force").Stderr, "no space left")
+	b.wantEmpty()
+}
+
+func TestReadOnlyFolder(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.dir = testfs.ReadOnly(t)
+	wantText(t, b.run(1, "--size 4K").Stderr, b.dir, "read-only")
+}
