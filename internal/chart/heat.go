@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/mlior/mlior/internal/plain"
 )
 
 // Heat is a grid of cells whose shade shows a figure, from zero up.
@@ -133,6 +135,6 @@ func drawKey(area draw.Canvas, key scale) {
 	area.Push()
 	area.Translate(vg.Point{X: area.Max.X + heatKeyWidth - 6, Y: area.Center().Y})
 	area.Rotate(math.Pi / 2)
-	drawText(area, textStyle(9.5), vg.Point{}, draw.XCenter, key.label)
+	drawText(area, textStyle(9.5), vg.Point{}, draw.XCenter, plain.Line(key.label))
 	area.Pop()
 }

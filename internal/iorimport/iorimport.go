@@ -43,7 +43,7 @@ type row struct {
 
 // patterns are compiled on first use, since every rank of every run starts this binary.
 var patterns = sync.OnceValue(func() (p struct{ rankTag, moved, incorrect, clients, jsonStart *regexp.Regexp }) {
-	p.rankTag = regexp.MustCompile(`(?m)^(?:\[\d+,\d+\]<std(?:out|err)>:|\[\d+\]| *\d+:) ?`)
+	p.rankTag = regexp.MustCompile(`(?m)^(?:>+|\[\d+,\d+\]<std(?:out|err)>:|\[\d+\]| *\d+:) ?`)
 	p.moved = regexp.MustCompile(`Using actual aggregate bytes moved = (\d+)`)
 	p.incorrect = regexp.MustCompile(`(?i)incorrect data on (read|write) \((\d+) errors`)
 	p.clients = regexp.MustCompile(`^(\d+) \((\d+) per node\)`)
@@ -73,18 +73,15 @@ func Parse(text string) ([]*result.File, error) {
 		}
 		files = append(files, file)
 	}
-	if !slices.ContainsFunc(files, measured) && !files[0].DryRun {
-		reason := "it has no rows of write or read results"
-		if failure := files[0].Error; failure != nil {
-			reason = failure.Message
-		}
-		return nil, errors.New("IOR's output holds no figures: " + reason)
+	if !slices.ContainsFunc(files, informative) {
+		return nil, errors.New("IOR's output has no rows of write or read results: give the whole of it")
 	}
 	return files, nil
 }
 
-func measured(file *result.File) bool {
-	return slices.ContainsFunc(file.Runs, func(run result.Run) bool { return len(run.Phases) > 0 })
+// informative reports whether a launch has figures, or a reason to have none.
+func informative(file *result.File) bool {
+	return file.DryRun || slices.ContainsFunc(file.Runs, func(run result.Run) bool { return len(run.Phases) > 0 || run.Error != nil })
 }
 
 func foreign(text string) error {

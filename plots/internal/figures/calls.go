@@ -14,7 +14,7 @@ import (
 
 // timeSplit draws where the workers' time went, as Darshan does for an application.
 func (b *builder) timeSplit(passes []pass) {
-	parts := []string{"Transfer", "Sync", "Open", "Close", "Metadata", "Making or checking data"}
+	parts := []string{"Transfer", "Sync", "Open", "Close", "Metadata", "Data work"}
 	body := chart.Bars{Axis: chart.Axis{Label: "Share of the workers' busy time", Unit: chart.Percent}, Stacked: true}
 	body.Series = points.Map(parts, func(name string) chart.BarSeries { return chart.BarSeries{Name: name} })
 	table := page.Table{Columns: tables.Columns([]string{"Phase (times summed over workers)"}, parts...)}
@@ -35,7 +35,7 @@ func (b *builder) timeSplit(passes []pass) {
 		table.Rows = append(table.Rows, p.row(points.Map(seconds, units.Seconds)...))
 	}
 	if len(table.Rows) > 0 {
-		b.addDetail("time-split", "Where the time went", passes, body, table)
+		b.addDetail("time-split", "Where the time went", passes, body, table, "Data work is mlior making and checking data.")
 	}
 }
 

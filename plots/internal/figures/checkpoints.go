@@ -64,7 +64,7 @@ func passBars(list []*points.Point) (chart.Bars, bool) {
 		series := chart.BarSeries{Name: tables.Capital(measure.Kind)}
 		for pass, phase := range measure.Phases {
 			doubtful := slices.ContainsFunc(phase.Warnings, func(w result.Warning) bool { return points.Disqualifies(w.Code) })
-			series.Values = append(series.Values, chart.Value{Y: phase.Seconds, Doubtful: doubtful || phase.BadTransfers > 0})
+			series.Values = append(series.Values, chart.Value{Y: measure.Seconds[pass], Doubtful: doubtful || phase.BadTransfers > 0})
 			if pass == len(body.Categories) {
 				body.Categories = append(body.Categories, fmt.Sprintf("Pass %d", pass+1))
 			}

@@ -70,7 +70,7 @@ func (b *builder) details() {
 		}
 	}
 	b.latency(points.Where(all, func(p pass) bool { return p.phase.Latency != nil && p.phase.Latency.Histogram != nil }))
-	b.overTime(points.Where(all, func(p pass) bool { return p.phase.Series != nil && len(p.phase.Series.Bytes) >= fewestIntervals }))
+	b.overTime(points.Where(all, func(p pass) bool { return hasCourse(p.phase) }))
 	b.timeSplit(points.Where(all, func(p pass) bool { return p.phase.TimeSplit != nil }))
 	b.accessSizes(points.Where(all, func(p pass) bool { return len(p.phase.AccessSizes) > 0 }))
 	for _, point := range b.widest() {
@@ -78,14 +78,15 @@ func (b *builder) details() {
 	}
 }
 
-func (b *builder) addDetail(name, title string, passes []pass, body chart.Body, table page.Table) {
+func (b *builder) addDetail(name, title string, passes []pass, body chart.Body, table page.Table, remarks ...string) {
 	list := points.Unique(points.Map(passes, func(p pass) *points.Point { return p.point }))
 	which := ""
 	if slices.ContainsFunc(passes, func(p pass) bool { return len(p.measure.Phases) > 1 }) {
 		which = "Of several repetitions, the one with the middle rate."
 	}
 	b.add(name, Detail, &chart.Chart{
-		Title: title, Subtitle: b.conditions(list), Notes: []string{points.Join(" ", which, caveats(list, "Some of these"))}, Body: body,
+		Title: title, Subtitle: b.conditions(list), Body: body,
+		Notes: []string{points.Join(" ", append(remarks, which, caveats(list, "Some of these"))...)},
 	}, table)
 }
 
@@ -139,59 +140,6 @@ func cumulative(phase *result.Phase) []chart.Point {
 		steps = append(steps, chart.Point{X: histogram.UpToSeconds[i], Value: chart.Value{Y: 100 * (sum / total)}})
 	}
 	return steps
-}
-
-// fewestIntervals make a course worth drawing.
-const fewestIntervals = 3
-
-// rates gives each interval's rate. The last interval is cut short by the end of the
-// phase, and a sliver would give a wild rate, so it is counted with the one before.
-func rates(phase *result.Phase) (ends, rates []float64) {
-	series := phase.Series
-	var start, bytes float64
-	for i, moved := range series.Bytes {
-		end := float64(i+1) * series.IntervalSeconds
-		bytes += float64(moved)
-		if last := i == len(series.Bytes)-1; last {
-			end = min(end, phase.Seconds)
-		} else if phase.Seconds-end < series.IntervalSeconds/2 {
-			continue
-		}
-		if end > start {
-			ends, rates = append(ends, end), append(rates, bytes/(end-start))
-		}
-		start, bytes = end, 0
-	}
-	if len(ends) > 0 && phase.Seconds > start { // a flush or a close, which moved nothing
-		ends, rates = append(ends, phase.Seconds), append(rates, 0)
-	}
-	return ends, rates
-}
-
-func course(phase *result.Phase) []chart.Point {
-	var steps []chart.Point
-	var start float64
-	ends, rates := rates(phase)
-	for i, end := range ends {
-		steps = append(steps, chart.Point{X: start, Value: chart.Value{Y: rates[i]}}, chart.Point{X: end, Value: chart.Value{Y: rates[i]}})
-		start = end
-	}
-	return steps
-}
-
-func (b *builder) overTime(passes []pass) {
-	passes = points.Where(passes, func(p pass) bool { return len(course(p.phase)) > 0 })
-	if len(passes) == 0 {
-		return
-	}
-	table := page.Table{Columns: tables.Columns([]string{"Phase"}, "Length", "Interval", "Lowest", "Overall", "Highest")}
-	for _, p := range passes {
-		_, rates := rates(p.phase)
-		table.Rows = append(table.Rows, p.row(units.Seconds(p.phase.Seconds), units.Seconds(p.phase.Series.IntervalSeconds),
-			units.Rate(slices.Min(rates)), units.Rate(float64(p.phase.Bytes)/p.phase.Seconds), units.Rate(slices.Max(rates))))
-	}
-	x := chart.Axis{Label: "Time into the phase", Unit: chart.Seconds}
-	b.addDetail("over-time", "Throughput over time", passes, curves(passes, x, points.Bandwidth.Axis(), course), table)
 }
 
 func fileWord(kind points.Kind) string { return strings.ReplaceAll(string(kind), " ", "-") }

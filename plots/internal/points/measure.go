@@ -87,7 +87,7 @@ func (m Metric) of(phase *result.Phase) (amount, weight float64, known bool) {
 	case m == Utilisation && phase.AUPercent != nil:
 		return *phase.AUPercent, 1, true
 	default:
-		return phase.Seconds, 1, m == Duration
+		return 0, 0, false
 	}
 }
 
@@ -95,6 +95,8 @@ func (m Metric) of(phase *result.Phase) (amount, weight float64, known bool) {
 type Measure struct {
 	Kind   Kind
 	Phases []*result.Phase
+	// Seconds is how long each took. A save counts until it was durable, its copy to host memory included.
+	Seconds []float64
 	// Warnings holds the first of each code, the disqualifying ones before the rest.
 	Warnings []result.Warning
 }
@@ -109,7 +111,11 @@ const (
 func Disqualifies(code result.WarningCode) bool { return code.Disqualifies() || code == BadData }
 
 func (m *Measure) add(phase *result.Phase, run *result.Run) {
-	m.Phases = append(m.Phases, phase)
+	seconds := phase.Seconds
+	if c := run.Checkpoint; c != nil && phase.Name == result.Save && phase.Repetition >= 0 && phase.Repetition < len(c.Saves) {
+		seconds = max(seconds, c.Saves[phase.Repetition].Seconds)
+	}
+	m.Phases, m.Seconds = append(m.Phases, phase), append(m.Seconds, seconds)
 	for _, warning := range phase.Warnings {
 		m.warn(warning)
 	}
@@ -182,8 +188,10 @@ func (m *Measure) Stat(metric Metric) Stat {
 		return Stat{}
 	}
 	var values, weights []float64
-	for _, phase := range m.Phases {
-		if amount, weight, known := metric.of(phase); known {
+	for i, phase := range m.Phases {
+		if metric == Duration {
+			values, weights = append(values, m.Seconds[i]), append(weights, 1)
+		} else if amount, weight, known := metric.of(phase); known {
 			values, weights = append(values, amount/weight), append(weights, weight)
 		}
 	}

@@ -1,0 +1,80 @@
+package figures
+
+import (
+	"math"
+	"slices"
+
+	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
+	"github.com/mlior/mlior/result"
+)
+
+const (
+	fewestSteps = 3  // make a course worth drawing
+	mostSteps   = 60 // across a chart; finer steps show only the timing of single calls
+)
+
+func hasCourse(phase *result.Phase) bool {
+	series := phase.Series
+	return series != nil && len(series.Bytes) >= fewestSteps && series.IntervalSeconds > 1e-9 && series.IntervalSeconds < phase.Seconds
+}
+
+// course is a phase's rate as steps.
+type course struct {
+	interval    float64
+	ends, rates []float64
+}
+
+// courseOf merges intervals to suit a chart that is span seconds wide. The end of the phase
+// cuts the last one short, and a sliver would give a wild rate, so it joins the one before.
+func courseOf(phase *result.Phase, span float64) course {
+	series := phase.Series
+	merged := int(max(1, min(math.Round(span/mostSteps/series.IntervalSeconds), float64(len(series.Bytes)/fewestSteps))))
+	c := course{interval: float64(merged) * series.IntervalSeconds}
+	var start, bytes float64
+	for i, moved := range series.Bytes {
+		end := min(float64(i+1)*series.IntervalSeconds, phase.Seconds)
+		bytes += float64(moved)
+		if last := i == len(series.Bytes)-1; last || ((i+1)%merged == 0 && phase.Seconds-end >= c.interval/2) {
+			c.ends, c.rates = append(c.ends, end), append(c.rates, bytes/(end-start))
+			start, bytes = end, 0
+		}
+	}
+	if phase.Seconds-start >= c.interval/2 { // a flush or a close, which moved nothing
+		c.ends, c.rates = append(c.ends, phase.Seconds), append(c.rates, 0)
+	}
+	return c
+}
+
+func (c course) points() []chart.Point {
+	var steps []chart.Point
+	var start float64
+	for i, end := range c.ends {
+		steps = append(steps, chart.Point{X: start, Value: chart.Value{Y: c.rates[i]}}, chart.Point{X: end, Value: chart.Value{Y: c.rates[i]}})
+		start = end
+	}
+	return steps
+}
+
+func (b *builder) overTime(passes []pass) {
+	if len(passes) == 0 {
+		return
+	}
+	span := slices.Max(points.Map(passes, func(p pass) float64 { return p.phase.Seconds }))
+	table := page.Table{Columns: tables.Columns([]string{"Phase"}, "Length", "Interval", "Lowest", "Overall", "Highest")}
+	remark := ""
+	for _, p := range passes {
+		c := courseOf(p.phase, span)
+		table.Rows = append(table.Rows, p.row(units.Seconds(p.phase.Seconds), units.Seconds(c.interval),
+			units.Rate(slices.Min(c.rates)), units.Rate(float64(p.phase.Bytes)/p.phase.Seconds), units.Rate(slices.Max(c.rates))))
+		if p.phase.Flushed != nil && *p.phase.Flushed && c.rates[len(c.rates)-1] == 0 {
+			remark = "Bytes count when their call returns, so a write's final flush shows as zero."
+		}
+	}
+	x := chart.Axis{Label: "Time into the phase", Unit: chart.Seconds}
+	body := curves(passes, x, points.Bandwidth.Axis(), func(phase *result.Phase) []chart.Point { return courseOf(phase, span).points() })
+	b.addDetail("over-time", "Throughput over time", passes, body, table, remark)
+}

@@ -1,0 +1,87 @@
+package points
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/mlior/mlior/plots/internal/sample"
+	"github.com/mlior/mlior/result"
+)
+
+func statOf(rates ...float64) Stat {
+	measure, run := &Measure{}, sample.IOR(1, rates, nil)
+	for i := range run.Phases {
+		measure.add(&run.Phases[i], &run)
+	}
+	return measure.Stat(Bandwidth)
+}
+
+func near(got, want float64) bool { return math.Abs(got-want) <= 1e-4*math.Abs(want) }
+
+func TestStatAgreesWithTheResultsOwnSummary(t *testing.T) {
+	got, want := statOf(100, 200, 400), result.Summarize(sample.Phases(result.Write, 100, 200, 400))[0]
+	if got.N != 3 || !near(got.Value, 3000/17.5*sample.MiB) || !near(got.Value, want.Overall) ||
+		!near(got.Mean, want.Mean) || !near(got.StdDev, want.StdDev) || got.Min != want.Min || got.Max != want.Max {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+// The times are 9, 10, 11 s against 18, 20, 22 s. Each mean has a relative error of
+// 0.1/sqrt(3), so there are 4 degrees of freedom, for which Student's table gives 2.7764.
+func TestIntervalMatchesAWorkedExample(t *testing.T) {
+	ratio, _ := statOf(1000/9.0, 100, 1000/11.0).Over(statOf(1000/18.0, 50, 1000/22.0))
+	factor := math.Exp(2.7764 * 0.1 * math.Sqrt(2.0/3))
+	if !near(ratio.Value, 2) || !near(ratio.Low, 2/factor) || !near(ratio.High, 2*factor) {
+		t.Errorf("got %+v, want 2 from %v to %v", ratio, 2/factor, 2*factor)
+	}
+}
+
+func TestVerdicts(t *testing.T) {
+	for _, c := range []struct {
+		own, baseline []float64
+		want          Verdict
+	}{
+		{sample.Around(200), sample.Around(100), Faster},
+		{sample.Around(50), sample.Around(100), Slower},
+		{sample.Around(105), sample.Around(100), WithinNoise},
+		{[]float64{1000}, sample.Around(100), TooFew},
+		{[]float64{110, 120}, sample.Around(100), TooFew},
+		{[]float64{1000, 1010}, []float64{100, 101}, Faster},
+		{[]float64{100.1, 100.1, 100.1}, []float64{100, 100, 100}, WithinNoise},
+	} {
+		if ratio, ok := statOf(c.own...).Over(statOf(c.baseline...)); !ok || ratio.Verdict != c.want {
+			t.Errorf("%v over %v: got %+v, want %s", c.own, c.baseline, ratio, c.want)
+		}
+	}
+	if ratio, ok := statOf(100).Over(statOf()); ok {
+		t.Errorf("a ratio to nothing: %+v", ratio)
+	}
+}
+
+func TestIntervalsHoldTheTruthNineteenTimesInTwenty(t *testing.T) {
+	const trials, truth = 1500, 1.5
+	random := rand.New(rand.NewPCG(1, 2))
+	draw := func(count int, rate, spread float64) Stat {
+		rates := make([]float64, count)
+		for i := range rates { // the mean time is that of the given rate
+			rates[i] = rate / math.Exp(spread*random.NormFloat64()-spread*spread/2)
+		}
+		return statOf(rates...)
+	}
+	for _, c := range []struct {
+		own, baseline       int
+		spread, otherSpread float64
+		atMost              float64
+	}{{3, 3, 0.1, 0.1, 0.99}, {3, 10, 0.2, 0.03, 0.99}, {10, 10, 0.3, 0.3, 0.97}, {2, 8, 0.2, 0.02, 1}} {
+		held := 0.0
+		for range trials {
+			if r, _ := draw(c.own, 100*truth, c.spread).Over(draw(c.baseline, 100, c.otherSpread)); r.Low <= truth && truth <= r.High {
+				held++
+			}
+		}
+		if share := held / trials; share < 0.93 || share > c.atMost {
+			t.Errorf("%+v: %.3f of the intervals hold the true ratio", c, share)
+		}
+	}
+}
