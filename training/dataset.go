@@ -22,7 +22,6 @@ import (
 	"github.com/mlior/mlior/training/internal/maker"
 	"github.com/mlior/mlior/training/internal/source"
 	"github.com/mlior/mlior/training/internal/table"
-	"github.com/mlior/mlior/training/internal/trainer"
 )
 
 // Dataset makes a data set, packs a user's samples into one, or removes one.
@@ -117,7 +116,7 @@ func (o *options) planOf(job *maker.Job, r *recipe, ranks int) result.Run {
 		Plan: result.Plan{Bytes: set.Bytes, Files: set.Files(), SpaceBytes: set.SpaceBytes(), MemoryBytes: job.BufferBytes() * int64(job.Threads), Scale: set.Scale},
 		Access: result.Access{
 			API: "POSIX", CallPath: "syscall", SharedFile: set.Format == format.Indexed, TransferBytes: job.TransferBytes,
-			Threads: job.Threads, Data: trainer.DataName(set),
+			Threads: job.Threads, Data: set.DataName(),
 		},
 		Training: &result.Training{Workload: set.Workload, Dataset: set.Summary()},
 	}

@@ -8,10 +8,6 @@ import (
 	"sort"
 	"strconv"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/libhdf5"
-	"github.com/mlior/mlior/internal/liblmdb"
-	"github.com/mlior/mlior/result"
 	"github.com/mlior/mlior/training/internal/catalog"
 	"github.com/mlior/mlior/training/internal/format"
 	"github.com/mlior/mlior/training/internal/shuffle"
@@ -91,21 +87,6 @@ func (s *Set) Largest() int64 {
 		largest = max(largest, s.Size(sample))
 	}
 	return largest
-}
-
-// Summary describes the data set for a result.
-func (s *Set) Summary() result.Dataset {
-	return result.Dataset{Format: string(s.Format), Source: string(s.Origin), Files: s.Files(), Samples: s.Samples, SampleBytes: s.Bytes}
-}
-
-// CheckLibrary says what to install if the format needs a library that this host lacks.
-func (s *Spec) CheckLibrary() (err error) {
-	if s.Format == format.HDF5 {
-		_, err = libhdf5.Serial()
-	} else if s.Format == format.LMDB {
-		err = liblmdb.Load()
-	}
-	return exit.With(exit.Usage, err)
 }
 
 // deviation is a normal draw that one sample of a pair gains and the other loses,

@@ -75,13 +75,10 @@ func awaitBatch(w *phase.Worker, batches <-chan time.Duration, ticks <-chan time
 		case <-w.Stopping():
 			return 0, phase.ErrStopped
 		case <-ticks:
-			KeepInTouch(w)
+			_ = w.Sleep(time.Microsecond) // in which the worker exchanges failures and progress
 		}
 	}
 }
-
-// KeepInTouch lets the accelerator's worker exchange failures and progress with other ranks.
-func KeepInTouch(w *phase.Worker) { _ = w.Sleep(time.Microsecond) }
 
 // finishStep computes until end, meets the other ranks, and saves a checkpoint if one is due.
 func (e *Epoch) finishStep(w *phase.Worker, times *timetable, step int64, end, compute time.Duration) error {

@@ -22,9 +22,6 @@ import (
 	"github.com/mlior/mlior/training/internal/squashfs"
 )
 
-// layoutsInspected is how many of its files each rank reads the layout of.
-const layoutsInspected = 64
-
 // Job is one rank's order for a data set.
 type Job struct {
 	Set           *dataset.Set
@@ -141,9 +138,14 @@ func (m *making) make(ctx context.Context) error {
 		if err := m.write(ctx); err != nil {
 			return err
 		}
-	} else if old := m.found.Old; old.Complete && old.Temporary == set.Temporary {
-		m.touched = set.Temporary
-		return nil
+	} else {
+		for _, warning := range m.inspectLayout() {
+			m.session.Note(warning.Message) // there is no phase to carry it
+		}
+		if old := m.found.Old; old.Complete && old.Temporary == set.Temporary {
+			m.touched = set.Temporary
+			return nil
+		}
 	}
 	m.touched, set.Complete = true, true
 	return m.onFirst(func() error {
@@ -285,18 +287,15 @@ func (m *making) work(ctx context.Context, worker *phase.Worker, next *atomic.In
 	return nil
 }
 
-// describe adds the layouts and the rates in files and samples.
-func (m *making) describe(written *result.Phase) {
-	var paths []string
-	for part := m.first; part < m.Set.Files() && len(paths) < layoutsInspected; part += m.stride {
-		paths = append(paths, m.Set.Path(part))
-	}
-	run := m.session.Run
-	var warnings []result.Warning
-	run.Layout, warnings = m.Stripe.Inspect(m.comm, paths, layout.Use{SharedFile: m.Set.Format.OneFile()})
-	written.Warnings = append(written.Warnings, warnings...)
+func (m *making) inspectLayout() (warnings []result.Warning) {
+	m.session.Run.Layout, warnings = m.Set.InspectLayout(m.comm, &m.Stripe)
+	return warnings
+}
 
-	made := &run.Training.Dataset
+// describe adds the layout and the rates in files and samples.
+func (m *making) describe(written *result.Phase) {
+	written.Warnings = append(written.Warnings, m.inspectLayout()...)
+	made := &m.session.Run.Training.Dataset
 	made.FilesWritten = min(m.parts, m.Set.Files())
 	made.FilesPerSecond = new(float64(made.FilesWritten) / written.Seconds)
 	made.SamplesPerSecond = new(float64(cluster.Sum(m.comm, m.samples)) / written.Seconds)

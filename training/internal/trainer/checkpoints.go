@@ -1,7 +1,6 @@
 package trainer
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -11,15 +10,13 @@ import (
 	"github.com/mlior/mlior/internal/layout"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/backends"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
-	"github.com/mlior/mlior/training/internal/loader"
 )
 
-const (
-	checkpointTransfer = 4 * units.MiB
-	touchEveryBytes    = 16 * checkpointTransfer
-)
+const checkpointTransfer = 4 * units.MiB
 
 // checkpointDue says whether a checkpoint follows a step, which counts from 1, of an epoch, which counts from 0.
 func (j *Job) checkpointDue(epoch int, step, steps int64) bool {
@@ -40,9 +37,9 @@ func (j *Job) savesCheckpoint(steps int64) bool {
 }
 
 // checkpointer writes one rank's equal share of each checkpoint, in place of the last.
-// Its bytes are not the epoch's, so they do not go through the worker's own calls.
 type checkpointer struct {
 	stripe     layout.Request
+	backend    storage.Backend // buffered, however the data set is read
 	path       string
 	seed       uint64
 	own, whole int64
@@ -52,16 +49,21 @@ type checkpointer struct {
 // newCheckpointer is collective. It returns nil for a run without checkpoints.
 func (t *training) newCheckpointer() (*checkpointer, error) {
 	if t.CheckpointDir == "" {
-		return nil, nil //nolint:nilnil // no checkpoints is no error
+		return nil, nil
 	}
 	rank, ranks, whole := int64(t.comm.Rank()), int64(t.comm.Size()), t.Workload.Checkpoints.Bytes
 	c := &checkpointer{stripe: t.Stripe, seed: rand.Uint64(), own: (whole + ranks - 1 - rank) / ranks, whole: whole}
 	// A name of its own means that nothing can be overwritten.
 	folder := filepath.Join(t.CheckpointDir, cluster.Broadcast(t.comm, fmt.Sprintf("mlior-checkpoints-%08x", uint32(c.seed))))
 	c.path = filepath.Join(folder, fmt.Sprintf("rank_%d.pt", rank))
-	if err := t.session.Agree(t.Stripe.Check(t.CheckpointDir)); err != nil {
+	backend, err := backends.New("POSIX", backends.Defaults(), t.comm)
+	if err == nil && rank == 0 {
+		err = t.Stripe.Check(t.CheckpointDir)
+	}
+	if err = t.session.Agree(err); err != nil {
 		return nil, err
 	}
+	c.backend = t.Stripe.Wrap(backend)
 	for missing := folder; !exists(missing) && missing != filepath.Dir(missing); missing = filepath.Dir(missing) {
 		t.session.Own(missing)
 	}
@@ -89,35 +91,27 @@ func (c *checkpointer) save(w *phase.Worker, epoch int, step int64) error {
 		}
 	}
 	began := w.Elapsed()
-	var file *os.File
-	err := w.Call(phase.Writing, c.path, func() (err error) {
-		if err = c.stripe.Create(c.path); err == nil {
-			file, err = os.OpenFile(c.path, os.O_WRONLY|os.O_CREATE, 0o664)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if err = cmp.Or(c.write(w, file), w.Call(phase.Writing, c.path, file.Close)); err == nil {
+	err := w.Uncounted(func() error { return c.write(w) })
+	if err == nil {
 		err = w.Meet(nil)
 	}
 	c.saved = append(c.saved, result.TrainingCheckpoint{Epoch: epoch, Step: step, Bytes: c.whole, Seconds: (w.Elapsed() - began).Seconds()})
 	return err
 }
 
-func (c *checkpointer) write(w *phase.Worker, file *os.File) error {
+func (c *checkpointer) write(w *phase.Worker) error {
+	if err := w.Call(phase.Metadata, c.path, func() error { return c.stripe.Create(c.path) }); err != nil {
+		return err
+	}
+	file, err := w.OpenThrough(c.backend, storage.OpenRequest{Path: c.path, Direction: storage.Write, Size: c.own})
+	if err != nil {
+		return err
+	}
 	pattern := payload.NewUnique(c.seed, uint64(len(c.saved)))
-	for done := int64(0); done < c.own; done += checkpointTransfer {
+	for done := int64(0); done < c.own && err == nil; done += checkpointTransfer {
 		buffer := w.Buffer()[:min(checkpointTransfer, c.own-done)]
 		pattern.Fill(buffer, done)
-		if done%touchEveryBytes == 0 {
-			loader.KeepInTouch(w)
-		}
-		err := w.Call(phase.Writing, c.path, func() error { _, err := file.Write(buffer); return err })
-		if err = cmp.Or(err, w.Stopped()); err != nil {
-			return err
-		}
+		err = w.Exchange(file, buffer, done)
 	}
-	return w.Call(phase.Writing, c.path, file.Sync)
+	return w.Finish(file, true, err)
 }

@@ -2,7 +2,6 @@ package trainer
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
@@ -24,7 +23,6 @@ func (m *mount) close() {
 
 // remount is collective. A new mount is what empties the cache of the files inside the image.
 func (t *training) remount(ctx context.Context) error {
-	first := t.mount.root == ""
 	t.mount.close()
 	if err := t.session.Agree(exit.With(exit.Usage, squashfs.CheckMounter())); err != nil {
 		return err
@@ -41,9 +39,7 @@ func (t *training) remount(ctx context.Context) error {
 	}
 	if t.mount.own != nil {
 		t.mount.root = t.mount.own.Root()
-		if run := t.session.Run; first {
-			run.Notes = append(run.Notes, fmt.Sprintf("the squashfs image was read through a %s mount", t.mount.own.Driver))
-		}
+		t.session.Note("the squashfs image was read through a " + t.mount.own.Driver + " mount")
 	}
 	if t.comm.InProcess() {
 		t.mount.root = cluster.Broadcast(t.comm, t.mount.root)

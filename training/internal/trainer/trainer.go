@@ -35,11 +35,8 @@ const (
 	EvictNever Eviction = "never"
 )
 
-const (
-	// mostThreads bounds the readers and accelerators of one process.
-	mostThreads      = 16384
-	layoutsInspected = 64
-)
+// mostThreads bounds the readers and accelerators of one process.
+const mostThreads = 16384
 
 // Job is a training run, the same on every rank.
 type Job struct {
@@ -115,7 +112,7 @@ func (j *Job) Plan(ranks int) (result.Run, error) {
 		Plan: result.Plan{Bytes: set.Bytes, Files: set.Files(), MemoryBytes: j.rankBytes(), Scale: set.Scale},
 		Access: result.Access{
 			API: traits.Name, CallPath: traits.CallPath, SharedFile: set.Format.OneFile(), Direct: traits.Direct,
-			Random: j.Shuffle && !set.Format.Streamed(), TransferBytes: j.TransferBytes, Threads: j.readers(), Data: DataName(set),
+			Random: j.Shuffle && !set.Format.Streamed(), TransferBytes: j.TransferBytes, Threads: j.readers(), Data: set.DataName(),
 		},
 		Training: &result.Training{
 			Workload: j.Workload.Name, Dataset: set.Summary(), Accelerator: j.Accelerator, BatchSamples: j.Batch,
@@ -133,14 +130,6 @@ func (j *Job) Plan(ranks int) (result.Run, error) {
 	}
 	run.Options, run.Command = j.Describe()
 	return run, nil
-}
-
-// DataName is what a result calls a data set's bytes.
-func DataName(set *dataset.Set) string {
-	if set.Origin == dataset.Generated {
-		return "unique"
-	}
-	return "user"
 }
 
 // training is a Job under way on one rank.
@@ -183,6 +172,9 @@ func (t *training) train(ctx context.Context) (err error) {
 	}
 	if t.checkpoints, err = t.newCheckpointer(); err != nil {
 		return err
+	}
+	if t.checkpoints != nil {
+		defer t.checkpoints.backend.Close()
 	}
 	t.backend, err = backends.New(t.API, t.Backend, t.comm)
 	if err = t.session.Agree(err); err != nil {
@@ -261,7 +253,9 @@ func (t *training) runEpoch(ctx context.Context, number int) error {
 	}
 	t.addFigures(measured, epoch, evicts)
 	if number == 0 {
-		t.inspectLayout(measured)
+		var warnings []result.Warning
+		t.session.Run.Layout, warnings = t.Set.InspectLayout(t.comm, &t.Stripe)
+		measured.Warnings = append(measured.Warnings, warnings...)
 	}
 	return t.session.Add(measured)
 }
@@ -274,15 +268,4 @@ func (t *training) filesToEvict(yield func(string) bool) {
 			return
 		}
 	}
-}
-
-// inspectLayout records the striping that the data set has, whatever was asked for since.
-func (t *training) inspectLayout(measured *result.Phase) {
-	var paths []string
-	for file := int64(t.comm.Rank()); file < t.Set.Files() && len(paths) < layoutsInspected; file += int64(t.comm.Size()) {
-		paths = append(paths, t.Set.Path(file))
-	}
-	var warnings []result.Warning
-	t.session.Run.Layout, warnings = t.Stripe.Inspect(t.comm, paths, layout.Use{SharedFile: t.Set.Format.OneFile()})
-	measured.Warnings = append(measured.Warnings, warnings...)
 }

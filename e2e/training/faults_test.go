@@ -1,0 +1,161 @@
+package training_test
+
+import (
+	"os"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/result"
+)
+
+func TestAnInterruptedDataSetResumes(t *testing.T) {
+	t.Parallel()
+	for format, fault := range map[string]string{
+		"files": "op=write skip=10 errno=ENOSPC", "indexed": "op=sync skip=30 errno=EIO", "tar": "op=write skip=10 kill",
+	} {
+		p := newPlace(t)
+		line := "dataset --samples 30 --sample-size 2K --sample-stdev 500 --threads 1 --format " + format + " --dir "
+		p.run(line + "whole")
+		if outcome := p.with("MLIOR_FAULT=" + fault).command(line + "d").Start(t).Finish(t); outcome.Code == 0 {
+			t.Fatalf("%s: the fault did not stop it", format)
+		}
+		p.fails(2, "train --dir d", "unfinished")
+		resumed := p.on(testenv.InProcess, 3).last(line + "d")
+		if !slices.Equal(p.digests("d"), p.digests("whole")) {
+			t.Errorf("%s: the resumed data set differs: %q", format, p.files("d"))
+		}
+		if whole := p.last(line + "other").Phases[0].Bytes; resumed.Phases[0].Bytes >= whole {
+			t.Errorf("%s: resuming wrote all %d bytes again", format, whole)
+		}
+	}
+}
+
+func TestASecondRunWritesOnlyWhatIsMissing(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	const line = "dataset --dir d --files 5 --sample-size 1K"
+	p.run(line)
+	if phases := p.last(line).Phases; len(phases) > 0 {
+		t.Errorf("a complete data set was written again: %+v", phases)
+	}
+	p.must(os.Truncate(p.path("d/train/img_2_of_5.bin"), 10))
+	p.fails(1, "train --dir d", "d/train/img_2_of_5.bin", "truncated", "offset 10")
+	if written := p.last(line).Training.Dataset.FilesWritten; written != 1 {
+		t.Errorf("%d files were written, want 1", written)
+	}
+	p.run("train --dir d")
+}
+
+func TestOnlyMliorsOwnFilesAreReplacedOrRemoved(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	const line = "dataset --dir d --files 2 --sample-size 1K"
+	p.write("d/train/cat.jpg", []byte("mine"))
+	p.write("elsewhere", []byte("mine too"))
+	p.must(os.Symlink("../../elsewhere", p.path("d/train/img_0_of_2.bin")))
+	p.fails(2, line, "mlior did not make it")
+	p.fails(2, "train --generate --dir d --files 2", "mlior did not make it")
+	p.fails(2, "dataset --remove --dir d", "made no data set")
+	p.fails(2, "dataset --from d/train --format tar --dir other", "escape")
+	p.fails(2, "dataset --from . --format tar --dir packed", "only read")
+	p.run(line + " --force")
+	p.fails(2, line+" --format tar", "another data set")
+	p.run(line + " --format tar --force")
+	p.run("train --generate --dir d --files 2 --sample-size 1K --format tar") // and leaves what it did not make
+	p.run("dataset --remove --dir d")
+	if left := p.files("."); !slices.Equal(left, []string{"d/train/cat.jpg", "elsewhere"}) || string(p.read("elsewhere")) != "mine too" {
+		t.Errorf("left: %q", left)
+	}
+}
+
+func TestAFailingRankEndsTheRunAndKeepsFinishedEpochs(t *testing.T) {
+	t.Parallel()
+	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {
+		p := newPlace(t).on(launcher, 2).with("MLIOR_FAULT=op=read rank=1 skip=12 errno=EIO")
+		p.fails(1, "train --generate --dir d --files 20 --sample-size 1K --compute-time 1ms", "rank 1", "d/train/img_", "input/output error")
+		if run := p.runs()[1]; run.Status != result.Failed || len(run.Phases) != 1 {
+			t.Errorf("the run is %s with %d epochs, want failed with 1", run.Status, len(run.Phases))
+		}
+		p.wantEmpty()
+	})
+}
+
+func TestShortAndInterruptedCallsAreRetried(t *testing.T) {
+	t.Parallel()
+	for _, format := range []string{"files", "tfrecord", "npz"} {
+		p := newPlace(t).with("MLIOR_FAULT=op=read errno=EINTR count=3; op=read short=100; op=write short=333")
+		if epoch := p.last("train --generate --dir d --files 4 --sample-size 5000 --format " + format).Phases[0]; !epoch.Verified || epoch.Bytes < 20000 {
+			t.Errorf("%s: %d bytes, verified %v", format, epoch.Bytes, epoch.Verified)
+		}
+	}
+}
+
+func TestAHungReadEndsAtTheStallLimit(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t).on(testenv.InProcess, 2).with("MLIOR_FAULT=op=read rank=1 hang")
+	p.fails(1, "train --generate --dir d --files 8 --sample-size 1K --stall-limit 2s", "rank 1", "read d/train/img_", "hung")
+	p.wantEmpty()
+}
+
+func TestASignalEndsTrainingAndASIGKILLIsCopedWith(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
+		_ = os.Remove(p.result)
+		process := p.command("train --generate --dir . --sample-size 1K --compute-time 1h --files " + map[bool]string{true: "4", false: "6"}[signal == syscall.SIGKILL]).Start(t)
+		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+			if file, err := result.ReadFile(p.result); err == nil && len(file.Runs) == 2 {
+				break
+			}
+		}
+		p.must(process.Process.Signal(signal))
+		if outcome := process.Finish(t); signal == syscall.SIGINT && outcome.Code != 130 {
+			t.Errorf("exit %d: %s", outcome.Code, outcome.Stderr)
+		}
+	}
+	p.wantEmpty()
+}
+
+func TestBadInputIsRefusedBeforeAnythingIsTouched(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	for line, text := range map[string]string{
+		"dataset --workload unet3d":                                  "--dir is missing",
+		"dataset --dir d --workload unet":                            "did you mean unet3d?",
+		"dataset --dir d --format hdf":                               "did you mean hdf5?",
+		"dataset --dir d --scale NaN":                                "--scale NaN",
+		"dataset --dir d --files 0":                                  "--files 0",
+		"dataset --dir d --workload bert --scale 1e6":                "more than a data set may have",
+		"dataset --dir d --sample-size 5G":                           "--sample-size 5G",
+		"dataset --dir d --files 3 --stripe-count 4":                 "strip",
+		"dataset --dir d --from nothing --format tar":                "--from nothing",
+		"train --dir d --workload resnet50":                          "add --generate",
+		"train --dir d --generate --files 3 --batch 4":               "do not fill one batch",
+		"train --dir d --generate --accelerator b200":                "v100, a100, h100",
+		"train --dir d --generate --threshold 0.9":                   "percentage",
+		"train --dir d --generate --find-max":                        "--compute-time",
+		"train --dir d --generate --direct --api mmap":               "MMAP",
+		"train --dir d --generate --direct --format lmdb":            "--evict every",
+		"train --dir d --generate --direct --transfer-size 1000":     "multiple of 4K",
+		"train --dir d --generate --workload cosmoflow --checkpoint": "--checkpoint-size",
+	} {
+		p.fails(2, line, text)
+	}
+	p.fails(1, "dataset --dir d/e --workload bert --scale 1000", "would fit")
+	p.wantEmpty()
+}
+
+func TestFlagsThatContradictTheDataSetAreRefused(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.run("dataset --dir d --workload cosmoflow --files 4 --sample-size 1K")
+	for _, flag := range []string{"--workload bert", "--format tar", "--files 5", "--sample-size 2K", "--scale 0.5"} {
+		p.fails(2, "train --dir d "+flag, flag+" does not describe")
+	}
+	if got := p.last("train --dir d --files 4 --epochs 1").Training; got.Workload != "cosmoflow" {
+		t.Errorf("the manifest's workload gave %+v", got)
+	}
+}

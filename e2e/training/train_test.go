@@ -1,0 +1,216 @@
+package training_test
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mlior/mlior/internal/storage/trace"
+	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/result"
+)
+
+func TestWorkloadsRunScaledDown(t *testing.T) {
+	t.Parallel()
+	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {
+		t.Parallel()
+		for _, want := range []struct {
+			workload, scale, format, accelerator string
+			batch                                int64
+			compute, threshold                   float64
+		}{
+			{"unet3d", "1e-4", "npz", "h100", 7, 0.323, 90},
+			{"resnet50", "2e-5", "tfrecord", "h100", 400, 0.224, 90},
+			{"cosmoflow", "1e-6", "tfrecord", "h100", 1, 0.0035, 70},
+			{"bert", "3e-6", "tfrecord", "v100", 48, 0.968, 90},
+			{"dlrm", "3e-6", "indexed", "v100", 1, 0.064296, 90},
+		} {
+			p := newPlace(t).on(launcher, 2)
+			run := p.last(fmt.Sprintf("train --generate --dir d --epochs 1 --steps 2 --accelerator h100 --workload %s --scale %s", want.workload, want.scale))
+			got, epoch := run.Training, run.Phases[0]
+			if got.Dataset.Format != want.format || got.Accelerator != want.accelerator || got.BatchSamples != want.batch ||
+				got.ComputeSeconds != want.compute || got.ThresholdPercent != want.threshold {
+				t.Errorf("%s ran as %+v", want.workload, got)
+			}
+			if epoch.Epoch.Samples != 2*2*want.batch || epoch.Seconds < 2*want.compute || *epoch.AUPercent > 100 || !epoch.Has(result.SmallDataset) {
+				t.Errorf("%s: %d samples in %v s at %v%%, warnings %v", want.workload, epoch.Epoch.Samples, epoch.Seconds, *epoch.AUPercent, epoch.Warnings)
+			}
+			p.wantEmpty()
+		}
+	})
+}
+
+// opened returns the data files that a traced run opened, rank by rank in order.
+func opened(p *place, line string) (paths []string, calls []trace.Call) {
+	p.Helper()
+	dir := p.TempDir()
+	p.with("MLIOR_TRACE=" + dir).run(line)
+	calls, err := trace.Load(dir)
+	p.must(err)
+	for _, call := range calls {
+		if call.Op == trace.Open {
+			paths = append(paths, call.Path)
+		}
+	}
+	return paths, calls
+}
+
+func TestEachFileIsReadOnceAnEpochInANewOrder(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.run("dataset --dir d --files 26 --sample-size 1000")
+	paths, _ := opened(p.on(testenv.InProcess, 3), "train --dir d --batch 2 --readers 3 --epochs 1")
+	if slices.Sort(paths); len(paths) != 24 || len(slices.Compact(paths)) != 24 {
+		t.Errorf("3 ranks with batches of 2 opened %q, want 24 files once each", paths)
+	}
+	paths, _ = opened(p, "train --dir d --readers 1")
+	again, _ := opened(p, "train --dir d --readers 1")
+	if len(paths) != 52 || slices.Equal(paths[:26], paths[26:]) || !slices.Equal(paths, again) {
+		t.Errorf("two epochs opened %q, and with the same seed %q", paths, again)
+	}
+}
+
+// A reader that takes 30 ms a sample keeps a 10 ms step at most a third busy; more readers, or none of the delay, do better.
+func TestUtilisationFollowsTheStorage(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.run("dataset --dir d --files 24 --sample-size 1000")
+	const line = "train --dir d --epochs 1 --compute-time 10ms --readers 1 --require-pass"
+	p.with("MLIOR_FAULT=op=read rank=1 delay=30ms").on(testenv.InProcess, 2).fails(4, line, "under the threshold of 90%")
+	epoch := p.runs()[0].Phases[0]
+	// Rank 0 has fast storage, but waits at the barrier. Its first wait there counts.
+	if *epoch.AUPercent > 34.5 || *epoch.Epoch.Pass || epoch.Epoch.BatchWait.Max < 0.02 {
+		t.Errorf("utilisation is %v%%, and the longest wait %v s", *epoch.AUPercent, epoch.Epoch.BatchWait.Max)
+	}
+	if want := 24 / epoch.Seconds; epoch.Epoch.SamplesPerSecond < want || epoch.Bytes != 24000 {
+		t.Errorf("%v samples/s and %d bytes in %v s", epoch.Epoch.SamplesPerSecond, epoch.Bytes, epoch.Seconds)
+	}
+}
+
+func TestColdAndWarmEpochsAreApart(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	run := p.last("train --generate --keep --dir d --files 40 --sample-size 64K --epochs 3")
+	if run.Phases[0].Has(result.MemoryFS) {
+		testenv.Skip(t, "a temporary folder on disk")
+	}
+	if cold, warm := run.Training.Cold, run.Training.Warm; cold == nil || cold.Epochs != 1 || warm.Epochs != 2 || !run.Phases[1].Has(result.CachedRead) {
+		t.Errorf("cold %+v, warm %+v", cold, warm)
+	}
+	for _, flags := range []string{"--evict every", "--evict every --api mmap", "--direct"} {
+		if run := p.last("train --dir d " + flags); run.Training.Warm != nil || run.Phases[1].Has(result.CachedRead) || run.Phases[1].Bytes != 40<<16 {
+			t.Errorf("%s: warm %+v, %d bytes, warnings %v", flags, run.Training.Warm, run.Phases[1].Bytes, run.Phases[1].Warnings)
+		}
+	}
+}
+
+func TestDirectReadsAreAlignedInEveryContainer(t *testing.T) {
+	t.Parallel()
+	for _, format := range []string{"files", "npz", "tfrecord", "tar", "indexed"} {
+		p := newPlace(t)
+		_, calls := opened(p, "train --generate --dir d --direct --samples 12 --samples-per-file 5 --sample-size 9999 --sample-stdev 3K --transfer-size 8K --format "+format)
+		reads := slices.DeleteFunc(calls, func(call trace.Call) bool { return call.Op != trace.Read })
+		if len(reads) == 0 || slices.ContainsFunc(reads, func(call trace.Call) bool { return (call.Offset|int64(call.Bytes))%4096 != 0 || call.Bytes > 8192 }) {
+			t.Errorf("%s was read as %+v", format, reads)
+		}
+	}
+}
+
+func TestFindMaxStopsWhereTheStorageDoes(t *testing.T) {
+	t.Parallel()
+	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {
+		t.Parallel()
+		p := newPlace(t)
+		p.run("dataset --dir d --files 40 --sample-size 100")
+		if launcher != testenv.InProcess {
+			p = p.on(launcher, 4)
+		}
+		// The fourth rank's storage is far too slow, and the threshold is low enough for a busy machine.
+		runs := p.with("MLIOR_FAULT=op=read rank=3 delay=1s").run("train --dir d --find-max --epochs 1 --steps 2 --readers 1 --compute-time 100ms --threshold 15")
+		var tried []int
+		for _, run := range runs {
+			tried = append(tried, run.Ranks)
+		}
+		if search := runs[len(runs)-1].Training.Search; !slices.Equal(tried, []int{1, 2, 4, 3}) || search.Most != 3 {
+			t.Errorf("tried %v and found %+v, want 3", tried, search)
+		}
+	})
+}
+
+func TestCheckpointsLieOutsideTheEpoch(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t).on(testenv.InProcess, 2).with("MLIOR_FAULT=op=write path=checkpoints delay=300ms")
+	run := p.last("train --generate --dir d --files 8 --sample-size 100 --compute-time 1ms --checkpoint-size 1001 --checkpoint-steps 3 --checkpoint-dir new/saves")
+	var when []string
+	for _, saved := range run.Training.Checkpoints {
+		when = append(when, fmt.Sprint(saved.Epoch, saved.Step, saved.Bytes, saved.Seconds >= 0.3))
+	}
+	if want := []string{"0 3 1001 true", "1 2 1001 true"}; !slices.Equal(when, want) {
+		t.Errorf("checkpoints (epoch, step, bytes, slow) are %q, want %q", when, want)
+	}
+	epoch := run.Phases[0]
+	whole := epoch.PerHost[0].Seconds
+	if epoch.Bytes != 800 || epoch.Epoch.CheckpointSeconds < 0.3 || math.Abs(epoch.Seconds+epoch.Epoch.CheckpointSeconds-whole) > 1e-6 {
+		t.Errorf("the epoch has %d bytes in %v s, and %v s of checkpoints, of %v s", epoch.Bytes, epoch.Seconds, epoch.Epoch.CheckpointSeconds, whole)
+	}
+	p.wantEmpty()
+}
+
+func TestAUsersFolderIsOnlyRead(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	writeSamples(p)
+	before := p.digests("mine")
+	p.fails(2, "train --dir mine --checkpoint-size 1K", "only read")
+	run := p.on(testenv.InProcess, 3).last("train --dir mine --sample-size 1M")
+	if epoch := run.Phases[1]; epoch.Epoch.Samples != 9 || epoch.Bytes != 36*700 || epoch.Verified || !strings.Contains(run.Notes[0], "samples average") {
+		t.Errorf("%d samples, %d bytes, verified %v, notes %q", epoch.Epoch.Samples, epoch.Bytes, epoch.Verified, run.Notes)
+	}
+	if !slices.Equal(p.digests("mine"), before) {
+		t.Error("the folder changed")
+	}
+}
+
+func TestAUsersShardsAreReadByTheRecord(t *testing.T) {
+	t.Parallel()
+	for _, format := range []string{"tfrecord", "tar"} {
+		p := newPlace(t)
+		p.run("dataset --dir d --samples 20 --samples-per-file 7 --sample-size 2K --sample-stdev 500 --format " + format)
+		p.must(os.Remove(p.path("d/mlior-dataset.json")))
+		run := p.on(testenv.InProcess, 4).last("train --dir d")
+		if data := run.Training.Dataset; data.Format != format || data.Source != "folder" || run.Phases[0].Epoch.Samples != 20 {
+			t.Errorf("read %d samples of %+v", run.Phases[0].Epoch.Samples, data)
+		}
+	}
+}
+
+func TestADLIOFileDrivesBothCommands(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	file, err := filepath.Abs("testdata/small.yaml")
+	p.must(err)
+	p.run("dataset --workload " + file)
+	run := p.last("train --workload " + file)
+	got := run.Training
+	if names := p.files("data"); len(names) != 7 || names[1] != "data/small/train/0/img_0_of_6.tfrecord" {
+		t.Errorf("the data set is %q", names)
+	}
+	if got.Workload != "small" || got.Readers != 2 || got.ThresholdPercent != 70 || len(run.Phases) != 2 || run.Phases[0].Epoch.Steps != 4 || len(got.Checkpoints) != 1 {
+		t.Errorf("ran %d epochs as %+v", len(run.Phases), got)
+	}
+}
+
+func TestDryRunOfAFullWorkloadTouchesNothing(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	for _, command := range []string{"dataset", "train"} {
+		if plan := p.last(command + " --dry-run --dir d --workload cosmoflow").Plan; plan.Files != 524288 || plan.Bytes != 524288*2828486 {
+			t.Errorf("%s plans %+v", command, plan)
+		}
+	}
+	p.wantEmpty()
+}
