@@ -10,6 +10,7 @@ type calls interface {
 	lock(fd int, lock *unix.Flock_t) error
 	fsync(fd int) error
 	close(fd int) error
+	rename(from, to string) error
 }
 
 // kernel makes system calls directly.
@@ -33,3 +34,5 @@ func (kernel) lock(fd int, lock *unix.Flock_t) error {
 
 func (kernel) fsync(fd int) error { return unix.Fsync(fd) }
 func (kernel) close(fd int) error { return unix.Close(fd) }
+
+func (kernel) rename(from, to string) error { return unix.Rename(from, to) }

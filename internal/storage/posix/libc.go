@@ -14,12 +14,13 @@ import (
 )
 
 // libcFunctions are looked up as a C program's would be, so preloaded libraries come first.
-type libcFunctions struct{ open, pread, pwrite, fcntl, fsync, close dl.Func }
+type libcFunctions struct{ open, pread, pwrite, fcntl, fsync, close, rename dl.Func }
 
 var loadLibc = sync.OnceValues(func() (*libcFunctions, error) {
 	var f libcFunctions
 	err := dl.Process.Bind(map[string]*dl.Func{
-		"open": &f.open, "pread": &f.pread, "pwrite": &f.pwrite, "fcntl": &f.fcntl, "fsync": &f.fsync, "close": &f.close,
+		"open": &f.open, "pread": &f.pread, "pwrite": &f.pwrite,
+		"fcntl": &f.fcntl, "fsync": &f.fsync, "close": &f.close, "rename": &f.rename,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot call through the C library: %w", err)
@@ -86,5 +87,14 @@ func (l *libc) fsync(fd int) error {
 
 func (l *libc) close(fd int) error {
 	_, err := l.call(l.functions.close, uintptr(fd), 0, 0, 0)
+	return err
+}
+
+func (l *libc) rename(from, to string) error {
+	if strings.ContainsRune(from+to, 0) {
+		return unix.EINVAL
+	}
+	both := l.hold(dl.CString(from + "\x00" + to))
+	_, err := l.call(l.functions.rename, both, both+uintptr(len(from))+1, 0, 0)
 	return err
 }

@@ -72,3 +72,21 @@ func TestARangeLockWaitsForItsHolder(t *testing.T) {
 		lock(unix.F_WRLCK) // fails if the transfer kept its lock
 	})
 }
+
+func TestCommitCalls(t *testing.T) {
+	for _, preload := range []string{"", "libdarshan.so"} {
+		t.Setenv("LD_PRELOAD", preload)
+		dir := t.TempDir()
+		draft, marker := filepath.Join(dir, "draft"), filepath.Join(dir, "marker")
+		err := errors.Join(posix.WriteDurably(draft, []byte("7")), posix.Rename(draft, marker), posix.SyncFolder(dir))
+		if got, _ := os.ReadFile(marker); string(got) != "7" || err != nil {
+			t.Errorf("got %q, %v", got, err)
+		}
+		if err := posix.Rename(draft, marker); !errors.Is(err, unix.ENOENT) {
+			t.Errorf("renaming a missing file gave %v", err)
+		}
+		if err := errors.Join(os.Symlink(marker, draft), posix.WriteDurably(draft, []byte("8"))); !errors.Is(err, unix.ELOOP) {
+			t.Errorf("writing through a link gave %v", err)
+		}
+	}
+}

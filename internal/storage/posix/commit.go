@@ -1,0 +1,71 @@
+package posix
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/dl"
+)
+
+// The calls that commit files. They are timed with the data's, so a preloaded library
+// must see them too.
+
+func visibleCalls() calls {
+	if dl.Preloaded() {
+		if functions, err := loadLibc(); err == nil { // or no back end could have started
+			return &libc{functions: functions}
+		}
+	}
+	return kernel{}
+}
+
+func withOpen(path string, flags int, use func(*File) error) error {
+	file := File{calls: visibleCalls()}
+	err := retry(func() (err error) {
+		file.fd, err = file.calls.open(path, flags|unix.O_CLOEXEC, createMode)
+		return err
+	})
+	if err == nil {
+		err = cmp.Or(use(&file), file.Close())
+	}
+	if err != nil {
+		return &fs.PathError{Op: "flush", Path: path, Err: err}
+	}
+	return nil
+}
+
+// SyncFolder makes the names in a folder durable, where that can be asked for.
+func SyncFolder(path string) error {
+	err := withOpen(path, unix.O_RDONLY|unix.O_DIRECTORY, (*File).Sync)
+	// A folder may be writable and not readable, and some servers commit names at once.
+	if errors.Is(err, unix.EACCES) || errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
+}
+
+// WriteDurably writes and flushes a small file. It neither truncates nor follows a link.
+func WriteDurably(path string, data []byte) error {
+	return withOpen(path, unix.O_WRONLY|unix.O_CREAT|unix.O_NOFOLLOW, func(file *File) error {
+		for done := 0; done < len(data); {
+			n, err := file.WriteAt(data[done:], int64(done))
+			if done += n; n == 0 && !errors.Is(err, unix.EINTR) {
+				return cmp.Or(err, io.ErrShortWrite)
+			}
+		}
+		return file.Sync()
+	})
+}
+
+// Rename is rename(2).
+func Rename(from, to string) error {
+	if err := retry(func() error { return visibleCalls().rename(from, to) }); err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+	}
+	return nil
+}
