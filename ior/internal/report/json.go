@@ -85,7 +85,7 @@ func (t *Test) summaryEntries(s summary) []entry {
 		word("operation", string(s.Name)), word("API", t.API), number("TestID", t.ID), number("ReferenceNumber", t.RefNum),
 		number("segmentCount", t.Segments), number("blockSize", t.Block), number("transferSize", t.Transfer),
 		number("numTasks", t.Tasks), number("tasksPerNode", t.TasksPerNode), number("repetitions", s.Repetitions),
-		flag("filePerProc", t.FilePerProc), flag("reorderTasks", t.Reorder), number("taskPerNodeOffset", t.NodeOffset),
+		digit("filePerProc", t.FilePerProc), digit("reorderTasks", t.Reorder), number("taskPerNodeOffset", t.NodeOffset),
 		number("reorderTasksRandom", t.ReorderRandom), number("reorderTasksRandomSeed", t.ReorderSeed),
 	}
 	largest, smallest, mean, deviation := s.spread(mib)

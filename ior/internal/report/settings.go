@@ -22,7 +22,7 @@ func number[T ~int | ~int32 | ~int64](key string, value T) entry {
 	return entry{key: key, value: strconv.FormatInt(int64(value), 10)}
 }
 
-func flag(key string, on bool) entry { return number(key, option.Digit(on)) }
+func digit(key string, on bool) entry { return number(key, option.Digit(on)) }
 
 func decimal(key string, value float64) entry {
 	return entry{key: key, value: fmt.Sprintf("%.4f", value)}
@@ -71,20 +71,20 @@ func (t *Test) parameters() []entry {
 	return []entry{
 		number("testID", t.ID), number("refnum", t.RefNum), word("api", t.API), word("platform", t.Platform),
 		word("testFileName", t.JoinedPaths()), length("deadlineForStonewall", t.Deadline, time.Second),
-		flag("stoneWallingWearOut", t.WearOut), length("maxTimeDuration", t.MaxDuration, time.Minute),
-		length("outlierThreshold", t.Outlier, time.Second), word("options", "(null)"), flag("dryRun", t.DryRun),
+		digit("stoneWallingWearOut", t.WearOut), length("maxTimeDuration", t.MaxDuration, time.Minute),
+		length("outlierThreshold", t.Outlier, time.Second), word("options", "(null)"), digit("dryRun", t.DryRun),
 		number("nodes", t.Nodes), number("memoryPerTask", t.MemoryPerTask), number("memoryPerNode", t.NodeMemory),
-		number("tasksPerNode", t.TasksPerNode), number("repetitions", t.Repetitions), flag("multiFile", t.MultiFile),
-		length("interTestDelay", t.TestDelay, time.Second), flag("fsync", t.Fsync), flag("fsyncperwrite", t.FsyncPerWrite),
-		flag("useExistingTestFile", t.UseExisting), flag("uniqueDir", t.UniqueDir), flag("singleXferAttempt", t.SingleAttempt),
-		flag("readFile", t.Read), flag("writeFile", t.Write), flag("filePerProc", t.FilePerProc),
-		flag("reorderTasks", t.Reorder), number("reorderTasksRandom", t.ReorderRandom),
+		number("tasksPerNode", t.TasksPerNode), number("repetitions", t.Repetitions), digit("multiFile", t.MultiFile),
+		length("interTestDelay", t.TestDelay, time.Second), digit("fsync", t.Fsync), digit("fsyncperwrite", t.FsyncPerWrite),
+		digit("useExistingTestFile", t.UseExisting), digit("uniqueDir", t.UniqueDir), digit("singleXferAttempt", t.SingleAttempt),
+		digit("readFile", t.Read), digit("writeFile", t.Write), digit("filePerProc", t.FilePerProc),
+		digit("reorderTasks", t.Reorder), number("reorderTasksRandom", t.ReorderRandom),
 		number("reorderTasksRandomSeed", t.ReorderSeed), number("randomOffset", t.RandomOffset),
-		flag("checkWrite", t.CheckWrite), flag("checkRead", t.CheckRead), number("dataPacketType", t.Data),
-		flag("keepFile", t.Keep), flag("keepFileWithError", t.KeepWithError), flag("warningAsErrors", t.WarningAsErrors),
+		digit("checkWrite", t.CheckWrite), digit("checkRead", t.CheckRead), number("dataPacketType", t.Data),
+		digit("keepFile", t.Keep), digit("keepFileWithError", t.KeepWithError), digit("warningAsErrors", t.WarningAsErrors),
 		number("verbose", t.Verbose),
 		word("data packet type", either(t.Data == payload.Timestamp, "g", t.Data.String()[:1])), // IOR's "generic"
-		number("setTimeStampSignature/incompressibleSeed", t.Signature), flag("collective", t.Collective),
+		number("setTimeStampSignature/incompressibleSeed", t.Signature), digit("collective", t.Collective),
 		number("segmentCount", t.Segments), number("transferSize", t.Transfer), number("blockSize", t.Block),
 	}
 }
@@ -112,8 +112,8 @@ func (t *Test) options() []entry {
 	add(true, word("memoryBuffer", either(onGPU, "GPU", "CPU")), word("dataAccess", "CPU"),
 		word("GPUDirect", either(onGPU && !t.Modules.CUFILE.ThroughHost, "1", "0")), number("repetitions", t.Repetitions),
 		size("xfersize", t.Transfer), size("blocksize", t.Block), size("aggregate filesize", t.Geometry(t.Tasks).TotalBytes()))
-	add(t.DryRun, flag("dryRun", true))
+	add(t.DryRun, digit("dryRun", true))
 	add(t.Verbose > 0, number("verbose", t.Verbose))
-	add(t.Deadline > 0, length("stonewallingTime", t.Deadline, time.Second), flag("stoneWallingWearOut", t.WearOut))
+	add(t.Deadline > 0, length("stonewallingTime", t.Deadline, time.Second), digit("stoneWallingWearOut", t.WearOut))
 	return entries
 }
