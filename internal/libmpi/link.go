@@ -1,6 +1,7 @@
 package libmpi
 
 import (
+	"os"
 	"sync"
 
 	"github.com/mlior/mlior/internal/dl"
@@ -39,6 +40,9 @@ func CommOf(ranks Ranks, feature string) (*Comm, error) {
 	if err != nil {
 		return nil, exit.Usagef("%s needs MPI: %w", feature, err)
 	}
+	if library.Family == OpenMPI && !library.started {
+		standAlone()
+	}
 	if _, err := library.Start(); err != nil {
 		return nil, err
 	}
@@ -47,3 +51,15 @@ func CommOf(ranks Ranks, feature string) (*Comm, error) {
 }
 
 var stopAtExit sync.Once
+
+// standAlone has Open MPI start as one rank, with no daemon. Inside a Slurm step, such
+// as an interactive shell, it would otherwise look for PMIx and abort without it.
+func standAlone() {
+	const isolated = "OMPI_MCA_ess_singleton_isolated"
+	if os.Getenv(isolated) == "" {
+		_ = os.Setenv(isolated, "1") // only an invalid name fails
+	}
+	if os.Getenv("PMIX_RANK") == "" {
+		_ = os.Unsetenv("SLURM_STEP_ID")
+	}
+}

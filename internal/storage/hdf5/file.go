@@ -2,9 +2,12 @@ package hdf5
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
+	"syscall"
 
+	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/libhdf5"
 	"github.com/mlior/mlior/internal/storage"
 )
@@ -31,6 +34,7 @@ func datasetName(segment int64) string { return fmt.Sprintf("Dataset-0000.%04d",
 
 type file struct {
 	layout
+	path                 string
 	native               *libhdf5.File
 	collective, writable bool
 	keepOpen             bool // every dataset, from the start
@@ -133,10 +137,18 @@ func (f *file) ReadAt(buffer []byte, offset int64) (int, error) {
 
 func (f *file) WriteAt(buffer []byte, offset int64) (int, error) {
 	n, err := f.transfer((*libhdf5.Dataset).WriteRows, buffer, offset)
+	if _, known := errors.AsType[syscall.Errno](err); err != nil && !known && full(f.path, len(buffer)) {
+		return n, fmt.Errorf("%w: %w", err, syscall.ENOSPC) // Open MPI told HDF5 only that the write was short
+	}
 	if n == 0 && len(buffer) > 0 && err == nil {
 		err = fmt.Errorf("offset %d is past the %d bytes that the datasets were made to hold", offset, f.datasets*f.datasetBytes)
 	}
 	return n, err
+}
+
+func full(path string, wanted int) bool {
+	system, err := host.FileSystem(path)
+	return err == nil && system.FreeBytes < int64(wanted)
 }
 
 func (f *file) transfer(move func(*libhdf5.Dataset, []byte, int64) error, buffer []byte, offset int64) (int, error) {
