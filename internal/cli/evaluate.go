@@ -13,6 +13,7 @@ import (
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/jobs"
 	"github.com/mlior/mlior/mpi"
@@ -114,5 +115,11 @@ func (c *evaluateCommand) prepare(report string) error {
 		}
 		return exit.Usagef("--out %s: cannot make the folder: %w", c.out, err)
 	}
-	return page.CheckTarget(report)
+	if err := page.CheckTarget(report); err != nil {
+		return err
+	}
+	if _, err := record.New(c.flags.result, result.Context{}); err != nil || reportErr != nil {
+		return err
+	}
+	return os.Remove(report) // it must not outlive its result, should this evaluation fail
 }

@@ -1,0 +1,67 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/result"
+)
+
+// answer collects sentences, and the figures and warnings behind them.
+type answer struct {
+	result.Answer
+	sentences []string
+	unsure    bool // a comparison rests on too few repetitions
+}
+
+func newAnswer(topic result.Topic, question string) *answer {
+	return &answer{Answer: result.Answer{Topic: topic, Question: question, Figures: []result.Figure{}, Warnings: []result.WarningCode{}}}
+}
+
+func (a *answer) say(format string, args ...any) {
+	a.sentences = append(a.sentences, fmt.Sprintf(format, args...))
+}
+
+// figure records a reading and returns its text.
+func (a *answer) figure(name string, reading Reading, unit result.Unit) string {
+	text := Format(reading.Value, unit)
+	a.Figures = append(a.Figures, result.Figure{Name: name, Value: reading.Value, Unit: unit, Text: text})
+	a.Warnings = union(a.Warnings, reading.Warnings...)
+	return text
+}
+
+// minRepetitions is the fewest from which a difference is called real.
+const minRepetitions = 3
+
+// noise qualifies a comparison, unless every repetition of one reading beat every one of the other.
+func (a *answer) noise(x, y Reading) string {
+	if min(len(x.Samples), len(y.Samples)) < minRepetitions {
+		a.unsure = true
+	} else if slices.Min(x.Samples) <= slices.Max(y.Samples) && slices.Min(y.Samples) <= slices.Max(x.Samples) {
+		return " (within noise)"
+	}
+	return ""
+}
+
+func (a *answer) done() result.Answer {
+	if len(a.sentences) == 0 {
+		a.say("Not measured.")
+	}
+	if a.unsure {
+		a.say("There were too few repetitions to be sure.")
+	}
+	if slices.Contains(a.Warnings, result.ToolBound) && (a.Topic == result.TopicScaling || a.Topic == result.TopicOneThread) {
+		a.say("The client's cores may have been the limit (tool-bound).")
+	}
+	if codes := (Reading{Warnings: a.Warnings}).Disqualifiers(); len(codes) > 0 && len(a.Figures) > 0 {
+		a.say("These figures may overstate the storage (%s).", Codes(codes))
+	}
+	a.Text = strings.Join(a.sentences, " ")
+	return a.Answer
+}
+
+// ratio divides two readings, and carries the warnings of both.
+func ratio(above, below Reading) Reading {
+	return Reading{Point: above.Point, Value: above.Value / below.Value, Warnings: union(above.Warnings, below.Warnings...)}
+}
