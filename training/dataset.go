@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -112,7 +113,7 @@ func (o *options) planOf(job *maker.Job, r *recipe, ranks int) result.Run {
 		job.Threads = 1
 	}
 	run := result.Run{
-		Workload: result.WorkloadDataset, Ranks: ranks, Notes: r.notes,
+		Workload: result.WorkloadDataset, Ranks: ranks, Notes: slices.Clone(r.notes),
 		Plan: result.Plan{Bytes: set.Bytes, Files: set.Files(), SpaceBytes: set.SpaceBytes(), MemoryBytes: job.BufferBytes() * int64(job.Threads), Scale: set.Scale},
 		Access: result.Access{
 			API: "POSIX", CallPath: "syscall", SharedFile: set.Format == format.Indexed, TransferBytes: job.TransferBytes,
@@ -122,6 +123,9 @@ func (o *options) planOf(job *maker.Job, r *recipe, ranks int) result.Run {
 	}
 	if set.Format.OneWriter() && ranks > 1 {
 		run.Notes = append(run.Notes, fmt.Sprintf("format %s allows one writer, so the first rank makes it alone", set.Format))
+	}
+	if o.given("files") && o.scale == 1 && o.files != set.Files() {
+		run.Notes = append(run.Notes, fmt.Sprintf("--files is %d, but format %s puts these %d samples in %d", o.files, set.Format, set.Samples, set.Files()))
 	}
 	run.Options, run.Command = o.describe()
 	return run

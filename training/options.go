@@ -143,6 +143,9 @@ func (o *options) shape(r *recipe) (shape workload.Shape, samples int64, err err
 		shape.SampleBytes = int64(o.sampleSize)
 	}
 	override(o, "sample-stdev", &shape.SampleStdev, int64(o.sampleStdev))
+	if o.given("files") && shape.Files == 1 { // a workload of one large file is split, not multiplied
+		shape.SamplesPerFile = (shape.SamplesPerFile + o.files - 1) / o.files
+	}
 	override(o, "files", &shape.Files, o.files)
 	override(o, "samples-per-file", &shape.SamplesPerFile, o.samplesPerFile)
 	if o.given("samples") {
