@@ -172,7 +172,7 @@ func (c comparison) likeForLike() page.Section {
 	if len(section.Blocks) > 0 {
 		section.Blocks = append(section.Blocks, page.Paragraph("Beneath each figure are its slowest and fastest repetition. "+
 			"A verdict needs the whole 95% interval on one side of 1, so about one in twenty will be chance even between equal systems. "+
-			"It is unproven where a warning in bold says that either figure may overstate its storage."))
+			"It is unproven where a warning says that either figure may overstate its storage."))
 	}
 	return section
 }

@@ -3,6 +3,7 @@ package compose
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mlior/mlior/internal/page"
 	"github.com/mlior/mlior/plots/internal/points"
@@ -36,16 +37,23 @@ func sightings(systems []*points.System) [][]sighting {
 
 func warnings(systems []*points.System) page.Section {
 	table := page.Table{Columns: tables.Columns([]string{"Warning", "First case"}, "Figures")}
+	var serious []string
 	for _, group := range sightings(systems) {
 		first := group[0]
+		if points.Disqualifies(first.Code) {
+			serious = append(serious, string(first.Code))
+		}
 		table.Rows = append(table.Rows, []page.Cell{
 			{Flags: tables.Flags([]result.WarningCode{first.Code})},
 			{Text: first.Message, Detail: named(systems, first.point) + ", " + string(first.kind)},
 			{Text: fmt.Sprint(len(group))},
 		})
 	}
-	return tableSection("Warnings", table, page.Paragraph(
-		"A warning in bold means that the figure may be higher than the storage can give. No client can see a server's cache, so no warning covers that."))
+	meaning := "No client can see a server's cache, so no warning covers that."
+	if len(serious) > 0 {
+		meaning = "A figure marked " + strings.Join(points.Unique(serious), " or ") + " may be higher than the storage can give. " + meaning
+	}
+	return tableSection("Warnings", table, page.Paragraph(meaning))
 }
 
 // warningList is warnings for a terminal.

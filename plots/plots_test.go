@@ -1,0 +1,216 @@
+package plots_test
+
+import (
+	"bytes"
+	"encoding/csv"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mlior/mlior/plots"
+	"github.com/mlior/mlior/plots/internal/sample"
+	"github.com/mlior/mlior/result"
+)
+
+func render(t testing.TB, report *plots.Report, format plots.Format) string {
+	t.Helper()
+	var out strings.Builder
+	if err := report.Write(&out, format); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+// says fails unless the text has the phrases in this order, however it is spaced.
+func says(t *testing.T, text string, phrases ...string) {
+	t.Helper()
+	rest := strings.Join(strings.Fields(text), " ")
+	for _, phrase := range phrases {
+		var found bool
+		if _, rest, found = strings.Cut(rest, phrase); !found {
+			t.Fatalf("no %q, in its place, in:\n%s", phrase, text)
+		}
+	}
+}
+
+func rows(t *testing.T, report *plots.Report) []map[string]string {
+	t.Helper()
+	records, err := csv.NewReader(strings.NewReader(render(t, report, plots.CSV))).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all []map[string]string
+	for _, record := range records[1:] {
+		row := map[string]string{}
+		for i, name := range records[0] {
+			row[name] = record[i]
+		}
+		all = append(all, row)
+	}
+	return all
+}
+
+func has(t *testing.T, row, want map[string]string) {
+	t.Helper()
+	for name, value := range want {
+		if got, found := row[name]; !found || got != value {
+			t.Errorf("%s is %q, want %q", name, got, value)
+		}
+	}
+}
+
+func compare(files ...*result.File) *plots.Report {
+	var reports []*plots.Report
+	for _, file := range files {
+		reports = append(reports, plots.NewReport(file))
+	}
+	return plots.Compare(reports[0], reports[1:]...)
+}
+
+func evaluation(label string, peak float64) *result.File {
+	runs := slices.Concat(sample.Scaling("per-process", false, peak, 1, 2), sample.Scaling("shared", true, peak/2, 1, 2))
+	sample.Warn(runs[1], result.Read, result.CachedRead)
+	runs[0].Layout = &result.Layout{Asked: "-c 8", Got: "-c 4", TargetsUsed: []int{0, 1, 2, 3}, TargetsAvailable: new(4)}
+	sample.Warn(runs[0], result.Write, result.LayoutDiffers)
+	file := sample.File(label, runs...)
+	file.Job = &result.Job{
+		BudgetSeconds: new(60.0), Notes: []string{"The budget was short."},
+		Answers:      []result.Answer{{Question: "One thread?", Text: label + "'s answer.", Warnings: []result.WarningCode{result.Noisy}}},
+		Requirements: []result.Check{{Name: "write >= 1G", Outcome: result.Fail, MeasuredText: "0.5G", LimitText: "1G"}},
+		Rules:        []result.Check{{Set: "jupiter", Name: "duration", Outcome: result.NotShown}},
+	}
+	return file
+}
+
+func TestReportPutsTheVerdictFirstAndTheContextLast(t *testing.T) {
+	report := plots.NewReport(evaluation("A", 1000))
+	says(t, render(t, report, plots.Markdown),
+		"## Verdict", "1 of 8 figures may overstate the storage** (cached-read)", `**One thread?** A's answer. \[noisy\]`,
+		"Requirements: 0 of 1 met", "| write &gt;= 1G | fail | 0.5G | 1G |", "| jupiter: duration | not shown |", "The budget was short.",
+		"## Throughput", `| 2 | 124.15 MiB/s (-5% to +5%, n=3) | 248.29 MiB/s (-5% to +5%, n=3) \[cached-read\] |`,
+		"## Warnings", "evidence of cached-read",
+		"## Striping", `-c 8 | \-c 4 \[layout-differs\] | 4 of 4 |`,
+		"## How to repeat it", "mlior run job.yaml", "mlior -F -t 1m -b 100m")
+	report.LinkCharts = plots.PNG
+	says(t, render(t, report, plots.Markdown), "](concurrency.png)", "](shared-file.png)")
+}
+
+func TestUnfinishedResults(t *testing.T) {
+	ended := func(status result.Status, failure *result.Failure) *result.File {
+		file := sample.File("", sample.IOR(2, []float64{100}, nil))
+		file.Status, file.Error, file.Runs[0].Status, file.Runs[0].Error = status, failure, status, failure
+		return file
+	}
+	planned := sample.File("", sample.IOR(2, nil, nil))
+	planned.DryRun = true
+	job := evaluation("A", 1000)
+	job.Status, job.Job.PlannedRuns, job.Runs[3].Status = result.Failed, 6, result.Failed
+	for name, c := range map[string]struct {
+		file *result.File
+		want []string
+	}{
+		"failed":      {ended(result.Failed, &result.Failure{Message: "no space"}), []string{"Incomplete. Failed: no space.", "100.00 MiB/s - - 1 [unfinished-run]"}},
+		"interrupted": {ended(result.Interrupted, nil), []string{"Incomplete. Interrupted."}},
+		"killed":      {ended(result.Running, nil), []string{"Incomplete. Still running, or killed"}},
+		"dry run":     {planned, []string{"Dry run.", "Nothing was measured.", "200 MiB"}},
+		"empty":       {sample.File(""), []string{"Nothing was measured."}},
+		"job":         {job, []string{"3 of 6 runs finished", "Runs that did not finish", "shared, 2 ranks failed 1 of 1"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			report := plots.NewReport(c.file)
+			says(t, render(t, report, plots.Text), c.want...)
+			says(t, render(t, report, plots.HTML), "Verdict", "</html>")
+		})
+	}
+}
+
+func TestComparison(t *testing.T) {
+	a := sample.File("A", sample.IOR(1, sample.Around(100), sample.Around(100)), sample.IOR(2, []float64{100}, nil), sample.IOR(4, []float64{1}, nil))
+	b := sample.File("B", sample.IOR(1, sample.Around(50), sample.Around(102)), sample.Warn(sample.IOR(2, []float64{900}, nil), result.Write, result.UnsyncedWrite))
+	a.Runs[0].Options, a.Context.MPI, b.Context.MPI = []result.Option{{Name: "fsync", Value: "true"}}, "MPICH", "Open MPI"
+	says(t, render(t, compare(a, b), plots.Text),
+		"B against A: of 3 like figures, slower in 1 (0.50×), within noise in 1 and too few repetitions in 1.",
+		"Warnings leave 1 of the 3 unproven. No like was found for 1 point.",
+		"0.50× (0.45× to 0.56×) slower", "1.02× (0.91× to 1.14×) within noise", "[unsynced-write] 9.00× too few repetitions",
+		"fsync true default", "MPI MPICH Open MPI", "Points with no like: A: 4 ranks")
+	all := rows(t, compare(a, b))
+	has(t, all[0], map[string]string{"system": "A", "ratio": ""})
+	has(t, all[4], map[string]string{"system": "B", "baseline": "A", "verdict": "slower", "unproven": "false", "settings_that_differ": "fsync"})
+	has(t, all[6], map[string]string{"ratio_low": "", "verdict": "too few repetitions", "unproven": "true"})
+}
+
+func TestComparisonOfUnlikeRunsGivesNoRatio(t *testing.T) {
+	a, b := sample.File("", sample.IOR(1, sample.Around(1), nil)), sample.File("", sample.IOR(1, sample.Around(9), nil))
+	b.Runs[0].Access.TransferBytes = 4096
+	text := render(t, compare(a, b), plots.Text)
+	if says(t, text, "System 2 against System 1: no like figures", "transfer-size 1 MiB 4 KiB"); strings.Contains(text, "×") {
+		t.Errorf("there is a ratio in:\n%s", text)
+	}
+}
+
+func TestComparisonOfEvaluations(t *testing.T) {
+	says(t, render(t, compare(evaluation("X", 100), evaluation("Y", 200), evaluation("X", 50)), plots.Markdown),
+		"X, Y and X (3)", "Y against X:** of 8 like figures, faster in 8 (2.00×)", "X (3) against X:** of 8 like figures, slower in 8 (0.50×)",
+		"| One thread? | X's answer. | Y's answer. | X's answer. |", "| write &gt;= 1G | fail (0.5G; limit 1G) |", "faster (unproven)", "How to repeat Y")
+}
+
+func TestCSV(t *testing.T) {
+	run := sample.InStep(sample.IOR(2, []float64{100, 400}, nil), "+step", sample.At("stripe-count", -1))
+	failed := sample.InStep(sample.IOR(2, nil, nil), "other", result.Coordinate{Name: "api", Value: "@x"})
+	run.Command, failed.Status = "a;=1+1", result.Failed
+	all := rows(t, plots.NewReport(sample.File("\t=HYPERLINK(\"x\")", run, failed)))
+	has(t, all[0], map[string]string{
+		"system": `' =HYPERLINK("x")`, "step": "'+step", "command": "a;'=1+1", "sweep_stripe_count": "-1",
+		"phase": "write", "repetitions": "2", "mib_per_second": "160", "mb_per_second": "167.77216", "mean_bytes_per_second": "262144000",
+		"stddev_bytes_per_second": "157286400", "mean_seconds": "6.25", "operations_per_second": "160", "au_percent": "",
+	})
+	has(t, all[1], map[string]string{"status": "failed", "bytes_per_second": "", "sweep_api": "'@x"})
+}
+
+func TestALargeSweepLosesNoPoint(t *testing.T) {
+	report := plots.NewReport(sample.File("Grid", sample.Grid(5)...))
+	if got := len(rows(t, report)); got != 250 {
+		t.Errorf("%d rows for 125 points", got)
+	}
+	says(t, render(t, report, plots.Markdown), "The fastest of 125 points", "Points not charted", "stripes, 1 rank, stripe count 1, 64 KiB stripes")
+	if charts := len(report.Charts()); charts > 20 {
+		t.Errorf("%d charts", charts)
+	}
+}
+
+func BenchmarkReportOfAThousandPoints(b *testing.B) {
+	file := sample.File("Grid", sample.Grid(10)...)
+	for b.Loop() {
+		if err := plots.NewReport(file).Write(io.Discard, plots.HTML); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// A result file is outside input: whatever it holds, a report comes out.
+func FuzzReport(f *testing.F) {
+	for _, file := range []*result.File{
+		sample.File("a", sample.Scaling("s", false, 100, 1, 2)...),
+		sample.File("b", sample.Checkpoint(2, []float64{1, 2}, []float64{3}), sample.Train(1, "npz", 90), sample.Train(2, "npz", 50)),
+	} {
+		seed, err := file.Encode()
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file, err := result.Decode(bytes.NewReader(data))
+		if err != nil {
+			return
+		}
+		for _, report := range []*plots.Report{plots.NewReport(file), compare(file, file)} {
+			for _, format := range []plots.Format{plots.HTML, plots.CSV, plots.Text} {
+				if out := render(t, report, format); strings.ContainsAny(out, "\x00\x1b") {
+					t.Errorf("%s has a control character", format)
+				}
+			}
+		}
+	})
+}
