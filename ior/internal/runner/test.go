@@ -13,6 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/backends"
@@ -161,6 +162,9 @@ func (t *test) announce() error {
 	}
 	if run.Target != nil {
 		t.shown.FileSystem = *run.Target
+	}
+	if (t.CheckRead || t.CheckWrite) && t.Data == payload.Timestamp && t.TouchesFiles() {
+		t.session.Note("The timestamp pattern cannot tell one of a task's transfers from another, so misplaced data passes; use -l unique or -l offset.")
 	}
 	run.IORCommand = t.IORCommand(t.shown.TasksPerNode)
 	out.BeginTest(t.shown)

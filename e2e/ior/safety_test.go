@@ -1,0 +1,156 @@
+package ior_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+var notes = strings.Repeat("These are somebody's notes.\n", 40_000)
+
+func TestForeignFilesSurvive(t *testing.T) {
+	b := newBench(t, 1)
+	b.write("notes", notes)
+	b.write("notes.00000000", notes)
+	b.write("empty", "")
+	b.must(os.Symlink("notes", b.path("link")))
+	b.write("script", "IOR START\ntestFile=new,keepFile=1\nRUN\ntestFile=notes\n")
+	for _, line := range []string{"-o notes", "-w -F -o notes", "-o link", "-f script"} {
+		b.refuses(line, "not benchmark data")
+	}
+	b.run(0, "-r -o notes --force -i 2")
+	b.run(0, "-r -o link")
+	b.run(3, "-R -G 1 -o notes")
+	b.run(1, "-r -b 2m -o notes")
+	b.run(1, "-r -o empty")
+	if b.read("notes") != notes {
+		t.Error("the notes changed")
+	}
+	b.leaves("empty", "link", "notes", "notes.00000000", "script")
+}
+
+func TestForeignFileIsNotRemovedAfterBeingWrittenInto(t *testing.T) {
+	b := newBench(t, 2)
+	b.write("notes", notes)
+	b.write("script", "IOR START\nRUN\nreadFile=1\n")
+	b.contains(b.run(0, "-E -i 2 -o notes -f script").Stdout, `WARNING: The file "notes" exists already and will be overwritten`)
+	b.write("notes", notes)
+	b.fault = "op=read errno=EIO"
+	b.run(1, "-E -o notes")
+	b.leaves("notes", "script")
+}
+
+func TestWhatMayBeReplaced(t *testing.T) {
+	b := newBench(t, 2)
+	b.write("notes", notes)
+	b.run(0, "--force -o notes")
+	b.write("striped", "")
+	b.run(0, "-E -o striped")
+	for _, line := range []string{"-l unique", "-l random", "-l offset -z", "-z --randomPrefill 1m -O stoneWallingWearOutIterations=1", "-l timestamp"} {
+		b.run(0, "-w -k -o data "+line)
+	}
+	b.contains(b.run(1, "-o data --warningAsErrors").Stderr, "exists already and will be deleted")
+	b.leaves("data")
+	b.run(0, "-r -i 2 -o data")
+	b.leaves()
+}
+
+func TestLinksAreFollowedAndKept(t *testing.T) {
+	b := newBench(t, 2)
+	b.must(os.Mkdir(b.path("far"), 0o700))
+	b.must(os.Symlink("far/data", b.path("link")))
+	b.run(0, "-w -k -o link")
+	b.run(0, "-r -o link")
+	b.leaves("far/", "far/data", "link")
+	b.run(0, "-o link -i 2")
+	b.leaves("far/", "link")
+}
+
+func TestTargetsThatAreNotFiles(t *testing.T) {
+	b := newBench(t, 1)
+	b.must(unix.Mkfifo(b.path("pipe"), 0o600))
+	b.must(os.Mkdir(b.path("folder"), 0o700))
+	b.must(os.Symlink("loop", b.path("loop")))
+	b.refuses("--force -o pipe", "is a pipe")
+	b.refuses("-r -o pipe", "is a pipe")
+	b.refuses("--force -o folder", "is a directory")
+	b.refuses("-o loop", "too many levels")
+	b.refuses("-o missing/data", "create it")
+	b.refuses("-F -u --dir missing", "create it")
+	b.refuses("-r", "does not exist")
+
+	if unix.Mknod(b.path("zero"), unix.S_IFCHR|0o600, int(unix.Mkdev(1, 5))) != nil {
+		return // only root can make a device of the test's own
+	}
+	b.refuses("-o zero", "is a device")
+	if device, err := os.Open(b.path("zero")); err == nil { // the folder may be mounted nodev
+		b.must(device.Close())
+		b.run(0, "--force -o zero")
+		b.leaves("folder/", "loop", "pipe", "zero")
+	}
+}
+
+func TestReportsAreNeverTestFilesOrTheScript(t *testing.T) {
+	b := newBench(t, 2)
+	const script = "IOR START\nRUN\n"
+	b.write("script", script)
+	b.must(os.Link(b.path("script"), b.path("twin")))
+	b.must(os.Symlink(".", b.path("here")))
+	for _, line := range []string{
+		"-o x -O summaryFile=here/x", "-F -o x -O saveRankPerformanceDetailsCSV=x.00000001", "-m -i 3 -o x -O summaryFile=x.2",
+		"-o ops-0-00001.csv -O savePerOpDataCSV=ops", "-k -r -o x -O stoneWallingStatusFile=./x", "-f script -o twin --force",
+	} {
+		b.refuses(line, "is also the test file")
+	}
+	for _, line := range []string{
+		"-f script -O summaryFile=twin", "-O summaryFile=x,saveRankPerformanceDetailsCSV=x", "-O summaryFile=ops-0-00000.csv,savePerOpDataCSV=ops",
+	} {
+		b.refuses(line, "are the same file")
+	}
+	b.refuses("-O summaryFile=missing/report", "cannot be written")
+	b.refuses("-O savePerOpDataCSV=missing/ops", "cannot be written")
+	if b.read("script") != script {
+		t.Error("the script changed")
+	}
+	b.contains(b.run(2, "-o x --result x").Stderr, "--result x is also the test file")
+}
+
+func TestFaultsLeaveNoFilesUnlessAsked(t *testing.T) {
+	b := newBench(t, 2)
+	b.fault = "op=read rank=1 errno=EIO"
+	for _, line := range []string{"", "-F -u", "-F -C -m -i 2 -g"} {
+		r := b.run(1, line)
+		if phases := r.phases(); len(phases) != 1 || strings.Contains(r.Stdout, "Summary") {
+			t.Errorf("%s: %d phases, and\n%s", line, len(phases), r.Stdout)
+		}
+		b.leaves()
+	}
+	for _, flag := range []string{"-k", "-K", "--keep"} {
+		b.run(1, flag)
+		b.leaves("testFile")
+	}
+	b.fault = ""
+	b.run(0, "-K")
+	b.leaves()
+}
+
+func TestDryRunsTouchNothing(t *testing.T) {
+	b := newBench(t, 2)
+	b.write("notes", notes)
+	b.contains(b.run(0, "--dryRun --force -o notes -k -D 9 -O stoneWallingWearOut=1,stoneWallingStatusFile=status").Stdout, "dryRun              : 1")
+	planned := b.run(0, "--dry-run -F -b 1p -o notes")
+	if plan := planned.file.Runs[0].Plan; plan.Bytes != 2<<50 || plan.Files != 2 || b.read("notes") != notes {
+		t.Errorf("plan %+v", plan)
+	}
+	b.leaves("notes")
+}
+
+func TestRunsThatCannotFitAreRefused(t *testing.T) {
+	b := newBench(t, 2)
+	b.refuses("-M 100%", "lower -M")
+	b.refuses("-O memoryPerTask=7e", "lower -M")
+	b.contains(b.run(1, "-b 1p").Stderr, "not enough space")
+	b.leaves()
+}

@@ -1,0 +1,106 @@
+package ior_test
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/mlior/mlior/internal/storage/trace"
+	"github.com/mlior/mlior/result"
+)
+
+// A slow task stops after at most 5 transfers of a time limit of 50 ms.
+const slowTask = "op=write rank=1 delay=10ms count=5; op=write rank=0 delay=100us"
+
+func TestShiftedReadAfterTimeLimitReadsJustWhatWasWritten(t *testing.T) {
+	t.Parallel()
+	for _, line := range []string{"-C -b 1t", "-C -F -b 1t", "-Z -z -b 64k -s 1m", "-C -z -z -b 64k -s 1m"} {
+		t.Run(line, func(t *testing.T) {
+			b := newBench(t, 2)
+			b.fault = slowTask
+			r := b.run(0, "-w -R -D 0.05 -t 4k --random-offset-seed=1 "+line)
+			written := map[string]bool{}
+			for _, place := range r.places(trace.Write) {
+				written[place] = true
+			}
+			for _, place := range r.places(trace.Read) {
+				if !written[place] {
+					t.Fatalf("read %s, which was not written", place)
+				}
+			}
+			if read := r.phases()[1]; read.Bytes == 0 || !read.Verified || read.Has(result.SparseRead) || r.count(0, trace.Read) > 5 {
+				t.Errorf("read %d bytes, %d transfers on task 0, with %v", read.Bytes, r.count(0, trace.Read), read.Warnings)
+			}
+			b.contains(r.Stdout, "WARNING: Maybe caused by deadlineForStonewalling")
+			b.leaves()
+		})
+	}
+}
+
+func TestWearOutAndStatusFile(t *testing.T) {
+	b := newBench(t, 2)
+	b.fault = slowTask
+	const common = "-k -F -C -G 4 -t 4k -b 1t -O stoneWallingStatusFile=status "
+	written := b.run(0, common+"-w -i 2 -D 0.05 -O stoneWallingWearOut=1")
+	last := written.phases()[1]
+	count := last.Transfers / 2
+	if status := b.read("status"); status != strconv.FormatInt(count, 10) || last.PerRank.Bytes[0] != last.PerRank.Bytes[1] {
+		t.Errorf("status %q after writing %v", status, last.PerRank.Bytes)
+	}
+	if read := b.run(0, common+"-R -D 500 -O stoneWallingWearOut=1").phases()[0]; read.Bytes != last.Bytes {
+		t.Errorf("read %d of %d bytes", read.Bytes, last.Bytes)
+	}
+	if status := b.read("status"); status != strconv.FormatInt(count, 10) {
+		t.Errorf("the read changed the status to %q", status)
+	}
+
+	b.write("status", "my notes")
+	b.refuses(common+"-r", `holds "my notes"`)
+	b.refuses(common+"-w -D 1 -O stoneWallingWearOut=1", `holds "my notes"`)
+	b.write("status", "0")
+	if read := b.run(0, common+"-r").phases()[0]; read.Bytes != 0 {
+		t.Errorf("read %d bytes with a count of 0", read.Bytes)
+	}
+	missing := b.run(0, "-r -k -F -t 4k -b 4k -O stoneWallingStatusFile=missing")
+	b.contains(missing.Stdout, "WARNING: Could not read the stonewalling status file missing")
+}
+
+func TestCollectiveTasksStopTogether(t *testing.T) {
+	b := newMPIBench(t, 2)
+	b.fault = slowTask
+	r := b.run(0, "-a MPIIO -c -w -R -C -t 4k -b 1g -D 0.05 -O stoneWallingWearOut=1,minTimeDuration=0.01")
+	if wrote := r.phases()[0].PerRank.Bytes; wrote[0] != wrote[1] || wrote[0] > 6*4096 || !r.phases()[1].Verified {
+		t.Errorf("the tasks wrote %v", wrote)
+	}
+}
+
+func TestMinimumDurationCountsEveryPass(t *testing.T) {
+	b := newBench(t, 2)
+	b.fault = "op=write delay=1ms"
+	r := b.run(0, "-w -t 4k -b 8k -O minTimeDuration=0.05")
+	if write := r.phases()[0]; write.Seconds < 0.05 || write.Bytes != int64(len(r.places(trace.Write)))*4096 || r.count(0, trace.Write)%2 != 0 {
+		t.Errorf("%d bytes in %v s from %s", write.Bytes, write.Seconds, r.story(0))
+	}
+}
+
+func TestPrefillIsNotCountedAndSpoilsNothing(t *testing.T) {
+	b := newBench(t, 3)
+	const common = "-w -W -z --random-offset-seed=2 --randomPrefill=32k -t 4k -b 64k "
+	b.fault = "op=write rank=2 delay=5ms count=2"
+	if write := b.run(0, common+"-s 2").phases()[0]; write.Bytes != 3*2*65536 {
+		t.Errorf("counted %d bytes", write.Bytes)
+	}
+	if limited := b.run(0, common+"-s 1g -D 0.02 -k"); !strings.HasPrefix(limited.story(0), "open:testFile w0 w32 w") {
+		t.Errorf("task 0: %.100s", limited.story(0))
+	}
+}
+
+func TestPauses(t *testing.T) {
+	b := newBench(t, 1)
+	r := b.run(0, "-v -d 0.05 -O interIODelay=5000")
+	write, read := r.phases()[0], r.phases()[1]
+	if gap := read.Began.Sub(write.Began).Seconds() - write.Seconds; write.Seconds < 0.02 || read.Seconds < 0.02 || gap < 0.05 {
+		t.Errorf("write %v s, gap %v s, read %v s", write.Seconds, gap, read.Seconds)
+	}
+	b.contains(r.Stdout, "delaying 0.05 seconds . . .\n")
+}
