@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/checkpoint/internal/plan"
-	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/storage/pages"
 	"github.com/mlior/mlior/result"
@@ -89,71 +88,4 @@ func (a *assignment) lane(worker int) []task {
 
 func (a *assignment) bufferBytes(transfer int64) int64 {
 	return min(transfer, pages.RoundUp(a.largest))
-}
-
-func (r *runner) planSave() *assignment {
-	a := &assignment{}
-	for shard, rank := range plan.Deal(r.plan.Shards, r.hostOf(), nil) {
-		if rank == r.comm.Rank() {
-			a.add(r.schedule, shard, r.plan.ShardFiles(shard))
-		}
-	}
-	r.countSharedParts(a)
-	return a
-}
-
-func (r *runner) planLoad() *assignment {
-	wroteOn := r.writerHosts()
-	mainWriters := make([]int, r.LoadShards)
-	for shard := range mainWriters {
-		first, end := r.plan.Sources(shard, r.LoadShards)
-		mainWriters[shard] = wroteOn[(first+end-1)/2]
-	}
-	a, hostOf := &assignment{}, r.hostOf()
-	readers := plan.Readers(mainWriters, hostOf)
-	for shard, rank := range readers {
-		if rank != r.comm.Rank() {
-			continue
-		}
-		var files []plan.File
-		for source, end := r.plan.Sources(shard, r.LoadShards); source < end; source++ {
-			for _, file := range r.plan.ShardFiles(source) {
-				if files = append(files, file); wroteOn[source] == hostOf[rank] {
-					a.sameHostBytes += file.Bytes
-				}
-			}
-		}
-		a.add(r.schedule, shard, files)
-	}
-	if r.first() {
-		a.repeats = r.repeatedReads(readers, hostOf)
-	}
-	r.countSharedParts(a)
-	return a
-}
-
-// writerHosts returns each saved shard's host as this run numbers them, or -1.
-func (r *runner) writerHosts() []int {
-	hosts, m := r.session.Hosts, &r.folder.Manifest
-	numbers := map[string]int{}
-	for number := range hosts.Count() {
-		numbers[hosts.Name(number)] = number
-	}
-	wroteOn := make([]int, len(m.Writers))
-	for shard, saved := range m.Writers {
-		if number, present := numbers[m.Hosts[saved]]; !present {
-			wroteOn[shard] = -1
-		} else if r.config.loadOnly {
-			wroteOn[shard] = number
-		} else {
-			wroteOn[shard] = saved // exact even where hosts share a name
-		}
-	}
-	return wroteOn
-}
-
-func (r *runner) countSharedParts(a *assignment) {
-	if r.sharesThroughMPI() {
-		a.sharedParts = int(cluster.Max(r.comm, int64(len(a.lane(0)))))
-	}
 }

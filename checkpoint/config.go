@@ -9,6 +9,7 @@ package checkpoint
 
 import (
 	"io"
+	"reflect"
 	"sync"
 
 	"github.com/spf13/pflag"
@@ -50,11 +51,13 @@ type Config struct {
 	backend     backends.Options
 	stripe      layout.Request
 
-	// A config may be a pipe, which can be read only once.
+	// The model's file may be a pipe, which can be read only once, and a plan may hold
+	// many headers, which ranks in one process should share.
 	found struct {
 		sync.Mutex
 		name   string
 		source model.Source
+		plan   *plan.Plan
 	}
 }
 
@@ -158,4 +161,13 @@ func (c *Config) source() (model.Source, error) {
 		c.found.name, c.found.source = c.model, source
 	}
 	return c.found.source, nil
+}
+
+func (c *Config) planOf(spec plan.Spec) (_ *plan.Plan, err error) {
+	c.found.Lock()
+	defer c.found.Unlock()
+	if c.found.plan == nil || !reflect.DeepEqual(c.found.plan.Spec, spec) {
+		c.found.plan, err = plan.New(spec)
+	}
+	return c.found.plan, err
 }

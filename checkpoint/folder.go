@@ -63,7 +63,7 @@ func (r *runner) enterFolder() error {
 	return err
 }
 
-// nameFolder fills in the path and the manifest, alike on every rank.
+// nameFolder gives all ranks the path and the seed, and rank 0 the rest of the manifest.
 func (r *runner) nameFolder() {
 	type identity struct {
 		Name string
@@ -72,7 +72,10 @@ func (r *runner) nameFolder() {
 	c, hosts, m := r.config, r.session.Hosts, &r.folder.Manifest
 	id := cluster.Broadcast(r.comm, identity{store.NewName(), rand.Uint64()})
 	r.folder.Path = filepath.Join(c.dir, id.Name)
-	m.Seed, m.Created, m.Container = id.Seed, time.Now().UTC(), container(r.traits)
+	if m.Seed = id.Seed; !r.first() {
+		return
+	}
+	m.Created, m.Container = time.Now().UTC(), container(r.traits)
 	m.Ranks, m.Keep, m.SaveOnly = r.ranks, c.keep, c.saveOnly
 	for number := range hosts.Count() {
 		m.Hosts = append(m.Hosts, hosts.Name(number))
@@ -158,12 +161,4 @@ func (r *runner) leaveFolder(cause error) error {
 		return cause
 	}
 	return r.session.Watch("update", r.folder.Path, func() error { return r.folder.Record(*r.savesOf(&figures, run.Phases)) })
-}
-
-func (r *runner) hostOf() []int {
-	hostOf := make([]int, r.ranks)
-	for rank := range hostOf {
-		hostOf[rank] = r.session.Hosts.Of(rank)
-	}
-	return hostOf
 }

@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,9 +13,6 @@ import (
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/result"
 )
-
-// repeatLimit is the share of reads that may come from the cache, as for any phase.
-const repeatLimit = 0.05
 
 // load reads and verifies one checkpoint. Written are the files that this rank saved.
 func (r *runner) load(a *assignment, written []string, step, repetition int) error {
@@ -104,25 +100,4 @@ func (r *runner) evict(step int, names []string) error {
 		names[i] = filepath.Join(r.folder.StepPath(step), name)
 	}
 	return r.session.Evict(slices.Values(names))
-}
-
-// repeatedReads warns where a resharding load has one host read a shard more than once,
-// which no look at the cache beforehand can show.
-func (r *runner) repeatedReads(readers, hostOf []int) *result.Warning {
-	if r.traits.Direct || r.traits.NoFiles {
-		return nil
-	}
-	type read struct{ host, source int }
-	distinct, all := map[read]bool{}, 0
-	for shard, rank := range readers {
-		for source, end := r.plan.Sources(shard, len(readers)); source < end; source++ {
-			distinct[read{hostOf[rank], source}] = true
-			all++
-		}
-	}
-	if repeats := all - len(distinct); float64(repeats) > repeatLimit*float64(all) {
-		return &result.Warning{Code: result.CachedRead, Message: fmt.Sprintf(
-			"%d of the %d shard reads of this resharding load repeat another on the same host, so the page cache serves them; add --direct", repeats, all)}
-	}
-	return nil
 }

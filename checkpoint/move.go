@@ -66,7 +66,7 @@ func (r *runner) moveAlone(w *phase.Worker, t *task, direction storage.Direction
 // moveTogether has all ranks open the shared file at once, and make equally many calls.
 func (r *runner) moveTogether(w *phase.Worker, a *assignment, step int, direction storage.Direction) error {
 	file, err := w.Open(storage.OpenRequest{
-		Path: r.sharedPath(step), Direction: direction, Shared: r.sharers, Collective: r.collective, Size: r.plan.Bytes,
+		Path: r.sharedPath(step), Direction: direction, Shared: r.comm, Collective: r.collective, Size: r.plan.Bytes,
 	})
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ import (
 // Limits on a run, for its memory. A dry run has none but the model's.
 const (
 	mostShards    = 1 << 18
-	mostRankParts = 1 << 20
+	mostRankParts = 1 << 21
 )
 
 // runner is one rank's part in a run.
@@ -28,7 +28,6 @@ type runner struct {
 	*schedule
 	session  *phase.Session
 	comm     *mpi.Comm
-	sharers  *mpi.Comm // of a file opened through MPI, whose collectives must not mix with the phase's
 	backend  storage.Backend
 	buffered storage.Backend // for the tails that direct I/O leaves
 	folder   *store.Folder
@@ -47,10 +46,6 @@ func (c *Config) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error) 
 	defer r.closeBackends()
 	if err := r.openBackends(); err != nil {
 		return nil, err
-	}
-	if s.sharesThroughMPI() {
-		r.sharers = comm.Split(0, comm.Rank())
-		defer r.sharers.Free()
 	}
 	dir := c.dir
 	if s.traits.NoFiles {
@@ -73,7 +68,11 @@ func (c *Config) agreeOnSchedule(comm *mpi.Comm) (*schedule, error) {
 	if err := cluster.Agree(comm, err); err != nil {
 		return nil, err
 	}
-	s, err := c.fit(cluster.Broadcast(comm, resolved), comm.Size())
+	writers := resolved.Manifest.Writers // one for each shard, and of use to rank 0 alone
+	resolved.Manifest.Writers = nil
+	resolved = cluster.Broadcast(comm, resolved)
+	resolved.Manifest.Writers = writers
+	s, err := c.fit(resolved, comm.Size())
 	if err == nil {
 		err = s.checkLimits()
 	}
@@ -85,7 +84,7 @@ func (s *schedule) checkLimits() error {
 		return exit.Usagef("a run has %d shards at most, not %d: lower --shards or --load-shards, or use --subset", mostShards, shards)
 	}
 	files := max(s.plan.Files, int64(s.plan.Shards)) * int64(s.LoadShards/s.plan.Shards+1)
-	if parts := files * int64(s.config.threads) / int64(s.ranks); parts > 2*mostRankParts {
+	if parts := files * int64(s.config.threads) / int64(s.ranks); parts > mostRankParts {
 		return exit.Usagef("each rank would open more than the limit of %d files: use more ranks, or fewer --threads", mostRankParts)
 	}
 	return nil

@@ -85,7 +85,7 @@ func (c *Config) scheduleFor(ranks int) (*schedule, error) {
 func (c *Config) fit(resolved setup, ranks int) (*schedule, error) {
 	s := &schedule{setup: resolved, config: c, ranks: ranks}
 	var err error
-	if s.plan, err = plan.New(s.Manifest.Spec); err != nil {
+	if s.plan, err = c.planOf(s.Manifest.Spec); err != nil {
 		return nil, usage(err)
 	}
 	if s.traits, err = backends.Describe(c.api, c.backend); err != nil {

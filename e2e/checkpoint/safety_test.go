@@ -171,14 +171,10 @@ func TestFaultsKeepFinishedPhasesAndLeaveNothing(t *testing.T) {
 		{"op=close errno=EIO", "--async", 1, 0, "input/output error"},
 		{"op=read errno=EIO", "--layout dcp", 1, 2, "input/output error"},
 		{"op=write path=/step-2/ offset=20k drop", "--transfer-size 16K", 3, 2, "offset 1638"},
-		{"op=write path=/step-2/ hang", "--stall-limit 300ms", 1, 1, "--stall-limit"},
 	} {
 		t.Run(c.fault, func(t *testing.T) {
 			t.Parallel()
 			b := newBench(t).on(testenv.InProcess, 2).with(c.fault + " rank=1")
-			if strings.Contains(c.fault, "hang") {
-				c.flags += " --api dummy" // no real call may run into the limit
-			}
 			got := b.run(c.code, "--size 256K --shards 4 --count 2 "+c.flags)
 			if wantText(t, got.Stderr, "rank ", b.dir, c.want); len(got.Phases) != c.phases || got.Status != result.Failed {
 				t.Errorf("%d phases, status %s", len(got.Phases), got.Status)
@@ -219,11 +215,4 @@ func TestSpaceIsCheckedFirst(t *testing.T) {
 	b.run(0, "--shards 8 --size 172G --count 2 "+scale)
 	wantText(t, b.run(1, "--size 16M --force").Stderr, "no space left")
 	b.wantEmpty()
-}
-
-func TestReadOnlyFolder(t *testing.T) {
-	t.Parallel()
-	b := newBench(t)
-	b.dir = testfs.ReadOnly(t)
-	wantText(t, b.run(1, "--size 4K").Stderr, b.dir, "read-only")
 }

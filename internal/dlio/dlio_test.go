@@ -59,7 +59,7 @@ func TestBothLayoutsReadAlike(t *testing.T) {
 	want.Reader.Batch, want.Reader.FileShuffle = 1000, "seed"
 	want.Train.ComputationTime = Time{Normal, 0.5, 0.1}
 	savedByHydra := "workload:" + strings.ReplaceAll(newLayout, "\n", "\n  ")
-	for _, text := range []string{newLayout, oldLayout, savedByHydra, "---" + newLayout + "---\n"} {
+	for _, text := range []string{newLayout, oldLayout, savedByHydra, strings.ReplaceAll(oldLayout, " ", "\u00a0"), "---" + newLayout + "---\n"} {
 		got, err := Parse([]byte(text))
 		if err != nil {
 			t.Fatalf("%v in%s", err, text)

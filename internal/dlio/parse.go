@@ -41,7 +41,7 @@ func Read(path string) (*Config, error) {
 
 // Parse reads a workload from text that textfile has cleaned.
 func Parse(data []byte) (*Config, error) {
-	root, err := document(data)
+	root, err := document(bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" "))) // as pasted from a web page
 	if err != nil {
 		return nil, err
 	}

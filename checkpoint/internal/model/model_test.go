@@ -25,6 +25,7 @@ var parameterCounts = map[string]int64{
 	config("qwen3_moe", 48, 2048, 6144, 32, 4, 151936, `, "head_dim": 128, "num_experts": 128, "moe_intermediate_size": 768, "mlp_only_layers": [ ]`): 30_532_122_624,
 	`{"model_type": "gpt2", "n_layer": 12, "n_embd": 768, "n_head": 12, "n_inner": null, "vocab_size": 50257, "n_positions": 1024}`:                   124_439_808,
 	`{"Model_Type": "GPT2", "n_layer": "12", "n_embd": 768.0, "n_head": 12, "vocab_size": 50257}`:                                                     124_439_808,
+	config("llama", 32, 4096, 14336, 32, 8, 128256, ", // edited\n\"limit\": [0, Infinity], \"from\": \"a//b,}\",\n"):                                 8_030_261_248,
 	// These two follow from the formula.
 	config("mistral", 32, 4096, 14336, 32, 8, 32000, ""):                 7_241_732_096,
 	config("qwen3", 36, 4096, 12288, 32, 8, 151936, `, "head_dim": 128`): 8_190_735_360,
@@ -70,7 +71,7 @@ var badFiles = []struct{ name, text, want string }{
 	{"c.json", config("llama", 9999, 1<<24, 1<<24, 2, 2, 8, ""), "parameters; the limit"},
 	{"c.json", config("mixtral", 9999, 8, 8, 2, 2, 8, `, "num_experts": 1000000`), "tensors; the limit"},
 	{"c.json", `{"model_type": "llama", "num_hiden_layers": 2}`, `nearest key in the file is "num_hiden_layers"`},
-	{"c.json", "{\n\"a\": 1,\n}", "line 3: not valid JSON"},
+	{"c.json", "{\n\"a\": 1\n\"b\": 2}", "line 3: not valid JSON"},
 	{"c.json", "[1]", "one JSON object"},
 	{"config", "{}", "model_type is missing"},
 	{"c.yaml", "model: {name: x}", "describes no checkpoint"},

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,7 +22,26 @@ type object struct {
 	err    error
 }
 
+// loose matches a string, which stays, or what Python writes and people type but JSON
+// forbids: a comment, a number that is not finite, a comma before a closing bracket.
+var loose = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|//.*|-?Infinity|NaN|,\s*[}\]]`)
+
+// tighten keeps line numbers as they were.
+func tighten(match []byte) []byte {
+	switch match[0] {
+	case '"':
+		return match
+	case '/':
+		return nil
+	case ',':
+		return match[1:]
+	default:
+		return fmt.Appendf(nil, "%q", match)
+	}
+}
+
 func parseObject(data []byte) (*object, error) {
+	data = loose.ReplaceAllFunc(data, tighten)
 	var values map[string]json.RawMessage
 	err := json.Unmarshal(data, &values)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {

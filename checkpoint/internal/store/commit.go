@@ -1,7 +1,7 @@
 package store
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -17,7 +17,10 @@ import (
 	"github.com/mlior/mlior/internal/exit"
 )
 
-const temporary = ".tmp"
+const (
+	temporary    = ".tmp"
+	markerBuffer = 64 << 10
+)
 
 // Commit declares a step complete, once its files are durable. The names of the files
 // become durable before the marker can, and the marker before Commit returns.
@@ -117,27 +120,43 @@ func (f *Folder) CheckMarker(step int) error {
 		return err
 	}
 	path := filepath.Join(f.Path, commit.Name)
-	content, err := readSmall(path, int64(len(commit.Content))+1)
-	if err != nil || bytes.Equal(content, commit.Content) {
+	file, err := openPlain(path)
+	if err != nil {
 		return err
 	}
-	offset := 0
-	for offset < min(len(content), len(commit.Content)) && content[offset] == commit.Content[offset] {
-		offset++
+	defer file.Close()
+	// A safetensors index can take megabytes, and every rank reads it.
+	for offset, content := 0, bufio.NewReaderSize(file, min(len(commit.Content), markerBuffer)); ; offset++ {
+		got, err := content.ReadByte()
+		switch ended := offset == len(commit.Content); {
+		case err != nil && !errors.Is(err, io.EOF):
+			return err
+		case err != nil && ended:
+			return nil
+		case err != nil || ended || got != commit.Content[offset]:
+			return exit.Corruptf("%s, offset %d: the commit marker is damaged, or belongs to another checkpoint", path, offset)
+		}
 	}
-	return exit.Corruptf("%s, offset %d: the commit marker is damaged, or belongs to another checkpoint", path, offset)
 }
 
-// readSmall returns up to limit bytes of a plain file.
-func readSmall(path string, limit int64) ([]byte, error) {
+func openPlain(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // a pipe must not hang the open
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
 	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a plain file", path)
+		return nil, cmp.Or(file.Close(), fmt.Errorf("%s is not a plain file", path))
 	}
+	return file, nil
+}
+
+// readSmall returns up to limit bytes of a plain file.
+func readSmall(path string, limit int64) ([]byte, error) {
+	file, err := openPlain(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
