@@ -67,7 +67,7 @@ func (b *bench) findTools(out io.Writer) error {
 			*program, _ = filepath.Abs(path) // cases run in folders of their own
 		}
 	}
-	version, err := b.execute(nil, b.mlior, "--version")
+	version, err := b.execute(b.mlior, "--version")
 	if err != nil {
 		return fmt.Errorf("%w\nrun make build first", err)
 	}
@@ -82,7 +82,7 @@ func (b *bench) findTools(out io.Writer) error {
 		{needsFio, []string{"fio", "--version"}},
 		{needsTorch, []string{b.python, "-c", "import torch; print('PyTorch', torch.__version__)"}},
 	} {
-		found, err := b.execute(nil, probe.words...)
+		found, err := b.execute(probe.words...)
 		if b.present[probe.peer] = err == nil; err == nil {
 			fmt.Fprintln(out, firstLine(found.stdout))
 		}
@@ -181,14 +181,14 @@ var mpiEnvironment = []string{
 	"PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader",
 }
 
-func (b *bench) execute(stdin io.Reader, words ...string) (outcome, error) {
+func (b *bench) execute(words ...string) (outcome, error) {
 	if b.verbose {
 		fmt.Fprintln(os.Stderr, "+", firstLine(strings.Join(words, " ")))
 	}
 	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(b.ctx, words[0], words[1:]...)
 	command.Dir, command.Env = b.dir, append(os.Environ(), mpiEnvironment...)
-	command.Stdin, command.Stdout, command.Stderr = stdin, &stdout, &stderr
+	command.Stdout, command.Stderr = &stdout, &stderr
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) } // a launcher passes this on
 	command.WaitDelay = 10 * time.Second
 	start := time.Now()
@@ -210,7 +210,7 @@ func (b *bench) launch(ranks int, program, args string) []string {
 
 // measure runs mlior and returns the phases of its result.
 func (b *bench) measure(ranks int, args string) (phases []result.Phase, _ outcome, _ error) {
-	done, err := b.execute(nil, b.launch(ranks, b.mlior, args+" --result result.json")...)
+	done, err := b.execute(b.launch(ranks, b.mlior, args+" --result result.json")...)
 	if err != nil {
 		return nil, done, err
 	}

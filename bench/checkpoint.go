@@ -93,7 +93,7 @@ func (b *bench) pythonTurn(figure, script string, args ...int64) turn {
 		for _, arg := range args {
 			words = append(words, strconv.FormatInt(arg, 10))
 		}
-		done, err := b.execute(nil, words...)
+		done, err := b.execute(words...)
 		if err != nil {
 			return nil, err
 		}

@@ -16,7 +16,7 @@ func (b *bench) darshanCases() []benchCase {
 		if err := writeLog(filepath.Join(b.dir, "log.txt"), size); err != nil {
 			return nil, err
 		}
-		done, err := b.execute(nil, b.mlior, "darshan", "log.txt")
+		done, err := b.execute(b.mlior, "darshan", "log.txt")
 		if err != nil {
 			return nil, err
 		}

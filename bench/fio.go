@@ -41,7 +41,7 @@ func (b *bench) fioCases() (cases []benchCase) {
 
 func (b *bench) fioTurn(args string) turn {
 	return func() (figures, error) {
-		done, err := b.execute(nil, b.launch(0, "fio", "--name=bench --output-format=json "+args)...)
+		done, err := b.execute(b.launch(0, "fio", "--name=bench --output-format=json "+args)...)
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,7 @@ const recordBytes = 47008 // IO500's hard case
 // iorTurn runs IOR, or mlior in its place, and reads the best rates from IOR's CSV.
 func (b *bench) iorTurn(program *string, ranks, times int, args string) turn {
 	return func() (figures, error) {
-		done, err := b.execute(nil, b.launch(ranks, *program, fmt.Sprintf("%s -i %d -O summaryFormat=CSV", args, times))...)
+		done, err := b.execute(b.launch(ranks, *program, fmt.Sprintf("%s -i %d -O summaryFormat=CSV", args, times))...)
 		return bestRates(done.stdout), err
 	}
 }
@@ -93,7 +93,7 @@ func (b *bench) theirCheck(args string) turn {
 // wallTurn runs once: it takes seconds, and starting up is what it measures.
 func (b *bench) wallTurn(program string) turn {
 	return func() (figures, error) {
-		done, err := b.execute(nil, b.launch(int(b.scaled(64)), program, "-w -r -t 1m")...)
+		done, err := b.execute(b.launch(int(b.scaled(64)), program, "-w -r -t 1m")...)
 		return figures{"wall time": done.seconds}, err
 	}
 }

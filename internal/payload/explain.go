@@ -9,15 +9,15 @@ import (
 // firstDifference returns the index of the first byte in which two little-endian words differ.
 func firstDifference(a, b uint64) int { return bits.TrailingZeros64(a^b) / 8 }
 
-// startsWithRun reports whether data opens with a key's length of one value, or holds nothing else.
-func startsWithRun(data []byte, value byte) bool {
+// startsWithZeros reports whether data opens with a key's length of zeros, or holds nothing else.
+func startsWithZeros(data []byte) bool {
 	data = data[:min(len(data), keyBytes)]
-	return bytes.Count(data, []byte{value}) == len(data)
+	return bytes.Count(data, []byte{0}) == len(data)
 }
 
 // explainWord describes data that should have started with the word want.
 func explainWord(data []byte, want uint64) string {
-	if startsWithRun(data, 0) {
+	if startsWithZeros(data) {
 		return "zeros"
 	}
 	if _, ok := identify(data); ok {
@@ -28,7 +28,7 @@ func explainWord(data []byte, want uint64) string {
 
 func (u *unique) Explain(buffer []byte, offset int64, index int) string {
 	rest := buffer[index:]
-	if startsWithRun(rest, 0) {
+	if startsWithZeros(rest) {
 		return "zeros"
 	}
 	found, ok := identifyNear(buffer, index)

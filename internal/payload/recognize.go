@@ -41,21 +41,31 @@ func Recognize(path string, signatures ...int32) (benchmarkData bool, err error)
 	clues := clues{name: path, modified: info.ModTime(), signatures: signatures}
 	if !info.Mode().IsRegular() {
 		clues.modified = time.Now() // writing a device leaves no date
-	} else if _, hasData := source.nextData(0); !hasData && source.size > 0 {
-		return true, nil // sized, and killed before the first write
 	}
-	if source.size == 0 {
-		// Files under /proc and /sys claim to be empty too.
-		n, _ := source.file.ReadAt(source.buffer, 0)
-		return n == 0 && info.Mode().IsRegular(), nil
-	}
-	if bytes.HasPrefix(source.read(0, superblockBytes), hdf5Signature) {
-		benchmarkData = source.isIORsHDF5(clues)
-	} else {
-		survey := survey{clues: clues}
-		benchmarkData = source.sample(&survey, 0, source.size, 0) && survey.convinced()
-	}
+	benchmarkData = (info.Mode().IsRegular() && source.holdsNothing()) || source.holdsBenchmarkData(clues)
 	return benchmarkData && source.err == nil, source.err
+}
+
+// holdsNothing reports an empty file, or one that was sized and never written.
+func (s *source) holdsNothing() bool {
+	if s.size == 0 {
+		n, _ := s.file.ReadAt(s.buffer, 0) // files under /proc claim to be empty too
+		return n == 0
+	}
+	if _, hasData := s.nextData(0); hasData {
+		return false
+	}
+	// A file that was moved to tape can look like a hole.
+	head := s.read(0, windowBytes)
+	return bytes.Count(head, []byte{0}) == len(head)
+}
+
+func (s *source) holdsBenchmarkData(clues clues) bool {
+	if bytes.HasPrefix(s.read(0, superblockBytes), hdf5Signature) {
+		return s.isIORsHDF5(clues)
+	}
+	survey := survey{clues: clues}
+	return s.sample(&survey, 0, s.size, 0) && survey.convinced()
 }
 
 // source reads a file around the page cache. It keeps the first error.

@@ -12,8 +12,12 @@ import (
 	"slices"
 	"testing"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/storage/pages"
+	"github.com/mlior/mlior/internal/testenv"
 )
 
 func must[T any](value T, err error) T {
@@ -170,11 +174,36 @@ func TestRecognizeSkipsTheHolesOfAHugeFile(t *testing.T) {
 	const size, at = 1 << 40, 12345 << 20
 	path := filepath.Join(t.TempDir(), "file")
 	ours := made(NewUnique(1, 2), at, 4096)
+	if !recognized(t, save(t, path, size, nil)) {
+		t.Error("a file that was only sized was not recognised")
+	}
 	if !recognized(t, save(t, path, size, map[int64][]byte{at: ours})) {
 		t.Error("one block was not recognised")
 	}
 	if recognized(t, save(t, path, size, map[int64][]byte{at: ours, size / 3: []byte("mine")})) {
 		t.Error("four bytes of a user's were missed")
+	}
+}
+
+func TestRecognizeLeavesThePageCacheCold(t *testing.T) {
+	const size = 1 << 20
+	path := saveWhole(t, t.TempDir(), made(NewUnique(1, 2), 0, size))
+	file := must(os.Open(path))
+	defer file.Close()
+	mapping := must(unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED))
+	defer pages.Free(mapping)
+	cached := func() (count int) {
+		states := make([]byte, size/os.Getpagesize())
+		if _, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&mapping[0])), size, uintptr(unsafe.Pointer(&states[0]))); errno != 0 {
+			t.Fatal(errno)
+		}
+		return bytes.Count(states, []byte{1})
+	}
+	if err := errors.Join(file.Sync(), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED)); err != nil || cached() > 0 {
+		testenv.Skip(t, "a temporary folder on a disk")
+	}
+	if !recognized(t, path) || cached() > 0 {
+		t.Errorf("%d pages are cached", cached())
 	}
 }
 

@@ -82,7 +82,7 @@ func (s *survey) accept(window []byte, offset int64) bool {
 
 // takeFiller takes what lies around transfers: zeros next to holes, and IOR's prefill.
 func (s *survey) takeFiller(data []byte, atEdge bool) int {
-	if len(data) < wordBytes && startsWithRun(data, 0) {
+	if len(data) < wordBytes && startsWithZeros(data) {
 		return len(data)
 	}
 	if n := runLength(data, ramp{}); n > 0 {
@@ -110,7 +110,7 @@ func (s *survey) takeUnique(rest []byte, offset int64) int {
 	n := NewUnique(s.origin.seed, s.origin.file).Check(rest, s.origin.offset+offset)
 	if n < 0 {
 		n = len(rest)
-	} else if end := min(len(rest), n|(wordBytes-1)+1); startsWithRun(rest[n:end], 0) {
+	} else if end := min(len(rest), n|(wordBytes-1)+1); startsWithZeros(rest[n:end]) {
 		n = end
 	} else {
 		n &^= wordBytes - 1

@@ -165,7 +165,7 @@ func (s subject) endOfFile() error {
 		for i, want := range []int{transferBytes, left, 0, 0} {
 			offset := int64(i) * transferBytes
 			if n, err := file.ReadAt(s.memory[:transferBytes], offset); n != want || err != nil {
-				return fmt.Errorf("reading at %d gave %d, %v; want %d, nil", offset, n, err, want)
+				return errors.Join(fmt.Errorf("reading at %d gave %d bytes, not %d and no error", offset, n, want), err)
 			}
 			if err := s.verify(s.memory[:want], offset); err != nil {
 				return err
