@@ -103,6 +103,7 @@ func TestEveryWorkloadGetsItsLayout(t *testing.T) {
 	t.Parallel()
 	for _, args := range []string{
 		"-a MMAP -t 64k -b 256k -w -R",
+		"-a AIO -t 64k -b 256k -w -R --stripe-locks group",
 		"checkpoint --dir . --size 2M",
 		"dataset --dir data --format files --files 4 --sample-size 256K",
 		"train --dir data --generate --format files --files 4 --sample-size 256K --batch 1 --epochs 1 --compute-time 0",
@@ -118,6 +119,9 @@ func TestLibrariesKeepTheLayout(t *testing.T) {
 		checkHonoured(t, launcher, standin.Lustre, "-a MPIIO -c -t 64k -b 256k -w -R")
 	})
 	t.Run("HDF5", func(t *testing.T) {
+		if found, _ := filepath.Glob("/usr/lib/*/libhdf5_mpich.so*"); len(found) == 0 {
+			testenv.Skip(t, "libhdf5-mpich")
+		}
 		checkHonoured(t, testenv.MPICH, standin.Lustre, "-a HDF5 -t 64k -b 256k -w -R")
 	})
 }

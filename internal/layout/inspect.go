@@ -193,7 +193,7 @@ func (r *Request) warnings(s survey, use Use) []result.Warning {
 	}
 	if used := len(s.Targets); !s.Sampled && 2*used < s.Available {
 		warnings = append(warnings, result.Warning{Code: result.IdleTargets, Message: fmt.Sprintf(
-			"the data lies on %d of %d OSTs, so the rate is theirs alone; add --stripe-count -1, or more or larger files",
+			"the data lies on %d of %d OSTs, so the rate is theirs alone; use more stripes (--stripe-count -1), smaller stripes or more data",
 			used, s.Available)})
 	}
 	return warnings
