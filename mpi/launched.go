@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/mlior/mlior/internal/dl"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/libmpi"
 )
@@ -20,9 +19,6 @@ const (
 	// collective. Rank 0 gets longer to arrive, since it alone writes reports.
 	patienceOfRank0  = 10 * time.Second
 	patienceOfOthers = 60 * time.Second
-
-	settleTime    = 50 * time.Millisecond
-	finaliseLimit = 60 * time.Second
 )
 
 func runLaunched(launch launch, options Options, fn func(*Comm) error) error {
@@ -52,27 +48,12 @@ func runLaunched(launch launch, options Options, fn func(*Comm) error) error {
 	}
 	if anyUnsound[0] == 0 {
 		peers.must(farewell.Free())
+		if world.Library.OverUCX && launch.localSize != world.Size {
+			peers.settle()
+		}
 		peers.finalise(exit.Code(err))
 	}
 	return err
-}
-
-// finalise must not hang a job whose work is done. MPICH 4.0 over UCX and TCP does, when
-// a rank gets through its part while others are still answering from an earlier call.
-func (c *communicator) finalise(code int) {
-	if c.Library.Family == libmpi.MPICH && c.Size > 1 {
-		c.tightBarrier()
-		time.Sleep(settleTime)
-	}
-	if !dl.Preloaded() { // a profiler writes its log now, for as long as that takes
-		defer time.AfterFunc(finaliseLimit, func() {
-			if c.Rank == 0 {
-				fmt.Fprintf(os.Stderr, "mlior: the run is over, but MPI_Finalize has hung for %v; leaving without it\n", finaliseLimit)
-			}
-			os.Exit(code)
-		}).Stop()
-	}
-	c.Library.Stop()
 }
 
 func patience(rank int, err error) time.Duration {

@@ -134,3 +134,10 @@ func (c *Comm) StartGatherv(data, all []byte, lengths, offsets []int32) *Request
 	return r.start(c.Library.calls.igatherv, pin(r, unsafe.SliceData(data)), uintptr(len(data)), c.Library.Byte,
 		pin(r, unsafe.SliceData(all)), pin(r, unsafe.SliceData(lengths)), pin(r, unsafe.SliceData(offsets)), c.Library.Byte, 0, c.Handle)
 }
+
+// StartGreeting starts sending a message straight from every rank to every other.
+func (c *Comm) StartGreeting() *Request {
+	const each = 512 // shorter ones are relayed
+	r, buffers := c.newRequest("MPI_Ialltoall"), make([]byte, 2*each*c.Size)
+	return r.start(c.Library.calls.ialltoall, pin(r, &buffers[0]), each, c.Library.Byte, pin(r, &buffers[each*c.Size]), each, c.Library.Byte, c.Handle)
+}

@@ -23,6 +23,7 @@ type Library struct {
 	ABI
 	File    string // where it was loaded from
 	Version string // such as "MPICH 4.0.2"
+	OverUCX bool   // an MPICH whose network layer is UCX
 
 	calls            calls
 	started, stopped bool
@@ -30,9 +31,9 @@ type Library struct {
 }
 
 type calls struct {
-	initThread, finalize, abort, getVersion, errorString, errorClass    dl.Func
-	commRank, commSize, commDup, commSplit, commFree, commSetErrhandler dl.Func
-	barrier, ibarrier, ibcast, igather, igatherv, iallreduce, test      dl.Func
+	initThread, finalize, abort, getVersion, errorString, errorClass          dl.Func
+	commRank, commSize, commDup, commSplit, commFree, commSetErrhandler       dl.Func
+	barrier, ibarrier, ibcast, igather, igatherv, iallreduce, ialltoall, test dl.Func
 }
 
 func (c *calls) bind() error {
@@ -43,7 +44,7 @@ func (c *calls) bind() error {
 		"MPI_Comm_rank": &c.commRank, "MPI_Comm_size": &c.commSize, "MPI_Comm_dup": &c.commDup,
 		"MPI_Comm_split": &c.commSplit, "MPI_Comm_free": &c.commFree, "MPI_Comm_set_errhandler": &c.commSetErrhandler,
 		"MPI_Barrier": &c.barrier, "MPI_Ibarrier": &c.ibarrier, "MPI_Ibcast": &c.ibcast, "MPI_Igather": &c.igather,
-		"MPI_Igatherv": &c.igatherv, "MPI_Iallreduce": &c.iallreduce, "MPI_Test": &c.test,
+		"MPI_Igatherv": &c.igatherv, "MPI_Iallreduce": &c.iallreduce, "MPI_Ialltoall": &c.ialltoall, "MPI_Test": &c.test,
 	})
 }
 
@@ -107,7 +108,7 @@ func describe(symbols dl.Library) (*Library, error) {
 	if library.ABI, err = identify(symbols, version); err != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", library.File, err)
 	}
-	library.Version = shortVersion(version)
+	library.Version, library.OverUCX = shortVersion(version), strings.Contains(version, "ch4:ucx")
 	return library, nil
 }
 

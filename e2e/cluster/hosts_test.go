@@ -1,0 +1,91 @@
+package cluster_test
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mlior/mlior/internal/storage/trace"
+	"github.com/mlior/mlior/internal/testenv"
+)
+
+// onHosts runs mlior with three ranks on alpha, two on beta and one on gamma.
+// Open MPI deals them out in turn, and MPICH fills one host after another.
+func onHosts(t *testing.T, launcher testenv.Launcher, dir string, args ...string) testenv.Command {
+	const hosts = "alpha:3,beta:2,gamma:1"
+	words := []string{testenv.Program(t, "mpirun."+string(launcher)), "-np", "6"}
+	if launcher == testenv.OpenMPI {
+		words = append(words, "--allow-run-as-root", "--quiet", "--host", hosts, "--map-by", "node", "--bind-to", "none",
+			"--mca", "plm_rsh_agent", script("remote.sh"), "--mca", "mpi_yield_when_idle", "1",
+			"--mca", "pml", "ob1", "--mca", "btl", "self,vader,tcp")
+	} else {
+		words = append(words, "-hosts", hosts, "-launcher", "rsh", "-launcher-exec", script("remote.sh"), "-genv", "UCX_TLS", "tcp,self")
+	}
+	command := inside(t, "hosts.sh", dir, slices.Concat(words, []string{testenv.Binary(t)}, args)...)
+	command.Env = []string{"MLIOR_TRACE=" + filepath.Join(dir, "trace")}
+	return command
+}
+
+type block struct {
+	path   string
+	offset int64
+}
+
+// hostsOfBlocks returns, from the call traces, the hosts that made each transfer of one kind.
+func hostsOfBlocks(t *testing.T, dir string, op trace.Op) map[block][]string {
+	calls, err := trace.Load(filepath.Join(dir, "trace"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	hosts := map[block][]string{}
+	for _, call := range calls {
+		if call.Op == op && call.Moved > 0 {
+			at := block{call.Path, call.Offset}
+			hosts[at] = append(hosts[at], call.Host)
+		}
+	}
+	return hosts
+}
+
+func TestEachBlockIsReadOnceOnAnotherHost(t *testing.T) {
+	t.Parallel()
+	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		t.Parallel()
+		dir := t.TempDir()
+		layout := map[testenv.Launcher]string{testenv.OpenMPI: "-aMPIIO", testenv.MPICH: "-F"}[launcher]
+		onHosts(t, launcher, dir, "--strict", layout, "-w", "-R", "-t", "16k", "-b", "32k", "-s", "2", "--result", "result.json").Run(t, 0)
+
+		writers, readers := hostsOfBlocks(t, dir, trace.Write), hostsOfBlocks(t, dir, trace.Read)
+		written := map[string]int{}
+		for at, writer := range writers {
+			written[writer[0]]++
+			if reader := readers[at]; len(writer) != 1 || len(reader) != 1 || reader[0] == writer[0] {
+				t.Errorf("%v was written on %v and read on %v", at, writer, reader)
+			}
+		}
+		if want := map[string]int{"alpha": 12, "beta": 8, "gamma": 4}; !maps.Equal(written, want) || len(readers) != len(writers) {
+			t.Errorf("transfers written by host: %v, want %v; %d read", written, want, len(readers))
+		}
+		run := testenv.Result(t, filepath.Join(dir, "result.json")).Runs[0]
+		if share := run.Phases[1].SameHostShare; run.Hosts != 3 || share == nil || *share != 0 {
+			t.Errorf("%d hosts, and a share of %v read where it was written", run.Hosts, share)
+		}
+	})
+}
+
+func TestAnUnsharedFolderIsCaughtBeforeAnyTransfer(t *testing.T) {
+	t.Parallel()
+	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		t.Parallel()
+		dir := t.TempDir()
+		outcome := onHosts(t, launcher, dir, "-o", "local/data").Run(t, 2)
+		if strings.Count(outcome.Stderr, "is not shared") != 1 || !strings.Contains(outcome.Stderr, "beta, gamma") {
+			t.Errorf("stderr: %s", outcome.Stderr)
+		}
+		if calls, _ := trace.Load(filepath.Join(dir, "trace")); len(calls) > 0 {
+			t.Errorf("made calls: %v", calls)
+		}
+	})
+}

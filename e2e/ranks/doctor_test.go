@@ -1,0 +1,49 @@
+package ranks_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/mlior/mlior/internal/libmpi/mpitest"
+	"github.com/mlior/mlior/internal/testenv"
+)
+
+func checkLines(t *testing.T, text string, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile(`(?m)^  ` + strings.ReplaceAll(pattern, " ", " +")).MatchString(text) {
+			t.Errorf("no line like %q in:\n%s", pattern, text)
+		}
+	}
+}
+
+func TestDoctorLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	checkLines(t, testenv.Mlior(t, dir, 0, "doctor").Stdout, "ok writing wrote", `\w+ io_uring `, `\w+ open files \d`)
+	if left := testenv.Tree(t, dir); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+	checkRefused(t, testenv.Command{Words: []string{testenv.Binary(t), "doctor", "--dir", "absent"}}, 2, "--dir absent")
+}
+
+func TestDoctorPairsEachMPIWithItsHDF5(t *testing.T) {
+	t.Parallel()
+	mpitest.ParallelHDF5(t, testenv.OpenMPI)
+	mpitest.ParallelHDF5(t, testenv.MPICH)
+	checkLines(t, testenv.Mlior(t, t.TempDir(), 0, "doctor").Stdout,
+		`ok library .*\(Open MPI \d`, `ok library .*\(MPICH \d`, `ok mpirun.mpich .*\(MPICH\)`,
+		`ok HDF5, Open MPI .*libhdf5_openmpi`, `ok HDF5, MPICH .*libhdf5_mpich`)
+}
+
+func TestDoctorSaysWhatIsWrong(t *testing.T) {
+	t.Parallel()
+	limited := `ulimit -f 8; trap '' XFSZ; exec "$0" doctor --mpi-lib libc.so.6 --dir "$1"`
+	dir := t.TempDir()
+	outcome := testenv.Command{Words: []string{"sh", "-c", limited, testenv.Binary(t), dir}}.Run(t, 0)
+	checkLines(t, outcome.Stdout, "no library libc.so.6 is not an MPI library", "no writing ", "note file size 4 KiB")
+	if left := testenv.Tree(t, dir); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+}

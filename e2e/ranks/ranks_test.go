@@ -1,0 +1,94 @@
+package ranks_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mlior/mlior/internal/libmpi/mpitest"
+	"github.com/mlior/mlior/internal/testenv"
+)
+
+var (
+	libraryOf = map[testenv.Launcher]string{testenv.OpenMPI: "libmpi.so.40", testenv.MPICH: "libmpich.so.12"}
+	familyOf  = map[testenv.Launcher]string{testenv.OpenMPI: "Open MPI", testenv.MPICH: "MPICH"}
+	otherOf   = map[testenv.Launcher]testenv.Launcher{testenv.OpenMPI: testenv.MPICH, testenv.MPICH: testenv.OpenMPI}
+)
+
+func eachMPI(t *testing.T, test func(*testing.T, testenv.Launcher)) {
+	t.Parallel()
+	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		t.Parallel()
+		test(t, launcher)
+	})
+}
+
+// checkRuns runs a command that takes IOR's options, and checks who its ranks were.
+func checkRuns(t *testing.T, words []string, ranks int, family string) {
+	t.Helper()
+	dir := t.TempDir()
+	outcome := testenv.Command{Words: append(words, "-w", "-R", "--result", "result.json"), Dir: dir}.Run(t, 0)
+	file := testenv.Result(t, filepath.Join(dir, "result.json"))
+	if got := file.Context; got.Ranks != ranks || !strings.Contains(got.MPI, "("+family+" ") || file.Runs[0].Phases[1].Bytes != int64(ranks)<<20 {
+		t.Errorf("%v ran as %+v", words, got)
+	}
+	if strings.Count(outcome.Stdout, "Max Write:") != 1 || len(testenv.Tree(t, dir)) != 1 {
+		t.Errorf("%v left %v and printed %s", words, testenv.Tree(t, dir), outcome.Stdout)
+	}
+}
+
+// checkRefused expects one message for the whole job, and no file.
+func checkRefused(t *testing.T, command testenv.Command, code int, wanted ...string) {
+	t.Helper()
+	command.Dir = t.TempDir()
+	outcome := command.Run(t, code)
+	for _, words := range append(wanted, "mlior: ") {
+		if strings.Count(outcome.Stderr, words) != 1 {
+			t.Errorf("want %q once in: %s", words, outcome.Stderr)
+		}
+	}
+	if left := testenv.Tree(t, command.Dir); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+}
+
+func TestOneBinaryJoinsEitherLaunchersRanks(t *testing.T) {
+	eachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		mpitest.ParallelHDF5(t, launcher)
+		checkRuns(t, launcher.Mlior(t, 2, "--np", "2", "-a", "HDF5", "-c"), 2, familyOf[launcher])
+	})
+}
+
+func TestALoneRankLoadsMPIWhenItNeedsIt(t *testing.T) {
+	eachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		library := mpitest.Library(t, libraryOf[launcher])
+		checkRuns(t, []string{testenv.Binary(t), "-a", "MPIIO", "-i", "2", "--mpi-lib", library}, 1, familyOf[launcher])
+	})
+}
+
+func TestTheOtherFamilysLibraryIsAnError(t *testing.T) {
+	eachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		library := mpitest.Library(t, libraryOf[otherOf[launcher]])
+		checkRefused(t, testenv.Command{Words: launcher.Mlior(t, 3, "-k", "--mpi-lib", library)}, 1, library, "does not match the launcher")
+	})
+}
+
+func TestHDF5ForTheOtherMPIIsRefused(t *testing.T) {
+	eachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		setting := "MLIOR_HDF5_LIB=" + mpitest.ParallelHDF5(t, otherOf[launcher])
+		checkRefused(t, testenv.Command{Words: launcher.Mlior(t, 2, "-k", "-a", "HDF5"), Env: []string{setting}}, 2, "built for another MPI")
+	})
+}
+
+func TestNpMustAgreeWithTheLauncher(t *testing.T) {
+	eachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		checkRefused(t, testenv.Command{Words: launcher.Mlior(t, 3, "-k", "--np", "2")}, 2, "--np 2 conflicts with the 3 ranks")
+	})
+}
+
+func TestALibraryThatIsNoMPIIsBadInput(t *testing.T) {
+	t.Parallel()
+	for library, want := range map[string]string{"./absent.so": "no such library", "libc.so.6": "not an MPI library"} {
+		checkRefused(t, testenv.Command{Words: []string{testenv.Binary(t), "-k", "-a", "MPIIO", "--mpi-lib", library}}, 2, "--mpi-lib "+library, want)
+	}
+}
