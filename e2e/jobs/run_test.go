@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -172,6 +174,7 @@ func TestResumeAfterAKill(t *testing.T) {
 	b := newBench(t)
 	args := b.job(`steps: [{workload: dataset, options: {samples: 8, sample-size: 4K}}, {name: one, workload: train, ranks: 1},
         {size-per-rank: 256K}, {name: two, workload: train, ranks: 1}]`, "--np", "2", "--resume")
+	b.command("MLIOR_FAULT=op=write path=point-1- kill", args...).Run(t, -1) // before anything is measured
 	b.command("MLIOR_FAULT=op=read path=point-3- kill", args...).Run(t, -1)
 	b.equal(b.each(status), []string{"ok", "ok", "running"})
 	before := b.result()
@@ -188,6 +191,23 @@ func TestResumeAfterAKill(t *testing.T) {
 	if after := b.result(); !after.Runs[1].Phases[0].Began.Equal(before.Runs[1].Phases[0].Began) || !after.Began.Equal(before.Began) {
 		t.Error("a finished point ran again")
 	}
+	b.checkTidy()
+}
+
+func TestASignalDuringAResumeLosesNothing(t *testing.T) {
+	b := newBench(t)
+	b.command("MLIOR_FAULT=op=write path=point-2- errno=EIO", b.job(threePoints)...).Run(t, 1)
+	process := b.command("MLIOR_FAULT=op=write delay=1s", b.job(threePoints, "--resume")...).Start(t)
+	for began := time.Now(); b.result().Status != result.Running && time.Since(began) < time.Minute; {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if err := process.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	if out := process.Finish(t); out.Code != 128+int(syscall.SIGTERM) {
+		t.Errorf("%+v", out)
+	}
+	b.equal(b.each(status), []string{"ok", "ok", "interrupted"})
 	b.checkTidy()
 }
 

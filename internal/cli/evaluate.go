@@ -13,7 +13,6 @@ import (
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/jobs"
 	"github.com/mlior/mlior/mpi"
@@ -95,6 +94,9 @@ func (c *evaluateCommand) execute() error {
 		c.label = filepath.Base(out)
 	}
 	return c.runJob(c.flags, c.label, report, func(ctx context.Context, comm *mpi.Comm, save saveFunc) (*result.File, error) {
+		if comm.Rank() == 0 {
+			_ = os.Remove(report) // an earlier one must not outlive its result, should this evaluation fail
+		}
 		return c.evaluation.Run(ctx, comm, save)
 	})
 }
@@ -115,11 +117,5 @@ func (c *evaluateCommand) prepare(report string) error {
 		}
 		return exit.Usagef("--out %s: cannot make the folder: %w", c.out, err)
 	}
-	if err := page.CheckTarget(report); err != nil {
-		return err
-	}
-	if _, err := record.New(c.flags.result, result.Context{}); err != nil || reportErr != nil {
-		return err
-	}
-	return os.Remove(report) // it must not outlive its result, should this evaluation fail
+	return page.CheckTarget(report)
 }

@@ -150,13 +150,13 @@ func (c *jobCommand) checkOutputs() (*result.File, error) {
 	switch {
 	case err != nil && c.resume:
 		return nil, exit.Usagef("--resume: %w", err)
-	case err != nil || !hasPhases(earlier):
+	case err != nil || earlier.DryRun || len(earlier.Runs) == 0:
 		return nil, nil // the recorder refuses a file that is not a result
 	case c.flags.dryRun && !c.force:
 		return nil, exit.Usagef("%s holds measurements, which a dry run would replace: leave out --result, or add --force", c.flags.result)
 	case c.resume:
 		return earlier, nil
-	case earlier.Job != nil && earlier.Status != result.OK && !c.force:
+	case earlier.Job != nil && earlier.Status != result.OK && !c.force && (hasPhases(earlier) || len(earlier.Job.Folders) > 0):
 		return nil, exit.Usagef("%s holds a job that did not finish: add --resume to continue it, or --force to start afresh", c.flags.result)
 	}
 	return nil, nil

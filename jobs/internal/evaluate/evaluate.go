@@ -103,7 +103,19 @@ func (r Request) Run(run *runner.Runner) error {
 		job.Notes = append(job.Notes, fmt.Sprintf("%d of %s did not fit the budget: raise --budget for whole curves and %d repetitions.",
 			clock.refused, verdict.Plural(len(turns), "run"), Repetitions))
 	}
+	if most := mostBytes(run.File.Runs); most > 0 {
+		job.Notes = append(job.Notes, fmt.Sprintf("No phase moved more than %s. A client cannot see whether a server's cache held that.", units.Bytes(most)))
+	}
 	return err
+}
+
+func mostBytes(runs []result.Run) (most int64) {
+	for _, run := range runs {
+		for _, phase := range run.Phases {
+			most = max(most, phase.Bytes)
+		}
+	}
+	return most
 }
 
 // points sizes every slot. The first so many are essential.

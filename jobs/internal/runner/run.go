@@ -30,6 +30,7 @@ type Runner struct {
 	done     map[string]bool        // turns, by key
 	datasets map[*sweep.Point]error // how making each has gone in this launch
 	failures []error
+	begun    bool
 	nextSave time.Time
 }
 
@@ -63,6 +64,15 @@ func (r *Runner) Run(turns []Turn, admit func(Turn) bool) error {
 
 // take runs and records one turn. Its error ends the job.
 func (r *Runner) take(turn Turn, label string) error {
+	// The first save records the job's folder, and puts resumed runs back, before a kill can lose them.
+	if !r.begun {
+		r.begun = true
+		starting := r.Plan.Planned(turn)
+		starting.Status = result.Running
+		if err := r.save([]result.Run{starting}); err != nil {
+			return err
+		}
+	}
 	runs, err := r.measure(turn, label)
 	if err != nil && !slices.ContainsFunc(runs, unfinished) && exit.Code(err) != exit.Unmet {
 		failed := r.Plan.Planned(turn)

@@ -39,8 +39,8 @@ func (r *Runner) reword(runs []result.Run) {
 	if r.File.Job.BudgetSeconds != nil {
 		cure = "raise --budget"
 	}
-	for _, run := range runs {
-		for _, own := range run.Phases {
+	for at := range runs {
+		for _, own := range unshare(&runs[at]) {
 			for i, warning := range own.Warnings {
 				if evidence, _, hasCure := strings.Cut(warning.Message, "; "); hasCure && warning.Code == result.ShortPhase {
 					own.Warnings[i].Message = evidence + "; " + cure
@@ -48,6 +48,15 @@ func (r *Runner) reword(runs []result.Run) {
 			}
 		}
 	}
+}
+
+// unshare gives a run its own phases and warnings, since a signal may have an earlier copy saved at any moment.
+func unshare(run *result.Run) []result.Phase {
+	run.Phases = slices.Clone(run.Phases)
+	for i := range run.Phases {
+		run.Phases[i].Warnings = slices.Clone(run.Phases[i].Warnings)
+	}
+	return run.Phases
 }
 
 // key identifies the turn that a run came from.
@@ -109,7 +118,7 @@ func markNoise(points []*verdict.Point) {
 		var pooled []result.Phase
 		last := map[result.PhaseName]*result.Phase{}
 		for _, run := range point.Runs {
-			for i := range run.Phases {
+			for i := range unshare(run) {
 				if own := &run.Phases[i]; own.Epoch == nil || !own.Epoch.Warm {
 					pooled, last[own.Name] = append(pooled, *own), own
 				}

@@ -32,6 +32,14 @@ var (
 	ramPattern      = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)? ?(%(?: of)?|x|×|\*|times)? ?(?:ram|memory)$`)
 )
 
+// wholeNumber also reads 8.0, as programs that write JSON may put it. It reads 010 as ten.
+func wholeNumber(text string) (int, error) {
+	if whole, zeros, _ := strings.Cut(text, "."); strings.Trim(zeros, "0") == "" {
+		text = whole
+	}
+	return strconv.Atoi(text)
+}
+
 func tidy(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), " ")) }
 
 // ParseCount reads "8", "all", "15%", "doubling" or "doubling from 4 to 50%".
@@ -66,7 +74,7 @@ func parseBound(text string) (bound, error) {
 		}
 		return bound{percent: percent}, nil
 	}
-	number, err := strconv.Atoi(text)
+	number, err := wholeNumber(text)
 	if err != nil || number < 1 || number > maxCount {
 		return bound{}, errors.New(`write a whole number from 1, a share such as 15%, "all", or "doubling from 1 to 64"`)
 	}

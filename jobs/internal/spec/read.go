@@ -75,7 +75,7 @@ func (j *Job) readKey(origin string, node tree.Node) error {
 	case "dir":
 		j.Dir, err = text(node)
 	case "repetitions":
-		if j.Repetitions, _ = strconv.Atoi(node.Text); j.Repetitions < 1 || j.Repetitions > MaxRepetitions {
+		if j.Repetitions, _ = wholeNumber(node.Text); j.Repetitions < 1 || j.Repetitions > MaxRepetitions {
 			err = fmt.Errorf("%s: write a whole number from 1 to %d", quote(node.Text), MaxRepetitions)
 		}
 	case "steps":
@@ -262,7 +262,8 @@ func unknownStepKey(workload result.Workload, key string) error {
 		return fmt.Errorf("unknown key here: it is an option of %s, so put it under options or sweep", workload)
 	}
 	return fmt.Errorf("unknown key%s", cmp.Or(
-		suggest.Hint(key, slices.Concat(stepKeys, settingKeys)), suggest.Hint(key, settingNames(workload))))
+		suggest.Hint(key, slices.Concat(stepKeys, settingKeys)), suggest.Hint(key, settingNames(workload)),
+		"; a step has "+strings.Join(slices.Concat(stepKeys, settingKeys), ", ")))
 }
 
 func (s *Step) add(origin string, node tree.Node, swept bool) error {

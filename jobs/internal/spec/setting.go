@@ -173,6 +173,9 @@ var switchWords = map[string]string{
 	"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false",
 }
 
+// cures stand in for strconv's errors, by the kind of flag.
+var cures = map[string]string{"bool": "write true or false", "float64": "write a number, such as 0.5"}
+
 func (r valueReader) readOne(text string) (Value, error) {
 	if r.IsSize() {
 		amount, err := ParseAmount(text)
@@ -186,12 +189,12 @@ func (r valueReader) readOne(text string) (Value, error) {
 	if word, isSwitch := switchWords[tidy(text)]; isSwitch && (kind == "bool" || kind == "count") {
 		text = word
 	}
-	if number, err := strconv.ParseInt(text, 10, 64); err == nil && strings.Contains(kind, "int") {
-		text = strconv.FormatInt(number, 10) // pflag reads 010 as octal
+	if number, err := wholeNumber(text); err == nil && strings.Contains(kind, "int") {
+		text = strconv.Itoa(number) // pflag reads 010 as octal
 	}
 	if err := r.flag.Value.Set(text); err != nil {
-		if number, ok := errors.AsType[*strconv.NumError](err); ok {
-			err = fmt.Errorf("%w for a value of type %s", number.Err, kind)
+		if _, fromStrconv := errors.AsType[*strconv.NumError](err); fromStrconv {
+			err = errors.New(cmp.Or(cures[kind], "write a whole number"))
 		}
 		return Value{}, err
 	}

@@ -120,7 +120,7 @@ func TestRefusals(t *testing.T) {
 		{twoKinds, "ranks", "write KEY=VALUE"},
 		{twoKinds, "thraeds=2", "--set thraeds: no step of a.yaml has this key; did you mean threads?"},
 		{twoKinds, "steps.c.ranks=2", "no such step; the job has a, b"},
-		{twoKinds, "b.threads=many", `--set b.threads: "many"`},
+		{twoKinds, "b.threads=many", `--set b.threads: "many": write a whole number`},
 	} {
 		_, err := Read("a.yaml", []byte(test.text), strings.Fields(test.override))
 		if exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), test.want) {
@@ -131,7 +131,7 @@ func TestRefusals(t *testing.T) {
 
 func TestCounts(t *testing.T) {
 	for text, want := range map[string][]int{
-		"8": {8}, "ALL": {100}, "7%": {7}, "15 % of nodes": {15}, "0.1%": {1}, "12.5%": {13},
+		"8": {8}, "8.0": {8}, "ALL": {100}, "7%": {7}, "15 % of nodes": {15}, "0.1%": {1}, "12.5%": {13},
 		"doubling": {1, 2, 4, 8, 16, 32, 64, 100}, "doubling to 8": {1, 2, 4, 8}, "doubling from 12 to 50%": {12, 24, 48, 50},
 	} {
 		count, err := ParseCount(text)

@@ -84,7 +84,7 @@ func decodeYAML(data []byte) (any, error) {
 		if err := stream.Decode(&document); errors.Is(err, io.EOF) {
 			return value, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, yamlError(data, err)
 		}
 		next, err := new(budget).fromYAML(document.Content[0], 0)
 		switch {
@@ -98,10 +98,16 @@ func decodeYAML(data []byte) (any, error) {
 	}
 }
 
-// untab makes blanks of indentation that YAML forbids: no-break spaces, as pasting from a web
-// page leaves, and tabs, where no line is indented in another way.
+func yamlError(data []byte, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if bytes.Contains(data, []byte("\n\t")) || bytes.Contains(data, []byte(" \t")) {
+		message += "; indent with blanks, not tabs"
+	}
+	return fmt.Errorf("not valid YAML: %s", message)
+}
+
+// untab makes blanks of the tabs that YAML forbids, where no line is indented in another way.
 func untab(data []byte) []byte {
-	data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" "))
 	if bytes.Contains(data, []byte("\n ")) {
 		return data
 	}

@@ -68,6 +68,7 @@ func Read(name string, data []byte) (Node, error) {
 	if int64(len(data)) > MaxBytes {
 		return Node{}, fmt.Errorf("it is larger than the limit of %s", units.Bytes(MaxBytes))
 	}
+	data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" ")) // as pasting from a web page leaves
 	// Option names hold dots, which viper would otherwise take for nesting.
 	config := viper.NewWithOptions(viper.KeyDelimiter("\x00"), viper.WithDecoderRegistry(decoders{}))
 	config.SetConfigType(format(name, data))

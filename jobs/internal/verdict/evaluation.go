@@ -117,14 +117,18 @@ func (a *answer) curve(subject, name string, unit result.Unit, readings []Readin
 	case last == 0:
 		a.say("%s reach %s with %s, the only count measured.", subject, top, ranks)
 	case level == last:
-		a.say("%s are highest at the most tried, %s: %s%s.", subject, ranks, top, a.noise(peak, readings[last-1]))
+		if a.noise(peak, readings[last-1]) == "" {
+			a.say("%s have not levelled off by %s, at %s.", subject, ranks, top)
+		} else {
+			a.say("%s reach %s with %s, within noise of %d.", subject, top, ranks, readings[last-1].ranks())
+		}
 	case readings[last].Value < fallShare*peak.Value:
 		a.say("%s peak at %s with %s, and fall to %s with %d%s.", subject, top, Plural(peak.ranks(), "rank"),
 			Format(readings[last].Value, unit), readings[last].ranks(), a.noise(peak, readings[last]))
 	case level == 0:
 		a.say("%s gain little beyond %s, and peak at %s.", subject, ranks, top)
 	default:
-		a.say("%s level off from %s%s, and peak at %s.", subject, ranks, a.noise(readings[level], readings[level-1]), top)
+		a.say("%s level off by %s, and peak at %s.", subject, ranks, top)
 	}
 	a.unsure = a.unsure || len(peak.Samples) < minRepetitions
 	for _, reading := range readings {
@@ -194,17 +198,19 @@ func (a *answer) judgeHalf(write, read Reading) {
 		a.say("Not shown: the ratio means nothing with %s.", Codes(codes))
 		return
 	}
-	word := "Yes"
-	if share.Value < 0.5 {
-		word = "No"
-	}
 	half := Reading{}
 	for _, sample := range read.Samples {
 		half.Samples = append(half.Samples, sample/2)
 	}
+	word, doubt := "Yes", ""
+	if a.noise(write, half) != "" {
+		word, doubt = "Unclear", ", which is within noise of half"
+	} else if share.Value < 0.5 {
+		word = "No"
+	}
 	a.figure("write/read", share, result.UnitRatio)
 	// Rounding down keeps 49.7% from reading as the 50% that it missed.
-	a.say("%s: the best write is %.0f%% of the best read%s.", word, math.Floor(100*share.Value), a.noise(write, half))
+	a.say("%s: the best write is %.0f%% of the best read%s.", word, math.Floor(100*share.Value), doubt)
 }
 
 func perCost(sequential []*Point, cost float64) result.Answer {

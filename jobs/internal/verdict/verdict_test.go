@@ -197,10 +197,10 @@ func TestEvaluation(t *testing.T) {
 	want := []string{
 		"It writes 1.50 GiB/s and reads 2.00 GiB/s. At random in 4 KiB it writes at 1,000 IOPS and reads at 2,000 IOPS.",
 		"At best it writes 4.00 GiB/s (4 ranks) and reads 4.00 GiB/s (2 ranks). It was not tried with more than 4 ranks.",
-		"Sequential writes level off from 4 ranks, and peak at 4.20 GiB/s. " +
-			"Sequential reads are highest at the most tried, 8 ranks: 12.00 GiB/s. " +
+		"Sequential writes level off by 4 ranks, and peak at 4.20 GiB/s. " +
+			"Sequential reads have not levelled off by 8 ranks, at 12.00 GiB/s. " +
 			"4 KiB writes peak at 2,000 IOPS with 2 ranks, and fall to 500 IOPS with 8. " +
-			"4 KiB reads are highest at the most tried, 8 ranks: 8,000 IOPS. There were too few repetitions to be sure.",
+			"4 KiB reads have not levelled off by 8 ranks, at 8,000 IOPS. There were too few repetitions to be sure.",
 		"With 8 ranks, writes lose 75%, 1.05 GiB/s against 4.20 GiB/s; reads gain 1%, 12.10 GiB/s against 12.00 GiB/s (within noise).",
 		"No: the best write is 35% of the best read. A checkpoint of 55.88 GiB saved at 2.00 GiB/s and loaded at 4.00 GiB/s; " +
 			"at those rates GPT-3 13B (172 GiB) would take 85.7 s to save and 42.9 s to load.",
@@ -216,6 +216,9 @@ func TestEvaluationClaimsNothingUnsupported(t *testing.T) {
 	if !strings.Contains(got[0], "may overstate the storage (cached-read)") || got[3] != "Not measured: only one rank ran." ||
 		got[4] != "Not shown: the ratio means nothing with cached-read." {
 		t.Errorf("%q", got)
+	}
+	if got = texts(Evaluate(Points(thrice(StepPerProcess, 1, 0.499, 1)), nil)); !strings.HasPrefix(got[4], "Unclear: the best write is 49%") {
+		t.Error(got[4])
 	}
 	for _, text := range texts(Evaluate(Points(changed(thrice(StepPerProcess, 8, 1, 1), failed)), new(1.0))) {
 		if text != "Not measured." {
