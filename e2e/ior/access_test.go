@@ -2,6 +2,8 @@ package ior_test
 
 import (
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -100,8 +102,8 @@ func TestCollectiveCallsUnderEachMPI(t *testing.T) {
 		b := newBench(t, 3)
 		b.launcher = launcher
 		b.write("script", "IOR START\napi=MPIIO,numTasks=2,collective=1\nRUN\ncollective=0\nRUN\napi=POSIX,collective=1\n")
-		r := b.run(0, "-f script -o f -w -R -C -e -t 4k -b 8k")
-		const test = "open:f w8 w12 sync close open:f r0 r4 close"
+		r := b.run(0, "-f script -o data -w -R -C -e -t 4k -b 8k")
+		const test = "open:data w8 w12 sync close open:data r0 r4 close"
 		if r.story(1) != test+" "+test+" "+test || r.story(2) != "" {
 			t.Errorf("rank 1: %s\nrank 2: %s", r.story(1), r.story(2))
 		}
@@ -133,5 +135,10 @@ func TestFilesOfEachTaskHaveItsOwnSize(t *testing.T) {
 
 func TestDualMount(t *testing.T) {
 	b := newBench(t, 1)
-	b.contains(b.run(2, "-F -y -o mount").Stderr, "/data.00000000")
+	for node := range 64 {
+		b.must(os.Mkdir(b.path(fmt.Sprint("mount", node)), 0o700))
+	}
+	if story := b.run(0, "-w -F -y -o mount").story(0); !regexp.MustCompile(`^open:mount\d+/data\.00000000 w0 `).MatchString(story) {
+		t.Error(story)
+	}
 }

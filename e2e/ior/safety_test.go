@@ -1,6 +1,7 @@
 package ior_test
 
 import (
+	"encoding/binary"
 	"os"
 	"strings"
 	"testing"
@@ -29,6 +30,16 @@ func TestForeignFilesSurvive(t *testing.T) {
 		t.Error("the notes changed")
 	}
 	b.leaves("empty", "link", "notes", "notes.00000000", "script")
+}
+
+func TestListOfIntegersIsNotTakenForBenchmarkData(t *testing.T) {
+	b := newBench(t, 1)
+	var integers []byte
+	for i := range uint64(1 << 15) {
+		integers = binary.LittleEndian.AppendUint64(integers, i)
+	}
+	b.write("indexes", string(integers))
+	b.refuses("-o indexes", "not benchmark data")
 }
 
 func TestForeignFileIsNotRemovedAfterBeingWrittenInto(t *testing.T) {

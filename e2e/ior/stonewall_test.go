@@ -37,6 +37,18 @@ func TestShiftedReadAfterTimeLimitReadsJustWhatWasWritten(t *testing.T) {
 	}
 }
 
+func TestLaterTestOfAScriptReadsJustWhatWasWritten(t *testing.T) {
+	b := newBench(t, 2)
+	b.fault = slowTask
+	b.write("script", "IOR START\nwriteFile=1,keepFile=1,deadlineForStonewalling=0.05\nRUN\nwriteFile=0,checkRead=1,keepFile=0,deadlineForStonewalling=0\n")
+	r := b.run(0, "-f script -F -C -G 1 -t 4k -b 1g")
+	b.readsWhatWasWritten(r)
+	if share := r.file.Runs[1].Phases[0].SameHostShare; share == nil || *share != 1 {
+		t.Errorf("share read on the writer's host: %v", share)
+	}
+	b.leaves("script")
+}
+
 func TestWearOutAndStatusFile(t *testing.T) {
 	b := newBench(t, 2)
 	b.fault = slowTask

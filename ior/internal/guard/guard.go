@@ -75,7 +75,11 @@ func (g *Guard) isBenchmarkData(test *option.Test, place place) bool {
 	if disposable, known := g.disposable[place.path]; known && (disposable || place.info.Mode().IsRegular()) {
 		return disposable
 	}
-	recognized, _ := payload.Recognize(place.path, test.Signature) // what cannot be read is not known to be ours
+	var signatures []int32
+	if test.Signature != 0 { // 0 means none, and would vouch for any list of integers from 0
+		signatures = append(signatures, test.Signature)
+	}
+	recognized, _ := payload.Recognize(place.path, signatures...) // what cannot be read is not known to be ours
 	return recognized
 }
 

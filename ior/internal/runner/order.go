@@ -112,12 +112,14 @@ func (r *repetition) assign(checking bool) (own assignment, all []assignment, er
 		if !r.Write {
 			limit, err = r.loadStatus(limit)
 		}
+		wrote := r.writtenTransfers()
 		for _, source := range sources {
-			if r.wrote != nil {
-				limit = r.wrote[source]
+			task := assignment{source, limit}
+			if wrote != nil {
+				task.limit = min(limit, wrote[source])
 			}
-			all = append(all, assignment{source, limit})
-			table = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(table, uint64(source)), uint64(limit))
+			all = append(all, task)
+			table = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(table, uint64(source)), uint64(task.limit))
 		}
 	}
 	entry := r.comm.Broadcast(table)[r.rank*entryBytes:]

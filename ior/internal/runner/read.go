@@ -104,7 +104,7 @@ func (p *pass) reads() *phase.Reads {
 		return p.path, p.steps.walk.Sample(position/p.Transfer) + position%p.Transfer
 	}}
 	earlier, known := p.suite.written[p.names.File(0, p.number)]
-	sameBlocks := earlier.Tasks == p.geometry.Tasks && (!p.geometry.Shared || earlier.Block == p.Block) && !p.deals()
+	sameBlocks := earlier.geometry.Tasks == p.geometry.Tasks && (!p.geometry.Shared || earlier.geometry.Block == p.Block) && !p.deals()
 	reads.WriterKnown = p.Write || known && sameBlocks
 	switch hosts := p.session.Hosts; {
 	case p.picksBlocks() && p.geometry.Shared:

@@ -26,13 +26,18 @@ type suite struct {
 	output *output
 	runs   []result.Run
 
-	checked map[string]bool // back ends and shared folders that need no second look
-	// written holds the layout of files that this run wrote block by block, by task 0's name.
-	written map[string]pattern.Geometry
+	checked map[string]bool         // back ends and shared folders that need no second look
+	written map[string]earlierWrite // by the name of task 0's file
 	// touched says that a file has changed, or in the checks, that one will have by then.
 	touched bool
 	// These let the run go on to its summary, and then decide its exit code.
 	corrupt, unmet error
+}
+
+// earlierWrite describes files that a test wrote block by block and kept, for later tests.
+type earlierWrite struct {
+	geometry pattern.Geometry
+	wrote    []int64 // on rank 0, if it was in order and may have stopped early
 }
 
 // Run checks every test and then runs them. It is collective.
@@ -40,7 +45,7 @@ func Run(ctx context.Context, world *mpi.Comm, tests *option.Suite, args []strin
 	env := phase.EnvOf(ctx)
 	s := &suite{
 		Suite: tests, ctx: ctx, world: world, output: newOutput(env, world.Rank() == 0, tests, args),
-		checked: map[string]bool{}, written: map[string]pattern.Geometry{},
+		checked: map[string]bool{}, written: map[string]earlierWrite{},
 	}
 	err := s.checkAlike()
 	if err == nil {

@@ -13,7 +13,7 @@ import (
 // The bounds on the transfers that a log holds. Only a longer phase pays for printing them.
 const (
 	fewestLogged = 1 << 10
-	mostLogged   = 1 << 20
+	mostLogged   = 1 << 19
 )
 
 // transferLog is the file that savePerOpDataCSV asks for.

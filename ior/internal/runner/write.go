@@ -26,11 +26,6 @@ func (r *repetition) write() error {
 	if err != nil {
 		return err
 	}
-	if first := r.names.File(0, r.number); r.deals() {
-		delete(r.suite.written, first)
-	} else if r.Keep {
-		r.suite.written[first] = r.geometry
-	}
 	if r.MayStopEarly() {
 		r.wrote = cluster.Gather(r.comm, p.outcome.Reached)
 		r.cutShort = cluster.Sum(r.comm, p.outcome.Reached*r.Transfer) < r.geometry.TotalBytes()
@@ -38,5 +33,30 @@ func (r *repetition) write() error {
 			err = r.storeStatus(slices.Max(r.wrote))
 		}
 	}
+	r.remember()
 	return p.conclude(measured, nil, err)
+}
+
+// remember is not collective.
+func (r *repetition) remember() {
+	switch first := r.names.File(0, r.number); {
+	case r.deals() || !r.Keep:
+		delete(r.suite.written, first)
+	case r.RandomOffset > 0:
+		r.suite.written[first] = earlierWrite{geometry: r.geometry}
+	default:
+		r.suite.written[first] = earlierWrite{r.geometry, r.wrote}
+	}
+}
+
+// writtenTransfers returns how far each task got, or nil if that is unknown or all the way.
+// It is for rank 0.
+func (r *repetition) writtenTransfers() []int64 {
+	if r.Write {
+		return r.wrote
+	}
+	if earlier := r.suite.written[r.names.File(0, r.number)]; earlier.geometry == r.geometry && r.RandomOffset == 0 {
+		return earlier.wrote
+	}
+	return nil
 }
