@@ -13,6 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/clock"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/posix"
 )
 
 // longestNap keeps a sleeping worker quick to notice a failure.
@@ -167,19 +168,13 @@ func (w *Worker) NoteFlushed() { w.counts.unsynced = 0 }
 
 // SyncFolder makes a folder's entries durable.
 func (w *Worker) SyncFolder(dir string) error {
-	return w.Call(Syncing, dir, func() error {
-		err := withOpen(dir, unix.Fsync)
-		if errors.Is(err, unix.EINVAL) {
-			return nil // the file system has no such thing to flush
-		}
-		return err
-	})
+	return w.Call(Syncing, dir, func() error { return posix.SyncFolder(dir) })
 }
 
 // SyncFileSystem flushes everything on dir's file system, which suits many small files.
 // Call it from the first worker, once the others are done.
 func (w *Worker) SyncFileSystem(dir string) error {
-	err := w.Call(Syncing, dir, func() error { return withOpen(dir, unix.Syncfs) })
+	err := w.Call(Syncing, dir, func() error { return syncFileSystem(dir) })
 	if err == nil {
 		for _, worker := range w.task.workers {
 			worker.NoteFlushed()
@@ -188,13 +183,13 @@ func (w *Worker) SyncFileSystem(dir string) error {
 	return err
 }
 
-func withOpen(path string, call func(fd int) error) error {
-	file, err := os.Open(path)
+func syncFileSystem(dir string) error {
+	file, err := os.Open(dir)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return call(int(file.Fd()))
+	return unix.Syncfs(int(file.Fd()))
 }
 
 // count records one finished transfer.
