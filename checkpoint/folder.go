@@ -100,7 +100,7 @@ func (r *runner) checkDir() error {
 		} else if err != nil {
 			return err
 		}
-		r.session.Own(dir) // it goes if it is empty in the end
+		r.session.Own(filepath.Clean(dir)) // it goes if it is empty in the end
 		r.session.Run.Target, err = host.FileSystem(dir)
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/phase"
@@ -68,7 +70,7 @@ func (r *runner) checkFiles(a *assignment) error {
 		}
 		var info fs.FileInfo
 		err := r.session.Watch("inspect", t.path, func() (err error) {
-			info, err = os.Stat(t.path)
+			info, err = freshInfo(t.path)
 			return err
 		})
 		switch want := r.fileBytes(&t.File); {
@@ -85,6 +87,16 @@ func (r *runner) checkFiles(a *assignment) error {
 		}
 	}
 	return nil
+}
+
+// freshInfo opens the file, since NFS may answer a bare stat from before another host's writes.
+func freshInfo(path string) (fs.FileInfo, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return file.Stat()
 }
 
 // evict empties the writers' caches too: some file systems serve a read from there.

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 
 	"github.com/mlior/mlior/checkpoint/internal/plan"
-	"github.com/mlior/mlior/checkpoint/internal/store"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/posix"
 )
 
 // aim points an assignment at one step's files, before the clock starts.
@@ -58,7 +58,7 @@ func (r *runner) moveAlone(w *phase.Worker, t *task, direction storage.Direction
 	err = w.Finish(file, writes, r.transferPart(w, file, t))
 	if err == nil && writes && t.IsFirst() && r.hasOwnFolder(t) {
 		folder := filepath.Dir(t.path)
-		return w.Call(phase.Syncing, folder, func() error { return store.SyncFolder(folder) })
+		return w.Call(phase.Syncing, folder, func() error { return posix.SyncFolder(folder) })
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mlior/mlior/checkpoint/internal/report"
@@ -194,7 +195,7 @@ func (r *runner) record(measured *result.Phase, pass result.CheckpointPass) erro
 		}
 		*passes = append(*passes, pass)
 		run.Checkpoint = &figures
-		phases := append(run.Phases[:len(run.Phases):len(run.Phases)], *measured)
+		phases := append(slices.Clip(run.Phases), *measured)
 		conclude(&figures, phases, r.savesOf(&figures, phases), time.Duration(r.config.mtbf), r.traits)
 		report.Pass(r.session.Env.Out, measured, &pass)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -132,7 +133,7 @@ func (s *schedule) fitWorkers() {
 		limit = 1
 	}
 	if s.workers = min(wanted, limit); s.workers < wanted {
-		s.Notes = append(s.Notes[:len(s.Notes):len(s.Notes)],
+		s.Notes = append(slices.Clip(s.Notes),
 			fmt.Sprintf("a rank has %d streams of data but works on %d at a time; launch more ranks for all to run at once", wanted, s.workers))
 	}
 	if s.transfer = int64(s.config.transfer); s.transfer > 0 {

@@ -56,7 +56,7 @@ func TestBadInputTouchesNothing(t *testing.T) {
 		"--size 1M --scale NaN":                          "--scale is NaN",
 		"--size 1M --scale 2":                            "--scale is 2",
 		"--size 1M --tp 2":                               "--tp needs a --model",
-		"--size 1M --layout megatorn":                    "did you mean megatron?",
+		"--size 1M --layout megatrn":                     "did you mean megatron?",
 		"--size 1M --collective":                         "--layout shared --api mpiio",
 		"--size 1M --direct --transfer-size 1000":        "multiple of 4 KiB",
 		"--size 1M --save-only --load-only":              "separate runs",

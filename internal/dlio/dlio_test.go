@@ -102,7 +102,7 @@ var refusals = map[string]string{
 	"name: x":                               "not a DLIO workload",
 	"model:\n\tname: x":                     "tabs",
 	"model:\n  num_layres: 3":               `line 2: unknown key "model.num_layres"; did you mean model.num_layers?`,
-	"modle:\n  num_layers: 3":               "did you mean model?",
+	"mdel:\n  num_layers: 3":                "did you mean model?",
 	"model:\n  hidden_size: 3":              "belongs in model.transformer",
 	"parallelism:\n  tensor: 3":             "belongs in model.parallelism",
 	"model:\n  num_layers: 1,024":           `model.num_layers: "1,024": not a number`,

@@ -30,19 +30,23 @@ func TestCallsCoverEveryByteOnce(t *testing.T) {
 			}
 		}
 		for name, size := range sizes {
-			slices.SortFunc(calls[name], func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
-			var end int64
-			for _, call := range calls[name] {
-				if call[0] != end || call[1] < 1 || call[1] > most || call[0]%max(1, alignment) != 0 {
-					t.Fatalf("%s: call %v follows offset %d", name, call, end)
-				}
-				end += call[1]
-			}
-			if end != size {
-				t.Fatalf("%s: calls end at %d of %d", name, end, size)
-			}
+			checkCover(t, calls[name], size, most, alignment)
 		}
 	})
+}
+
+func checkCover(t *rapid.T, calls [][2]int64, size, most, alignment int64) {
+	slices.SortFunc(calls, func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
+	var end int64
+	for _, call := range calls {
+		if call[0] != end || call[1] < 1 || call[1] > most || call[0]%max(1, alignment) != 0 {
+			t.Fatalf("call %v follows offset %d", call, end)
+		}
+		end += call[1]
+	}
+	if end != size {
+		t.Fatalf("calls end at %d of %d", end, size)
+	}
 }
 
 func TestFewShardsSpreadOverHosts(t *testing.T) {

@@ -9,12 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/storage/posix"
 )
 
 const (
@@ -27,48 +29,19 @@ const (
 func (f *Folder) Commit(step int) error {
 	commit := f.Plan.Commit(step)
 	path := filepath.Join(f.Path, commit.Name)
-	if err := cmp.Or(SyncFolder(f.StepPath(step)), SyncFolder(f.Path)); err != nil {
+	if err := cmp.Or(posix.SyncFolder(f.StepPath(step)), posix.SyncFolder(f.Path)); err != nil {
 		return err
 	}
 	var err error
 	if commit.Tracker {
-		err = writeDurably(path, commit.Content)
-	} else if err = writeDurably(path+temporary, commit.Content); err == nil {
-		err = os.Rename(path+temporary, path)
+		err = posix.WriteDurably(path, commit.Content)
+	} else if err = posix.WriteDurably(path+temporary, commit.Content); err == nil {
+		err = posix.Rename(path+temporary, path)
 	}
 	if err != nil {
 		return err
 	}
-	return SyncFolder(filepath.Dir(path))
-}
-
-// writeDurably does not truncate, so that a tracker is never empty.
-func writeDurably(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o664)
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(data); err == nil {
-		err = file.Sync()
-	}
-	return cmp.Or(err, file.Close())
-}
-
-// SyncFolder makes the names in a folder durable.
-func SyncFolder(path string) error {
-	folder, err := os.Open(path)
-	if errors.Is(err, fs.ErrPermission) { // one that may be written to, but not listed
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	// Some network file systems have no such call: their servers commit names at once.
-	if err := folder.Sync(); !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
-		return err
-	}
-	return nil
+	return posix.SyncFolder(filepath.Dir(path))
 }
 
 // errIncomplete marks a folder in which no save was finished.
@@ -76,50 +49,53 @@ var errIncomplete = errors.New("incomplete")
 
 // Newest returns the last step that was committed.
 func (f *Folder) Newest() (int, error) {
+	if tracker := f.Plan.Commit(1); tracker.Tracker {
+		return f.tracked(tracker.Name)
+	}
 	steps, err := f.steps()
 	if err != nil {
 		return 0, err
-	}
-	missing := f.Plan.Commit(1)
-	if len(steps) > 0 {
-		missing = f.Plan.Commit(steps[0])
-	}
-	if missing.Tracker {
-		content, err := readSmall(filepath.Join(f.Path, missing.Name), 1<<10)
-		if len(content) > 0 {
-			return f.tracked(strings.TrimSpace(string(content)), missing.Name)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return 0, err
-		}
-		steps = nil
 	}
 	for _, step := range steps {
 		if err := f.CheckMarker(step); !errors.Is(err, fs.ErrNotExist) {
 			return step, err
 		}
 	}
-	return 0, exit.Corruptf("the checkpoint in %s is %w: it has no commit marker %s; save it again", f.Path, errIncomplete, missing.Name)
+	return 0, f.incomplete(f.Plan.Commit(slices.Max(append(steps, 1))).Name)
 }
 
-func (f *Folder) tracked(content, name string) (int, error) {
+func (f *Folder) incomplete(marker string) error {
+	return exit.Corruptf("the checkpoint in %s is %w: it has no commit marker %s; save it again", f.Path, errIncomplete, marker)
+}
+
+// tracked returns the step that a tracker names.
+func (f *Folder) tracked(name string) (int, error) {
+	path := filepath.Join(f.Path, name)
+	data, err := readSmall(path, markerBuffer)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	content := strings.TrimSpace(string(data))
+	if content == "" {
+		return 0, f.incomplete(name)
+	}
 	if step := lastNumber(content); step > 0 && content == string(f.Plan.Commit(step).Content) {
 		return step, nil
 	}
-	return 0, exit.Corruptf("%s, offset 0: the commit marker is damaged: %.40q names no checkpoint", filepath.Join(f.Path, name), content)
+	return 0, exit.Corruptf("%s, offset 0: the commit marker is damaged: %.40q names no checkpoint", path, content)
 }
 
 // CheckMarker reads a step's marker, as each rank of a restore does first.
 func (f *Folder) CheckMarker(step int) error {
 	commit := f.Plan.Commit(step)
+	path := filepath.Join(f.Path, commit.Name)
 	if commit.Tracker {
-		newest, err := f.Newest()
+		newest, err := f.tracked(commit.Name)
 		if err == nil && newest < step {
-			return exit.Corruptf("%s, offset 0: the commit marker is stale: it names step %d, not %d", filepath.Join(f.Path, commit.Name), newest, step)
+			return exit.Corruptf("%s, offset 0: the commit marker is stale: it names step %d, not %d", path, newest, step)
 		}
 		return err
 	}
-	path := filepath.Join(f.Path, commit.Name)
 	file, err := openPlain(path)
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/internal/atomicfile"
+	"github.com/mlior/mlior/internal/storage/posix"
 )
 
 const folderPrefix = "mlior-checkpoint-"
@@ -48,12 +49,12 @@ func (f *Folder) Create() error {
 		return err
 	}
 	path := filepath.Join(f.Path, manifestName)
-	if err = writeDurably(path+temporary, data); err == nil {
+	if err = posix.WriteDurably(path+temporary, data); err == nil {
 		f.hold(path+temporary, unix.LOCK_SH) // before anyone can find it
 		err = os.Rename(path+temporary, path)
 	}
 	if err == nil {
-		err = cmp.Or(SyncFolder(f.Path), SyncFolder(filepath.Dir(f.Path)))
+		err = cmp.Or(posix.SyncFolder(f.Path), posix.SyncFolder(filepath.Dir(f.Path)))
 	}
 	if err != nil {
 		_ = f.Remove() // the first error says more
@@ -157,7 +158,7 @@ func (f *Folder) RemoveStep(step int) error {
 	if first != nil {
 		return fmt.Errorf("cannot remove all of %s: %w", f.StepPath(step), first)
 	}
-	return SyncFolder(f.Path) // so that the next save does not pay for this
+	return posix.SyncFolder(f.Path) // so that the next save does not pay for this
 }
 
 // Remove removes every checkpoint, the manifest and the folder.
