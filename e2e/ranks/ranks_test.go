@@ -55,7 +55,7 @@ func checkRefused(t *testing.T, command testenv.Command, code int, wanted ...str
 func TestOneBinaryJoinsEitherLaunchersRanks(t *testing.T) {
 	eachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
 		mpitest.ParallelHDF5(t, launcher)
-		checkRuns(t, launcher.Mlior(t, 2, "--np", "2", "-a", "HDF5", "-c"), 2, familyOf[launcher])
+		checkRuns(t, launcher.Mlior(t, 2, "--np", "2", "-a", "HDF5", "-c", "-o", "f"), 2, familyOf[launcher])
 	})
 }
 

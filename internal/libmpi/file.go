@@ -48,18 +48,21 @@ type File struct {
 	count  int32
 }
 
-// CheckPath refuses a path that the library would not take for what it says.
-func (l *Library) CheckPath(path string) error {
+// Spell returns a path as the library needs it, or why it would not open that file.
+func (l *Library) Spell(path string) (string, error) {
 	// ROMIO takes all before a colon to name a driver, and opens what follows.
 	if before, _, found := strings.Cut(path, ":"); found && (l.Family == MPICH || !strings.Contains(before, "/")) {
-		return fmt.Errorf("MPI-IO would read %q as the name of a file system driver; use a path without a colon", before+":")
+		return "", fmt.Errorf("MPI-IO would read %q as the name of a file system driver; use a path without a colon", before+":")
 	}
 	// Open MPI's ompio adds to the path in a buffer of 256 bytes, and overruns it.
 	const longestForOpenMPI = 235
 	if l.Family == OpenMPI && len(path) > longestForOpenMPI {
-		return fmt.Errorf("%w: Open MPI takes paths of up to %d bytes; use a shorter or a relative one", syscall.ENAMETOOLONG, longestForOpenMPI)
+		return "", fmt.Errorf("%w: Open MPI takes paths of up to %d bytes; use a shorter or a relative one", syscall.ENAMETOOLONG, longestForOpenMPI)
 	}
-	return nil
+	if len(path) == 1 { // Open MPI fails on a name this short
+		return "./" + path, nil
+	}
+	return path, nil
 }
 
 // OpenFile opens a file on every rank. Writing creates it if need be, and never truncates.

@@ -81,11 +81,11 @@ func (b *Backend) Close() error {
 
 // Open implements storage.Backend. Writing starts the file afresh, in the same inode.
 func (b *Backend) Open(request storage.OpenRequest) (storage.File, error) {
-	comm, err := mpiio.Openers(b.hints.Comm.Library, request)
+	comm, path, err := mpiio.Target(b.hints.Comm.Library, request)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{layout: layoutOf(request), path: request.Path, collective: request.Collective, writable: request.Direction == storage.Write}
+	f := &file{layout: layoutOf(request), path: path, collective: request.Collective, writable: request.Direction == storage.Write}
 	// Opening a dataset is then collective, and independent transfers do not keep step.
 	f.keepOpen = b.options.CollectiveMetadata && !request.Collective && comm.Size > 1
 	if err := f.check(); err != nil {
@@ -95,7 +95,7 @@ func (b *Backend) Open(request storage.OpenRequest) (storage.File, error) {
 	if f.writable {
 		open = b.library.Create
 	}
-	f.native, err = open(request.Path, libhdf5.Access{
+	f.native, err = open(path, libhdf5.Access{
 		Comm: comm, Info: b.hints.Info, Collective: request.Collective,
 		CollectiveMetadata: b.options.CollectiveMetadata, Alignment: b.options.Alignment,
 	})

@@ -59,24 +59,22 @@ func (b *Backend) Close() error {
 	return nil
 }
 
-// Openers returns the ranks that open a file together, once its path has proved usable.
-func Openers(library *libmpi.Library, request storage.OpenRequest) (*libmpi.Comm, error) {
-	if err := library.CheckPath(request.Path); err != nil {
-		return nil, err
+// Target returns the ranks that open a file together, and its path as the library needs it.
+func Target(library *libmpi.Library, request storage.OpenRequest) (comm *libmpi.Comm, path string, err error) {
+	if path, err = library.Spell(request.Path); err != nil || request.Shared == nil {
+		return library.Alone(), path, err
 	}
-	if request.Shared == nil {
-		return library.Alone(), nil
-	}
-	return libmpi.CommOf(request.Shared, "A shared file")
+	comm, err = libmpi.CommOf(request.Shared, "A shared file")
+	return comm, path, err
 }
 
 // Open implements storage.Backend.
 func (b *Backend) Open(request storage.OpenRequest) (storage.File, error) {
-	comm, err := Openers(b.hints.Comm.Library, request)
+	comm, path, err := Target(b.hints.Comm.Library, request)
 	if err != nil {
 		return nil, err
 	}
-	native, err := comm.OpenFile(request.Path, request.Direction == storage.Write, b.hints.Info)
+	native, err := comm.OpenFile(path, request.Direction == storage.Write, b.hints.Info)
 	if err != nil {
 		return nil, err
 	}
