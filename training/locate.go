@@ -120,18 +120,20 @@ func (t *Train) differingShape(set *dataset.Set) string {
 		return "" // it has changed the other numbers
 	}
 	regrouped := set.Format.OneFile() || set.Format == format.Files
-	for flag, differs := range map[string]bool{
-		"samples":          t.samples != set.Samples,
-		"sample-size":      int64(t.sampleSize) != set.Mean(),
-		"sample-stdev":     int64(t.sampleStdev) != set.SampleStdev,
-		"files":            t.files != set.Parts && (!regrouped || t.files == 0 || set.Samples%t.files != 0),
-		"samples-per-file": !regrouped && min(t.samplesPerFile, set.Samples) != set.SamplesPerPart,
-	} {
-		if differs && t.given(flag) {
-			return flag
-		}
+	switch {
+	case t.given("samples") && t.samples != set.Samples:
+		return "samples"
+	case t.given("sample-size") && int64(t.sampleSize) != set.Mean():
+		return "sample-size"
+	case t.given("sample-stdev") && int64(t.sampleStdev) != set.SampleStdev:
+		return "sample-stdev"
+	case t.given("files") && t.files != set.Parts && (!regrouped || set.Samples%t.files != 0):
+		return "files"
+	case t.given("samples-per-file") && !regrouped && min(t.samplesPerFile, set.Samples) != set.SamplesPerPart:
+		return "samples-per-file"
+	default:
+		return ""
 	}
-	return ""
 }
 
 func (t *Train) findUsers(ctx context.Context, r *recipe, dir string) (*dataset.Set, error) {

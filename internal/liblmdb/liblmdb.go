@@ -7,9 +7,7 @@ package liblmdb
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
-	"strings"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -27,8 +25,8 @@ const (
 )
 
 var lib struct {
-	strerror, envCreate, envOpen, envClose, envSetMapSize, envInfo, envStat dl.Func
-	txnBegin, txnCommit, txnAbort, dbiOpen, get, put                        dl.Func
+	strerror, envCreate, envOpen, envClose, envSetMapSize dl.Func
+	txnBegin, txnCommit, txnAbort, dbiOpen, get, put      dl.Func
 }
 
 // Load finds the library, once.
@@ -37,8 +35,8 @@ var Load = sync.OnceValue(func() error {
 	if err == nil {
 		err = library.Bind(map[string]*dl.Func{
 			"mdb_strerror": &lib.strerror, "mdb_env_create": &lib.envCreate, "mdb_env_open": &lib.envOpen,
-			"mdb_env_close": &lib.envClose, "mdb_env_set_mapsize": &lib.envSetMapSize, "mdb_env_info": &lib.envInfo,
-			"mdb_env_stat": &lib.envStat, "mdb_txn_begin": &lib.txnBegin, "mdb_txn_commit": &lib.txnCommit,
+			"mdb_env_close": &lib.envClose, "mdb_env_set_mapsize": &lib.envSetMapSize,
+			"mdb_txn_begin": &lib.txnBegin, "mdb_txn_commit": &lib.txnCommit,
 			"mdb_txn_abort": &lib.txnAbort, "mdb_dbi_open": &lib.dbiOpen, "mdb_get": &lib.get, "mdb_put": &lib.put,
 		})
 	}
@@ -48,8 +46,8 @@ var Load = sync.OnceValue(func() error {
 	return nil
 })
 
-// ErrDamaged is wrapped by the library's own errors, as opposed to the system's.
-var ErrDamaged = errors.New("LMDB")
+// ErrDamaged is wrapped by errors that lie in the database, as opposed to the system.
+var ErrDamaged = errors.New("damaged database")
 
 func check(status uintptr) error {
 	switch code := int32(status); {
@@ -69,8 +67,9 @@ func (v *value) bytes() []byte { return unsafe.Slice(dl.Pointer[byte](v.data), v
 
 // DB is one transaction on the unnamed database in a file, for one goroutine at a time.
 type DB struct {
+	path      string
 	env, txn  uintptr
-	mapStart  uintptr
+	tree      tree // only when reading
 	dbi       uint32
 	key, data value
 	keyBytes  []byte
@@ -78,7 +77,19 @@ type DB struct {
 }
 
 // Open begins reading, with the kernel's read-ahead off, as for data larger than memory.
-func Open(path string) (*DB, error) { return begin(path, flagReadOnly|flagNoReadAhead, 0) }
+func Open(path string) (*DB, error) {
+	tree, err := mapTree(path)
+	if err != nil {
+		return nil, err
+	}
+	db, err := begin(path, flagReadOnly|flagNoReadAhead, 0)
+	if err != nil {
+		tree.unmap()
+		return nil, err
+	}
+	db.tree = tree
+	return db, nil
+}
 
 // Update begins a change that may grow the file, which it creates if need be, to a size.
 func Update(path string, mostBytes int64) (*DB, error) { return begin(path, 0, mostBytes) }
@@ -87,16 +98,13 @@ func begin(path string, flags uintptr, mapBytes int64) (*DB, error) {
 	if err := Load(); err != nil {
 		return nil, err
 	}
-	db := &DB{}
+	db := &DB{path: path}
 	err := check(lib.envCreate.Call(uintptr(unsafe.Pointer(&db.env))))
 	if err == nil && mapBytes > 0 {
 		err = check(lib.envSetMapSize.Call(db.env, uintptr(mapBytes)))
 	}
 	if err == nil {
 		err = check(lib.envOpen.Call(db.env, uintptr(dl.CString(path)), flags|flagNoSubdir|flagNoLock, 0o664))
-	}
-	if err == nil {
-		err = db.checkLength(path)
 	}
 	if err == nil {
 		err = check(lib.txnBegin.Call(db.env, 0, flags&flagReadOnly, uintptr(unsafe.Pointer(&db.txn))))
@@ -109,25 +117,6 @@ func begin(path string, flags uintptr, mapBytes int64) (*DB, error) {
 		return nil, err
 	}
 	return db, nil
-}
-
-// checkLength refuses a truncated file, whose missing pages would crash the library.
-func (db *DB) checkLength(path string) error {
-	var info struct{ address, mapSize, lastPage, lastTxn, readers uintptr }
-	var stat struct {
-		pageBytes, depth uint32
-		counts           [4]uintptr
-	}
-	lib.envInfo.Call(db.env, uintptr(unsafe.Pointer(&info)))
-	lib.envStat.Call(db.env, uintptr(unsafe.Pointer(&stat)))
-	var file syscall.Stat_t
-	if err := syscall.Stat(path, &file); err != nil {
-		return err
-	}
-	if want := int64(info.lastPage+1) * int64(stat.pageBytes); file.Size < want {
-		return fmt.Errorf("the file is truncated: there is no data at offset %d of %d", file.Size, want)
-	}
-	return nil
 }
 
 func (db *DB) call(function dl.Func, key []byte, flags uintptr) ([]byte, error) {
@@ -145,26 +134,10 @@ func (db *DB) call(function dl.Func, key []byte, flags uintptr) ([]byte, error) 
 // Get returns a value where it lies in the mapped file, until Close, and its offset.
 // Touching it is what reads it, so a failing device raises a fault there.
 func (db *DB) Get(key []byte) (value []byte, offset int64, err error) {
-	if value, err = db.call(lib.get, key, 0); err != nil {
-		return nil, 0, err
+	if offset, err = db.tree.check(key); err == nil {
+		value, err = db.call(lib.get, key, 0)
 	}
-	if db.mapStart == 0 {
-		db.mapStart = mappingOf(db.data.data)
-	}
-	return value, int64(db.data.data - db.mapStart), nil
-}
-
-// mappingOf returns the address at which a mapped file starts, which LMDB does not tell.
-func mappingOf(address uintptr) uintptr {
-	maps, _ := os.ReadFile("/proc/self/maps")
-	for line := range strings.Lines(string(maps)) {
-		var start, end, offset uintptr
-		var access string
-		if _, err := fmt.Sscanf(line, "%x-%x %s %x", &start, &end, &access, &offset); err == nil && start <= address && address < end {
-			return start - offset
-		}
-	}
-	return address
+	return value, offset, err
 }
 
 // Reserve stores a value and returns it, for the caller to fill before the next call.
@@ -177,7 +150,13 @@ func (db *DB) Reserve(key []byte, size int64) ([]byte, error) {
 func (db *DB) Commit() error {
 	txn := db.txn
 	db.txn = 0
-	return check(lib.txnCommit.Call(txn))
+	err := check(lib.txnCommit.Call(txn))
+	// LMDB reports a short write as EIO, and a full disk gives short writes.
+	var disk syscall.Statfs_t
+	if errors.Is(err, syscall.EIO) && syscall.Statfs(db.path, &disk) == nil && disk.Bavail == 0 {
+		return syscall.ENOSPC
+	}
+	return err
 }
 
 // Close drops what was not committed.
@@ -186,4 +165,5 @@ func (db *DB) Close() {
 		lib.txnAbort.Call(db.txn)
 	}
 	lib.envClose.Call(db.env)
+	db.tree.unmap()
 }

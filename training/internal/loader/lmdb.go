@@ -3,8 +3,6 @@ package loader
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
-	"syscall"
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/liblmdb"
@@ -34,7 +32,7 @@ func (r *lmdbReader) read(sample int64) error {
 	if _, corrupt := errors.AsType[*format.CorruptError](err); corrupt {
 		return exit.Corruptf("%s: %w", r.path, err)
 	} else if errors.Is(err, liblmdb.ErrDamaged) {
-		return exit.Corruptf("%w, on the way to sample %d", err, sample)
+		return exit.With(exit.Corrupt, err)
 	}
 	if err == nil && r.batch.verify {
 		r.worker.NoteCompared(r.path, r.offset, "")
@@ -61,14 +59,9 @@ func (r *lmdbReader) find(sample int64) error {
 
 // Read is where the storage is read, by page faults.
 func (r *lmdbReader) Read(p []byte) (n int, err error) {
-	err = r.worker.Move(storage.Read, &r.path, r.offset, func() (_ int64, err error) {
-		defer func(before bool) {
-			if debug.SetPanicOnFault(before); recover() != nil {
-				err = syscall.EIO
-			}
-		}(debug.SetPanicOnFault(true))
-		n = copy(p, r.rest)
-		return int64(n), nil
+	err = r.worker.Move(storage.Read, &r.path, r.offset, func() (int64, error) {
+		n, err = liblmdb.Copy(p, r.rest)
+		return int64(n), err
 	})
 	r.rest, r.offset = r.rest[n:], r.offset+int64(n)
 	return n, err

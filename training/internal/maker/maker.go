@@ -75,9 +75,10 @@ func (j *Job) Make(ctx context.Context, comm *mpi.Comm, plan result.Run) (run re
 	if err == nil {
 		err = m.make(ctx)
 	}
-	if err != nil && m.touched && !j.Set.Temporary {
-		err = fmt.Errorf("%w; the same command resumes the data set, and --remove deletes it", err)
-	} else if err != nil && !m.touched && comm.Rank() == 0 && m.found.Nearest != "" {
+	if err != nil && comm.Rank() == 0 && m.found.Nearest != "" { // the first rank's error is the one reported
+		if left, unread := dataset.ReadManifest(j.Set.Dir); unread == nil && left.Spec == j.Set.Spec && !left.Complete && !left.Temporary {
+			err = fmt.Errorf("%w; the same command resumes the data set, and --remove deletes it", err)
+		}
 		removeNewFolders(j.Set.Dir, m.found.Nearest)
 	}
 	run, err = m.session.End(err)

@@ -63,7 +63,8 @@ func (j *Job) FindMax(ctx context.Context, comm *mpi.Comm, report func(*result.R
 	if grows {
 		s.ceiling = int(max(1, min(mostGrown, mostThreads/int64(j.readers()+1), host.AvailableBytes()/2/j.rankBytes())))
 	}
-	if most := j.Set.Samples / j.Batch / 2; most < int64(s.ceiling) { // utilisation needs two steps
+	// Each reader's first batch arrives during the step that utilisation leaves out, so it needs a second.
+	if most := j.Set.Samples / j.Batch / int64(2*j.readers()); most < int64(s.ceiling) {
 		s.ceiling, s.limit = int(max(1, most)), limitDataset
 	}
 	place := spreadOverHosts(cluster.Locate(comm), comm.Rank())
