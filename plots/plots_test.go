@@ -3,6 +3,7 @@ package plots_test
 import (
 	"bytes"
 	"encoding/csv"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -76,7 +77,10 @@ func evaluation(label string, peak float64) *result.File {
 	file := sample.File(label, runs...)
 	file.Job = &result.Job{
 		BudgetSeconds: new(60.0), Notes: []string{"The budget was short."},
-		Answers:      []result.Answer{{Question: "One thread?", Text: label + "'s answer.", Warnings: []result.WarningCode{result.Noisy}}},
+		Answers: []result.Answer{{
+			Topic: result.TopicScaling, Question: "One thread?", Text: label + "'s answer.", Warnings: []result.WarningCode{result.Noisy},
+			Figures: []result.Figure{{Name: "peak write", Text: fmt.Sprint(peak)}},
+		}},
 		Requirements: []result.Check{{Name: "write >= 1G", Outcome: result.Fail, MeasuredText: "0.5G", LimitText: "1G"}},
 		Rules:        []result.Check{{Set: "jupiter", Name: "duration", Outcome: result.NotShown}},
 	}
@@ -152,7 +156,8 @@ func TestComparisonOfUnlikeRunsGivesNoRatio(t *testing.T) {
 func TestComparisonOfEvaluations(t *testing.T) {
 	says(t, render(t, compare(evaluation("X", 100), evaluation("Y", 200), evaluation("X", 50)), plots.Markdown),
 		"X, Y and X (3)", "Y against X:** of 8 like figures, faster in 8 (2.00×)", "X (3) against X:** of 8 like figures, slower in 8 (0.50×)",
-		"| One thread? | X's answer. | Y's answer. | X's answer. |", "| write &gt;= 1G | fail (0.5G; limit 1G) |", "faster (unproven)", "How to repeat Y")
+		"| Peak write | 100 | 200 | 50 |", "| write &gt;= 1G | fail (0.5G; limit 1G) |", "faster (unproven)",
+		"| One thread? | X's answer. | Y's answer. | X's answer. |", "How to repeat Y")
 }
 
 func TestCSV(t *testing.T) {

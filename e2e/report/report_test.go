@@ -122,7 +122,7 @@ func TestCompareWithAVendorsIOROutput(t *testing.T) {
 	write(t, dir, "vendor/README", []byte("as promised"))
 	outcome := testenv.Mlior(t, dir, 0, "compare", "ours.json", "vendor", "--out", "both.html")
 	contains(t, outcome.Stdout, "vendor against ours: of 2 like figures", "vendor: unchecked for caching", "fsync true default",
-		"1.85 GiB/s [unsynced-write]", "3.63 GiB/s [unchecked-cache]", "Points with no like: vendor: 2 ranks")
+		"vendor [unchecked-cache]", "1.85 GiB/s [unsynced-write]", "3.63 GiB/s", "Points with no like: vendor: 2 ranks")
 	contains(t, outcome.Stderr, "left out of vendor: README", "wrote both.html")
 	contains(t, string(read(t, dir, "both.html")), "<svg", "ior -t 256k -b 1m -s 2 -i 2 -o data")
 }

@@ -66,6 +66,8 @@ func markdownLines(block Block) []string {
 			name, value := fact.inline()
 			lines = append(lines, "- "+bold(name)+" "+escapeMarkdown(value))
 		}
+	case Cards:
+		return markdownLines(Facts(b))
 	case Table:
 		return markdownTable(b)
 	case Figure:
@@ -87,7 +89,7 @@ func bold(text string) string {
 func markdownTable(table Table) []string {
 	head, rule := "|", "|"
 	for _, column := range table.Columns {
-		head += " " + escapeMarkdown(column.Name) + " |"
+		head += " " + escapeMarkdown(column.inline()) + " |"
 		if column.Numeric {
 			rule += "--:|"
 		} else {

@@ -22,7 +22,7 @@ type Section struct {
 	Blocks  []Block
 }
 
-// Block is a Paragraph, Subheading, Code, Notice, Facts, Table or Figure.
+// Block is a Paragraph, Subheading, Code, Notice, Facts, Cards, Table or Figure.
 type Block interface{ kind() string }
 
 // Paragraph is running text.
@@ -55,6 +55,9 @@ type Notice struct {
 // Facts is a list of named values.
 type Facts []Fact
 
+// Cards is a few headline figures, in large type. A terminal leaves them out, so the text must repeat them.
+type Cards []Fact
+
 // Fact is one named value.
 type Fact struct {
 	Name, Value string
@@ -73,7 +76,8 @@ type Table struct {
 type Column struct {
 	Name    string
 	Numeric bool
-	Code    bool // commands, which may break anywhere
+	Code    bool   // commands, which may break anywhere
+	Flags   []Flag // that every figure in the column carries
 }
 
 // Cell is one entry of a table.
@@ -110,6 +114,7 @@ func (Subheading) kind() string { return "subheading" }
 func (Code) kind() string       { return "code" }
 func (Notice) kind() string     { return "notice" }
 func (Facts) kind() string      { return "facts" }
+func (Cards) kind() string      { return "cards" }
 func (Table) kind() string      { return "table" }
 func (Figure) kind() string     { return "figure" }
 
@@ -130,6 +135,8 @@ func (t Table) footer() string {
 	}
 	return Cell{Text: "Every figure above:", Flags: t.Flags}.inline()
 }
+
+func (c Column) inline() string { return Cell{Text: c.Name, Flags: c.Flags}.inline() }
 
 func (f Fact) inline() (name, value string) {
 	if name = f.Name; !strings.HasSuffix(name, "?") {

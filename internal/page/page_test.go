@@ -18,6 +18,7 @@ func everywhere(text string) *Page {
 	flags := []Flag{{Name: text, Tone: Bad}}
 	return &Page{Title: text, Subtitle: text, Sections: []Section{{Heading: text, Blocks: []Block{
 		Paragraph(text), Subheading(text), Notice{Title: text, Text: text}, Facts{{Name: text, Value: text, Flags: flags}},
+		Cards{{Name: text, Value: text, Flags: flags}},
 		Table{Columns: []Column{{Name: text}}, Rows: [][]Cell{{{Text: text, Detail: text, Flags: flags}}}, Flags: flags},
 		Figure{Chart: &chart.Chart{Title: text, Body: chart.Bars{}}},
 	}}}}

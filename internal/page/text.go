@@ -76,7 +76,7 @@ func wrapText(text, indent string) []string {
 func textTable(table Table) []string {
 	rows := [][]string{nil}
 	for _, column := range table.Columns {
-		rows[0] = append(rows[0], plain.Line(column.Name))
+		rows[0] = append(rows[0], plain.Line(column.inline()))
 	}
 	for _, cells := range table.Rows {
 		var row []string

@@ -9,6 +9,7 @@ import (
 	"github.com/mlior/mlior/internal/page"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
+	"github.com/mlior/mlior/result"
 )
 
 // contrast is one figure of a system beside the like figure of the baseline.
@@ -139,8 +140,28 @@ func (t *sideBySide) set(name string, system int, cell page.Cell) {
 	t.Rows[t.rows[name]][system+1] = cell
 }
 
-// headlines lays the systems' own answers side by side.
+// headlines lays the figures of the evaluations' answers side by side.
 func (c comparison) headlines() []page.Block {
+	table := c.sideBySide("Each system at its best")
+	for s, system := range c.systems {
+		table.Columns[s+1].Numeric = true
+		for _, job := range jobsOf(system) {
+			for _, answer := range points.Where(job.Answers, func(a result.Answer) bool { return a.Topic != result.TopicBest }) {
+				for _, figure := range headlineFigures(answer) {
+					name := figure.Name
+					if answer.Topic == result.TopicOneThread || answer.Topic == result.TopicOneClient {
+						name = strings.ReplaceAll(string(answer.Topic), "-", " ") + ", " + name
+					}
+					table.set(tables.Capital(name), s, page.Cell{Text: figure.Text, Flags: unproven(answer)})
+				}
+			}
+		}
+	}
+	return tableSection("", tables.Tidy(table.Table)).Blocks
+}
+
+// answers lays the systems' own answers side by side.
+func (c comparison) answers() page.Section {
 	table := c.sideBySide("Question")
 	for s, system := range c.systems {
 		for _, job := range jobsOf(system) {
@@ -149,7 +170,7 @@ func (c comparison) headlines() []page.Block {
 			}
 		}
 	}
-	return tableSection("", tables.Tidy(table.Table)).Blocks
+	return tableSection("Each system's own answers", tables.Tidy(table.Table))
 }
 
 func (c comparison) checks() []page.Block {
@@ -180,8 +201,7 @@ func (c comparison) likeForLike() page.Section {
 // ratios is likeForLike in the width of a terminal.
 func (c comparison) ratios() page.Section {
 	return c.contrastTables(func(cell page.Cell) page.Cell {
-		serious := points.Where(cell.Flags, func(flag page.Flag) bool { return flag.Tone == page.Bad })
-		return page.Cell{Text: cell.Text, Flags: serious[:min(len(serious), 1)]}
+		return page.Cell{Text: cell.Text, Flags: points.Where(cell.Flags, func(flag page.Flag) bool { return flag.Tone == page.Bad })}
 	})
 }
 

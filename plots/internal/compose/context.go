@@ -3,6 +3,7 @@ package compose
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mlior/mlior/internal/chart"
@@ -74,7 +75,7 @@ func environment(system *points.System) page.Facts {
 	add("File system", points.Map(targets, func(t *result.FileSystem) string {
 		return points.Join(" ", t.Type, labelled("from", t.Source), labelled("at", place(t)))
 	})...)
-	add("Mount options", points.Map(targets, func(t *result.FileSystem) string { return t.MountOptions })...)
+	add("Mount options", points.Map(targets, func(t *result.FileSystem) string { return strings.ReplaceAll(t.MountOptions, ",", ", ") })...)
 	add("Capacity", points.Map(targets, capacity)...)
 	add("Client", points.Map(system.Points, func(p *points.Point) string { return client(p.Run().Layout) })...)
 	add("Call path", points.Map(system.Points, func(p *points.Point) string { return p.Run().Access.CallPath })...)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/plots/internal/figures"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
@@ -21,13 +22,13 @@ type Links func(figures.Figure) string
 func Page(systems []*points.System, set figures.Set, links Links) *page.Page {
 	p := heading(systems)
 	if len(systems) == 1 {
-		p.Sections = []page.Section{verdict(systems[0])}
+		p.Sections = append([]page.Section{verdict(systems[0])}, figureSections(set, links)...)
 	} else {
 		c := compare(systems)
-		p.Sections = []page.Section{c.verdict(true), c.likeForLike(), c.differences()}
+		p.Sections = append([]page.Section{c.verdict(true), c.likeForLike(), c.differences()}, figureSections(set, links)...)
+		p.Sections = append(p.Sections, c.answers())
 	}
-	p.Sections = slices.Concat(p.Sections, figureSections(set, links),
-		[]page.Section{rest(systems, set), warnings(systems), failures(systems), striping(systems)})
+	p.Sections = append(p.Sections, rest(systems, set), warnings(systems), failures(systems), striping(systems))
 	for _, system := range systems {
 		p.Sections = append(p.Sections, context(system, len(systems) > 1))
 	}
@@ -41,13 +42,25 @@ func Summary(systems []*points.System) *page.Page {
 		p.Sections = []page.Section{verdict(systems[0]), failures(systems), striping(systems)}
 	} else {
 		c := compare(systems)
-		p.Sections = []page.Section{c.verdict(false), c.ratios(), c.differences()}
+		p.Sections = []page.Section{c.verdict(false), c.ratios(), narrowed(c.differences())}
 	}
 	p.Sections = append(p.Sections, warningList(systems))
 	for i := range p.Sections {
 		p.Sections[i].Blocks = slices.Concat(points.Map(p.Sections[i].Blocks, shortened)...)
 	}
 	return p
+}
+
+// narrowed cuts long values, such as mount options, down to a terminal's width.
+func narrowed(section page.Section) page.Section {
+	if table, isTable := section.Blocks[0].(page.Table); isTable {
+		for _, row := range table.Rows {
+			for i := range row {
+				row[i].Text = plain.Shorten(row[i].Text, 40)
+			}
+		}
+	}
+	return section
 }
 
 func shortened(block page.Block) []page.Block {

@@ -125,15 +125,38 @@ func progress(file *result.File) string {
 
 func answers(system *points.System) []page.Block {
 	var facts page.Facts
+	var cards page.Cards
 	for _, job := range jobsOf(system) {
 		for _, answer := range job.Answers {
+			if answer.Topic == result.TopicScaling {
+				cards = points.Map(headlineFigures(answer), func(figure result.Figure) page.Fact {
+					return page.Fact{Name: tables.Capital(figure.Name), Value: figure.Text, Flags: unproven(answer)}
+				})
+			}
 			facts = append(facts, page.Fact{Name: answer.Question, Value: answer.Text, Flags: tables.Flags(answer.Warnings), Key: true})
 		}
 	}
-	if len(facts) == 0 {
+	switch {
+	case len(facts) == 0:
 		return nil
+	case len(cards) == 0 || len(jobsOf(system)) > 1:
+		return []page.Block{facts}
+	default:
+		return []page.Block{cards, facts}
 	}
-	return []page.Block{facts}
+}
+
+// headlineFigures leaves out counts of ranks, which make sense only in the answer's sentences.
+func headlineFigures(answer result.Answer) []result.Figure {
+	return points.Where(answer.Figures, func(figure result.Figure) bool { return figure.Unit != result.UnitCount })
+}
+
+// unproven flags an answer's figures without naming a warning, since a result does not say which figure has which.
+func unproven(answer result.Answer) []page.Flag {
+	if slices.ContainsFunc(answer.Warnings, points.Disqualifies) {
+		return []page.Flag{{Name: "unproven", Tone: page.Bad}}
+	}
+	return []page.Flag{}
 }
 
 func outcomeCell(outcome result.Outcome) page.Cell {

@@ -59,15 +59,17 @@ func warnings(systems []*points.System) page.Section {
 // warningList is warnings for a terminal.
 func warningList(systems []*points.System) page.Section {
 	var facts page.Facts
-	for _, group := range sightings(systems) {
-		first, where := group[0], tables.Plural(len(group), "figure")
-		if len(systems) > 1 {
-			where += " of " + first.point.System.Label
-		}
-		if len(group) > 1 {
+	for _, ofCode := range points.GroupBy(sightings(systems), func(group []sighting) result.WarningCode { return group[0].Code }) {
+		where := tables.List(points.Map(ofCode, func(group []sighting) string {
+			if len(systems) > 1 {
+				return tables.Plural(len(group), "figure") + " of " + group[0].point.System.Label
+			}
+			return tables.Plural(len(group), "figure")
+		}))
+		if len(ofCode) > 1 || len(ofCode[0]) > 1 {
 			where += "; the first"
 		}
-		facts = append(facts, page.Fact{Name: fmt.Sprintf("%s (%s)", first.Code, where), Value: first.Message})
+		facts = append(facts, page.Fact{Name: fmt.Sprintf("%s (%s)", ofCode[0][0].Code, where), Value: ofCode[0][0].Message})
 	}
 	if len(facts) == 0 {
 		return page.Section{}

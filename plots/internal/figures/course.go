@@ -63,6 +63,11 @@ func (b *builder) overTime(passes []pass) {
 	if len(passes) == 0 {
 		return
 	}
+	// Courses tangle easily, so only one point is drawn, with its likes.
+	passes = points.Where(passes, func(p pass) bool { return p.group == passes[0].group })
+	for i := range passes {
+		passes[i].name, passes[i].dash = b.tagged(passes[i].point, ""), 0
+	}
 	span := slices.Max(points.Map(passes, func(p pass) float64 { return p.phase.Seconds }))
 	table := page.Table{Columns: tables.Columns([]string{"Phase"}, "Length", "Interval", "Lowest", "Overall", "Highest")}
 	remark := ""

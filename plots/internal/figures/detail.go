@@ -22,6 +22,7 @@ type pass struct {
 	measure      *points.Measure
 	phase        *result.Phase
 	name         string // of the point; empty if it is the only one
+	group        int    // of like points
 	colour, dash int
 }
 
@@ -61,7 +62,7 @@ func (b *builder) details() {
 		for _, point := range groups[i] {
 			for _, kind := range points.Kinds([]*points.Point{point}) {
 				measure := point.Measure(kind)
-				p := pass{point, measure, measure.Typical(), b.tagged(point, name), i, i}
+				p := pass{point, measure, measure.Typical(), b.tagged(point, name), i, i, i}
 				if b.comparing() {
 					p.colour = slices.Index(b.systems, point.System)
 				}

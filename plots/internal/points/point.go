@@ -17,7 +17,7 @@ import (
 type System struct {
 	Label  string
 	Files  []*result.File
-	Points []*Point // in order of first appearance
+	Points []*Point // step by step
 }
 
 // Point is the repetitions of one workload under one set of conditions.
@@ -52,12 +52,30 @@ func NewSystem(label string, files []*result.File) *System {
 			byKey[key].add(run)
 		}
 	}
-	for _, family := range GroupBy(system.Points, (*Point).Family) {
+	families := GroupBy(system.Points, (*Point).Family)
+	for _, family := range families {
+		if family[0].InJob() { // an evaluation measures the ends of a sweep first
+			sortBySweep(family)
+		}
 		for i, own := range Distinct(Map(family, func(p *Point) Settings { return p.Sweep })) {
 			family[i].Name = family[i].name(own)
 		}
 	}
+	system.Points = slices.Concat(families...)
 	return system
+}
+
+// sortBySweep orders numbers by size, and other values as they first appeared.
+func sortBySweep(family []*Point) {
+	values := Unique(slices.Concat(Map(family, func(p *Point) Settings { return p.Sweep })...))
+	slices.SortStableFunc(family, func(a, b *Point) int {
+		return slices.CompareFunc(a.Sweep, b.Sweep, func(x, y Setting) int {
+			if x.Number > 0 || y.Number > 0 {
+				return cmp.Compare(x.Number, y.Number)
+			}
+			return cmp.Compare(slices.Index(values, x), slices.Index(values, y))
+		})
+	})
 }
 
 func newPoint(system *System, fileIndex int, run *result.Run) *Point {

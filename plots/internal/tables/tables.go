@@ -99,27 +99,37 @@ func Points(list []*points.Point) page.Table {
 	return table
 }
 
-// Tidy names once, beneath the table, a mild warning that every figure carries. One that
-// disqualifies stays with each figure.
+// Tidy names a warning once where many figures carry it: a mild one beneath the table if
+// all do, and any at the head of a column of figures if all in that column do.
 func Tidy(table page.Table) page.Table {
-	table.Rows = points.Map(table.Rows, slices.Clone)
-	var figures []*page.Cell
+	table.Columns, table.Rows = slices.Clone(table.Columns), points.Map(table.Rows, slices.Clone)
+	figures := make([][]*page.Cell, len(table.Columns))
 	for _, row := range table.Rows {
 		for i := range row {
 			if row[i].Flags != nil {
-				figures = append(figures, &row[i])
+				figures[i] = append(figures[i], &row[i])
 			}
 		}
 	}
-	if len(figures) < 2 {
-		return table
+	table.Flags = hoist(slices.Concat(figures...), func(flag page.Flag) bool { return flag.Tone != page.Bad })
+	for i := range table.Columns {
+		if table.Columns[i].Numeric {
+			table.Columns[i].Flags = hoist(figures[i], func(page.Flag) bool { return true })
+		}
 	}
-	shared := points.Where(figures[0].Flags, func(flag page.Flag) bool {
-		return flag.Tone != page.Bad && !slices.ContainsFunc(figures, func(c *page.Cell) bool { return !slices.Contains(c.Flags, flag) })
+	return table
+}
+
+// hoist takes from two or more cells the eligible flags that they all have, and returns them.
+func hoist(cells []*page.Cell, eligible func(page.Flag) bool) []page.Flag {
+	if len(cells) < 2 {
+		return nil
+	}
+	shared := points.Where(cells[0].Flags, func(flag page.Flag) bool {
+		return eligible(flag) && !slices.ContainsFunc(cells, func(c *page.Cell) bool { return !slices.Contains(c.Flags, flag) })
 	})
-	for _, cell := range figures {
+	for _, cell := range cells {
 		cell.Flags = points.Where(cell.Flags, func(flag page.Flag) bool { return !slices.Contains(shared, flag) })
 	}
-	table.Flags = shared
-	return table
+	return shared
 }
