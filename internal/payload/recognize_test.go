@@ -118,6 +118,7 @@ func TestRecognizesBenchmarkFiles(t *testing.T) {
 func TestLeavesUsersFilesAlone(t *testing.T) {
 	noise := make([]byte, 20000)
 	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	now := uint64(time.Now().Unix()) - 6000
 	text := bytes.Repeat([]byte("notes\n"), 100)
 	ours := sharedFile(Timestamp, int32(time.Now().Unix()), 2, 4096, 4)
 	var archive bytes.Buffer
@@ -142,6 +143,9 @@ func TestLeavesUsersFilesAlone(t *testing.T) {
 		"ids with gaps":       words(5000, func(i uint64) uint64 { return 1000 + i + i/700 }),
 		"ids with repeats":    words(5000, func(i uint64) uint64 { return 1000 + i - i/700 }),
 		"old times":           words(5000, func(i uint64) uint64 { return 1600000000 + i }),
+		"times of events":     words(5000, func(i uint64) uint64 { return now + i*i/20000 }),
+		"times with a gap":    words(5000, func(i uint64) uint64 { return now + i + i/3000*60 }),
+		"three times":         words(3, func(i uint64) uint64 { return now - i*7 }),
 		"multiples of 8":      words(5000, func(i uint64) uint64 { return 8 * i }),
 		"floats":              words(5000, func(i uint64) uint64 { return math.Float64bits(float64(i)) }),
 		"short tail":          slices.Concat(ours, []byte("mine\n")),

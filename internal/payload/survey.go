@@ -13,8 +13,9 @@ const (
 	allOnes       = math.MaxUint64
 	clockSlack    = 24 * 60 * 60    // seconds between a signature from the clock and the file's date
 	rewriteSlack  = 90 * clockSlack // how much older the data under a partial rewrite may be
-	searchLimit   = 16
-	shortestCycle = 512 // bytes; integers that start again sooner are common in users' files
+	searchLimit   = 16              // each takes some 0.2 ms
+	shortestRun   = 64              // bytes of consecutive integers
+	shortestCycle = 512             // bytes; integers that start again sooner are common in users' files
 )
 
 // clues is what is known of a file beside its bytes.
@@ -32,23 +33,22 @@ type clues struct {
 // count once they start again at a regular transfer size, or a clue backs them.
 type survey struct {
 	clues
-	proved       bool
-	chained      bool // random data was seen
-	prefilled    bool
-	zeros        bool
-	repeated     uint64 // the latest incompressible word
-	origin       *place // of the latest unique data, taken back to offset 0
-	searches     int    // for such a word's seed, in vain
-	stamped      bool   // the first integers follow a stamp
-	oldSignature uint32 // of IOR 3.3's data
+	proved           bool
+	prefilled, zeros bool   // were seen
+	chained          bool   // random data was seen
+	origin           *place // of the latest unique data, taken back to offset 0
+	repeated         uint64 // the latest incompressible word
+	searches         int    // for such a word's seed, in vain
+	oldSignature     uint32 // of IOR 3.3's data
+	stamped          bool   // the first integers follow a stamp
 
 	counting  bool   // integers were seen, and the fields below are set
 	signature uint32 // the lower half of a transfer's first word
 	fromClock bool
-	head      int64 // where the first transfer starts
-	cycle     int64 // divides the distances between transfers' starts
-	longest   int64 // bytes into a transfer
-	tasks     [2]uint32
+	head      int64     // where the first transfer starts
+	cycle     int64     // divides the distances between transfers' starts
+	longest   int64     // bytes into a transfer
+	tasks     [2]uint32 // the first, and any other
 }
 
 func (s *survey) convinced() bool {

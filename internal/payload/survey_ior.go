@@ -31,6 +31,11 @@ func (s *survey) takeIOR(window []byte, at int, offset int64) int {
 	if !s.count(word, offset, index) || !s.count(le.Uint64(data[n-wordBytes:]), offset+int64(n-wordBytes), 0) {
 		return 0
 	}
+	// A user's list of recent times has short runs that start anywhere.
+	cut := at == 0 || at+n == windowBytes
+	if s.fromClock && n < shortestRun && !cut && (uint32(word)-s.signature)%blockWords > 1 {
+		return 0
+	}
 	return n
 }
 
@@ -102,7 +107,7 @@ func (s *survey) count(word uint64, offset int64, index uint32) bool {
 	}
 	into := int64(int32(uint32(word)-s.signature)) * wordBytes
 	if s.fromClock {
-		return -rewriteSlack*wordBytes < into && into < offset+clockSlack*wordBytes
+		return -rewriteSlack*wordBytes < into && into <= offset-s.head
 	}
 	if !s.counting || into < 0 || into > offset-s.head {
 		return false

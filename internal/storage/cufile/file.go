@@ -80,7 +80,7 @@ func (f *file) move(direction storage.Direction, t *twin, at uintptr, length int
 		// Always the registered base and an offset, or cuFile stages the data itself.
 		switch n := int(f.call(function, f.handle, t.base, uintptr(length), uintptr(offset), at)); {
 		case n == -1 && *errno != 0:
-			return fmt.Errorf("%s: %w", name, f.Explain(syscall.Errno(*errno), length, offset))
+			return fmt.Errorf("%s: %w", name, syscall.Errno(*errno))
 		case n < 0:
 			return statusError(name, uintptr(-n))
 		default:

@@ -26,10 +26,7 @@ func visibleCalls() calls {
 
 func withOpen(path string, flags int, use func(*File) error) error {
 	file := File{calls: visibleCalls()}
-	err := retry(func() (err error) {
-		file.fd, err = file.calls.open(path, flags|unix.O_CLOEXEC, createMode)
-		return err
-	})
+	err := file.open(path, flags)
 	if err == nil {
 		err = cmp.Or(use(&file), file.Close())
 	}

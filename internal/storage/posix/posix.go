@@ -69,37 +69,36 @@ func (b *Backend) Open(request storage.OpenRequest) (storage.File, error) {
 
 // OpenFile is Open for the back ends that build on this one.
 func (b *Backend) OpenFile(request storage.OpenRequest) (*File, error) {
-	flags := unix.O_RDONLY | unix.O_CLOEXEC
+	flags := unix.O_RDONLY
 	if request.Direction == storage.Write {
-		flags = unix.O_RDWR | unix.O_CREAT | unix.O_CLOEXEC
+		flags = unix.O_RDWR | unix.O_CREAT
 	}
 	if b.options.Direct {
 		flags |= unix.O_DIRECT
 	}
-	var way calls = kernel{}
+	file := &File{calls: kernel{}, rangeLocks: b.options.RangeLocks}
 	if b.libc != nil {
-		way = &libc{functions: b.libc}
+		file.calls = &libc{functions: b.libc}
 	}
-	for {
-		fd, err := way.open(request.Path, flags, createMode)
-		switch {
-		case err == nil:
-			return &File{fd: fd, calls: way, options: b.options}, nil
-		case errors.Is(err, unix.EINTR):
-		case errors.Is(err, unix.EINVAL) && b.options.Direct:
-			return nil, fmt.Errorf("%w: the file system does not support O_DIRECT; run without direct I/O", err)
-		default:
-			return nil, err
-		}
+	if err := file.open(request.Path, flags); err != nil {
+		return nil, err
 	}
+	return file, nil
 }
 
 // File is an open descriptor.
 type File struct {
-	fd      int
-	calls   calls
-	options Options
-	lock    unix.Flock_t // kept here so that a transfer allocates nothing
+	fd         int
+	calls      calls
+	rangeLocks bool
+	lock       unix.Flock_t // kept here so that a transfer allocates nothing
+}
+
+func (f *File) open(path string, flags int) error {
+	return retry(func() (err error) {
+		f.fd, err = f.calls.open(path, flags|unix.O_CLOEXEC, createMode)
+		return err
+	})
 }
 
 // Descriptor serves storage.Descriptor.
@@ -107,24 +106,24 @@ func (f *File) Descriptor() int { return f.fd }
 
 // ReadAt implements storage.File.
 func (f *File) ReadAt(buffer []byte, offset int64) (int, error) {
-	if f.options.RangeLocks {
+	if f.rangeLocks {
 		return f.locked(unix.F_RDLCK, calls.pread, buffer, offset)
 	}
 	n, err := f.calls.pread(f.fd, buffer, offset)
 	if err != nil {
-		return 0, f.Explain(err, len(buffer), offset)
+		return 0, err
 	}
 	return n, nil
 }
 
 // WriteAt implements storage.File.
 func (f *File) WriteAt(buffer []byte, offset int64) (int, error) {
-	if f.options.RangeLocks {
+	if f.rangeLocks {
 		return f.locked(unix.F_WRLCK, calls.pwrite, buffer, offset)
 	}
 	n, err := f.calls.pwrite(f.fd, buffer, offset)
 	if err != nil {
-		return 0, f.Explain(err, len(buffer), offset)
+		return 0, err
 	}
 	return n, nil
 }
@@ -144,20 +143,11 @@ func (f *File) locked(kind int16, transfer func(calls, int, []byte, int64) (int,
 	unlockErr := retry(func() error { return f.calls.lock(f.fd, &f.lock) })
 	switch {
 	case err != nil:
-		return 0, f.Explain(err, len(buffer), offset)
+		return 0, err
 	case unlockErr != nil:
 		return n, fmt.Errorf("releasing a range lock: %w", unlockErr)
 	}
 	return n, nil
-}
-
-// Explain adds the likely cause to the error of a transfer.
-func (f *File) Explain(err error, length int, offset int64) error {
-	if f.options.Direct && errors.Is(err, unix.EINVAL) && (int64(length)|offset)%pages.Alignment != 0 {
-		return fmt.Errorf("%w: O_DIRECT needs aligned transfers, and this one is %d bytes at offset %d; use multiples of %d, or no direct I/O",
-			err, length, offset, pages.Alignment)
-	}
-	return err
 }
 
 // Sync implements storage.File.

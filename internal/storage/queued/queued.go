@@ -119,7 +119,6 @@ func (b *backend) Open(request storage.OpenRequest) (storage.File, error) {
 type slot struct {
 	busy   bool
 	buffer []byte
-	offset int64
 }
 
 type file struct {
@@ -145,7 +144,7 @@ func (f *file) Enqueue(number int, direction storage.Direction, buffer []byte, o
 		return syscall.EINVAL // io_uring would read -1 as "the current position"
 	}
 	buffer = buffer[:min(len(buffer), maxTransfer)]
-	f.slots[number] = slot{true, buffer, offset}
+	f.slots[number] = slot{true, buffer}
 	f.engine.Prepare(number, f.Descriptor(), direction, buffer, offset)
 	f.inFlight++
 	if f.prepared++; f.prepared < f.backend.config.Batch && len(buffer) < promptBytes {
@@ -162,12 +161,8 @@ func (f *file) Reap(done []storage.Completion) ([]storage.Completion, error) {
 	first := len(done)
 	done, err := f.engine.Reap(done)
 	f.prepared = 0
-	for i := first; i < len(done); i++ {
-		s := &f.slots[done[i].Slot]
-		if done[i].Err != nil {
-			done[i].Err = f.Explain(done[i].Err, len(s.buffer), s.offset)
-		}
-		*s = slot{}
+	for _, completion := range done[first:] {
+		f.slots[completion.Slot] = slot{}
 		f.inFlight--
 	}
 	return done, err
