@@ -231,6 +231,23 @@ func TestKeepAndTheUsersOwnDataSet(t *testing.T) {
 	}
 }
 
+func TestRecordedCommandsRepeatTheirPoints(t *testing.T) {
+	b := newBench(t)
+	b.storage = filepath.Join(b.storage, "with a blank")
+	if err := os.Mkdir(b.storage, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	b.run(0, b.job(`steps: [{size-per-rank: 512K}, {workload: checkpoint, size-total: 1M},
+        {workload: dataset, options: {samples: 8, sample-size: 4K}}, {workload: train}]`, "--np", "1")...)
+	for _, run := range b.result().Runs {
+		script := `mlior() { "$0" "$@" --result again.json; }; ` + run.Command
+		testenv.Command{Words: []string{"sh", "-c", script, testenv.Binary(t)}, Dir: b.home}.Run(t, 0)
+		if again := testenv.Result(t, filepath.Join(b.home, "again.json")).Runs[0]; again.Access != run.Access || again.Plan.Bytes != run.Plan.Bytes {
+			t.Errorf("%s ran %+v, not %+v", run.Command, again.Access, run.Access)
+		}
+	}
+}
+
 func TestRequirementsSetTheExitCode(t *testing.T) {
 	b := newBench(t)
 	out := b.run(4, b.job(threePoints+"\nrequire: [write >= 1 KB/s, read >= 9 PB/s]", "--rules", "jupiter")...)

@@ -3,8 +3,10 @@
 package evaluate
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -99,6 +101,10 @@ func (r Request) Run(run *runner.Runner) error {
 	turns := plan.Turns()
 	run.Plan, job.PlannedRuns, clock.share = plan, len(turns), sizing.share
 	err = run.Run(turns, func(turn runner.Turn) bool { return clock.admit(turn, turn.Index < essential) })
+	// Tables follow the order of the runs, and should not show that of their urgency.
+	slices.SortStableFunc(run.File.Runs, func(a, b result.Run) int {
+		return cmp.Or(a.Point.Repetition-b.Point.Repetition, stepOrder(a.Point.Step)-stepOrder(b.Point.Step), a.Ranks-b.Ranks)
+	})
 	if clock.refused > 0 {
 		job.Notes = append(job.Notes, fmt.Sprintf("%d of %s did not fit the budget: raise --budget for whole curves and %d repetitions.",
 			clock.refused, verdict.Plural(len(turns), "run"), Repetitions))

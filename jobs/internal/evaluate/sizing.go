@@ -31,6 +31,10 @@ const (
 	checkpointShards = 8
 )
 
+var steps = []string{verdict.StepPerProcess, verdict.StepShared, verdict.StepCheckpoint, verdict.StepRandom}
+
+func stepOrder(step string) int { return slices.Index(steps, step) }
+
 // slot is a point before it has a size.
 type slot struct {
 	step  string
@@ -52,12 +56,11 @@ func slots(allocation sweep.Allocation) []slot {
 			list = append(list, slot{verdict.StepShared, ranks, end})
 		}
 	}
-	order := []string{verdict.StepPerProcess, verdict.StepShared, verdict.StepCheckpoint, verdict.StepRandom}
 	rank := func(s slot) int {
 		if s.essential {
-			return slices.Index(order, s.step)
+			return stepOrder(s.step)
 		}
-		return len(order) + slices.Index(order, s.step)
+		return len(steps) + stepOrder(s.step)
 	}
 	slices.SortStableFunc(list, func(a, b slot) int { return rank(a) - rank(b) })
 	return list

@@ -54,16 +54,24 @@ func (p *Plan) refuse(point *sweep.Point, err error) error {
 	return exit.Usagef("%s: step %s: %w", p.Job.File, point.Label(), err)
 }
 
+// repeatDir is where in its dir a point would run by itself. A data set needs a folder of its own.
+func repeatDir(point *sweep.Point) string {
+	switch {
+	case point.Dataset != nil:
+		return repeatDir(point.Dataset)
+	case point.Workload == result.WorkloadDataset || (point.Workload == result.WorkloadTrain && !point.Borrowed):
+		return fmt.Sprint("mlior-data-", point.Index+1)
+	default:
+		return "."
+	}
+}
+
 func planPoint(point *sweep.Point) (result.Run, error) {
 	run := result.Run{Workload: point.Workload, Ranks: point.Seats.Ranks}
 	if err := workloads.Check(point.Workload, point.Options); err != nil {
 		return run, err
 	}
-	dir := point.Dir
-	if point.Workload == result.WorkloadDataset || (point.Workload == result.WorkloadTrain && !point.Borrowed) {
-		dir = filepath.Join(dir, "mlior-job-data") // not the user's folder, which would be taken for the data
-	}
-	workload, err := workloads.New(point.Workload, point.Options, dir, false)
+	workload, err := workloads.New(point.Workload, point.Options, filepath.Join(point.Dir, repeatDir(point)), false)
 	if err != nil {
 		return run, err
 	}

@@ -158,10 +158,14 @@ func (r *Runner) inFolder(turn Turn, path, label string) ([]result.Run, error) {
 		}
 		return r.save(placed(turn, []result.Run{*run}))
 	}
-	return r.Crew.command(phase.WithEnv(r.Crew.ctx, env), order{
+	runs, err := r.Crew.command(phase.WithEnv(r.Crew.ctx, env), order{
 		Action: runWorkload, Folder: []byte(path), Label: label,
 		Workload: turn.Workload, Options: turn.Options, Seats: turn.Seats, Keep: r.Folders.keep && !turn.Borrowed && turn.Dataset == nil,
 	})
+	if !turn.Borrowed {
+		makeRepeatable(runs, path, repeatDir(turn.Point))
+	}
+	return runs, err
 }
 
 // save stores the result with the runs that are under way. Once a result is so large that

@@ -33,6 +33,28 @@ func placed(turn Turn, runs []result.Run) []result.Run {
 	return runs
 }
 
+// makeRepeatable takes the point's own folder, which is gone by now, out of the runs' commands.
+// Only the last two parts of the path change, and they are never quoted.
+func makeRepeatable(runs []result.Run, folder, instead string) {
+	parts := strings.Split(folder, "/")
+	own := "/" + strings.Join(parts[len(parts)-2:], "/")
+	if instead = "/" + instead; instead == "/." && own != folder {
+		instead = ""
+	}
+	replace := strings.NewReplacer(own, instead).Replace
+	for i := range runs {
+		run := &runs[i]
+		run.Command, run.IORCommand, run.Options = replace(run.Command), replace(run.IORCommand), slices.Clone(run.Options)
+		for j := range run.Options {
+			run.Options[j].Value = replace(run.Options[j].Value)
+		}
+		if run.Target != nil {
+			target := *run.Target
+			target.Path, run.Target = replace(target.Path), &target
+		}
+	}
+}
+
 // reword ends each short-phase warning with a cure that a job has, in place of the workload's flags.
 func (r *Runner) reword(runs []result.Run) {
 	cure := "give the step more data, or a longer time-limit"
