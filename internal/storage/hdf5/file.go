@@ -10,6 +10,7 @@ import (
 	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/libhdf5"
 	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/mpiio"
 )
 
 // layout maps a flat file to datasets of equal length.
@@ -34,10 +35,11 @@ func datasetName(segment int64) string { return fmt.Sprintf("Dataset-0000.%04d",
 
 type file struct {
 	layout
-	path                 string
-	native               *libhdf5.File
-	collective, writable bool
-	keepOpen             bool // every dataset, from the start
+	path            string
+	native          *libhdf5.File
+	collectiveCalls int // in each transfer
+	writable        bool
+	keepOpen        bool // every dataset, from the start
 
 	open  map[int64]*libhdf5.Dataset // by segment; nil for one that the file lacks
 	calls int64
@@ -152,7 +154,7 @@ func full(path string, wanted int) bool {
 }
 
 func (f *file) transfer(move func(*libhdf5.Dataset, []byte, int64) error, buffer []byte, offset int64) (int, error) {
-	if f.datasets == 0 || f.datasetBytes == 0 || len(buffer) == 0 && !f.collective {
+	if f.datasets == 0 || f.datasetBytes == 0 || len(buffer) == 0 && f.collectiveCalls == 0 {
 		return 0, nil
 	}
 	segment, within := offset/f.datasetBytes, offset%f.datasetBytes
@@ -172,10 +174,15 @@ func (f *file) transfer(move func(*libhdf5.Dataset, []byte, int64) error, buffer
 	}
 	first := min(within/dataset.RowBytes, dataset.Dims[0])
 	buffer = buffer[:min(int64(len(buffer)), (dataset.Dims[0]-first)*dataset.RowBytes)]
-	if err := move(dataset, buffer, first); err != nil {
-		return 0, err
+	calls, moved := cmp.Or(f.collectiveCalls, (len(buffer)+mpiio.PieceBytes-1)/mpiio.PieceBytes), 0
+	for range calls {
+		piece := buffer[moved:min(moved+mpiio.PieceBytes, len(buffer))]
+		if err := move(dataset, piece, first+int64(moved)/dataset.RowBytes); err != nil {
+			return moved, err
+		}
+		moved += len(piece)
 	}
-	return len(buffer), nil
+	return moved, nil
 }
 
 func (f *file) Sync() error {

@@ -8,28 +8,28 @@ import (
 	"github.com/mlior/mlior/internal/storage"
 )
 
-// pieceBytes is the most that one call moves: MPI counts in 32 bits.
-const pieceBytes = 1 << 30
+// PieceBytes is the most that one call moves: MPI counts in 32 bits.
+const PieceBytes = 1 << 30
 
 type file struct {
 	native   *libmpi.File
 	view     *view // nil when MPI sees the whole file
 	writable bool
 	size     int64 // as last seen
-	// collectiveCalls is how many each transfer makes, whatever its length on this
-	// rank; 0 for independent transfers.
+
 	collectiveCalls int
 }
 
-func newFile(native *libmpi.File, request storage.OpenRequest) *file {
-	f := &file{native: native, writable: request.Direction == storage.Write}
-	if request.Collective {
-		f.collectiveCalls = 1
-		if g := request.Geometry; g != nil {
-			f.collectiveCalls = max(1, int((g.TransferBytes+pieceBytes-1)/pieceBytes))
-		}
+// CollectiveCalls returns how many collective calls each transfer makes, whatever its
+// length on this rank; 0 if transfers are independent.
+func CollectiveCalls(request storage.OpenRequest) int {
+	switch {
+	case !request.Collective:
+		return 0
+	case request.Geometry == nil:
+		return 1
 	}
-	return f
+	return max(1, int((request.Geometry.TransferBytes+PieceBytes-1)/PieceBytes))
 }
 
 func (f *file) WriteAt(buffer []byte, offset int64) (int, error) {
@@ -73,7 +73,7 @@ func (f *file) read(collectiveCalls int, buffer []byte, position int64) (int, er
 // the caller's retry would be a collective call that no other rank makes.
 func (f *file) move(transfer libmpi.Transfer, collectiveCalls int, buffer []byte, position int64) (moved int, err error) {
 	for range collectiveCalls {
-		piece := buffer[moved:min(moved+pieceBytes, len(buffer))]
+		piece := buffer[moved:min(moved+PieceBytes, len(buffer))]
 		if err != nil {
 			piece = nil
 		}
@@ -81,7 +81,7 @@ func (f *file) move(transfer libmpi.Transfer, collectiveCalls int, buffer []byte
 		moved, err = moved+n, cmp.Or(err, failure)
 	}
 	for err == nil && moved < len(buffer) {
-		piece := buffer[moved:min(moved+pieceBytes, len(buffer))]
+		piece := buffer[moved:min(moved+PieceBytes, len(buffer))]
 		var n int
 		n, err = f.native.Move(transfer, piece, position+int64(moved))
 		moved += n

@@ -79,7 +79,7 @@ func (b *Backend) Open(request storage.OpenRequest) (storage.File, error) {
 		return nil, err
 	}
 	b.hints.Show("MPI_File_open()", native.Handle)
-	f := newFile(native, request)
+	f := &file{native: native, writable: request.Direction == storage.Write, collectiveCalls: CollectiveCalls(request)}
 	if err := b.prepare(f, request); err != nil {
 		// Closing is collective, so it is safe only where no other rank can have succeeded.
 		if comm.Size == 1 {

@@ -162,3 +162,11 @@ func TestSeveralGoroutineRanksAreToldWhatTheyNeed(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestLongTransfersMakeTheSameCallsOnEveryRank(t *testing.T) {
+	for bytes, want := range map[int64]int{8: 1, 1 << 30: 1, 1<<30 + 8: 2, 2200 << 20: 3} {
+		if got := mpiio.CollectiveCalls(storage.OpenRequest{Collective: true, Geometry: &storage.Geometry{TransferBytes: bytes}}); got != want {
+			t.Errorf("%d bytes take %d calls, want %d", bytes, got, want)
+		}
+	}
+}
