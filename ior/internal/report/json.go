@@ -76,7 +76,7 @@ func (t *Test) rowEntries(row Row) []entry {
 	return []entry{
 		word("access", string(row.Phase.Name)), decimal("bwMiB", f.bandwidth), decimal("blockKiB", f.blockKiB),
 		decimal("xferKiB", f.transferKiB), decimal("iops", f.iops), {key: "latency", value: fmt.Sprintf("%.9f", f.latency)},
-		decimal("openTime", f.Open), decimal("wrRdTime", f.Spans.Transfer), decimal("closeTime", f.Close), decimal("totalTime", f.total),
+		decimal("openTime", f.Open), decimal("wrRdTime", f.Transfer), decimal("closeTime", f.Close), decimal("totalTime", f.total),
 	}
 }
 

@@ -76,7 +76,7 @@ func (l textLayout) row(t *Test, row Row) {
 	}
 	f := t.figures(row.Phase)
 	l.printf("%-10s%s %s%-4d\n", row.Phase.Name, cell(f.bandwidth)+cell(f.iops)+cell(f.latency),
-		cell(f.blockKiB)+cell(f.transferKiB)+cell(f.Open)+cell(f.Spans.Transfer)+cell(f.Close)+cell(f.total), row.Repetition)
+		cell(f.blockKiB)+cell(f.transferKiB)+cell(f.Open)+cell(f.Transfer)+cell(f.Close)+cell(f.total), row.Repetition)
 }
 
 func (l textLayout) endTest(t *Test) {

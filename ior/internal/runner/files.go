@@ -31,7 +31,7 @@ func (r *repetition) claim() error {
 		if r.target.Replace {
 			fate = "deleted"
 		}
-		err = r.warn(fmt.Sprintf(`The file "%s" exists already and will be %s`, r.name, fate)) //nolint:gocritic // IOR's wording, which does not escape
+		err = r.warn(fmt.Sprintf(`The file "%s" exists already and will be %s`, r.name, fate))
 	}
 	if err = r.session.Agree(err); err != nil {
 		return err

@@ -62,7 +62,7 @@ func (t *test) run() error {
 	options.HintsOutput = t.suite.output.messages
 	backend, err := backends.New(t.Backend(), options, t.comm)
 	if err == nil {
-		defer backend.Close() //nolint:errcheck // every file's own close has been checked
+		defer backend.Close() // every file's own close has been checked
 	}
 	if err = t.agree(err); err != nil {
 		return t.late(err)
