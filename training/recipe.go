@@ -97,7 +97,7 @@ func (r *recipe) setFormat(dlioName string) error {
 		r.Format = string(format.Files)
 		r.notes = append(r.notes, "dataset.format "+dlioName+" is taken as a plain file for each sample, and nothing is decoded")
 	default:
-		return fmt.Errorf("dataset.format %q stores nothing that can be read; use npz, tfrecord, hdf5 or indexed_binary", dlioName)
+		return fmt.Errorf("dataset.format %q is not one that mlior reads; use npz, tfrecord, hdf5 or indexed_binary", dlioName)
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func (t *Train) resolve() (*recipe, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case t.given("threshold") && !(t.threshold > 1 && t.threshold <= 100): //nolint:staticcheck // this way round refuses NaN
+	case t.given("threshold") && !(t.threshold > 1 && t.threshold <= 100): // this way round refuses NaN
 		return nil, exit.Usagef("--threshold %v: use a percentage above 1 and up to 100, such as 90", t.threshold)
 	case t.given("checkpoint-steps") && t.given("checkpoint-epochs"):
 		return nil, exit.Usagef("--checkpoint-steps and --checkpoint-epochs both say when to save; give one")

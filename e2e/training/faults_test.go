@@ -3,6 +3,7 @@ package training_test
 import (
 	"os"
 	"slices"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -103,9 +104,9 @@ func TestAHungReadEndsAtTheStallLimit(t *testing.T) {
 func TestASignalEndsTrainingAndASIGKILLIsCopedWith(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
-	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
+	for i, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
 		_ = os.Remove(p.result)
-		process := p.command("train --generate --dir . --sample-size 1K --compute-time 1h --files " + map[bool]string{true: "4", false: "6"}[signal == syscall.SIGKILL]).Start(t)
+		process := p.command("train --generate --dir . --sample-size 1K --compute-time 1h --files " + strconv.Itoa(4+i)).Start(t)
 		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 			if file, err := result.ReadFile(p.result); err == nil && len(file.Runs) == 2 {
 				break

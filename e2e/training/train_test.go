@@ -74,7 +74,15 @@ func TestEachFileIsReadOnceAnEpochInANewOrder(t *testing.T) {
 	}
 }
 
-// A reader that takes 30 ms a sample keeps a 10 ms step at most a third busy; more readers, or none of the delay, do better.
+func TestStreamedBytesAreReadOnce(t *testing.T) {
+	t.Parallel()
+	runs := newPlace(t).on(testenv.InProcess, 3).run("train --generate --dir d --format tfrecord --samples 60 --samples-per-file 25 --sample-size 3K --sample-stdev 1K")
+	if written, read := runs[0].Phases[0].Bytes, runs[1].Phases[0].Bytes; read != written {
+		t.Errorf("12 readers read %d bytes of %d", read, written)
+	}
+}
+
+// A reader that takes 30 ms a sample keeps a 10 ms step at most a third busy.
 func TestUtilisationFollowsTheStorage(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)

@@ -9,8 +9,7 @@ import (
 func init() { register(datasetCommand) }
 
 func datasetCommand(a *app) *cobra.Command {
-	config := training.NewDataset()
-	command := &cobra.Command{
+	return a.trainingCommand(training.NewDataset(), &cobra.Command{
 		Use:   "dataset --dir FOLDER [flags]",
 		Short: "Make a training data set, or pack your own samples into one",
 		Long: `Make a data set in a format that real loaders open, and measure how fast that went.
@@ -20,10 +19,5 @@ The data set stays on disk for mlior train. The same command resumes an interrup
   mlior dataset --from images.zip --format squashfs --dir /scratch/images
   mlior dataset --remove --dir /scratch/resnet50`,
 		Args: cobra.NoArgs,
-	}
-	command.Flags().SortFlags = false
-	command.Flags().AddFlagSet(config.Flags())
-	flags := addRunFlags(command.Flags())
-	command.RunE = func(*cobra.Command, []string) error { return a.runWorkload(flags, config) }
-	return command
+	})
 }

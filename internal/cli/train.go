@@ -2,6 +2,7 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/training"
 )
@@ -9,8 +10,7 @@ import (
 func init() { register(trainCommand) }
 
 func trainCommand(a *app) *cobra.Command {
-	config := training.NewTrain()
-	command := &cobra.Command{
+	return a.trainingCommand(training.NewTrain(), &cobra.Command{
 		Use:   "train --dir FOLDER [flags]",
 		Short: "Read a data set as training would, and measure accelerator utilisation",
 		Long: `Read a data set that mlior made, or any folder of files, with one rank for each simulated
@@ -20,7 +20,16 @@ official submissions.`,
   mlior train --workload cosmoflow --scale 0.001 --generate --find-max --dir /scratch/trial
   mlior train --dir /data/my-images --batch 64 --compute-time 50ms --readers 8`,
 		Args: cobra.NoArgs,
-	}
+	})
+}
+
+type workloadWithFlags interface {
+	workload
+	Flags() *pflag.FlagSet
+}
+
+// trainingCommand makes a command run a workload that brings its own flags.
+func (a *app) trainingCommand(config workloadWithFlags, command *cobra.Command) *cobra.Command {
 	command.Flags().SortFlags = false
 	command.Flags().AddFlagSet(config.Flags())
 	flags := addRunFlags(command.Flags())

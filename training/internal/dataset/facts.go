@@ -20,10 +20,12 @@ func (s *Set) Summary() result.Dataset {
 
 // CheckLibrary says what to install if the format needs a library that this host lacks.
 func (s *Spec) CheckLibrary() (err error) {
-	if s.Format == format.HDF5 {
+	switch s.Format {
+	case format.HDF5:
 		_, err = libhdf5.Serial()
-	} else if s.Format == format.LMDB {
+	case format.LMDB:
 		err = liblmdb.Load()
+	default:
 	}
 	return exit.With(exit.Usage, err)
 }

@@ -3,6 +3,7 @@ package format
 import (
 	"fmt"
 	"io"
+	"math"
 )
 
 // File is an open file.
@@ -22,6 +23,7 @@ type Window struct {
 	buffer    []byte // holds the file from start
 	start     int64
 	position  int64 // of the next Read
+	limit     int64 // of read-ahead
 }
 
 // WindowBytes is the size of the buffer that a window needs.
@@ -33,7 +35,12 @@ func NewWindow(buffer []byte, transfer, alignment int64) *Window {
 }
 
 // Show turns the window to a file, and forgets what it held.
-func (w *Window) Show(file File) { w.file, w.buffer, w.position = file, w.buffer[:0], 0 }
+func (w *Window) Show(file File) {
+	w.file, w.buffer, w.position, w.limit = file, w.buffer[:0], 0, math.MaxInt64
+}
+
+// StopAt keeps read-ahead in this file from passing an offset, beyond which another reader takes over.
+func (w *Window) StopAt(offset int64) { w.limit = offset }
 
 // Read fills p. The file's end is an error, since decoders know what must be there.
 func (w *Window) Read(p []byte) (int, error) {
@@ -73,7 +80,7 @@ func (w *Window) readSome(p []byte, offset int64) (int, error) {
 		return w.file.ReadAt(p[:wanted], offset)
 	}
 	skip := offset % w.alignment
-	length := skip + max(wanted, w.readAhead)
+	length := skip + max(wanted, min(w.readAhead, w.limit-offset))
 	length = min(length+(w.alignment-length%w.alignment)%w.alignment, max(w.alignment, w.transfer-w.transfer%w.alignment))
 	n, err := w.file.ReadAt(w.buffer[:length], offset-skip)
 	w.start, w.buffer = offset-skip, w.buffer[:n]

@@ -114,7 +114,7 @@ func (e *Epoch) load(w *phase.Worker, number int) error {
 	into := &batch{worker: w, set: e.Set, verify: e.Verify, transfer: e.Memory.transfer}
 	var reader sampleReader = &lmdbReader{worker: w, batch: into, path: e.Set.Path(0)}
 	if e.Set.Format != format.LMDB {
-		reader = e.newFileReader(w, into, buffer[:e.Memory.window])
+		reader = e.newFileReader(w, into, buffer[:e.Memory.window], e.shares[number].last)
 	}
 	share, queue := e.shares[number], e.queues[number]
 	random := rand.NewPCG(e.Seed, uint64(e.Rank)<<32|uint64(number+1))

@@ -28,7 +28,8 @@ type fileReader struct {
 	locator dataset.Locator
 	window  *format.Window
 	decoder format.Decoder
-	checked bool // samples are compared with something
+	checked bool  // samples are compared with something
+	last    int64 // of the reader's samples
 
 	file    *phase.File
 	path    string
@@ -37,8 +38,8 @@ type fileReader struct {
 	size    int64 // as far as a direct read has found it; -1 if not known
 }
 
-func (e *Epoch) newFileReader(worker *phase.Worker, into *batch, window []byte) *fileReader {
-	r := &fileReader{epoch: e, worker: worker, batch: into, locator: dataset.Locator{Set: e.Set}}
+func (e *Epoch) newFileReader(worker *phase.Worker, into *batch, window []byte, last int64) *fileReader {
+	r := &fileReader{last: last, epoch: e, worker: worker, batch: into, locator: dataset.Locator{Set: e.Set}}
 	foreign := e.Set.Origin == dataset.Folder
 	r.window = format.NewWindow(window, e.Memory.transfer, e.Memory.alignment)
 	r.decoder = e.Set.Format.NewDecoder(r.window, format.Decoding{Verify: e.Verify, Foreign: foreign})
@@ -84,8 +85,13 @@ func (r *fileReader) open(number int64) (err error) {
 	}
 	r.window.Show(r)
 	r.decoder.Reset()
-	if set.Format == format.HDF5 {
+	switch {
+	case set.Format == format.HDF5:
 		return r.findRecords()
+	case (set.Format == format.TFRecord || set.Format == format.Tar) && set.PartOf(r.last) == number:
+		_, record := (&dataset.Locator{Set: set}).Locate(r.last)
+		_, tail := set.Format.Frame(record.Size)
+		r.window.StopAt(record.Offset + record.Size + tail)
 	}
 	return nil
 }

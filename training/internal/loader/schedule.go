@@ -31,20 +31,24 @@ func (s *Schedule) rankOrder() dataset.Order {
 type share struct {
 	order   dataset.Order
 	batches int64
+	last    int64 // sample
 }
 
 func (s *Schedule) shares() []share {
 	shares := make([]share, s.Readers)
 	order, readers := s.rankOrder(), int64(s.Readers)
 	for reader := range readers {
-		shares[reader] = share{order, (s.Steps - reader + readers - 1) / readers}
-		order.Skip(shares[reader].batches * s.Batch)
+		share := &shares[reader]
+		if share.order, share.batches = order, (s.Steps-reader+readers-1)/readers; share.batches > 0 {
+			order.Skip(share.batches*s.Batch - 1)
+			share.last = order.Next()
+		}
 	}
 	return shares
 }
 
-// MostBytes is no less than what the rank will read, framing and read-ahead included.
-func (s *Schedule) MostBytes(transfer int64) int64 {
+// MostBytes is about what the rank will read, framing included, erring high.
+func (s *Schedule) MostBytes() int64 {
 	const npzMember, npzFile = 512, 3 * pages.Alignment
 	set := s.Set
 	bytes := s.Samples() * set.Mean()
@@ -64,9 +68,6 @@ func (s *Schedule) MostBytes(transfer int64) int64 {
 		head *= 4 // padding, and extended headers
 	case !set.Format.Streamed():
 		return bytes
-	}
-	if set.SamplesPerPart != 1 {
-		bytes += int64(s.Readers) * min(transfer, set.Bytes/set.Parts)
 	}
 	if set.Format == format.Tar {
 		bytes += files * 2 * head // the end of the archive

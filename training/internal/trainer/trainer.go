@@ -241,7 +241,7 @@ func (t *training) runEpoch(ctx context.Context, number int) error {
 		}
 	}
 	epoch := t.newEpoch(number)
-	bytes := epoch.MostBytes(t.TransferBytes)
+	bytes := epoch.MostBytes()
 	measured, err := t.session.Measure(phase.Spec{
 		Name: result.Epoch, Repetition: number, Backend: t.Stripe.Wrap(t.backend), Bytes: bytes,
 		Workers: t.readers() + 1, BufferBytes: t.bufferBytes(), Inline: t.comm.Size() > 1,
