@@ -88,7 +88,7 @@ func TestEvaluateFitsASmallFileSystemAndDoubtsRAM(t *testing.T) {
 func TestEvaluateRefusesBadInputBeforeMakingAnything(t *testing.T) {
 	b := newBench(t)
 	for flag, want := range map[string]string{
-		"--dir=absent": "cannot work in absent", "--budget=0": "from 1s to 7d", "--cost=-1": "above zero", "--cost=NaN": "above zero",
+		"--np=99999": "at most", "--dir=absent": "cannot work in absent", "--budget=0": "from 1s to 7d", "--cost=-1": "above zero", "--cost=NaN": "above zero",
 		"--rules=jupyter": "did you mean jupiter?", "--require=write>=5": "a rate needs its unit", "--stripe=-c 4": "only Lustre and BeeGFS",
 	} {
 		b.contains(b.run(2, b.evaluate("--out=new", flag)...).Stderr, want)

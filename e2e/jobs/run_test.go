@@ -156,7 +156,7 @@ func TestAFailedPointDoesNotLoseTheRest(t *testing.T) {
 		b := newBench(t)
 		out := testenv.Command{Words: launcher.Mlior(t, 3, b.job(threePoints)...), Dir: b.home,
 			Env: []string{"MLIOR_FAULT=op=write rank=1 path=point-2- errno=EIO"}}.Run(t, 1)
-		b.contains(out.Stderr, "1 of 3 runs failed; the first was ior transfer-size=128K", "input/output error")
+		b.contains(out.Stderr, "mlior: 1 of 3 runs failed; the first was ior transfer-size=128K", "input/output error")
 		b.contains(out.Stdout, "128K 2 - - 0 FAILED")
 		b.equal(b.each(status), []string{"ok", "failed", "ok"})
 		b.checkTidy()
@@ -186,7 +186,7 @@ func TestResumeAfterAKill(t *testing.T) {
 	}
 	b.equal(b.each(status), []string{"ok", "ok", "running"})
 
-	b.contains(b.run(0, args...).Stdout, "Resumed: 2 of 4 runs")
+	b.contains(b.run(0, args...).Stdout, "Resumed, with 2 of 4 runs")
 	b.equal(b.each(status), []string{"ok", "ok", "ok", "ok"})
 	if after := b.result(); !after.Runs[1].Phases[0].Began.Equal(before.Runs[1].Phases[0].Began) || !after.Began.Equal(before.Began) {
 		t.Error("a finished point ran again")
@@ -246,6 +246,18 @@ func TestRecordedCommandsRepeatTheirPoints(t *testing.T) {
 			t.Errorf("%s ran %+v, not %+v", run.Command, again.Access, run.Access)
 		}
 	}
+}
+
+func TestAPointOfSeveralRunsResumesAsOne(t *testing.T) {
+	b := newBench(t)
+	args := b.job(`steps: [{workload: train, ranks: 2, options: {generate: true, samples: 16, sample-size: 4K,
+        compute-time: 5ms, threshold: 0.01, epochs: 1, find-max: true}}]`, "--resume")
+	for range 2 {
+		b.contains(b.run(0, args...).Stdout, "the storage kept at least 2 accelerators busy")
+		b.equal(b.each(func(run result.Run) string { return fmt.Sprint(run.Point.Step, len(run.Point.Sweep), run.Ranks) }),
+			[]string{"train (data set)0 2", "train1 1", "train1 2"})
+	}
+	b.checkTidy()
 }
 
 func TestRequirementsSetTheExitCode(t *testing.T) {

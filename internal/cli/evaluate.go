@@ -86,6 +86,9 @@ func (c *evaluateCommand) execute() error {
 	c.flags.result = filepath.Join(c.out, "result.json")
 	report := filepath.Join(c.out, "report.html")
 	if c.first() {
+		if _, err := os.Lstat(c.out); errors.Is(err, fs.ErrNotExist) {
+			defer os.Remove(c.out) // which works only if nothing came to be written there
+		}
 		if err := c.prepare(report); err != nil {
 			return err
 		}

@@ -224,8 +224,8 @@ func (r *Runner) failure() error {
 	case has(exit.Unmet):
 		code = exit.Unmet
 	}
-	return exit.With(code, fmt.Errorf("%d of %s failed; the first was %s",
-		len(r.failures), verdict.Plural(r.File.Job.PlannedRuns, "run"), r.failures[0].Error()))
+	return exit.With(code, fmt.Errorf("%d of %s failed; the first was %w",
+		len(r.failures), verdict.Plural(r.File.Job.PlannedRuns, "run"), r.failures[0]))
 }
 
 func unmet(checks []result.Check) error {

@@ -105,7 +105,7 @@ func (r *Runner) Resume(earlier *result.File) error {
 	}
 	r.keepFinished()
 	if kept := len(r.done); kept > 0 {
-		r.File.Job.Notes = append(r.File.Job.Notes, fmt.Sprintf("Resumed: %d of %s are from an earlier launch.",
+		r.File.Job.Notes = append(r.File.Job.Notes, fmt.Sprintf("Resumed, with %d of %s kept from an earlier launch.",
 			kept, verdict.Plural(r.File.Job.PlannedRuns, "run")))
 	}
 	return nil

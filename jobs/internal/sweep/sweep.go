@@ -121,7 +121,8 @@ func (e *expansion) vary(point Point, settings []spec.Setting) error {
 
 // resolve turns a count into numbers, given the seats chosen so far.
 func (e *expansion) resolve(seats Seats, setting spec.Setting, value spec.Value) ([]spec.Value, error) {
-	least, available := 1, 0
+	least := 1
+	var available int
 	switch setting.Name {
 	case spec.Hosts:
 		available = len(e.allocation)

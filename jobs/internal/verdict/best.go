@@ -66,11 +66,28 @@ func Best(points []*Point) []result.Answer {
 		for _, column := range Columns(own)[:len(mainColumns(own[0].First.Workload))] {
 			answer.nameBest(column, column.Meter.read(own))
 		}
-		if len(answer.Figures) > 0 {
+		for _, point := range own {
+			answer.nameMostAccelerators(point)
+		}
+		if len(answer.sentences) > 0 {
 			answers = append(answers, answer.done())
 		}
 	}
 	return answers
+}
+
+// nameMostAccelerators gives the outcome of a search, at the point of its last trial.
+func (a *answer) nameMostAccelerators(point *Point) {
+	for _, run := range point.Runs {
+		if run.Training == nil || run.Training.Search == nil {
+			continue
+		}
+		search, bound := run.Training.Search, "at least"
+		if search.Limit == "storage" {
+			bound = "at most"
+		}
+		a.say("In %s, the storage kept %s %s busy.", Label(point.Step, point.Sweep[:max(len(point.Sweep)-1, 0)]), bound, Plural(search.Most, "accelerator"))
+	}
 }
 
 // nameBest passes over points whose figure is disqualified, and layouts that were not
