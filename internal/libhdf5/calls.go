@@ -65,11 +65,16 @@ type sequence struct {
 	err   error
 }
 
-func (l *Library) begin() sequence {
+func (l *Library) begin() sequence { return l.beginOn(nil) }
+
+// beginOn spares two calls if the thread has begun before, and this is its errno.
+func (l *Library) beginOn(errno *int32) sequence {
 	turn.Lock()
 	runtime.LockOSThread() // errno is the thread's, and so is a thread-safe build's error stack
-	l.calls.setAuto.Apply(quiet[:])
-	errno := dl.ThreadErrno()
+	if errno == nil {
+		l.calls.setAuto.Apply(quiet[:])
+		errno = dl.ThreadErrno()
+	}
 	*errno = 0
 	return sequence{Library: l, errno: errno}
 }

@@ -142,7 +142,7 @@ func (d *Dataset) transfer(name string, move dl.Func, buffer []byte, first int64
 	if rows > 0 {
 		data = &buffer[0]
 	}
-	s := d.file.library.begin()
+	s := d.file.library.beginOn(d.file.errno)
 	defer s.end()
 	d.start[0], d.count[0] = first, rows
 	start, count := uintptr(unsafe.Pointer(&d.start[0])), uintptr(unsafe.Pointer(&d.count[0]))

@@ -10,7 +10,8 @@ import (
 
 // Access says how a file is opened. The zero value is plain serial HDF5.
 type Access struct {
-	// Comm opens the file through MPI-IO. Every call but a transfer is then collective.
+	// Comm opens the file through MPI-IO. Every call but a transfer is then collective,
+	// and all come from the locked thread that opened it.
 	Comm               *libmpi.Comm
 	Info               libmpi.Handle // hints, with Comm
 	Collective         bool          // transfers are collective too
@@ -21,7 +22,8 @@ type Access struct {
 // File is an open HDF5 file.
 type File struct {
 	library          *Library
-	file, properties id // properties are those of transfers
+	file, properties id     // properties are those of transfers
+	errno            *int32 // of the one thread that may use a file opened through MPI; else nil
 }
 
 // Create makes an empty file, truncating any that is there.
@@ -49,6 +51,7 @@ func (l *Library) openFile(access Access, open func(*sequence, id) id) (*File, e
 	file := &File{library: l}
 	list := s.open("H5Pcreate", l.ids.fileAccess)
 	if access.Comm != nil {
+		file.errno = s.errno
 		s.do("H5Pset_fapl_mpio", list, access.Comm.Handle, access.Info)
 	} else if l.symbols.Address("H5Pset_file_locking") != 0 { // from 1.10.7 on
 		s.do("H5Pset_file_locking", list, 0, 1) // parallel file systems often refuse flock

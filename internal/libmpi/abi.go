@@ -23,6 +23,14 @@ type Handle = uintptr
 // Status has room for either family's MPI_Status.
 type Status [4]uint64
 
+// bytes reads the count as each family stores it, which for under 2 GiB spares a call.
+func (s *Status) bytes(family Family) uint64 {
+	if family == OpenMPI {
+		return s[2]
+	}
+	return s[0]
+}
+
 // ABI holds the constants that mpi.h would give.
 type ABI struct {
 	Family                 Family

@@ -134,6 +134,9 @@ func (f *File) Move(transfer Transfer, buffer []byte, offset int64) (int, error)
 	if err := f.hidden(name); err != nil || len(buffer) == 0 {
 		return 0, err
 	}
+	if f.status.bytes(f.library.Family) == uint64(len(buffer)) {
+		return len(buffer), nil
+	}
 	f.args = [6]uintptr{dl.Lend(&f.status), f.library.Byte, dl.Lend(&f.count)}
 	f.getCount.Apply(f.args[:3])
 	if f.count < 0 || int(f.count) > len(buffer) {
