@@ -108,6 +108,8 @@ func TestUnfinishedResults(t *testing.T) {
 	}
 	planned := sample.File("", sample.IOR(2, nil, nil))
 	planned.DryRun = true
+	timeless := sample.File("", sample.IOR(2, []float64{100, 200}, nil))
+	timeless.Runs[0].Phases[0].Seconds = 0
 	job := evaluation("A", 1000)
 	job.Status, job.Job.PlannedRuns, job.Runs[3].Status = result.Failed, 6, result.Failed
 	for name, c := range map[string]struct {
@@ -118,6 +120,7 @@ func TestUnfinishedResults(t *testing.T) {
 		"interrupted": {ended(result.Interrupted, nil), []string{"Incomplete. Interrupted."}},
 		"killed":      {ended(result.Running, nil), []string{"Incomplete. Still running, or killed"}},
 		"dry run":     {planned, []string{"Dry run.", "Nothing was measured.", "200 MiB"}},
+		"no time":     {timeless, []string{"Left out: 1 phase", "200.00 MiB/s"}},
 		"empty":       {sample.File(""), []string{"Nothing was measured."}},
 		"job":         {job, []string{"3 of 6 runs finished", "Runs that did not finish", "shared, 2 ranks failed 1 of 1"}},
 	} {
@@ -126,6 +129,30 @@ func TestUnfinishedResults(t *testing.T) {
 			says(t, render(t, report, plots.Text), c.want...)
 			says(t, render(t, report, plots.HTML), "Verdict", "</html>")
 		})
+	}
+}
+
+func TestTrainingAndCheckpointVerdicts(t *testing.T) {
+	searched := func(most int, limit string, warnings ...result.WarningCode) result.Run {
+		run := sample.Train(2, "npz", 80)
+		run.Training.Search = &result.AcceleratorSearch{Most: most, Limit: limit}
+		for _, code := range warnings {
+			sample.Warn(run, result.Epoch, code)
+		}
+		return run
+	}
+	lone, saved := sample.Train(2, "npz", 80), sample.Checkpoint(2, []float64{100}, []float64{200})
+	lone.Training.Cold = &result.EpochGroup{AUPercent: new(80.0), Pass: new(false)}
+	saved.Checkpoint.Save, saved.Checkpoint.RatioWithheld = &result.Spread{Count: 1, Mean: 10}, "the load was cached"
+	for want, run := range map[string]result.Run{
+		"At most 1 accelerator can be kept at 90% utilisation": searched(1, "storage"),
+		"No accelerator was kept":                              searched(0, "storage"),
+		"no maximum for the storage":                           searched(2, "ranks"),
+		"does not speak for the storage":                       searched(1, "storage", result.CachedRead),
+		"Cold epochs fail. Utilisation was 80.0% on 2 accelerators, against a threshold of 90%": lone,
+		"Save, until durable: 10.0 s Write over read: withheld: the load was cached":            saved,
+	} {
+		says(t, render(t, plots.NewReport(sample.File("", run)), plots.Text), want)
 	}
 }
 
@@ -178,7 +205,7 @@ func TestALargeSweepLosesNoPoint(t *testing.T) {
 	if got := len(rows(t, report)); got != 250 {
 		t.Errorf("%d rows for 125 points", got)
 	}
-	says(t, render(t, report, plots.Markdown), "The fastest of 125 points", "Points not charted", "stripes, 1 rank, stripe count 1, 64 KiB stripes")
+	says(t, render(t, report, plots.Markdown), "The fastest of 125 points", "Points not charted", "| 1 rank, stripe count 1, 64 KiB stripes")
 	if charts := len(report.Charts()); charts > 20 {
 		t.Errorf("%d charts", charts)
 	}

@@ -42,7 +42,8 @@ type row struct {
 }
 
 // patterns are compiled on first use, since every rank of every run starts this binary.
-var patterns = sync.OnceValue(func() (p struct{ rankTag, moved, incorrect, clients, jsonStart *regexp.Regexp }) {
+var patterns = sync.OnceValue(func() (p struct{ colour, rankTag, moved, incorrect, clients, jsonStart *regexp.Regexp }) {
+	p.colour = regexp.MustCompile(`\x1b\[[\d;]*[mK]`)
 	p.rankTag = regexp.MustCompile(`(?m)^(?:>+|\[\d+,\d+\]<std(?:out|err)>:|\[\d+\]| *\d+:) ?`)
 	p.moved = regexp.MustCompile(`Using actual aggregate bytes moved = (\d+)`)
 	p.incorrect = regexp.MustCompile(`(?i)incorrect data on (read|write) \((\d+) errors`)
@@ -54,7 +55,7 @@ var patterns = sync.OnceValue(func() (p struct{ rankTag, moved, incorrect, clien
 // Parse returns a result for each launch of IOR in the text, which has LF line ends. Other
 // lines, such as a scheduler's, may lie around and within IOR's.
 func Parse(text string) ([]*result.File, error) {
-	text = patterns().rankTag.ReplaceAllString(text, "")
+	text = patterns().rankTag.ReplaceAllString(patterns().colour.ReplaceAllString(text, ""), "")
 	launches := parseText(text)
 	if patterns().jsonStart.MatchString(text) {
 		launches = append(launches, parseJSON(text)...)

@@ -159,6 +159,8 @@ func TestOtherFormsReadAlike(t *testing.T) {
 		"tagged by srun":       {everyLine.ReplaceAllString(text, " 0: "), []string{text}},
 		"tagged by Open MPI":   {everyLine.ReplaceAllString(object, "[1,0]<stdout>:"), []string{object}},
 		"quoted in a mail":     {everyLine.ReplaceAllString(text, "> "), []string{text}},
+		"coloured":             {everyLine.ReplaceAllString(text, "\x1b[1;32m"), []string{text}},
+		"saved with points":    {strings.ReplaceAll(object, ": 0,", ": 0.0,"), []string{object}},
 		"with no banner":       {text[strings.Index(text, "Options:"):], []string{text}},
 		"sorted, on one line":  {string(sorted), []string{object}},
 		"several in one file":  {text + text + object + object, []string{text, text, object, object}},

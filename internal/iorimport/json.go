@@ -60,7 +60,7 @@ func (p *jsonParser) line(rest string) {
 			if end < 0 {
 				end = len(rest)
 			}
-			p.take(rest[:end], false)
+			p.take(strings.TrimSuffix(rest[:end], ".0"), false) // as some programs save a whole number
 			rest = rest[end:]
 			continue
 		}

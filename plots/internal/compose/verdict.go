@@ -18,7 +18,7 @@ import (
 const fewPoints = 12
 
 func verdict(system *points.System) page.Section {
-	blocks := slices.Concat(standing(system, ""), answers(system))
+	blocks := slices.Concat(standing(system, ""), answers(system), trainingVerdicts(system), checks(system))
 	measured := system.Measured()
 	if !slices.ContainsFunc(jobsOf(system), func(job *result.Job) bool { return job.BudgetSeconds != nil }) && len(measured) > 0 {
 		if len(measured) > fewPoints {
@@ -30,9 +30,9 @@ func verdict(system *points.System) page.Section {
 			blocks = append(blocks, checkpointFacts(measured[0].Run())...)
 		}
 	}
-	blocks = slices.Concat(blocks, trainingVerdicts(system), checks(system), plans(system))
+	blocks = append(blocks, plans(system)...)
 	for _, note := range notes(system) {
-		blocks = append(blocks, page.Notice{Title: "Note.", Text: note})
+		blocks = append(blocks, page.Notice{Title: "Note:", Text: note})
 	}
 	return page.Section{Heading: "Verdict", Blocks: blocks}
 }
@@ -93,8 +93,9 @@ func standing(system *points.System, prefix string) []page.Block {
 		}
 	}
 	var codes []string
-	var doubtful, all int
-	for _, point := range system.Measured() {
+	var doubtful, all, unrated int
+	for _, point := range system.Points {
+		unrated += point.Unrated
 		for _, measure := range point.Measures() {
 			serious := points.Where(measure.Codes(), func(code result.WarningCode) bool {
 				return points.Disqualifies(code) && (code != result.UncheckedCache || point.File.Context.Tool != "IOR")
@@ -106,6 +107,9 @@ func standing(system *points.System, prefix string) []page.Block {
 	if doubtful > 0 {
 		say(page.Bad, fmt.Sprintf("%d of %s may overstate the storage", doubtful, tables.Plural(all, "figure")),
 			"("+strings.Join(points.Unique(codes), ", ")+"). Such a figure proves no requirement.")
+	}
+	if unrated > 0 {
+		say(page.Caution, "left out:", tables.Plural(unrated, "phase")+" with no rate or no time.")
 	}
 	if all == 0 && len(blocks) == 0 {
 		say(page.Caution, "nothing was measured.", "No phase in this result has a rate.")

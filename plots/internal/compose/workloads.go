@@ -1,7 +1,9 @@
 package compose
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/mlior/mlior/internal/chart"
 	"github.com/mlior/mlior/internal/page"
@@ -52,7 +54,11 @@ func trainingVerdicts(system *points.System) []page.Block {
 	for _, point := range trained {
 		for _, run := range point.Runs {
 			if t := run.Training; t != nil && t.Search != nil {
-				blocks = append(blocks, searchNotice(t))
+				notice := searchNotice(t)
+				if t.Search.Most > 0 && slices.ContainsFunc(trained, headlineIsDoubtful) {
+					notice.Tone, notice.Text = page.Caution, notice.Text+doubtfulEpochs
+				}
+				blocks = append(blocks, notice)
 			}
 		}
 	}
@@ -72,7 +78,7 @@ func trainingVerdicts(system *points.System) []page.Block {
 			notice.Text = fmt.Sprintf("Utilisation was %s on %s, against a threshold of %g%% (MLPerf-like).",
 				chart.Percent.Format(*group.AUPercent), tables.Plural(run.Ranks, "accelerator"), run.Training.ThresholdPercent)
 			if *group.Pass && trained[0].Measure(epochs.kind).Doubtful() {
-				notice.Tone, notice.Text = page.Caution, notice.Text+" Their warnings mean that this does not speak for the storage."
+				notice.Tone, notice.Text = page.Caution, notice.Text+doubtfulEpochs
 			}
 			blocks = append(blocks, notice)
 		}
@@ -80,16 +86,23 @@ func trainingVerdicts(system *points.System) []page.Block {
 	return blocks
 }
 
+const doubtfulEpochs = " The epochs' warnings mean that this does not speak for the storage."
+
+// headlineIsDoubtful looks at the epochs that a search judges by: the cold ones, where there are any.
+func headlineIsDoubtful(point *points.Point) bool {
+	return cmp.Or(point.Measure(points.ColdEpoch), point.Measure(points.WarmEpoch)).Doubtful()
+}
+
 func searchNotice(t *result.Training) page.Notice {
 	count := tables.Plural(t.Search.Most, "accelerator")
 	goal := fmt.Sprintf("at %g%% utilisation or more on %s (MLPerf-like).", t.ThresholdPercent, t.Workload)
 	switch {
-	case t.Search.Most == 0:
+	case t.Search.Most == 0 && t.Search.Limit == "storage":
 		return page.Notice{Tone: page.Bad, Title: "No accelerator", Text: "was kept " + goal}
 	case t.Search.Limit == "storage":
 		return page.Notice{Title: "At most " + count, Text: "can be kept " + goal}
 	default:
-		return page.Notice{Title: "At least " + count, Text: "can be kept " + goal + " The search was limited by its " + t.Search.Limit + ", not by the storage."}
+		return page.Notice{Title: tables.Capital(count), Text: "kept " + goal + " That is no maximum for the storage: the search was limited by its " + t.Search.Limit + "."}
 	}
 }
 

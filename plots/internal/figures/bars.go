@@ -10,7 +10,7 @@ import (
 	"github.com/mlior/mlior/plots/internal/tables"
 )
 
-// likeGroups returns the groups of like points whose first is wanted.
+// likeGroups returns the groups of like points that have a wanted one.
 func (b *builder) likeGroups(wanted func(*points.Point) bool) [][]*points.Point {
 	return points.Where(b.like, func(group []*points.Point) bool { return slices.ContainsFunc(group, wanted) })
 }
@@ -26,6 +26,9 @@ func inSystem(group []*points.Point, system *points.System) *points.Point {
 func groupNames(groups [][]*points.Point) []string {
 	if len(groups) == 1 {
 		return []string{""}
+	}
+	if len(points.GroupBy(groups, func(group []*points.Point) string { return group[0].Family() })) == 1 {
+		return points.Map(groups, func(group []*points.Point) string { return group[0].ShortName })
 	}
 	return points.Map(groups, func(group []*points.Point) string { return group[0].Name })
 }

@@ -35,9 +35,14 @@ func (p pass) row(figures ...string) []page.Cell {
 	return row
 }
 
+// preparation reports whether a point only made a data set for other points to read.
+func preparation(point *points.Point) bool {
+	return point.Workload() == result.WorkloadDataset && slices.ContainsFunc(point.System.Points, trains)
+}
+
 // featured returns every group of like points if there are few, and else the best of each step.
 func (b *builder) featured() [][]*points.Point {
-	groups := points.Where(b.like, func(group []*points.Point) bool { return len(group) > 1 || !b.comparing() })
+	groups := points.Where(b.like, func(group []*points.Point) bool { return (len(group) > 1 || !b.comparing()) && !preparation(group[0]) })
 	if len(groups) == 0 {
 		groups = b.like
 	}

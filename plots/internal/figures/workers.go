@@ -57,7 +57,7 @@ func (b *builder) widest() []*points.Point {
 	}
 	candidates := points.Where(b.all, func(p *points.Point) bool {
 		_, workers := workersOf(p.Measures()[0].Phases[0])
-		return len(working(workers)) > 1
+		return len(working(workers)) > 1 && !preparation(p)
 	})
 	return points.Map(points.GroupBy(candidates, func(p *points.Point) *points.System { return p.System }), func(own []*points.Point) *points.Point {
 		return slices.MaxFunc(own, func(a, b *points.Point) int {

@@ -1,6 +1,7 @@
 package points
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,6 +44,8 @@ func Notable(pattern Settings) Settings {
 			return s.Value != string(result.WorkloadIOR) && s.Value != string(result.WorkloadTrain)
 		case Threads, "iodepth":
 			return s.Number != 1
+		case "model":
+			return s.Value != "custom"
 		default:
 			return s.Name != "calls" || s.Value != "independent"
 		}
@@ -76,7 +79,7 @@ func details(run *result.Run, pattern Settings) Settings {
 	}
 	s = s.where(known)
 	for _, option := range run.Options {
-		if !slices.Contains(silentOptions, option.Name) && !pattern.Has(option.Name) && !s.Has(option.Name) {
+		if option.Name != "" && option.Value != "" && !slices.Contains(silentOptions, option.Name) && !pattern.Has(option.Name) && !s.Has(option.Name) {
 			s = append(s, fromText(option.Name, option.Value))
 		}
 	}
@@ -93,13 +96,13 @@ func sweep(coordinates []result.Coordinate) Settings {
 	for _, coordinate := range coordinates {
 		perProcess, err := strconv.ParseBool(coordinate.Value)
 		switch {
-		case s.Has(coordinate.Name):
+		case coordinate.Name == "" || s.Has(coordinate.Name):
 		case coordinate.Name == FilePerProc && err == nil:
 			s = append(s, layoutSetting(perProcess))
 		case coordinate.Number != nil:
 			s = append(s, number(coordinate.Name, *coordinate.Number))
 		default:
-			s = append(s, Setting{Name: coordinate.Name, Value: coordinate.Value})
+			s = append(s, Setting{Name: coordinate.Name, Value: cmp.Or(coordinate.Value, "none")})
 		}
 	}
 	return s

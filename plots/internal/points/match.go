@@ -21,7 +21,7 @@ func Match(systems []*System) [][]*Point {
 
 // conditions is every setting of the point.
 func (p *Point) conditions() Settings {
-	return p.Pattern.With(p.Sweep).With(p.Details).With(Settings{{Name: "step", Value: p.Step}})
+	return p.Pattern.With(p.Sweep).With(p.Details).With(Settings{{Name: "step", Value: p.Step}}.where(known))
 }
 
 // separate splits a group until no system has two points in one part.

@@ -30,7 +30,9 @@ type Point struct {
 	Pattern, Details Settings
 	// Sweep is what a job varied. Outside a job anything may vary, so it is every setting.
 	Sweep Settings
-	Name  string // tells the point from the others of its system
+	// Name tells the point from the others of its system, and ShortName from those of its family.
+	Name, ShortName string
+	Unrated         int // phases that were left out for want of a rate
 
 	family   string // equal for points that differ only in Sweep
 	measures []*Measure
@@ -57,9 +59,7 @@ func NewSystem(label string, files []*result.File) *System {
 		if family[0].InJob() { // an evaluation measures the ends of a sweep first
 			sortBySweep(family)
 		}
-		for i, own := range Distinct(Map(family, func(p *Point) Settings { return p.Sweep })) {
-			family[i].Name = family[i].name(own)
-		}
+		nameAll(family, Where(system.Points, func(p *Point) bool { return p.family != family[0].family }))
 	}
 	system.Points = slices.Concat(families...)
 	return system
@@ -98,21 +98,26 @@ func place(target *result.FileSystem) string {
 	return cmp.Or(target.MountPoint, path.Clean(target.Path))
 }
 
-func (p *Point) name(own Settings) string {
-	if !p.InJob() {
-		if len(own) == 0 {
-			own = Notable(p.Pattern).Without(Hosts)
+// nameAll names the points of one family. others are the system's remaining points.
+func nameAll(family, others []*Point) {
+	step := family[0].Step
+	if family[0].Workload() == result.WorkloadDataset && slices.ContainsFunc(others, func(p *Point) bool { return p.Step == step }) {
+		step = Join(", ", step, "data set")
+	}
+	for i, own := range Distinct(Map(family, func(p *Point) Settings { return p.Sweep })) {
+		p := family[i]
+		switch {
+		case len(own) > 0:
+		case p.InJob():
+			own = p.Sweep
+		default:
+			own = Notable(p.Pattern).Without(Hosts, workload)
 		}
-		return own.String()
+		p.ShortName = cmp.Or(own.String(), step)
+		if p.Name = Join(", ", step, own.String()); len(others) == 0 {
+			p.Name = p.ShortName
+		}
 	}
-	step := p.Step
-	if p.Workload() == result.WorkloadDataset {
-		step += " (making the data set)"
-	}
-	if len(own) == 0 {
-		own = p.Sweep
-	}
-	return Join(", ", step, own.String())
 }
 
 // add counts, as a job's verdicts do, only those of its runs that finished. A run on its
@@ -131,6 +136,7 @@ func (p *Point) add(run *result.Run) {
 	for i := range run.Phases {
 		phase := &run.Phases[i]
 		if phase.BytesPerSecond == nil || phase.Seconds < 1e-12 || phase.Seconds > 1e12 || phase.Bytes < 0 {
+			p.Unrated++
 			continue
 		}
 		measure := p.Measure(kindOf(phase))

@@ -110,6 +110,9 @@ func TestMatch(t *testing.T) {
 		"sizes may differ":   {[]result.Run{point(2, "a")}, []result.Run{run(2, block(8))}, []string{"a: total-size size-per-rank block-size"}},
 		"options may differ": {[]result.Run{point(2, "a")}, []result.Run{run(2, option("fsync", "true"))}, []string{"a: fsync"}},
 		"patterns may not":   {[]result.Run{run(2)}, []result.Run{run(2, small), run(2, shared), run(2, hosts(2))}, nil},
+		"nameless and empty settings are none": {
+			[]result.Run{point(2, "a", sample.At("", 1)), sample.InStep(run(2, option("x", ""), option("", "y")), "")}, []result.Run{point(2, "a")}, []string{"a:"},
+		},
 		"a swept option must agree": {
 			[]result.Run{run(2, stripes("1")), run(2, stripes("4"))}, []result.Run{run(2, stripes("4")), run(2, stripes("8"))}, []string{"stripe count 4:"},
 		},

@@ -113,7 +113,7 @@ func (s Setting) Phrase() string {
 	return strings.Replace(strings.Replace(termFor(s.Name).phrase, "(s)", plural, 1), "#", s.Text(), 1)
 }
 
-// Settings is a list with each name at most once.
+// Settings is a list with each name at most once, and with no empty name or value.
 type Settings []Setting
 
 // Get returns the named setting, or one with no name.
