@@ -62,7 +62,7 @@ func New(options Options) (storage.Backend, error) {
 		return nil, err
 	}
 	if !options.ThroughHost {
-		driver, err := acquireDriver()
+		driver, err := b.acquireDriver()
 		if err != nil {
 			return nil, errors.Join(err, b.Close())
 		}
@@ -108,7 +108,7 @@ func (b *backend) Close() (err error) {
 	}
 	b.twins = nil
 	if b.driver != nil {
-		err = errors.Join(err, releaseDriver())
+		err = errors.Join(err, b.releaseDriver())
 	}
 	return errors.Join(err, cudaError("cuDevicePrimaryCtxRelease", b.cuda.release.Call(uintptr(b.device))))
 }

@@ -105,11 +105,17 @@ var shared struct {
 	users  int
 }
 
-func acquireDriver() (*driver, error) {
+func (b *backend) acquireDriver() (*driver, error) {
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.users == 0 && shared.err == nil {
-		shared.driver, shared.err = within("cuFileDriverOpen", openDriver)
+		shared.driver, shared.err = within("cuFileDriverOpen", func() (opened *driver, err error) {
+			err = (&caller{backend: b}).inContext(func() (err error) {
+				opened, err = openDriver()
+				return err
+			})
+			return opened, err
+		})
 	}
 	if shared.err == nil {
 		shared.users++
@@ -117,15 +123,14 @@ func acquireDriver() (*driver, error) {
 	return shared.driver, shared.err
 }
 
-func releaseDriver() error {
+func (b *backend) releaseDriver() error {
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.users--; shared.users > 0 {
 		return nil
 	}
-	closeDriver := shared.driver.close
 	_, err := within("cuFileDriverClose", func() (struct{}, error) {
-		return struct{}{}, statusError("cuFileDriverClose", closeDriver.Call())
+		return struct{}{}, (&caller{backend: b}).inContext(func() error { return statusError("cuFileDriverClose", b.driver.close.Call()) })
 	})
 	return err
 }

@@ -84,12 +84,13 @@ Status cuFileGetVersion(int *version) { *version = 1170; return (Status){0}; }
 
 Status cuFileDriverOpen(void) {
   CUFILE(0);
+  if (!context) return (Status){5015};
   const char *log = getenv("CUFILE_LOGFILE_PATH");
   close(open(log ? log : "cufile.log", O_WRONLY | O_CREAT, 0600));
   return (Status){opened++ ? 5026 : 0};
 }
 
-Status cuFileDriverClose_v2(void) { CUFILE(0); opened = 0; return (Status){0}; }
+Status cuFileDriverClose_v2(void) { OPENED(0); opened = 0; return (Status){0}; }
 
 Status cuFileDriverGetProperties(Props *props) {
   CUFILE(0);
