@@ -18,6 +18,8 @@ const (
 	maxRepetitions = 100
 	// trainTransfer is the size of reads that mlior train makes unless told otherwise.
 	trainTransfer = 4 * units.MiB
+	// stdioBuffer is the usual size into which the C library merges small calls.
+	stdioBuffer = 4 * units.KiB
 )
 
 // step is one run of mlior that stands for a kind of file.
@@ -90,7 +92,7 @@ func (k *kind) shapeOf(a access) shape {
 	if !s.shared {
 		s.repetitions = max(1, divide(files, s.ranks))
 	}
-	transfer := min(a.transfer, maxTransfer)
+	transfer := k.systemTransfer(a)
 	// When every rank reads the same bytes, a pass can be smaller than a call from each.
 	s.repetitions *= max(1, min(a.passes, a.bytes/s.ranks/s.repetitions/transfer))
 	if s.repetitions > maxRepetitions {
@@ -109,6 +111,14 @@ func (k *kind) shapeOf(a access) shape {
 	s.block = min(calls, math.MaxInt64/s.transfer) * s.transfer
 	s.random = a.order == random && calls > 1
 	return s
+}
+
+// systemTransfer is the size of the calls that reached the file system.
+func (k *kind) systemTransfer(a access) int64 {
+	if k.layer == stdio {
+		return min(max(a.transfer, stdioBuffer), maxTransfer)
+	}
+	return min(a.transfer, maxTransfer)
 }
 
 func (k *kind) iorStep(writes, reads bool) step {
@@ -142,6 +152,9 @@ func (k *kind) iorStep(writes, reads bool) step {
 
 	if writes {
 		s.logged.written, s.moved.written = k.write.bytes, shape.bytes()
+		if !perWrite && k.syncs/2 >= shape.ranks*shape.repetitions {
+			s.notes = append(s.notes, "The log has "+counted(k.syncs, "sync")+"; the step syncs only as it closes a file.")
+		}
 	} else {
 		s.notes = append(s.notes, "Its write phase only makes the data: judge the read.")
 	}
@@ -165,10 +178,28 @@ func (k *kind) iorNotes(a access, s shape) []string {
 	if a.order == unknown {
 		notes = append(notes, "The log does not show the order of these calls; the step gives each rank one block, in order.")
 	}
-	if k.layer == stdio {
-		notes = append(notes, "The program used stdio, which merges small calls; the step makes each one a system call.")
+	if k.layer == stdio && a.transfer < stdioBuffer {
+		notes = append(notes, "The program used stdio, which merges small calls; the step assumes a buffer of "+units.Bytes(stdioBuffer)+".")
 	}
-	return notes
+	return append(notes, k.sizeNotes()...)
+}
+
+// sizeNotes says so if the files differ in size, as a step's never do.
+func (k *kind) sizeNotes() []string {
+	smallest, largest := int64(math.MaxInt64), int64(0)
+	for _, p := range k.files {
+		extent := max(p.read.extent, p.write.extent)
+		smallest, largest = min(smallest, extent), max(largest, extent)
+	}
+	if alike(smallest, largest) {
+		return nil
+	}
+	return []string{fmt.Sprintf("The log's files hold %s to %s; the step gives each the mean.", units.Bytes(smallest), units.Bytes(largest))}
+}
+
+// alike reports whether two sizes are too close for their difference to be worth a word.
+func alike(a, b int64) bool {
+	return max(a, b)-min(a, b) <= max(a, b)/10000 || units.Bytes(a) == units.Bytes(b)
 }
 
 // datasetStep stands for many files: mlior train if they were read, or else mlior dataset.
@@ -183,17 +214,12 @@ func (k *kind) datasetStep() step {
 	files := divide(int64(len(k.files)), k.ranks) * k.ranks // every rank takes as many
 	epochs := max(1, min(a.passes, a.bytes/files))
 	sample := max(1, divide(a.bytes/epochs, files))
-	smallest, largest := int64(math.MaxInt64), int64(0)
-	for _, p := range k.files {
-		extent := max(p.read.extent, p.write.extent)
-		smallest, largest = min(smallest, extent), max(largest, extent)
-	}
 	s.toggle("generate", "--generate", s.workload == "train")
 	s.flag("format", "files")
 	s.flag("files", strconv.FormatInt(files, 10))
 	s.flag("sample-size", units.Size(sample).String())
-	if a.transfer <= sample/2 {
-		s.flag("transfer-size", units.Size(min(a.transfer, maxTransfer)).String())
+	if transfer := k.systemTransfer(a); transfer <= sample/2 {
+		s.flag("transfer-size", units.Size(transfer).String())
 	} else if sample > trainTransfer {
 		s.flag("transfer-size", units.Size(min(sample, maxTransfer)).String())
 	}
@@ -207,9 +233,7 @@ func (k *kind) datasetStep() step {
 		s.flag("compute-time", "0")
 		s.logged.read, s.moved.read = a.bytes, files*sample*epochs
 	}
-	if smallest != largest {
-		s.notes = append(s.notes, fmt.Sprintf("The log's files hold %s to %s; the step gives each the mean.", units.Bytes(smallest), units.Bytes(largest)))
-	}
+	s.notes = k.sizeNotes()
 	return s
 }
 

@@ -94,8 +94,18 @@ func TestPatternsBeyondIOR(t *testing.T) {
 			"mpirun -np 4 mlior -a POSIX -t 1M -b 4M -s 1 -i 4 -e -w -r",
 		},
 		"a size that IOR cannot take": {
-			header(1) + record("STDIO", 0, 1, "/log", "WRITES=8000 BYTES_WRITTEN=8008000 MAX_BYTE_WRITTEN=8007999"),
+			header(1) + record("POSIX", 0, 1, "/log", "WRITES=8000 CONSEC_WRITES=7999 SEQ_WRITES=7999 BYTES_WRITTEN=8008000 MAX_BYTE_WRITTEN=8007999"),
 			"mlior -a POSIX -t 1000 -b 8008000 -s 1 -F -w",
+		},
+		"stdio merges short lines": {
+			header(1) + record("STDIO", 0, 1, "/table", "WRITES=262144 BYTES_WRITTEN=4194304 MAX_BYTE_WRITTEN=4194303"),
+			"mlior -a POSIX -t 4K -b 4M -s 1 -F -w",
+		},
+		"stdio merges short lines in many files": {
+			header(1) + records(16, func(i int) string {
+				return record("STDIO", 0, i, fmt.Sprint("/d/", i), "WRITES=4096 BYTES_WRITTEN=65536 MAX_BYTE_WRITTEN=65535")
+			}),
+			"mlior dataset --dir dataset-1 --format files --files 16 --sample-size 64K --transfer-size 4K",
 		},
 		"a header does not hide the bulk size": {
 			header(1) + record("POSIX", 0, 1, "/out", "WRITES=104 CONSEC_WRITES=103 SEQ_WRITES=103 BYTES_WRITTEN=16778816 MAX_BYTE_WRITTEN=16778815 "+
@@ -105,6 +115,17 @@ func TestPatternsBeyondIOR(t *testing.T) {
 	} {
 		if got := strings.Join(commands(mustRead(t, test.text)), "\n"); got != test.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, test.want)
+		}
+	}
+}
+
+func TestStepsSayWhatTheyLose(t *testing.T) {
+	got := summary(t, mustRead(t, header(2)+
+		record("POSIX", 0, 1, "/out.0", "WRITES=20 CONSEC_WRITES=19 SEQ_WRITES=19 BYTES_WRITTEN=20971520 MAX_BYTE_WRITTEN=20971519 FDSYNCS=4")+
+		record("POSIX", 1, 2, "/out.1", "WRITES=45 CONSEC_WRITES=44 SEQ_WRITES=44 BYTES_WRITTEN=46137352 MAX_BYTE_WRITTEN=46137351 FDSYNCS=6")))
+	for _, want := range []string{"writes 64 MiB on 2 ranks.", "The log has 10 syncs;", "files hold 20 MiB to 44.00 MiB;"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is missing from %s", want, got)
 		}
 	}
 }

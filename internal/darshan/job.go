@@ -65,7 +65,7 @@ func (s *step) volume() string {
 			return
 		}
 		part := verb + " " + units.Bytes(moved)
-		if units.Bytes(moved) != units.Bytes(logged) {
+		if !alike(moved, logged) {
 			part += " (logged: " + units.Bytes(logged) + ")"
 		}
 		parts = append(parts, part)
