@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strconv"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/dl"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/libmpi"
 )
@@ -138,5 +142,17 @@ func (l launch) refuseOnHost(err error) error {
 	} else if l.Rank != 0 {
 		time.Sleep(headStart)
 	}
+	if l.Name == hydra && l.firstOnHost && l.localSize != l.Size {
+		dl.AtExit(func() { abortHydra(exit.Code(err)) })
+	}
 	return err
+}
+
+// abortHydra ends the job with no library, in the launcher's own protocol. Hydra ignores
+// a process that exits before MPI_Init, and would leave the other hosts waiting for ever.
+func abortHydra(code int) {
+	if fd, err := strconv.Atoi(os.Getenv("PMI_FD")); err == nil {
+		time.Sleep(headStart / 4)                                                // for the message to get out
+		_, _ = unix.Write(fd, fmt.Appendf(nil, "cmd=abort exitcode=%d\n", code)) // the process exits anyway
+	}
 }

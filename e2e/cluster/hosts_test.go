@@ -2,11 +2,13 @@ package cluster_test
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/mlior/mlior/internal/libmpi/mpitest"
 	"github.com/mlior/mlior/internal/storage/trace"
 	"github.com/mlior/mlior/internal/testenv"
 )
@@ -73,6 +75,21 @@ func TestEachBlockIsReadOnceOnAnotherHost(t *testing.T) {
 			t.Errorf("%d hosts, and a share of %v read where it was written", run.Hosts, share)
 		}
 	})
+}
+
+func TestALibraryMissingOnOneHostEndsTheJob(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for _, host := range []string{"alpha", "gamma"} {
+		if err := os.Symlink(mpitest.Library(t, "libmpich.so.12"), filepath.Join(dir, host+".so")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	command := onHosts(t, testenv.MPICH, dir)
+	command.Words = slices.Insert(command.Words, len(command.Words)-1, "sh", "-c", `exec "$0" --mpi-lib "./$(hostname).so"`)
+	if outcome := command.Run(t, 2); strings.Count(outcome.Stderr, "mlior: ") != 1 || !strings.Contains(outcome.Stderr, "on beta: ") {
+		t.Errorf("stderr: %s", outcome.Stderr)
+	}
 }
 
 func TestAnUnsharedFolderIsCaughtBeforeAnyTransfer(t *testing.T) {

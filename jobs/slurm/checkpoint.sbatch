@@ -17,6 +17,8 @@ shift
 
 # pmix suits Open MPI. Submit with SLURM_MPI_TYPE=pmi2 for MPICH, or cray_shasta on a Cray.
 export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix}
+# Without this, ranks wait out the time limit for one that could not start.
+export SLURM_KILL_BAD_EXIT=1
 
 srun mlior checkpoint --size 172G --shards "$SLURM_NTASKS" --count 3 --dir "$dir" \
 	--stall-limit 10m --result "checkpoint-$SLURM_JOB_ID.json" "$@"

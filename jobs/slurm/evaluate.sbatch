@@ -17,6 +17,8 @@ shift
 
 # pmix suits Open MPI. Submit with SLURM_MPI_TYPE=pmi2 for MPICH, or cray_shasta on a Cray.
 export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix}
+# Without this, ranks wait out the time limit for one that could not start.
+export SLURM_KILL_BAD_EXIT=1
 
 srun mlior evaluate --budget 30m --dir "$dir" --out "evaluation-$SLURM_JOB_ID" \
 	--stall-limit 10m "$@"
