@@ -18,7 +18,7 @@ const mlperfSubset = 8
 // setup is the flags, the model's file and the manifest made into one answer.
 // Rank 0 works it out and sends it to the others.
 type setup struct {
-	Manifest     store.Manifest // before a save, only its Spec is set
+	Manifest     store.Manifest // before a save, only Spec and KeepLast are set
 	Saves, Loads int
 	Interval     time.Duration
 	LoadShards   int // 0: as saved
@@ -51,7 +51,7 @@ func (c *Config) resolve(ranks int) (setup, error) {
 	if flag := c.firstGiven("tp", "pp", "dp", "zero", "optimizer-dtype"); flag != "" && spec.Layout == plan.Safetensors {
 		s.Notes = append(s.Notes, fmt.Sprintf("--%s has no effect: safetensors hold whole weights and no optimizer", flag))
 	}
-	s.Manifest.Spec = spec
+	s.Manifest.Spec, s.Manifest.KeepLast = spec, c.keepLast
 	return s, usage(err)
 }
 
@@ -133,28 +133,29 @@ func (c *Config) resolveLoad(ranks int) (setup, error) {
 		Manifest: found.Manifest, Folder: []byte(found.Path), Step: found.Step, Notes: found.Notes,
 		Loads: cmp.Or(c.loads, c.count), LoadShards: cmp.Or(c.loadShards, c.shards),
 	}
+	var source model.Source
+	if c.model != "" {
+		if source, err = c.source(); err != nil {
+			return s, err
+		}
+	}
+	if c.firstGiven("loads", "count") == "" {
+		s.Loads = min(max(1, source.Loads), mostPasses)
+	}
 	if s.LoadShards == 0 && ranks > 1 && ranks != found.Manifest.Ranks {
 		s.LoadShards = ranks
 	}
 	if c.loadShards == 0 && c.subset > 0 {
 		s.LoadShards = 0 // --shards then counts the whole job
 	}
-	return s, c.checkSaved(found.Folder)
+	return s, c.checkSaved(found.Folder, &source.Job)
 }
 
 // checkSaved lets a load repeat the save's flags, but not contradict them.
-func (c *Config) checkSaved(folder *store.Folder) error {
+func (c *Config) checkSaved(folder *store.Folder, named *model.Job) error {
 	spec := &folder.Manifest.Spec
 	job := &spec.Job
-	sameModel := true
-	if c.model != "" {
-		source, err := c.source()
-		if err != nil {
-			return err
-		}
-		sameModel = source.Job.Name == job.Name && source.Job.Architecture.Hidden == job.Architecture.Hidden &&
-			source.Job.Architecture.Layers == job.Architecture.Layers
-	}
+	sameModel := named.Name == job.Name && named.Bytes == job.Bytes && named.Architecture.Parameters() == job.Architecture.Parameters()
 	whole := spec.Layout == plan.Safetensors // which has no parallel degrees
 	for _, flag := range []struct {
 		name  string

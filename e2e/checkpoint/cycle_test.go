@@ -107,6 +107,9 @@ func TestDLIOFileSetsTheCycle(t *testing.T) {
 	if len(steps) != 2 || !strings.HasSuffix(steps[0], "step2") || loads[0].Step != 3 || loads[1].Step != 2 || got.Plan.SpaceBytes != 3*got.Plan.Bytes {
 		t.Errorf("kept %q, loaded %+v, planned %+v", steps, loads, got.Plan)
 	}
+	if again := b.run(0, "--model testdata/workload.yaml --load-only").Checkpoint.Loads; len(again) != 2 || again[1].Step != 2 {
+		t.Errorf("another job loaded %+v", again)
+	}
 	if gap := got.Phases[1].Began.Sub(got.Phases[0].Began).Seconds() - got.Phases[0].Seconds; gap < 0.01 {
 		t.Errorf("saves were %g s apart", gap)
 	}

@@ -105,7 +105,7 @@ func access(run *result.Run) string {
 
 func cycleText(c *result.Checkpoint, cycle Cycle) string {
 	if cycle.Saves == 0 {
-		return fmt.Sprintf("%s of step %d in %s", count(cycle.Loads, "load"), cycle.Step, c.Folder)
+		return fmt.Sprintf("%s, from step %d in %s", count(cycle.Loads, "load"), cycle.Step, c.Folder)
 	}
 	text := count(cycle.Saves, "save")
 	if c.Async {

@@ -36,6 +36,7 @@ type Manifest struct {
 	Hosts   []string `json:"hosts"`   // the first is that of the process that holds the folder's lock
 	Writers []int    `json:"writers"` // for each shard, an index into Hosts
 
+	KeepLast int  `json:"keep_last"` // so many steps, up to the last committed one, are whole
 	Keep     bool `json:"keep"`
 	SaveOnly bool `json:"save_only"`
 
