@@ -30,16 +30,23 @@ func TestWorkloadsRunScaledDown(t *testing.T) {
 			{"dlrm", "3e-6", "indexed", "v100", 1, 0.064296, 90},
 		} {
 			p := newPlace(t).on(launcher, 2)
-			run := p.last(fmt.Sprintf("train --generate --dir d --epochs 1 --steps 2 --accelerator h100 --workload %s --scale %s", want.workload, want.scale))
-			got, epoch := run.Training, run.Phases[0]
-			if got.Dataset.Format != want.format || got.Accelerator != want.accelerator || got.BatchSamples != want.batch ||
-				got.ComputeSeconds != want.compute || got.ThresholdPercent != want.threshold {
-				t.Errorf("%s ran as %+v", want.workload, got)
-			}
-			if epoch.Epoch.Samples != 2*2*want.batch || epoch.Seconds < 2*want.compute || *epoch.AUPercent > 100 || !epoch.Has(result.SmallDataset) {
-				t.Errorf("%s: %d samples in %v s at %v%%, warnings %v", want.workload, epoch.Epoch.Samples, epoch.Seconds, *epoch.AUPercent, epoch.Warnings)
-			}
-			p.wantEmpty()
+			// Open MPI jobs that start together race to make one session folder.
+			process := p.with("TMPDIR=" + t.TempDir()).command(fmt.Sprintf("train --generate --dir d --epochs 1 --steps 2 --accelerator h100 --workload %s --scale %s", want.workload, want.scale)).Start(t)
+			defer func() { // they mostly sleep, so all five run at once
+				if outcome := process.Finish(t); outcome.Code != 0 {
+					t.Fatalf("%s: exit %d: %s", want.workload, outcome.Code, outcome.Stderr)
+				}
+				run := p.runs()[1]
+				got, epoch := run.Training, run.Phases[0]
+				if got.Dataset.Format != want.format || got.Accelerator != want.accelerator || got.BatchSamples != want.batch ||
+					got.ComputeSeconds != want.compute || got.ThresholdPercent != want.threshold {
+					t.Errorf("%s ran as %+v", want.workload, got)
+				}
+				if epoch.Epoch.Samples != 2*2*want.batch || epoch.Seconds < 2*want.compute || *epoch.AUPercent > 100 || !epoch.Has(result.SmallDataset) {
+					t.Errorf("%s: %d samples in %v s at %v%%, warnings %v", want.workload, epoch.Epoch.Samples, epoch.Seconds, *epoch.AUPercent, epoch.Warnings)
+				}
+				p.wantEmpty()
+			}()
 		}
 	})
 }
