@@ -132,6 +132,10 @@ func (e *expansion) resolve(seats Seats, setting spec.Setting, value spec.Value)
 		available = e.allocation.eligible(seats).Ranks()
 		if _, fixed := e.step.Setting(spec.Hosts); fixed {
 			least = seats.Hosts
+			placement, _ := e.step.Setting(spec.Placement)
+			if slices.ContainsFunc(placement.Values, func(v spec.Value) bool { return v.Text == spec.Packed }) {
+				return nil, placement.Errorf(spec.Packed, "with both hosts and ranks, the ranks are spread over those hosts: leave one of the three out")
+			}
 		}
 	default:
 		return []spec.Value{value}, nil

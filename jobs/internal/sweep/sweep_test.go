@@ -131,10 +131,11 @@ func TestTrainFollowsItsDataSets(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	many := "[" + strings.Repeat("1,", 500) + "2]"
 	for step, want := range map[string]string{
-		"{ranks: [1, 9]}":      `steps.ior.ranks: "9": the allocation has only 8`,
-		"{ranks-per-host: 3}":  "the allocation has only 2",
-		"{hosts: 3, ranks: 2}": "2 cannot cover 3 hosts",
-		"{size-per-rank: 7E}":  "limit of 1 EiB",
+		"{ranks: [1, 9]}":                         `steps.ior.ranks: "9": the allocation has only 8`,
+		"{ranks-per-host: 3}":                     "the allocation has only 2",
+		"{hosts: 3, ranks: 2}":                    "2 cannot cover 3 hosts",
+		"{hosts: 2, ranks: 2, placement: packed}": "leave one of the three out",
+		"{size-per-rank: 7E}":                     "limit of 1 EiB",
 		"{size-total: 1G, options: {block-size: 1M, segment-count: 2}}":                "leave one of them out",
 		"{sweep: {ranks: " + many + ", ref-num: " + many + ", iodepth: " + many + "}}": "limit of 10000",
 	} {
