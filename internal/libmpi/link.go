@@ -18,7 +18,7 @@ type Link struct {
 // NewLink returns the link for a communicator, or with nil for goroutine ranks.
 func NewLink(comm *Comm, path string) Link { return Link{comm, path} }
 
-func (l Link) link() Link { return l }
+func (l Link) link() Link { return l } //nolint:unused // mpi.Comm gets it by embedding
 
 // Ranks is an *mpi.Comm.
 type Ranks interface {

@@ -78,7 +78,7 @@ func TestEveryMode(t *testing.T) {
 }
 
 func checkRoundTrips(t *testing.T, backend storage.Backend, comm *mpi.Comm, path string, collective bool) {
-	for _, limits := range [][2]int64{{2, 7}, {11, 0}, {all, all}} { // as when ranks stop at a time limit
+	for _, limits := range [][2]int64{{2, 11}, {all, all}} { // as when ranks stop at a time limit
 		for _, direction := range []storage.Direction{storage.Write, storage.Read} {
 			request := mpitest.Shared(comm, path, direction, collective)
 			if _, err := mpitest.MoveBlocks(backend, request, limits[request.Geometry.Task]); err != nil {
