@@ -57,7 +57,7 @@ func TestCSVOnStdoutHoldsOnlyRows(t *testing.T) {
 
 func TestDetailsHoldNoEnvironment(t *testing.T) {
 	b := newBench(t, 2)
-	b.fault = "op=close rank=1 delay=300ms count=1"
+	b.fault = "op=close rank=1 delay=600ms count=1"
 	r := b.run(0, "-vvvv -F -C -j 0.1 -O summaryFile=report")
 	b.contains(r.Stdout, "Writing output to report\n", "task 0 reading testFile.00000001\n", "task 1 writing to offset 786432\n", "task 1, write elapsed close time is")
 	b.contains(b.read("report"), "\nParameters: \n", "\nMax Read:  ", "Summary of all tests:")
