@@ -180,6 +180,12 @@ func TestComparisonOfUnlikeRunsGivesNoRatio(t *testing.T) {
 	}
 }
 
+func TestWhatAScriptHidesIsNotCalledADefault(t *testing.T) {
+	ours, theirs := sample.IOR(1, sample.Around(1), nil), sample.IOR(1, sample.Around(1), nil)
+	ours.Access.Direct, theirs.Command, theirs.IORCommand = true, "", "ior -f deck.ior"
+	says(t, render(t, compare(sample.File("", ours), sample.File("", theirs)), plots.Text), "buffering direct I/O not stated")
+}
+
 func TestComparisonOfEvaluations(t *testing.T) {
 	says(t, render(t, compare(evaluation("X", 100), evaluation("Y", 200), evaluation("X", 50)), plots.Markdown),
 		"X, Y and X (3)", "Y against X:** of 8 like figures, faster in 8 (2.00×)", "X (3) against X:** of 8 like figures, slower in 8 (0.50×)",

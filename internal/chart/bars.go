@@ -2,6 +2,7 @@ package chart
 
 import (
 	"image/color"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/plot/vg"
@@ -32,11 +33,21 @@ const (
 	barLabelSize   vg.Length = 8.5
 )
 
+// filled lists the series that have a figure. The others keep their colour but take no room.
+func (b Bars) filled() []int {
+	var series []int
+	for _, bar := range b.bars() {
+		series = append(series, bar.series)
+	}
+	slices.Sort(series)
+	return slices.Compact(series)
+}
+
 func (b Bars) barsPerGroup() int {
 	if b.Stacked {
 		return 1
 	}
-	return max(len(b.Series), 1)
+	return max(len(b.filled()), 1)
 }
 
 func (b Bars) height() vg.Length {
@@ -45,8 +56,8 @@ func (b Bars) height() vg.Length {
 
 func (b Bars) legend() []legendEntry {
 	var entries []legendEntry
-	for i, series := range b.Series {
-		entries = append(entries, legendEntry{series.Name, func(canvas draw.Canvas, centre vg.Point) {
+	for _, i := range b.filled() {
+		entries = append(entries, legendEntry{b.Series[i].Name, func(canvas draw.Canvas, centre vg.Point) {
 			half := vg.Point{X: swatchWidth/2 - 3, Y: 4}
 			fillBox(canvas, vg.Rectangle{Min: centre.Sub(half), Max: centre.Add(half)}, colour(i))
 		}})
@@ -98,7 +109,7 @@ func (b Bars) bars() []bar {
 }
 
 func (b Bars) draw(canvas draw.Canvas) {
-	bars := b.bars()
+	bars, filled := b.bars(), b.filled()
 	var top float64
 	for _, bar := range bars {
 		top = max(top, bar.from+bar.top())
@@ -115,7 +126,7 @@ func (b Bars) draw(canvas draw.Canvas) {
 		for _, bar := range bars {
 			middle := y(float64(len(b.Categories)-bar.category) - 0.5)
 			if !b.Stacked {
-				middle += barHeight * (vg.Length(b.barsPerGroup()-1)/2 - vg.Length(bar.series))
+				middle += barHeight * (vg.Length(len(filled)-1)/2 - vg.Length(slices.Index(filled, bar.series)))
 			}
 			b.drawBar(area, bar, x, middle)
 		}

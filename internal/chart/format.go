@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 
-	xfont "golang.org/x/image/font"
 	"golang.org/x/text/encoding/charmap"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
@@ -61,7 +60,7 @@ func (c *Chart) Write(w io.Writer, format Format) error {
 // finishSVG names fonts of the same widths for machines without Liberation, and drops
 // the XML declaration, so that the picture can also stand inside a page.
 func finishSVG(svg []byte) []byte {
-	svg = svg[bytes.Index(svg, []byte("<svg")):]
+	svg = svg[max(bytes.Index(svg, []byte("<svg")), 0):]
 	svg = bytes.ReplaceAll(svg, []byte(`"font-family:Liberation Sans;font-variant:none;`), []byte(`"font-family:Liberation Sans,Arial,Helvetica,sans-serif;`))
 	return append(svg, "<!-- "+Mark+" -->\n"...)
 }
@@ -79,14 +78,12 @@ func finishPDF(pdf []byte) []byte {
 	return slices.Insert(pdf, bytes.LastIndex(pdf, []byte("startxref")), []byte("% "+Mark+"\n")...)
 }
 
-// pdfCanvas hands vgpdf text in the only form that it takes: Windows-1252, in a face
-// that is not marked bold.
+// pdfCanvas hands vgpdf text in the only form that it takes: Windows-1252, in one face,
+// so titles are not bold.
 type pdfCanvas struct{ *vgpdf.Canvas }
 
 func (c pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
-	if face.Font.Weight == xfont.WeightBold {
-		face.Font.Variant, face.Font.Weight = "SansBold", xfont.WeightNormal
-	}
+	face = font.DefaultCache.Lookup(textStyle(face.Font.Size).Font, face.Font.Size)
 	var encoded []byte
 	for _, r := range text {
 		b, known := charmap.Windows1252.EncodeRune(r)

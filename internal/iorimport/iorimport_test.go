@@ -36,6 +36,11 @@ func parse(t *testing.T, text string) []*result.File {
 	return files
 }
 
+func from(text, start string) string {
+	_, rest, _ := strings.Cut(text, start)
+	return start + rest
+}
+
 // outline has a line for each run: its status and shape, and each phase's MiB/s and bytes.
 func outline(files []*result.File) []string {
 	var lines []string
@@ -161,7 +166,7 @@ func TestOtherFormsReadAlike(t *testing.T) {
 		"quoted in a mail":     {everyLine.ReplaceAllString(text, "> "), []string{text}},
 		"coloured":             {everyLine.ReplaceAllString(text, "\x1b[1;32m"), []string{text}},
 		"saved with points":    {strings.ReplaceAll(object, ": 0,", ": 0.0,"), []string{object}},
-		"with no banner":       {text[strings.Index(text, "Options:"):], []string{text}},
+		"with no banner":       {from(text, "Options:"), []string{text}},
 		"sorted, on one line":  {string(sorted), []string{object}},
 		"several in one file":  {text + text + object + object, []string{text, text, object, object}},
 		"after a crashed JSON": {recorded(t, "broken-error.json") + object, []string{recorded(t, "broken-error.json"), object}},
@@ -204,12 +209,12 @@ func TestACutNeverChangesAFigure(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	text := recorded(t, "text.txt")
 	for want, input := range map[string]string{
-		"CSV does not say":  recorded(t, "csv.csv"),
-		"mdtest's":          recorded(t, "mdtest.txt"),
-		"only IOR's summar": text[strings.Index(text, "Summary of all"):],
-		"how many tasks":    text[strings.Index(text, "Results:"):],
-		`1714,50`:           strings.Replace(text, "1714.50", "1714,50", 1),
-		"is damaged":        strings.Replace(text, "0.003008 ", "\n", 1),
+		"CSV does not say":   recorded(t, "csv.csv"),
+		"mdtest's":           recorded(t, "mdtest.txt"),
+		"only IOR's summary": from(text, "Summary of all"),
+		"how many tasks":     from(text, "Results:"),
+		`1714,50`:            strings.Replace(text, "1714.50", "1714,50", 1),
+		"is damaged":         strings.Replace(text, "0.003008 ", "\n", 1),
 	} {
 		if _, err := Parse(input); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -105,7 +105,8 @@ func (p *textParser) row(words []string, whole bool) {
 		}
 	}
 	if p.columns[0] == "Operation" {
-		p.currentLaunch().summaries = append(p.launch.summaries, values)
+		l := p.currentLaunch()
+		l.summaries = append(l.summaries, values)
 		return
 	}
 	if len(words) < 2 || !strings.ContainsAny(words[1][:1], "0123456789") { // prose that starts with "read"

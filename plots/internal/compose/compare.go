@@ -75,9 +75,7 @@ func (c comparison) verdict(whole bool) page.Section {
 	section.Blocks = append(section.Blocks, c.checks()...)
 	for _, system := range c.systems {
 		for _, note := range notes(system) {
-			if whole {
-				section.Blocks = append(section.Blocks, page.Notice{Title: system.Label + ":", Text: note})
-			}
+			section.Blocks = append(section.Blocks, page.Notice{Title: system.Label + ":", Text: note})
 		}
 	}
 	return section

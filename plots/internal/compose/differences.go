@@ -93,7 +93,7 @@ func settingValues(list []*points.Point, name string) string {
 		if setting := p.Compared().Get(name); setting.Name != "" {
 			return setting
 		}
-		if context := p.File.Context; context.Tool == "IOR" && (len(context.Command) == 0 || slices.Contains(context.Command, "-f")) {
+		if points.Scripted(p.Run()) {
 			return points.Setting{Value: "not stated"}
 		}
 		return points.Setting{Value: "default"}

@@ -46,6 +46,7 @@ type Set struct {
 // A large sweep has hundreds of slices. Reports draw the fastest, and tabulate all.
 const (
 	mostSlices     = 3  // charts of one kind for one step
+	mostSweeps     = 40 // line charts in all
 	mostCategories = 20 // groups of bars in one chart
 )
 

@@ -29,9 +29,11 @@ func (b *builder) sweeps(mapped map[*points.Point]bool) (scaling []points.Line) 
 	byStep := func(lines []points.Line) string {
 		return fmt.Sprint(lines[0].Points[0].Workload(), lines[0].Points[0].Step, lines[0].X)
 	}
+	room := mostSweeps
 	for _, ofStep := range points.GroupBy(charts, byStep) {
 		kept, note := fastest(ofStep, pointsOf)
-		for _, lines := range kept {
+		for _, lines := range kept[:min(len(kept), room)] {
+			room--
 			b.sweep(lines, note)
 			if points.Concurrency(lines[0].X) {
 				scaling = append(scaling, lines...)

@@ -75,6 +75,7 @@ func (b *builder) workers(point *points.Point) {
 		body.Rows, body.Cells = append(body.Rows, row[0].name), append(body.Cells, nil)
 	}
 	table := page.Table{Columns: tables.Columns([]string{"Phase", "Slowest " + noun}, "Its rate", "Median", "Fastest")}
+	var slowest []string
 	for _, measure := range point.Measures() {
 		for i, phase := range measure.Phases[:min(len(measure.Phases), mostPassesEach)] {
 			_, workers := workersOf(phase)
@@ -83,7 +84,7 @@ func (b *builder) workers(point *points.Point) {
 				continue
 			}
 			name := fmt.Sprintf("%s %d", measure.Kind, i+1)
-			body.Columns = append(body.Columns, name)
+			body.Columns, slowest = append(body.Columns, name), append(slowest, sorted[0].name)
 			for row, members := range slices.Collect(slices.Chunk(workers, perRow)) {
 				cell := chart.Value{Missing: true}
 				if members = working(members); len(members) > 0 {
@@ -100,6 +101,9 @@ func (b *builder) workers(point *points.Point) {
 	list, remark := []*points.Point{point}, "A pale row is a slow "+noun+"."
 	if perRow > 1 {
 		remark = fmt.Sprintf("Each row shows the slowest of %d %ss.", perRow, noun)
+	}
+	if len(slowest) > 1 && len(points.Unique(slowest)) == 1 {
+		remark += fmt.Sprintf(" The slowest in every phase was %s %s.", noun, slowest[0])
 	}
 	b.add("per-"+noun, Detail, &chart.Chart{
 		Title: b.tagged(point, "Throughput of each "+noun), Subtitle: b.conditions(list),

@@ -23,6 +23,9 @@ func pattern(run *result.Run) Settings {
 		s = append(s, Setting{Name: "model", Value: t.Workload}, Setting{Name: "accelerator", Value: t.Accelerator},
 			Setting{Name: Format, Value: t.Dataset.Format}, number("readers", float64(t.Readers)),
 			number("batch", float64(t.BatchSamples)), number("compute-time", t.ComputeSeconds))
+		if t.Workload == "custom" && t.Dataset.Samples > 0 { // a named workload implies it
+			s = append(s, number("sample-size", float64(t.Dataset.SampleBytes/t.Dataset.Samples)))
+		}
 	} else {
 		s = append(s, Setting{Name: "api", Value: strings.ToUpper(access.API)}, number(TransferSize, float64(access.TransferBytes)),
 			number(Threads, float64(max(access.Threads, 1))), number("iodepth", float64(max(access.QueueDepth, 1))),
@@ -72,8 +75,10 @@ func details(run *result.Run, pattern Settings) Settings {
 	if run.Hosts > 0 {
 		s = append(s, number(RanksPerHost, float64((run.Ranks-1)/run.Hosts+1)))
 	}
-	s = append(s, choice("buffering", access.Direct, "direct I/O", "buffered"),
-		Setting{Name: "data", Value: access.Data})
+	if access.Direct || !Scripted(run) {
+		s = append(s, choice("buffering", access.Direct, "direct I/O", "buffered"))
+	}
+	s = append(s, Setting{Name: "data", Value: access.Data})
 	if run.Layout != nil && !hasOption(run, StripeCount) && !hasOption(run, StripeSize) {
 		s = append(s, Setting{Name: "stripe", Value: run.Layout.Asked})
 	}
@@ -84,6 +89,13 @@ func details(run *result.Run, pattern Settings) Settings {
 		}
 	}
 	return s
+}
+
+// Scripted reports whether the run came from IOR's output with a script or no command line,
+// so that it may have had options that the output does not show.
+func Scripted(run *result.Run) bool {
+	imported := run.Workload == result.WorkloadIOR && run.Command == ""
+	return imported && (run.IORCommand == "" || slices.Contains(strings.Fields(run.IORCommand), "-f"))
 }
 
 func hasOption(run *result.Run, name string) bool {

@@ -206,7 +206,8 @@ func (m *Measure) Stat(metric Metric) Stat {
 	s.Mean, s.StdDev = stat.PopMeanStdDev(values, nil)
 	var squares float64 // the usual standard error of a ratio of two sums
 	for i, value := range values {
-		squares += math.Pow(weights[i]*(value-s.Value), 2)
+		residual := weights[i] * (value - s.Value)
+		squares += residual * residual
 	}
 	s.RelativeError = math.Sqrt(squares/float64(s.N*(s.N-1))) / stat.Mean(weights, nil) / s.Value
 	return s

@@ -127,6 +127,17 @@ func TestMatch(t *testing.T) {
 	}
 }
 
+func TestSamplesOfAnotherSizeAreNotAlike(t *testing.T) {
+	custom := func(sampleBytes int64) *System {
+		train := sample.Train(1, "files", 90)
+		train.Training.Workload, train.Training.Dataset.Samples, train.Training.Dataset.SampleBytes = "custom", 10, 10*sampleBytes
+		return system(train)
+	}
+	if same, other := Match([]*System{custom(100), custom(100)}), Match([]*System{custom(100), custom(200)}); len(same) != 1 || len(other) != 0 {
+		t.Errorf("%d matches at one size, %d across sizes", len(same), len(other))
+	}
+}
+
 func TestLayoutPairs(t *testing.T) {
 	s := system(run(2, shared), run(2), run(4), run(4, shared, small), run(8), run(8, shared, option("fsync", "true")))
 	if pairs := s.LayoutPairs(); len(pairs) != 1 || pairs[0] != [2]*Point{s.Points[1], s.Points[0]} {
