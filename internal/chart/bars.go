@@ -111,8 +111,10 @@ func (b Bars) bars() []bar {
 func (b Bars) draw(canvas draw.Canvas) {
 	bars, filled := b.bars(), b.filled()
 	var top float64
+	var labelWidth vg.Length
 	for _, bar := range bars {
 		top = max(top, bar.from+bar.top())
+		labelWidth = max(labelWidth, textStyle(barLabelSize).Width(b.Axis.Unit.Format(bar.Y)))
 	}
 	for _, guide := range b.Guides {
 		top = max(top, guide.Value*1.05)
@@ -131,8 +133,8 @@ func (b Bars) draw(canvas draw.Canvas) {
 			b.drawBar(area, bar, x, middle)
 		}
 	}))
-	if !b.Stacked { // the longest bar's figure is written beyond its end
-		canvas.Max.X -= textStyle(barLabelSize).Width(b.Axis.Unit.Format(top)) + 6
+	if !b.Stacked { // a bar's figure is written beyond its end
+		canvas.Max.X -= min(labelWidth, longestName/2) + 6
 	}
 	p.Draw(canvas)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mlior/mlior/internal/chart"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/plots"
 	"github.com/mlior/mlior/result"
 )
@@ -66,7 +67,7 @@ func whyEmpty(file *result.File) string {
 	case file.DryRun:
 		return "it is a dry run; run it without --dry-run"
 	case file.Error != nil:
-		return "it ended before any phase did: " + file.Error.Message
+		return "it ended before any phase did: " + plain.Line(file.Error.Message)
 	default:
 		return "no phase has finished"
 	}
