@@ -38,7 +38,7 @@ test: build
 FUZZTIME ?= 10s
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
-		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; done
+		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit; done
 
 lint:
 	$(GOLANGCI_LINT) run ./...
@@ -49,6 +49,7 @@ bench: build
 
 docs:
 	go run ./tools/manual -reference docs/commands.md
+	go test ./ior/internal/option -update
 
 manual:
 	CGO_ENABLED=0 go run ./tools/manual -share bin/share

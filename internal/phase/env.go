@@ -44,6 +44,8 @@ type Env struct {
 	StallLimit time.Duration // 0 for none
 	// StallNotice is how long a call may hang before it is reported; 30 s if 0.
 	StallNotice time.Duration
+	// ShortCure, if set, replaces a workload's cure for a short phase: a job has other options.
+	ShortCure string
 	// ResultPath is the --result file, which must never be used as a test file.
 	ResultPath string
 	// Record is called on rank 0 whenever a run changes, always with the same pointer.

@@ -95,7 +95,7 @@ func (s *Session) Watch(action, path string, call func() error) error {
 	notice := time.AfterFunc(s.Env.StallNotice, func() { fmt.Fprintln(s.Env.Log, "mlior:", describe(s.Env.StallNotice)) })
 	defer notice.Stop()
 	if limit := s.Env.StallLimit; limit > 0 {
-		end := time.AfterFunc(limit, func() { s.Env.Abandon(fmt.Errorf("%w (--stall-limit)", describe(limit))) })
+		end := time.AfterFunc(limit, func() { s.Env.Abandon(stall{describe(limit)}) })
 		defer end.Stop()
 	}
 	if err := call(); err != nil {

@@ -47,7 +47,7 @@ func (s *Session) judge(phase *result.Phase, e evidence) {
 		}
 	}
 	if phase.Seconds < shortSeconds {
-		warn(phase, result.ShortPhase, fmt.Sprintf("the %s took %s, under the %d s that a steady rate needs", phase.Name, units.Seconds(phase.Seconds), shortSeconds), e.spec.Cures.Short)
+		warn(phase, result.ShortPhase, fmt.Sprintf("the %s took %s, under the %d s that a steady rate needs", phase.Name, units.Seconds(phase.Seconds), shortSeconds), cmp.Or(s.Env.ShortCure, e.spec.Cures.Short))
 	}
 	judgeStragglers(phase, e.ranks)
 	judgeTool(phase, e.ranks)

@@ -1,8 +1,10 @@
 package phase
 
 import (
+	"errors"
 	"fmt"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/mlior/mlior/internal/clock"
@@ -79,6 +81,15 @@ func describeCall(action Action, path string, offset int64) string {
 	return fmt.Sprintf("%v %s at offset %d", action, path, offset)
 }
 
+// stall is a call that hung past the limit. An errno marks it, since that reaches other ranks.
+type stall struct{ hang error }
+
+func (s stall) Error() string { return s.hang.Error() + " (--stall-limit)" }
+func (stall) Unwrap() error   { return syscall.ETIME }
+
+// Stalled reports whether a phase ended because a call hung past the stall limit.
+func Stalled(err error) bool { return errors.Is(err, syscall.ETIME) }
+
 // vigil follows one worker from glimpse to glimpse.
 type vigil struct {
 	last    glimpse
@@ -124,13 +135,13 @@ func (t *task) checkStall(v *vigil, now glimpse) {
 		if now.collective {
 			call += ", a collective call that may be waiting for another rank,"
 		}
-		return cluster.Place(t.session.Comm, fmt.Errorf("%s has hung for %v", call, length))
+		return fmt.Errorf("%s has hung for %v", call, length)
 	}
 	if env.StallLimit > 0 && length >= env.StallLimit {
-		t.fail(fmt.Errorf("%w (--stall-limit)", hung(env.StallLimit)))
+		t.fail(cluster.Place(t.session.Comm, stall{hung(env.StallLimit)}))
 	} else if length >= env.StallNotice && !v.noticed {
 		v.noticed = true
-		fmt.Fprintln(env.Log, "mlior:", hung(env.StallNotice))
+		fmt.Fprintln(env.Log, "mlior:", cluster.Place(t.session.Comm, hung(env.StallNotice)))
 	}
 }
 
