@@ -7,11 +7,13 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/mlior/mlior/internal/layout/standin"
 	"github.com/mlior/mlior/internal/testenv"
 	"github.com/mlior/mlior/result"
 )
@@ -125,6 +127,19 @@ func TestCompareWithAVendorsIOROutput(t *testing.T) {
 		"vendor [unchecked-cache]", "1.85 GiB/s [unsynced-write]", "3.63 GiB/s", "Points with no like: vendor: 2 ranks")
 	contains(t, outcome.Stderr, "left out of vendor: README", "wrote both.html")
 	contains(t, string(read(t, dir, "both.html")), "<svg", "ior -t 256k -b 1m -s 2 -i 2 -o data")
+}
+
+func TestStripeSweepShowsWhatWasAskedAndGot(t *testing.T) {
+	t.Parallel()
+	testenv.Binary(t)
+	dir, lustre := t.TempDir(), standin.Replay(t).Dir // which has four targets
+	testenv.Mlior(t, dir, 0, "run", "stripe-sweep", "--dir", lustre, "--np", "2", "--result", "r.json", "--set", "repetitions=1",
+		"--set", "size-per-rank=1M", "--set", "transfer-size=1M", "--set", "stripe-count=[1,8]", "--set", "stripe-size=[1M,4M]")
+	summary := testenv.Mlior(t, dir, 0, "report", "r.json", "--out", "out").Stdout
+	if !regexp.MustCompile(`stripe count 8, 4 MiB stripes +-c 8 -S 4M +-c 4 -S 4M.*\[layout-differs\]`).MatchString(summary) {
+		t.Errorf("no row for the layout that was cut to four stripes in:\n%s", summary)
+	}
+	contains(t, string(read(t, dir, "out/stripes-write.svg")), ">Stripe count<", ">4 MiB<", "*<", "may not have got its layout")
 }
 
 func TestRunsThatDidNotFinish(t *testing.T) {

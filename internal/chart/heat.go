@@ -16,7 +16,7 @@ type Heat struct {
 	Columns, Rows         []string
 	Axis                  Axis
 	Cells                 [][]Value // by row, from the top
-	MarkBest              bool      // frame the highest figure
+	MarkBest              bool      // frame the highest figure that is not doubtful
 }
 
 const (
@@ -56,10 +56,14 @@ func (h Heat) each(visit func(row, column int, cell Value)) {
 }
 
 func (h Heat) draw(canvas draw.Canvas) {
-	var best float64
-	h.each(func(_, _ int, cell Value) { best = max(best, cell.Y) })
-	key := h.Axis.linear(best)
-	_, multiple := h.Axis.Unit.multiple(best)
+	var top, best float64
+	h.each(func(_, _ int, cell Value) {
+		if top = max(top, cell.Y); !cell.Doubtful {
+			best = max(best, cell.Y)
+		}
+	})
+	key := h.Axis.linear(top)
+	_, multiple := h.Axis.Unit.multiple(top)
 	canvas.Max.X -= heatKeyWidth
 
 	rows, columns := fitAll(h.Rows, 150), fitAll(h.Columns, 90)
@@ -76,7 +80,7 @@ func (h Heat) draw(canvas draw.Canvas) {
 			drawCell(area, box(row, column), cell, shade(cell.Y/key.max), threeDigits(cell.Y/multiple))
 		})
 		h.each(func(row, column int, cell Value) {
-			if h.MarkBest && cell.Y == best {
+			if h.MarkBest && cell.Y == best && !cell.Doubtful {
 				outlineBox(area, box(row, column), stroke(colour(1), 2.5))
 			}
 		})

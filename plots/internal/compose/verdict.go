@@ -20,7 +20,11 @@ const fewPoints = 12
 func verdict(system *points.System) page.Section {
 	blocks := slices.Concat(standing(system, ""), answers(system), trainingVerdicts(system), checks(system))
 	measured := system.Measured()
-	if !slices.ContainsFunc(jobsOf(system), func(job *result.Job) bool { return job.BudgetSeconds != nil }) && len(measured) > 0 {
+	// A job's own answers stand for many points, since it knows which of them to pass over.
+	answered := slices.ContainsFunc(jobsOf(system), func(job *result.Job) bool {
+		return job.BudgetSeconds != nil || (len(job.Answers) > 0 && len(measured) > fewPoints)
+	})
+	if !answered && len(measured) > 0 {
 		if len(measured) > fewPoints {
 			measured = points.Map(points.GroupBy(measured, (*points.Point).Family), points.Best)
 			blocks = append(blocks, page.Paragraph(fmt.Sprintf("The fastest of %s, for each step:", tables.Plural(len(system.Measured()), "point"))))

@@ -110,9 +110,11 @@ func TestStripeMap(t *testing.T) {
 	for i, place := range [][2]float64{{-1, 1 << 20}, {4, 1 << 22}, {4, 1 << 20}} {
 		runs = append(runs, sample.InStep(once(1, float64(i+1), 1), "s", sample.At("stripe-count", place[0]), sample.At("stripe-size", place[1])))
 	}
+	sample.Warn(runs[2], result.Read, result.LayoutDiffers)
 	heat := named(t, build(runs), "stripes-write").Chart.Body.(chart.Heat)
 	equal(t, "axes", [][]string{heat.Columns, heat.Rows}, [][]string{{"4", "all"}, {"1 MiB", "4 MiB"}})
 	equal(t, "cells", []float64{heat.Cells[0][0].Y, heat.Cells[0][1].Y, heat.Cells[1][0].Y}, []float64{3 << 20, 1 << 20, 2 << 20})
+	equal(t, "the cell that got another layout", []bool{heat.Cells[0][0].Doubtful, heat.Cells[0][1].Doubtful}, []bool{true, false})
 	equal(t, "the cell that did not run", heat.Cells[1][1].Missing, true)
 }
 

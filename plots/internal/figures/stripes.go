@@ -8,6 +8,7 @@ import (
 	"github.com/mlior/mlior/internal/page"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
+	"github.com/mlior/mlior/result"
 )
 
 // stripeMaps draws a heat map wherever both the stripe count and the stripe size were varied. It
@@ -60,9 +61,14 @@ func (b *builder) stripeMap(grid []*points.Point, kind points.Kind, note string)
 		body.Cells = append(body.Cells, slices.Repeat([]chart.Value{{Missing: true}}, len(counts)))
 	}
 	table := page.Table{Columns: tables.Columns([]string{"Stripe count", "Stripe size", "Layout read back"}, tables.Capital(kind))}
+	remark := ""
 	for _, point := range grid {
 		count, size := point.Sweep.Get(points.StripeCount), point.Sweep.Get(points.StripeSize)
-		body.Cells[slices.Index(sizes, size)][slices.Index(counts, count)] = value(point.Measure(kind), metric)
+		cell := value(point.Measure(kind), metric)
+		if slices.ContainsFunc(point.Measures(), func(m *points.Measure) bool { return slices.Contains(m.Codes(), result.LayoutDiffers) }) {
+			cell.Doubtful, remark = true, "A cell marked * may not have got its layout."
+		}
+		body.Cells[slices.Index(sizes, size)][slices.Index(counts, count)] = cell
 		got := tables.Missing
 		if layout := point.Run().Layout; layout != nil {
 			got = layout.Got
@@ -72,7 +78,7 @@ func (b *builder) stripeMap(grid []*points.Point, kind points.Kind, note string)
 	b.add("stripes-"+fileWord(kind), sectionOf(grid[0]), &chart.Chart{
 		Title:    b.tagged(grid[0], tables.Capital(kind)+" rate by stripe count and size"),
 		Subtitle: b.conditions(grid),
-		Notes:    []string{points.Join(" ", "The frame marks the highest figure.", caveats(grid, "Cells marked *")), note},
+		Notes:    []string{points.Join(" ", "The frame marks the highest figure with no *.", remark, caveats(grid, "Cells marked *")), note},
 		Body:     body,
 	}, table)
 }
