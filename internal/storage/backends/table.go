@@ -24,7 +24,10 @@ import (
 	"github.com/mlior/mlior/mpi"
 )
 
-const defaultRingDepth = 32
+const (
+	defaultRingDepth = 32
+	ringBatch        = 8 // a whole queue at once would leave the device idle while it is prepared
+)
 
 var table = []entry{
 	{"POSIX", choosePOSIX},
@@ -117,7 +120,7 @@ func chooseAIO(o Options) (choice, error) {
 
 func chooseURING(o Options) (choice, error) {
 	depth := int(cmp.Or(o.QueueDepth, defaultRingDepth))
-	return o.queued(queued.Config{Name: "URING", CallPath: "io_uring", Depth: depth, Batch: depth, NewEngine: uring.NewEngine})
+	return o.queued(queued.Config{Name: "URING", CallPath: "io_uring", Depth: depth, Batch: ringBatch, NewEngine: uring.NewEngine})
 }
 
 func chooseCUFILE(o Options) (choice, error) {
