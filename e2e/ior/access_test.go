@@ -24,6 +24,7 @@ func TestCallsOfTaskOne(t *testing.T) {
 		"-C -Q 3 -F":                       "open:f.00000001 w0 w4 close open:f.00000002 r0 r4 close",
 		"-C -w -W -r -O numTasksOnNode0=1": "open:f w8 w12 close open:f r0 r4 close open:f r16 r20 close",
 		"-N 2 -C -s 2":                     "open:f w8 w12 w24 w28 close open:f r0 r4 r16 r20 close",
+		"-N 0 -b 4k":                       "open:f w4 close open:f r4 close",
 		"-N 1":                             "",
 		"-w -F -u -m -i 2":                 "open:1/f.00000001.0 w0 w4 close open:1/f.00000001.1 w0 w4 close",
 		"-w -F -z -b 32k --random-offset-seed=11":                     "open:f.00000001 w12 w20 w4 w16 w0 w24 w28 w8 close",

@@ -4,9 +4,14 @@ import (
 	"encoding/binary"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testenv/testfs"
 )
 
 var notes = strings.Repeat("These are somebody's notes.\n", 40_000)
@@ -30,6 +35,45 @@ func TestForeignFilesSurvive(t *testing.T) {
 		t.Error("the notes changed")
 	}
 	b.leaves("empty", "link", "notes", "notes.00000000", "script")
+}
+
+func TestNameThatLeadsNowhereIsNotTakenForAnotherFile(t *testing.T) {
+	b := newBench(t, 1)
+	b.write("notes", notes)
+	b.write("notes.00000000", notes)
+	b.must(os.Symlink("missing/../notes", b.path("link")))
+	b.must(os.Symlink("missing/", b.path("slash")))
+	for _, name := range []string{"missing/../notes", "missing/../notes -F", "missing/../notes -F -u", "link", "missing/", "slash"} {
+		b.refuses("-o "+name, "create it")
+	}
+}
+
+func TestReportsOnStandardStreamsKeepTheLog(t *testing.T) {
+	b := newBench(t, 1)
+	b.write("out", "earlier\n")
+	b.write("err", "earlier\n")
+	const line = `exec "$0" -O summaryFile=/dev/stdout,saveRankPerformanceDetailsCSV=/dev/stderr >>out 2>>err`
+	testenv.Command{Words: []string{"sh", "-c", line, testenv.Binary(t)}, Dir: b.dir}.Run(t, 0)
+	b.contains(b.read("out"), "earlier\nmlior-", "Max Read:")
+	b.contains(b.read("err"), "earlier\naccess,rank,", "\nread,0,")
+}
+
+func TestFirstLookAtAFileIsWatched(t *testing.T) {
+	b := newBench(t, 1)
+	mounted, backing := testfs.Mount(t, func(call *testfs.Call) syscall.Errno {
+		if call.Op == testfs.Open {
+			time.Sleep(time.Second)
+		}
+		return 0
+	})
+	b.must(os.WriteFile(backing+"/notes", []byte(notes), 0o600))
+	b.contains(b.run(1, "--stall-limit 100ms -o "+mounted+"/notes").Stderr, "inspect "+mounted+"/notes has hung")
+}
+
+func TestPathThatMPIWouldMisreadIsBadInput(t *testing.T) {
+	b := newMPIBench(t, 2)
+	b.write("script", "IOR START\nkeepFile=1\nRUN\napi=MPIIO,testFile=ufs:data\n")
+	b.refuses("-f script", "without a colon")
 }
 
 func TestListOfIntegersIsNotTakenForBenchmarkData(t *testing.T) {

@@ -3,9 +3,11 @@ package ior_test
 import (
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testenv/testfs"
 	"github.com/mlior/mlior/result"
 )
 
@@ -106,4 +108,15 @@ func TestOwnLayoutsVerify(t *testing.T) {
 	b.run(0, common+"-a MPIIO -c -V -S")
 	needHDF5(b)
 	b.run(0, common+"-a HDF5")
+}
+
+func TestEvictedCheckReadsTheStorage(t *testing.T) {
+	b := newBench(t, 1)
+	b.dir = testfs.Disk(t)
+	process := testenv.Command{Words: b.launcher.Mlior(t, 1, "-w", "-W", "--evict", "-b", "8m"), Dir: b.dir}.Start(t)
+	code := process.Finish(t).Code
+	const blockBytes = 512
+	if usage, _ := process.ProcessState.SysUsage().(*syscall.Rusage); code != 0 || usage.Inblock*blockBytes < 8<<20 {
+		t.Errorf("exit %d after reading %d blocks from the disk", code, usage.Inblock)
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/payload"
@@ -95,15 +94,18 @@ func refusal(name string, place place) error {
 }
 
 func checkFolder(test *option.Test, name string, place place) error {
-	folder := filepath.Dir(place.path)
+	if place.isFolder {
+		return exit.Usagef("the test file %s names a folder that does not exist: create it, and name a file in it", name)
+	}
+	folder := parent(place.path)
 	if test.UniqueDir && test.FilePerProc && !place.linked {
-		folder = filepath.Dir(folder) // the task makes its own
+		folder = parent(folder) // the task makes its own
 	}
 	return folderError(folder, name)
 }
 
 // CheckFolder refuses a test file whose folder is missing.
-func CheckFolder(name string) error { return folderError(filepath.Dir(name), name) }
+func CheckFolder(name string) error { return folderError(parent(name), name) }
 
 func folderError(folder, name string) error {
 	if _, err := os.Stat(folder); err != nil {

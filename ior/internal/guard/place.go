@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 type place struct {
 	path     string
 	linked   bool // the name itself is a symbolic link
+	isFolder bool // the name, or a link on the way, ends in a slash
 	isPrefix bool // of the per-transfer files' names
 	info     fs.FileInfo
 	err      error
@@ -21,6 +23,7 @@ func locate(name string) place {
 	p := place{path: name}
 	p.info, p.err = os.Stat(name)
 	for range mostLinks {
+		p.isFolder = strings.HasSuffix(p.path, "/")
 		next, err := os.Readlink(p.path)
 		if err != nil {
 			break
@@ -36,6 +39,7 @@ func locate(name string) place {
 }
 
 // canonical makes a path absolute and follows the links among its folders, as far as they exist.
+// The rest stays as written: cleaning "missing/../x" would name a file that the path never reaches.
 func canonical(path string) string {
 	if !filepath.IsAbs(path) {
 		if start, err := os.Getwd(); err == nil {
@@ -49,7 +53,16 @@ func canonical(path string) string {
 	if len(folder) <= 1 {
 		return path
 	}
-	return filepath.Join(canonical(folder), base)
+	return canonical(folder) + "/" + base
+}
+
+// parent is filepath.Dir without the cleaning.
+func parent(path string) string {
+	folder, _ := filepath.Split(path)
+	if trimmed := strings.TrimRight(folder, "/"); trimmed != "" {
+		return trimmed
+	}
+	return cmp.Or(folder, ".")
 }
 
 func (p place) same(other place) bool {

@@ -91,7 +91,7 @@ func TestBadInputNamesTheOptionAndTheFix(t *testing.T) {
 		"-s -1":                             "-s -1: give a whole number from 0",
 		"-D nan":                            "-D nan: give a time",
 		"-M 101%":                           "from 0% to 100%",
-		"-N 0":                              "-1 for all",
+		"-N -2":                             "-1 for all",
 		"-k=2":                              "takes 1 or 0",
 		"-a POSX":                           "did you mean POSIX?",
 		"-l x":                              "not a data pattern",

@@ -64,7 +64,7 @@ func workOptions(t *Test) []*definition {
 		{name: "repetitions", letter: "i", directive: "repetitions", value: int32Range(&t.Repetitions), takes: "N",
 			usage: "times to repeat the test"},
 		{name: "num-tasks", letter: "N", directive: "numTasks", value: int32Range(&t.Tasks), takes: "N",
-			usage: "only ranks below N take part; -1 is all"},
+			usage: "only ranks below N take part; -1 or 0 is all"},
 		{name: "collective", letter: "c", directive: "collective", long: "collective", value: onOff(&t.Collective),
 			usage: "collective calls, with MPIIO and HDF5"},
 		{name: "intra-test-barriers", letter: "g", directive: "intraTestBarriers", value: onOff(&t.Barriers),

@@ -25,6 +25,7 @@ func (t *Test) complete(warn func(format string, args ...any)) {
 		t.Write, t.Read = true, true
 	}
 	t.Read = t.Read || t.CheckRead
+	t.Tasks = cmp.Or(t.Tasks, AllTasks) // early versions of IOR 3 spell it 0
 	if t.Repetitions < 1 {
 		warn("too few test repetitions. Using value of 1.")
 		t.Repetitions = 1

@@ -11,6 +11,8 @@ import (
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/libmpi"
+	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage/backends"
 	"github.com/mlior/mlior/ior/internal/guard"
 )
@@ -22,12 +24,12 @@ const namesChecked = 1000
 func (t *test) check() error {
 	hosts := cluster.Locate(t.comm)
 	steps := []func() error{
-		func() error { return t.agree(t.checkReports()) },
+		func() error { return t.agree(t.watch("check", "the report and status files", t.checkReports)) },
 		func() error { return t.checkMemory(hosts) },
 		t.checkBackend,
 	}
 	if t.TouchesFiles() {
-		steps = append(steps, func() error { return t.checkFiles(hosts) })
+		steps = append(steps, t.checkMPIPath, func() error { return t.checkFiles(hosts) })
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
@@ -39,6 +41,23 @@ func (t *test) check() error {
 }
 
 func (t *test) agree(err error) error { return cluster.Agree(t.comm, err) }
+
+// watch puts a look at the storage under the stall watch, even before the test has a session.
+// It is not collective.
+func (t *test) watch(action, subject string, look func() error) (err error) {
+	watcher := phase.Session{Env: phase.EnvOf(t.suite.ctx), Comm: t.comm}
+	_ = watcher.Watch(action, subject, func() error { err = look(); return nil }) // look words its own errors
+	return err
+}
+
+// inspect is not collective.
+func (t *test) inspect(name string) (target guard.Target, err error) {
+	err = t.watch("inspect", name, func() (err error) {
+		target, err = t.suite.guard.Inspect(t.Test, name)
+		return err
+	})
+	return target, err
+}
 
 // firstTime reports whether something is still to be checked on this set of ranks.
 func (t *test) firstTime(what string) bool {
@@ -56,6 +75,23 @@ func (t *test) checkBackend() error {
 	backend, err := backends.New(t.Backend(), t.BackendOptions(), t.comm)
 	if err == nil {
 		err = backend.Close()
+	}
+	return t.agree(err)
+}
+
+// checkMPIPath refuses a name that the MPI library would not open.
+func (t *test) checkMPIPath() error {
+	if !t.Traits().UsesMPI {
+		return nil
+	}
+	// Whatever keeps the library from loading is for the back end to report.
+	native, err := libmpi.CommOf(t.comm, t.Backend())
+	if err != nil {
+		return t.agree(nil)
+	}
+	name := t.names.File(t.rank, t.Repetitions-1) // the longest
+	if _, err = native.Library.Spell(name); err != nil {
+		err = exit.Usagef("-a %s cannot open the test file %s: %w", t.API, name, err)
 	}
 	return t.agree(err)
 }
@@ -107,7 +143,8 @@ func (t *test) checkFiles(hosts *cluster.Hosts) error {
 // checkTargets inspects the files that this rank manages, and returns the first.
 func (t *test) checkTargets() (first guard.Target, err error) {
 	if !t.manages() {
-		return first, guard.CheckFolder(t.names.File(t.rank, 0))
+		name := t.names.File(t.rank, 0)
+		return first, t.watch("inspect", name, func() error { return guard.CheckFolder(name) })
 	}
 	names := 1
 	if t.MultiFile {
@@ -115,7 +152,7 @@ func (t *test) checkTargets() (first guard.Target, err error) {
 	}
 	for repetition := names - 1; repetition >= 0; repetition-- {
 		name := t.names.File(t.rank, repetition)
-		if first, err = t.suite.guard.Inspect(t.Test, name); err != nil {
+		if first, err = t.inspect(name); err != nil {
 			return first, err
 		}
 		if !first.Exists && !t.Write && !t.suite.touched && (repetition == 0 || t.MaxDuration == 0) {
@@ -150,12 +187,14 @@ func spaceCure(float64) string {
 
 // checkWritable refuses a report file that could not be made. It leaves the file as it is.
 func checkWritable(role, path string) error {
-	if path == "" {
+	if path == "" || standardStream(path) != nil {
 		return nil
 	}
 	problem := unix.Access(filepath.Dir(path)+"/", unix.W_OK)
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return exit.Usagef("%s=%s is a directory: name a file", role, path)
+	} else if err == nil && info.Mode().Type() == os.ModeDevice {
+		return exit.Usagef("%s=%s is a block device: name a file", role, path)
 	} else if err == nil {
 		problem = unix.Access(path, unix.W_OK)
 	}

@@ -24,7 +24,7 @@ func (r *repetition) claim() error {
 	}
 	var err error
 	if r.manages() {
-		r.target, err = r.suite.guard.Inspect(r.Test, r.name)
+		r.target, err = r.inspect(r.name)
 	}
 	if err == nil && r.leads && r.number == 0 && r.Write && r.target.Exists {
 		fate := "overwritten"

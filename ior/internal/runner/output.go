@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/version"
@@ -31,16 +33,38 @@ type output struct {
 
 func newOutput(env phase.Env, leads bool, suite *option.Suite, args []string) *output {
 	o := &output{env: env, leads: leads, suite: suite, args: args, messages: env.Out, begun: map[string]bool{}}
-	if suite.Format != option.Text && (suite.SummaryFile == "" || isStdout(suite.SummaryFile)) {
+	if suite.Format != option.Text && (suite.SummaryFile == "" || standardStream(suite.SummaryFile) == os.Stdout) {
 		o.messages = env.Log
 	}
 	return o
 }
 
-func isStdout(path string) bool {
-	file, fileErr := os.Stat(path)
-	stdout, stdoutErr := os.Stdout.Stat()
-	return fileErr == nil && stdoutErr == nil && os.SameFile(file, stdout)
+// standardStream returns stdout or stderr if path leads to the same file, and otherwise nil.
+func standardStream(path string) *os.File {
+	file, err := os.Stat(path)
+	if err != nil {
+		return nil
+	}
+	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
+		if info, err := stream.Stat(); err == nil && os.SameFile(file, info) {
+			return stream
+		}
+	}
+	return nil
+}
+
+// openReport shares the descriptor of stdout or stderr. Opening them anew would empty a log
+// that they are redirected to, and write over the lines that follow.
+func openReport(path string, flags int) (*os.File, error) {
+	stream := standardStream(path)
+	if stream == nil {
+		return os.OpenFile(path, os.O_WRONLY|flags, reportMode)
+	}
+	fd, err := unix.FcntlInt(stream.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), path), nil
 }
 
 // start opens the report, once nothing is left that could be refused as bad input.
@@ -50,7 +74,7 @@ func (o *output) start() (err error) {
 	}
 	out := o.env.Out
 	if o.suite.SummaryFile != "" {
-		if o.file, err = os.Create(o.suite.SummaryFile); err != nil {
+		if o.file, err = openReport(o.suite.SummaryFile, os.O_CREATE|os.O_TRUNC); err != nil {
 			return fmt.Errorf("summaryFile: %w", err)
 		}
 		out = o.file
@@ -99,10 +123,10 @@ func (o *output) finish(cause error) error {
 // openCSV opens a file for more rows. The first time in a run, it starts the file afresh.
 func (o *output) openCSV(path, heading string) (*os.File, error) {
 	if o.begun[path] {
-		return os.OpenFile(path, os.O_WRONLY|os.O_APPEND, reportMode)
+		return openReport(path, os.O_APPEND)
 	}
 	o.begun[path] = true
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, reportMode)
+	file, err := openReport(path, os.O_CREATE|os.O_TRUNC|os.O_APPEND)
 	if err != nil {
 		return nil, err
 	}

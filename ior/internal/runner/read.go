@@ -16,6 +16,9 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
+// repeatLimit is the share of a phase's bytes that may go over the same data without a warning.
+const repeatLimit = 0.05
+
 func (r *repetition) checkWrite() error {
 	own, _, err := r.assign(true)
 	if err != nil {
@@ -29,6 +32,9 @@ func (r *repetition) checkWrite() error {
 	r.own()
 	p := r.newPass(storage.Read, own, r.walk(own.source))
 	p.content = r.pattern(own.source)
+	if err := r.evict(p.path); err != nil { // or only the cache would be verified
+		return err
+	}
 	spec := p.spec("check")
 	spec.Untimed = true
 	checked, err := r.session.Measure(spec, p.body)
@@ -118,7 +124,6 @@ func (p *pass) reads() *phase.Reads {
 // warnOfRepeats covers what a look at the cache beforehand cannot: random blocks that a host
 // picks more than once. It is for rank 0.
 func (p *pass) warnOfRepeats(measured *result.Phase) {
-	const limit = 0.05
 	if traits := p.backend.Traits(); !p.picksBlocks() || traits.Direct || traits.NoFiles || measured.Bytes == 0 || measured.Has(result.CachedRead) {
 		return
 	}
@@ -128,7 +133,7 @@ func (p *pass) warnOfRepeats(measured *result.Phase) {
 	}
 	blocks, picks := float64(p.fileBytes/p.Block), float64(measured.Bytes)/float64(p.Block)/float64(readers)
 	distinct := blocks * (1 - math.Pow(1-1/blocks, picks))
-	if repeats := 1 - distinct/picks; repeats > limit {
+	if repeats := 1 - distinct/picks; repeats > repeatLimit {
 		measured.Warnings = append(measured.Warnings, result.Warning{Code: result.CachedRead, Message: fmt.Sprintf(
 			"about %.0f%% of the random blocks were repeats, served by the page cache; use a single -z, a larger file or --posix.odirect", 100*repeats)})
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/mlior/mlior/internal/cluster"
@@ -34,7 +35,25 @@ func (r *repetition) write() error {
 		}
 	}
 	r.remember()
+	p.warnOfRewrites(measured)
 	return p.conclude(measured, nil, err)
+}
+
+// warnOfRewrites covers minTimeDuration: each trip counts, but one flush at the end takes
+// only the last to the storage.
+func (p *pass) warnOfRewrites(measured *result.Phase) {
+	if traits := p.backend.Traits(); p.MinDuration == 0 || p.FsyncPerWrite || traits.Direct || traits.NoFiles {
+		return
+	}
+	distinct := cluster.Sum(p.comm, p.outcome.Reached*p.Transfer)
+	if !p.leads || measured.Bytes == 0 || measured.Has(result.UnsyncedWrite) {
+		return
+	}
+	if share := 1 - float64(distinct)/float64(measured.Bytes); share > repeatLimit {
+		measured.Flushed = new(false)
+		measured.Warnings = append(measured.Warnings, result.Warning{Code: result.UnsyncedWrite, Message: fmt.Sprintf(
+			"%.0f%% of the bytes were written over again before the flush, so may never have left the page cache; raise -b or -s in place of minTimeDuration, or add -Y or --posix.odirect", 100*share)})
+	}
 }
 
 // remember is not collective.
