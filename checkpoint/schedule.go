@@ -24,8 +24,10 @@ const (
 	// mostWorkers is for one process. Further shards wait their turn.
 	mostWorkers = 4096
 
-	// A stream's data is still in the core's cache when the kernel copies it. Tensors go
-	// whole, up to a size at which a call's own cost no longer shows.
+	// Data for the page cache is still in the core's own cache when the kernel copies it.
+	// Calls that reach the storage as they are must be larger. Tensors go whole, up to a
+	// size at which a call's own cost no longer shows.
+	cachedTransfer = 256 * units.KiB
 	streamTransfer = units.MiB
 	tensorTransfer = 16 * units.MiB
 	leastTransfer  = 16 * units.KiB
@@ -139,7 +141,12 @@ func (s *schedule) fitWorkers() {
 	if s.transfer = int64(s.config.transfer); s.transfer > 0 {
 		return
 	}
-	if s.transfer = tensorTransfer; s.plan.Layout.IsStream() && !s.collective {
+	switch {
+	case !s.plan.Layout.IsStream() || s.collective:
+		s.transfer = tensorTransfer
+	case s.plan.Layout == plan.Files && s.traits.Name == "POSIX" && !s.traits.Direct:
+		s.transfer = cachedTransfer
+	default:
 		s.transfer = streamTransfer
 	}
 	for s.transfer > leastTransfer && s.bufferBytes() > budget {
