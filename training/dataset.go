@@ -189,8 +189,9 @@ func (d *Dataset) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error)
 	if err = cluster.Agree(comm, err); err != nil {
 		return nil, err
 	}
+	defer job.Claim.Release()
 	if d.remove {
-		return nil, removeFrom(ctx, comm, job.Set.Dir)
+		return nil, removeFrom(ctx, comm, job.Set.Dir, &job.Claim)
 	}
 	if d.given("from") {
 		if err := d.share(ctx, comm, job); err != nil {
@@ -232,8 +233,11 @@ func removable(dir string) (*dataset.Set, error) {
 	return &dataset.Set{Dir: dir, Manifest: manifest}, exit.With(exit.Usage, err)
 }
 
-func removeFrom(ctx context.Context, comm *mpi.Comm, dir string) error {
+func removeFrom(ctx context.Context, comm *mpi.Comm, dir string, claim *dataset.Claim) error {
 	set, err := removable(dir)
+	if err == nil && comm.Rank() == 0 {
+		err = claim.ToChange(dir)
+	}
 	if err = cluster.Agree(comm, err); err == nil {
 		err = maker.Remove(ctx, comm, set)
 	}

@@ -137,8 +137,11 @@ func (t *Train) Run(ctx context.Context, comm *mpi.Comm) (runs []result.Run, err
 	if err != nil {
 		return nil, err
 	}
+	claim := new(dataset.Claim)
+	defer func() { claim.Release() }()
 	if t.generate {
 		making := t.maker(job.Set)
+		claim = &making.Claim
 		made, tidy, failure := makeAndReport(ctx, comm, making, t.planOf(making, r, comm.Size()))
 		defer func() { err = cmp.Or(err, tidy()) }()
 		if runs = append(runs, made); failure != nil {
@@ -147,6 +150,13 @@ func (t *Train) Run(ctx context.Context, comm *mpi.Comm) (runs []result.Run, err
 		if comm.Rank() == 0 {
 			fmt.Fprintln(phase.EnvOf(ctx).Out)
 		}
+	}
+	// A data set that this run will remove stays its own, and a user's folder is never changed.
+	if removes := t.generate && job.Set.Temporary; comm.Rank() == 0 && !removes && job.Set.Origin != dataset.Folder {
+		err = claim.ToRead(job.Set.Dir)
+	}
+	if err = cluster.Agree(comm, err); err != nil {
+		return runs, err
 	}
 	trained, err := t.train(ctx, comm, job)
 	runs = append(runs, trained...)

@@ -2,6 +2,7 @@ package training_test
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"syscall"
@@ -101,17 +102,49 @@ func TestAHungReadEndsAtTheStallLimit(t *testing.T) {
 	p.wantEmpty()
 }
 
+// startTraining returns once a run is in its first step, which lasts an hour.
+func (p *place) startTraining(flags string) *testenv.Process {
+	p.Helper()
+	own := *p
+	own.result = filepath.Join(p.TempDir(), "result.json")
+	process := own.command("train --compute-time 1h " + flags).Start(p)
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if file, err := result.ReadFile(own.result); err == nil && len(file.Runs) > 0 && file.Runs[len(file.Runs)-1].Workload == result.WorkloadTrain {
+			break
+		}
+	}
+	return process
+}
+
+func TestNoRunChangesADataSetInUse(t *testing.T) {
+	t.Parallel()
+	const shape, busy = " --dir d --files 4 --sample-size 1K", "another run is using"
+	p := newPlace(t)
+	for _, keep := range []string{"", " --keep"} {
+		process := p.startTraining("--generate" + shape + keep)
+		before := p.digests("d")
+		for _, line := range []string{"train --generate --dir d --files 2", "dataset --force" + shape, "dataset --remove --dir d"} {
+			p.fails(2, line, busy)
+		}
+		if keep == "" {
+			p.fails(2, "train --dir d", busy) // it is about to be removed
+		} else {
+			p.run("train --dir d")
+		}
+		if after := p.digests("d"); len(before) != 5 || !slices.Equal(after, before) {
+			t.Errorf("the data set changed under a run: %q", p.files("d"))
+		}
+		p.must(process.Process.Signal(syscall.SIGINT))
+		process.Finish(t)
+	}
+	p.run("dataset --remove --dir d")
+}
+
 func TestASignalEndsTrainingAndASIGKILLIsCopedWith(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
 	for i, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
-		_ = os.Remove(p.result)
-		process := p.command("train --generate --dir . --sample-size 1K --compute-time 1h --files " + strconv.Itoa(4+i)).Start(t)
-		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-			if file, err := result.ReadFile(p.result); err == nil && len(file.Runs) == 2 {
-				break
-			}
-		}
+		process := p.startTraining("--generate --dir . --sample-size 1K --checkpoint-size 1K --files " + strconv.Itoa(4+i))
 		p.must(process.Process.Signal(signal))
 		if outcome := process.Finish(t); signal == syscall.SIGINT && outcome.Code != 130 {
 			t.Errorf("exit %d: %s", outcome.Code, outcome.Stderr)

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"sync"
 	"syscall"
@@ -106,8 +108,37 @@ func Unlink(path string) error {
 	return nil
 }
 
+// CheckpointPath names a rank's checkpoint during training, in a folder that is the run's own.
+func CheckpointPath(dir string, run uint32, rank int) string {
+	return filepath.Join(dir, fmt.Sprintf("mlior-checkpoints-%08x", run), fmt.Sprintf("rank_%d.pt", rank))
+}
+
+var (
+	checkpointFolder = regexp.MustCompile(`^mlior-checkpoints-[0-9a-f]{8}$`)
+	checkpointFile   = regexp.MustCompile(`^rank_\d+\.pt$`)
+)
+
+// removeCheckpoints removes what killed training runs saved beside the data set, as far as it can.
+func (s *Set) removeCheckpoints() {
+	entries, _ := os.ReadDir(s.Dir)
+	for _, entry := range entries {
+		if !entry.IsDir() || !checkpointFolder.MatchString(entry.Name()) {
+			continue
+		}
+		folder := filepath.Join(s.Dir, entry.Name())
+		files, _ := os.ReadDir(folder)
+		for _, file := range files {
+			if checkpointFile.MatchString(file.Name()) {
+				_ = Unlink(filepath.Join(folder, file.Name()))
+			}
+		}
+		_ = syscall.Rmdir(folder)
+	}
+}
+
 // RemoveRest follows the removal of the files: the folders that are empty, and last the manifest.
 func (s *Set) RemoveRest() error {
+	s.removeCheckpoints()
 	for _, folder := range s.Folders() {
 		_ = syscall.Rmdir(folder) // what it still holds is not mlior's
 	}

@@ -2,6 +2,7 @@ package loader
 
 import (
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/mlior/mlior/internal/phase"
@@ -65,6 +66,32 @@ func (e *Epoch) accelerate(w *phase.Worker) error {
 	}
 	e.Timing.Samples, e.Timing.Total = e.Samples(), w.Elapsed()-e.Checkpoints
 	return nil
+}
+
+// instantSteps is an accelerator with no compute, barrier or checkpoint to wait for. The
+// readers take its steps, since waking a thread for each would cost more than the step.
+type instantSteps struct {
+	sync.Mutex
+	times timetable
+	taken int64
+}
+
+// takeReadySteps takes steps until one lacks its batch.
+func (e *Epoch) takeReadySteps(w *phase.Worker) {
+	steps := e.instant
+	steps.Lock()
+	defer steps.Unlock()
+	for ; steps.taken < e.Steps; steps.taken++ {
+		queue := e.queues[steps.taken%int64(e.Readers)]
+		if len(queue.ready) == 0 {
+			return
+		}
+		wait, end := steps.times.step(<-queue.ready, 0)
+		steps.times.free = end
+		e.Waits.Add(wait)
+		e.Timing.Samples, e.Timing.Total = e.Timing.Samples+e.Batch, w.Elapsed()
+		queue.free <- struct{}{}
+	}
 }
 
 func awaitBatch(w *phase.Worker, batches <-chan time.Duration, ticks <-chan time.Time) (time.Duration, error) {

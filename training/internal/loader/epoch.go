@@ -69,6 +69,7 @@ type Epoch struct {
 
 	shares      []share
 	queues      []queue
+	instant     *instantSteps // nil if the accelerator needs its thread
 	hdf5Records []atomic.Pointer[hdf5Records]
 }
 
@@ -93,6 +94,9 @@ func (e *Epoch) Prepare() {
 		}
 		e.queues = append(e.queues, q)
 	}
+	if e.Ranks == 1 && e.Compute.Mean == 0 && e.Compute.StdDev == 0 && e.CheckpointDue == nil {
+		e.instant = new(instantSteps)
+	}
 	if e.Set.Format == format.HDF5 {
 		e.hdf5Records = make([]atomic.Pointer[hdf5Records], min(e.Set.Parts, rememberedHDF5Files))
 	}
@@ -101,10 +105,14 @@ func (e *Epoch) Prepare() {
 // Run is the body of the phase.
 func (e *Epoch) Run(first *phase.Worker) error {
 	return first.Parallel(func(number int, w *phase.Worker) error {
-		if number == 0 {
+		switch {
+		case number > 0:
+			return e.load(w, number-1)
+		case e.instant != nil:
+			return nil
+		default:
 			return e.accelerate(w)
 		}
-		return e.load(w, number-1)
 	})
 }
 
@@ -138,6 +146,9 @@ func (e *Epoch) load(w *phase.Worker, number int) error {
 			_ = w.Sleep(preprocess) // a stop is seen at the next turn
 		}
 		queue.ready <- w.Elapsed()
+		if e.instant != nil {
+			e.takeReadySteps(w)
+		}
 	}
 	return reader.close(nil)
 }

@@ -1,6 +1,7 @@
 package maker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func (j *Job) look(resultPath string) (found survey, err error) {
 	if found.Nearest, err = nearestFolder(dir); err != nil {
 		return found, err
 	}
-	if err := j.checkOverlaps(resultPath); err != nil {
+	if err := cmp.Or(j.checkOverlaps(resultPath), j.Claim.ToChange(dir)); err != nil {
 		return found, err
 	}
 	switch old, err := dataset.ReadManifest(dir); {
@@ -54,6 +55,21 @@ func (j *Job) look(resultPath string) (found survey, err error) {
 		}
 	}
 	return found, j.Stripe.Check(dir)
+}
+
+// makeFolder also claims a folder that look did not find, unless another run got there first.
+func (j *Job) makeFolder() error {
+	dir := j.Set.Dir
+	if err := os.MkdirAll(dir, 0o777); err != nil || j.Claim.Held() {
+		return err
+	}
+	if err := j.Claim.ToChange(dir); err != nil {
+		return err
+	}
+	if _, err := dataset.ReadManifest(dir); err == nil && j.Claim.Held() {
+		return dataset.Busy(dir)
+	}
+	return nil
 }
 
 func nearestFolder(dir string) (string, error) {

@@ -4,6 +4,7 @@ package maker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,6 +31,8 @@ type Job struct {
 	TransferBytes int64
 	Stripe        layout.Request
 	Force         bool
+	// Claim is taken by Make on rank 0, and is the caller's to release.
+	Claim dataset.Claim
 }
 
 // BufferBytes is what each thread needs.
@@ -45,6 +48,7 @@ type making struct {
 	comm    *mpi.Comm
 	found   survey
 	touched bool
+	busy    bool // on rank 0: the folder is another run's
 
 	// This rank's parts are first, first+stride, and so on. Those it must write are wanted.
 	first, stride         int64
@@ -61,6 +65,7 @@ func (j *Job) Make(ctx context.Context, comm *mpi.Comm, plan result.Run) (run re
 	}
 	if comm.Rank() == 0 {
 		m.found, err = j.look(phase.EnvOf(ctx).ResultPath)
+		m.busy = errors.Is(err, dataset.ErrBusy)
 	}
 	if j.Set.Format == format.SquashFS && comm.Rank() == 0 {
 		err = cmp.Or(err, exit.With(exit.Usage, squashfs.CheckMaker()))
@@ -75,7 +80,7 @@ func (j *Job) Make(ctx context.Context, comm *mpi.Comm, plan result.Run) (run re
 	if err == nil {
 		err = m.make(ctx)
 	}
-	if err != nil && comm.Rank() == 0 && m.found.Nearest != "" { // the first rank's error is the one reported
+	if err != nil && comm.Rank() == 0 && m.found.Nearest != "" && !m.busy { // the first rank's error is the one reported
 		if left, unread := dataset.ReadManifest(j.Set.Dir); unread == nil && left.Spec == j.Set.Spec && !left.Complete && !left.Temporary {
 			err = fmt.Errorf("%w; the same command resumes the data set, and --remove deletes it", err)
 		}
@@ -105,7 +110,7 @@ func (m *making) guard(ctx context.Context, allowed bool) func() error {
 		for _, path := range paths {
 			keeper.Disown(path)
 		}
-		if m.comm.Rank() == 0 {
+		if m.comm.Rank() == 0 && !m.busy {
 			removeNewFolders(m.Set.Dir, m.found.Nearest)
 		}
 		return err
@@ -117,13 +122,14 @@ func (m *making) onFirst(work func() error) error {
 	var err error
 	if m.comm.Rank() == 0 {
 		err = work()
+		m.busy = errors.Is(err, dataset.ErrBusy)
 	}
 	return m.session.Agree(err)
 }
 
 func (m *making) make(ctx context.Context) error {
 	set := m.Set
-	if err := m.onFirst(func() error { return os.MkdirAll(set.Dir, 0o777) }); err != nil {
+	if err := m.onFirst(m.makeFolder); err != nil {
 		return err
 	}
 	if err := m.session.Hosts.CheckShared(m.comm, set.Dir); err != nil {

@@ -1,7 +1,6 @@
 package trainer
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/storage/backends"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
+	"github.com/mlior/mlior/training/internal/dataset"
 )
 
 const checkpointTransfer = 4 * units.MiB
@@ -54,8 +54,8 @@ func (t *training) newCheckpointer() (*checkpointer, error) {
 	rank, ranks, whole := int64(t.comm.Rank()), int64(t.comm.Size()), t.Workload.Checkpoints.Bytes
 	c := &checkpointer{stripe: t.Stripe, seed: rand.Uint64(), own: (whole + ranks - 1 - rank) / ranks, whole: whole}
 	// A name of its own means that nothing can be overwritten.
-	folder := filepath.Join(t.CheckpointDir, cluster.Broadcast(t.comm, fmt.Sprintf("mlior-checkpoints-%08x", uint32(c.seed))))
-	c.path = filepath.Join(folder, fmt.Sprintf("rank_%d.pt", rank))
+	c.path = dataset.CheckpointPath(t.CheckpointDir, cluster.Broadcast(t.comm, uint32(c.seed)), int(rank))
+	folder := filepath.Dir(c.path)
 	backend, err := backends.New("POSIX", backends.Defaults(), t.comm)
 	if err == nil && rank == 0 {
 		err = t.Stripe.Check(t.CheckpointDir)
