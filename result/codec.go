@@ -139,9 +139,10 @@ func unbrokenLength(text []byte) int {
 	switch text[0] {
 	case '"':
 		for at := 1; ; at++ {
-			if text[at] == '\\' {
+			switch text[at] {
+			case '\\':
 				at++
-			} else if text[at] == '"' {
+			case '"':
 				return at + 1
 			}
 		}

@@ -17,7 +17,7 @@ const (
 	longest = 1<<topBits - 1 // nanoseconds: about five hours
 )
 
-// Histogram's zero value is empty.
+// Histogram counts durations. Its zero value is empty.
 type Histogram struct {
 	counts   [buckets]int64
 	count    int64

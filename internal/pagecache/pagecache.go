@@ -14,11 +14,11 @@ type State uint8
 
 // The states.
 const (
-	Absent   State = iota // no such file or offset: the read will say so itself
-	Unknown               // the kernel will not tell
-	OnDisk                // data that is not cached
-	Cached                // data that is
-	Hole                  // no data
+	Absent  State = iota // no such file or offset: the read will say so itself
+	Unknown              // the kernel will not tell
+	OnDisk               // data that is not cached
+	Cached               // data that is
+	Hole                 // no data
 )
 
 const openMode = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK // a FIFO must not hang the open
