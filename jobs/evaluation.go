@@ -75,7 +75,7 @@ func (e Evaluation) Describe(w io.Writer, hosts []result.Host) error {
 // Run is as Job.Run. Save, unless nil, is as in a Store.
 func (e Evaluation) Run(ctx context.Context, comm *mpi.Comm, save func(*result.File) error) (*result.File, error) {
 	var file *result.File
-	err := runner.Lead(ctx, comm, func(crew *runner.Crew) error {
+	err := runner.Lead(ctx, comm, "raise --budget", func(crew *runner.Crew) error {
 		job, err := e.job()
 		if err != nil {
 			return err

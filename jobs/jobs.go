@@ -166,7 +166,7 @@ type Store struct {
 // gets the result, with or without an error, unless the job was refused before it began.
 func (j *Job) Run(ctx context.Context, comm *mpi.Comm, store Store) (*result.File, error) {
 	var file *result.File
-	err := runner.Lead(ctx, comm, func(crew *runner.Crew) error {
+	err := runner.Lead(ctx, comm, "give the step more data, or a longer time-limit", func(crew *runner.Crew) error {
 		plan, err := runner.NewPlan(j.spec, crew.Allocation)
 		if err != nil {
 			return err

@@ -186,6 +186,13 @@ func TestWhatAScriptHidesIsNotCalledADefault(t *testing.T) {
 	says(t, render(t, compare(sample.File("", ours), sample.File("", theirs)), plots.Text), "buffering direct I/O not stated")
 }
 
+func TestDirectAgainstBufferedIsSaidBesideTheVerdict(t *testing.T) {
+	direct, buffered := sample.IOR(1, sample.Around(1), nil), sample.IOR(1, sample.Around(9), nil)
+	direct.Access.Direct = true
+	says(t, render(t, compare(sample.File("", direct), sample.File("", buffered)), plots.Text),
+		"In 1 of the 1, only one side used direct I/O.", "faster (direct against buffered)")
+}
+
 func TestComparisonOfEvaluations(t *testing.T) {
 	says(t, render(t, compare(evaluation("X", 100), evaluation("Y", 200), evaluation("X", 50)), plots.Markdown),
 		"X, Y and X (3)", "Y against X:** of 8 like figures, faster in 8 (2.00×)", "X (3) against X:** of 8 like figures, slower in 8 (0.50×)",

@@ -59,7 +59,7 @@ func checkOneThreadWrite(t *testing.T, file *result.File) {
 
 func TestEvaluateKeepsAnEarlierResult(t *testing.T) {
 	b := newBench(t)
-	b.run(0, b.evaluate("--np", "1")...)
+	b.contains(b.run(0, b.evaluate("--np", "1")...).Stderr, "; raise --budget")
 	path := filepath.Join(b.home, "result.json")
 	before, _ := os.ReadFile(path)
 	b.contains(b.run(2, b.evaluate()...).Stderr, "--force")
@@ -73,6 +73,19 @@ func TestEvaluateKeepsAnEarlierResult(t *testing.T) {
 	b.write(path, "the user's")
 	b.contains(b.run(2, b.evaluate("--force")...).Stderr, "not an mlior result")
 	b.checkTidy()
+}
+
+func TestEvaluateNamesTheFolderThatAKillLeft(t *testing.T) {
+	b := newBench(t)
+	b.command("MLIOR_FAULT=op=read kill", b.evaluate("--np", "1")...).Run(t, -1)
+	left, _ := filepath.Glob(filepath.Join(b.storage, "mlior-job-*"))
+	if len(left) != 1 {
+		t.Fatalf("the kill left %v", left)
+	}
+	before := testenv.Tree(t, b.storage)
+	out := b.command("MLIOR_FAULT=op=write errno=EIO", b.evaluate("--np", "1")...).Run(t, 1)
+	b.contains(out.Stderr, "also holds "+filepath.Base(left[0]))
+	b.equal(testenv.Tree(t, b.storage), before)
 }
 
 func TestEvaluateFitsASmallFileSystemAndDoubtsRAM(t *testing.T) {

@@ -2,6 +2,9 @@ version: 1
 name: jupiter
 description: JUPITER's easy and hard patterns, judged by its rules
 # Raise the size until an execution lasts 60 s and no server can cache it.
+# JUPITER asks for one node and for the best count above 64: add counts to hosts to find it.
+# Its flags have no fsync. This job flushes, which can only lower a write; --set fsync=false leaves that out.
+# Its score is the mean write plus the mean read: mean_bytes_per_second in mlior report --csv.
 repetitions: 3
 steps:
   - name: easy

@@ -2,6 +2,8 @@ version: 1
 name: nersc10
 description: NERSC-10's sequential and random patterns, judged by its rules
 # The vendor may choose ranks-per-host, and the sequential transfer-size with block-size equal to it.
+# NERSC asks for one node of each kind, 15% of the nodes, and the best count: add counts to hosts to find it.
+# Report a write and a read from the same point, in decimal MB/s: mb_per_second in mlior report --csv.
 steps:
   - name: sequential-n-to-n
     workload: ior

@@ -60,7 +60,7 @@ func (r Request) Describe(w io.Writer, allocation sweep.Allocation) error {
 	}
 	var text strings.Builder
 	for _, slot := range slots(allocation) {
-		fmt.Fprintf(&text, "%-12s %s\n", slot.step, verdict.Plural(slot.ranks, "rank"))
+		fmt.Fprintf(&text, "%-12s %s\n", slot.step, units.Plural(slot.ranks, "rank"))
 	}
 	fmt.Fprintf(&text, "\nEach point runs %d times, for about %s, within a budget of %s. Short pilot runs set the sizes.\n",
 		Repetitions, units.Seconds(sizing.share.Seconds()), units.Seconds(r.Budget.Seconds()))
@@ -107,7 +107,7 @@ func (r Request) Run(run *runner.Runner) error {
 	})
 	if clock.refused > 0 {
 		job.Notes = append(job.Notes, fmt.Sprintf("%d of %s did not fit the budget: raise --budget for whole curves and %d repetitions.",
-			clock.refused, verdict.Plural(len(turns), "run"), Repetitions))
+			clock.refused, units.Plural(len(turns), "run"), Repetitions))
 	}
 	if most := mostBytes(run.File.Runs); most > 0 {
 		job.Notes = append(job.Notes, fmt.Sprintf("No phase moved more than %s. A client cannot see whether a server's cache held that.", units.Bytes(most)))

@@ -19,7 +19,7 @@ func (s *sizing) calibrate(try trial) error {
 	all := s.allocation.Ranks()
 	if least := 2 * randomTransfer * int64(max(all, checkpointShards)); s.spaceBytes < least {
 		return fmt.Errorf("%s has %s free, and an evaluation with %s needs at least %s",
-			s.Dir, units.Bytes(2*s.spaceBytes), verdict.Plural(all, "rank"), units.Bytes(2*least))
+			s.Dir, units.Bytes(2*s.spaceBytes), units.Plural(all, "rank"), units.Bytes(2*least))
 	}
 	var err error
 	if s.sequential, err = s.measureSpeed(try, verdict.StepPerProcess); err != nil {

@@ -49,10 +49,11 @@ type order struct {
 }
 
 // Lead runs lead on rank 0, while the other ranks carry out its orders. It is collective,
-// and returns the same error everywhere.
-func Lead(ctx context.Context, comm *mpi.Comm, lead func(*Crew) error) error {
+// and returns the same error everywhere. shortCure ends each warning of a short phase.
+func Lead(ctx context.Context, comm *mpi.Comm, shortCure string, lead func(*Crew) error) error {
 	env := phase.EnvOf(ctx)
 	env.Record = nil // a point is recorded by the job, with its place in the sweep
+	env.ShortCure = shortCure
 	crew := &Crew{ctx: phase.WithEnv(ctx, env)}
 	crew.session = phase.Begin(crew.ctx, comm, result.Run{}, "")
 	hosts := crew.session.Hosts

@@ -3,6 +3,7 @@ package runner
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/plain"
 )
 
 // Folders are the job's own, one in each dir that it uses. Nothing else is ever removed.
@@ -42,7 +44,26 @@ func (f *Folders) Claim(dir string) (string, error) {
 		return path, err
 	}
 	f.Paths = append(f.Paths, path)
-	return path, f.crew.folder(claimFolder, path, f.keep)
+	if err := f.crew.folder(claimFolder, path, f.keep); err != nil {
+		return path, err
+	}
+	return path, f.crew.session.Watch("list", dir, func() error { f.nameOthers(dir); return nil })
+}
+
+// nameOthers points out the folders of other jobs. It leaves them, since they may be in use or kept.
+func (f *Folders) nameOthers(dir string) {
+	const mostEntries = 10_000 // a scratch folder may hold millions
+	folder, err := os.Open(dir)
+	if err != nil {
+		return // a drop box can be written and not listed
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(mostEntries)
+	names = slices.DeleteFunc(names, func(name string) bool { return name == f.name || !folderName.MatchString(name) })
+	if len(names) > 0 {
+		fmt.Fprintf(f.crew.session.Env.Log, "mlior: %s also holds %s, from a job that was killed, kept its files or is still running; "+
+			"if it is not needed, remove it to free its space\n", plain.Line(dir), plain.Shorten(strings.Join(names, ", "), 200))
+	}
 }
 
 // empty leaves a folder inside the job's own in place and empty.

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/record"
+	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/jobs/internal/sweep"
 	"github.com/mlior/mlior/jobs/internal/verdict"
 	"github.com/mlior/mlior/result"
@@ -79,7 +79,6 @@ func (r *Runner) take(turn Turn, label string) error {
 		failed.Status, failed.Error = record.Outcome(err)
 		runs = append(runs, failed)
 	}
-	r.reword(runs)
 	r.File.Runs = append(r.File.Runs, placed(turn, runs)...)
 	if Fatal(err) {
 		return err
@@ -92,10 +91,7 @@ func (r *Runner) take(turn Turn, label string) error {
 }
 
 // Fatal reports whether a point's error ends the whole job.
-func Fatal(err error) bool { return exit.Interrupted(err) || stalled(err) }
-
-// stalled goes by the text, which is all that reaches rank 0 of another rank's error.
-func stalled(err error) bool { return err != nil && strings.Contains(err.Error(), "(--stall-limit)") }
+func Fatal(err error) bool { return exit.Interrupted(err) || phase.Stalled(err) }
 
 func unfinished(run result.Run) bool { return run.Status != result.OK }
 
@@ -144,7 +140,7 @@ func (r *Runner) Measure(turn Turn, label string) ([]result.Run, error) {
 		return nil, err
 	}
 	runs, err := r.inFolder(turn, path, label)
-	if stalled(err) {
+	if phase.Stalled(err) {
 		return runs, err
 	}
 	return runs, cmp.Or(err, r.Folders.release(path))
@@ -187,7 +183,7 @@ func (r *Runner) save(underWay []result.Run) error {
 
 // Finish removes the job's folders, judges the runs, and gives the error that the job ends with.
 func (r *Runner) Finish(cause error) error {
-	if !stalled(cause) {
+	if !phase.Stalled(cause) {
 		cause = cmp.Or(cause, r.Folders.Close())
 	}
 	job, points := r.File.Job, verdict.Points(r.File.Runs)
@@ -225,7 +221,7 @@ func (r *Runner) failure() error {
 		code = exit.Unmet
 	}
 	return exit.With(code, fmt.Errorf("%d of %s failed; the first was %w",
-		len(r.failures), verdict.Plural(r.File.Job.PlannedRuns, "run"), r.failures[0]))
+		len(r.failures), units.Plural(r.File.Job.PlannedRuns, "run"), r.failures[0]))
 }
 
 func unmet(checks []result.Check) error {
@@ -233,5 +229,5 @@ func unmet(checks []result.Check) error {
 	if len(missed) == 0 {
 		return nil
 	}
-	return exit.Unmetf("%d of %s did not pass; the first is: %s", len(missed), verdict.Plural(len(checks), "check"), missed[0].Name)
+	return exit.Unmetf("%d of %s did not pass; the first is: %s", len(missed), units.Plural(len(checks), "check"), missed[0].Name)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/jobs/internal/verdict"
 	"github.com/mlior/mlior/result"
 )
@@ -55,23 +56,6 @@ func makeRepeatable(runs []result.Run, folder, instead string) {
 	}
 }
 
-// reword ends each short-phase warning with a cure that a job has, in place of the workload's flags.
-func (r *Runner) reword(runs []result.Run) {
-	cure := "give the step more data, or a longer time-limit"
-	if r.File.Job.BudgetSeconds != nil {
-		cure = "raise --budget"
-	}
-	for at := range runs {
-		for _, own := range unshare(&runs[at]) {
-			for i, warning := range own.Warnings {
-				if evidence, _, hasCure := strings.Cut(warning.Message, "; "); hasCure && warning.Code == result.ShortPhase {
-					own.Warnings[i].Message = evidence + "; " + cure
-				}
-			}
-		}
-	}
-}
-
 // unshare gives a run its own phases and warnings, since a signal may have an earlier copy saved at any moment.
 func unshare(run *result.Run) []result.Phase {
 	run.Phases = slices.Clone(run.Phases)
@@ -94,7 +78,7 @@ func (r *Runner) Resume(earlier *result.File) error {
 		return exit.Usagef("--resume: the result is not from a job that ran: name another --result")
 	case earlier.Job.Fingerprint != r.File.Job.Fingerprint:
 		return exit.Usagef("--resume: the result is from a different job (%q, on %s): its steps, --set values, --dir, ranks "+
-			"and number of hosts must all be as they were; or name another --result", earlier.Job.Name, verdict.Plural(earlier.Context.Ranks, "rank"))
+			"and number of hosts must all be as they were; or name another --result", earlier.Job.Name, units.Plural(earlier.Context.Ranks, "rank"))
 	}
 	r.File.Runs, r.File.Began = slices.Clone(earlier.Runs), earlier.Began
 	// A scheduler may have given other hosts this time, and rules need the RAM of them all.
@@ -106,7 +90,7 @@ func (r *Runner) Resume(earlier *result.File) error {
 	r.keepFinished()
 	if kept := len(r.done); kept > 0 {
 		r.File.Job.Notes = append(r.File.Job.Notes, fmt.Sprintf("Resumed, with %d of %s kept from an earlier launch.",
-			kept, verdict.Plural(r.File.Job.PlannedRuns, "run")))
+			kept, units.Plural(r.File.Job.PlannedRuns, "run")))
 	}
 	return nil
 }

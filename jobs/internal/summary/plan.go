@@ -8,7 +8,6 @@ import (
 	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/jobs/internal/runner"
-	"github.com/mlior/mlior/jobs/internal/verdict"
 )
 
 // Plan lists a job's points, its space, and its time if each host moves hostRate bytes per second.
@@ -28,7 +27,7 @@ func Plan(plan *runner.Plan, hostRate float64, keep bool) string {
 		seconds += plan.Seconds(turn.Point, hostRate)
 	}
 	p.paragraph("", fmt.Sprintf("Points: %d, with %s: %s.", len(plan.Points),
-		verdict.Plural(plan.Job.Repetitions, "repetition"), verdict.Plural(len(turns), "run")))
+		units.Plural(plan.Job.Repetitions, "repetition"), units.Plural(len(turns), "run")))
 	space := min(plan.Space(keep), math.MaxInt64/2)
 	free := ""
 	if fileSystem, err := host.FileSystem(plan.Job.Dir); err == nil { // a plan may be for another machine

@@ -88,8 +88,8 @@ func evaluated(file *result.File) string {
 	if len(file.Runs) > 0 && file.Runs[0].Target != nil {
 		text += fmt.Sprintf(" %s at %s,", file.Runs[0].Target.Type, file.Runs[0].Target.MountPoint)
 	}
-	return fmt.Sprintf("%s %s on %s, %s in a budget of %s", text, verdict.Plural(file.Context.Ranks, "rank"),
-		verdict.Plural(len(file.Context.Hosts), "host"), verdict.Plural(len(file.Runs), "run"), units.Seconds(*file.Job.BudgetSeconds))
+	return fmt.Sprintf("%s %s on %s, %s in a budget of %s", text, units.Plural(file.Context.Ranks, "rank"),
+		units.Plural(len(file.Context.Hosts), "host"), units.Plural(len(file.Runs), "run"), units.Seconds(*file.Job.BudgetSeconds))
 }
 
 func (p *page) step(points []*verdict.Point) {

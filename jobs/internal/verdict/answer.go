@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/repeats"
 	"github.com/mlior/mlior/result"
 )
 
@@ -31,14 +32,11 @@ func (a *answer) figure(name string, reading Reading, unit result.Unit) string {
 	return text
 }
 
-// minRepetitions is the fewest from which a difference is called real.
-const minRepetitions = 3
-
-// noise qualifies a comparison, unless every repetition of one reading beat every one of the other.
-func (a *answer) noise(x, y Reading) string {
-	if min(len(x.Samples), len(y.Samples)) < minRepetitions {
-		a.unsure = true
-	} else if slices.Min(x.Samples) <= slices.Max(y.Samples) && slices.Min(y.Samples) <= slices.Max(x.Samples) {
+// noise qualifies a comparison that a report's confidence interval would not bear out.
+func (a *answer) noise(x, y repeats.Stat) string {
+	ratio, _ := x.Over(y)
+	a.unsure = a.unsure || ratio.Verdict == repeats.TooFew
+	if ratio.Verdict == repeats.WithinNoise {
 		return " (within noise)"
 	}
 	return ""
@@ -63,5 +61,5 @@ func (a *answer) done() result.Answer {
 
 // ratio divides two readings, and carries the warnings of both.
 func ratio(above, below Reading) Reading {
-	return Reading{Point: above.Point, Value: above.Value / below.Value, Warnings: union(above.Warnings, below.Warnings...)}
+	return Reading{Point: above.Point, divisor: below.Point, Value: above.Value / below.Value, Warnings: union(above.Warnings, below.Warnings...)}
 }

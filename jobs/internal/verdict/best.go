@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
 
@@ -25,7 +26,8 @@ func Columns(points []*Point) []Column {
 		return append(columns, Column{"read", result.UnitBytesPerSecond, Rate(result.Epoch)},
 			Column{"utilisation", result.UnitPercent, Utilisation})
 	}
-	if len(where(points, func(p *Point) bool { return !p.First.Access.Random })) == 0 {
+	// Among large transfers, the most operations would be the fewest bytes.
+	if !slices.ContainsFunc(points, func(p *Point) bool { return !p.First.Access.Random || p.First.Access.TransferBytes > 16*units.KiB }) {
 		return []Column{{"write", result.UnitOperationsPerSecond, IOPS(result.Write)}, {"read", result.UnitOperationsPerSecond, IOPS(result.Read)}}
 	}
 	return columns
@@ -86,7 +88,7 @@ func (a *answer) nameMostAccelerators(point *Point) {
 		if search.Limit == "storage" {
 			bound = "at most"
 		}
-		a.say("In %s, the storage kept %s %s busy.", Label(point.Step, point.Sweep[:max(len(point.Sweep)-1, 0)]), bound, Plural(search.Most, "accelerator"))
+		a.say("In %s, the storage kept %s %s busy.", Label(point.Step, point.Sweep[:max(len(point.Sweep)-1, 0)]), bound, units.Plural(search.Most, "accelerator"))
 	}
 }
 
@@ -108,10 +110,10 @@ func (a *answer) nameBest(column Column, readings []Reading) {
 	text := fmt.Sprintf("Best %s: %s, at %s", column.Name, Coordinates(best.Point.Sweep), a.figure("best "+column.Name, best, column.Unit))
 	if len(readings) > 1 {
 		next := readings[1]
-		text += fmt.Sprintf("; next is %s, at %s%s", Coordinates(next.Point.Sweep), Format(next.Value, column.Unit), a.noise(best, next))
+		text += fmt.Sprintf("; next is %s, at %s%s", Coordinates(next.Point.Sweep), Format(next.Value, column.Unit), a.noise(best.stat(), next.stat()))
 	}
 	if passedOver > 0 {
-		text += fmt.Sprintf("; %s passed over for a warning", Plural(passedOver, "point"))
+		text += fmt.Sprintf("; %s passed over for a warning", units.Plural(passedOver, "point"))
 	}
 	a.say("%s.", text)
 }

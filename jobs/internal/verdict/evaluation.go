@@ -9,6 +9,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/mlior/mlior/internal/repeats"
+	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
 
@@ -42,7 +44,7 @@ func Evaluate(points []*Point, cost *float64) []result.Answer {
 		oneClient(sequential),
 		scaling(sequential, random),
 		sharedFile(sequential, OfStep(points, StepShared)),
-		writeAgainstRead(sequential, OfStep(points, StepCheckpoint)),
+		writeAgainstRead(points),
 	}
 	if cost != nil {
 		answers = append(answers, perCost(sequential, *cost))
@@ -84,11 +86,11 @@ func oneClient(sequential []*Point) result.Answer {
 		return a.done()
 	}
 	most := client[len(client)-1].First.Ranks
-	a.say("At best it writes %s (%s) and reads %s (%s).",
-		a.figure("write", write, result.UnitBytesPerSecond), Plural(write.ranks(), "rank"),
-		a.figure("read", read, result.UnitBytesPerSecond), Plural(read.ranks(), "rank"))
+	a.say("With a file per process, at best it writes %s (%s) and reads %s (%s).",
+		a.figure("write", write, result.UnitBytesPerSecond), units.Plural(write.ranks(), "rank"),
+		a.figure("read", read, result.UnitBytesPerSecond), units.Plural(read.ranks(), "rank"))
 	if most == write.ranks() || most == read.ranks() {
-		a.say("It was not tried with more than %s.", Plural(most, "rank"))
+		a.say("It was not tried with more than %s.", units.Plural(most, "rank"))
 	}
 	return a.done()
 }
@@ -112,25 +114,25 @@ func (a *answer) curve(subject, name string, unit result.Unit, readings []Readin
 	peak, last := slices.MaxFunc(readings, byValue), len(readings)-1
 	top := a.figure(name, peak, unit)
 	level := slices.IndexFunc(readings, func(r Reading) bool { return r.Value >= levelShare*peak.Value })
-	ranks := Plural(readings[level].ranks(), "rank")
+	ranks := units.Plural(readings[level].ranks(), "rank")
 	switch {
 	case last == 0:
 		a.say("%s reach %s with %s, the only count measured.", subject, top, ranks)
 	case level == last:
-		if a.noise(peak, readings[last-1]) == "" {
+		if a.noise(peak.stat(), readings[last-1].stat()) == "" {
 			a.say("%s have not levelled off by %s, at %s.", subject, ranks, top)
 		} else {
-			a.say("%s reach %s with %s, within noise of %d.", subject, top, ranks, readings[last-1].ranks())
+			a.say("%s reach %s with %s, within noise of %s.", subject, top, ranks, units.Plural(readings[last-1].ranks(), "rank"))
 		}
 	case readings[last].Value < fallShare*peak.Value:
-		a.say("%s peak at %s with %s, and fall to %s with %d%s.", subject, top, Plural(peak.ranks(), "rank"),
-			Format(readings[last].Value, unit), readings[last].ranks(), a.noise(peak, readings[last]))
+		a.say("%s peak at %s with %s, and fall to %s with %d%s.", subject, top, units.Plural(peak.ranks(), "rank"),
+			Format(readings[last].Value, unit), readings[last].ranks(), a.noise(peak.stat(), readings[last].stat()))
 	case level == 0:
 		a.say("%s gain little beyond %s, and peak at %s.", subject, ranks, top)
 	default:
 		a.say("%s level off by %s, and peak at %s.", subject, ranks, top)
 	}
-	a.unsure = a.unsure || len(peak.Samples) < minRepetitions
+	a.unsure = a.unsure || len(peak.Samples) < repeats.Enough
 	for _, reading := range readings {
 		a.Warnings = union(a.Warnings, reading.Warnings...) // the shape rests on them all
 	}
@@ -150,7 +152,7 @@ func sharedFile(sequential, shared []*Point) result.Answer {
 			}
 		}
 		if clauses != nil {
-			a.say("With %s, %s.", Plural(point.First.Ranks, "rank"), strings.Join(clauses, "; "))
+			a.say("With %s, %s.", units.Plural(point.First.Ranks, "rank"), strings.Join(clauses, "; "))
 			return a.done()
 		}
 	}
@@ -168,23 +170,24 @@ func (a *answer) loss(name result.PhaseName, shared, apart Reading) string {
 		change = "gain"
 	}
 	return fmt.Sprintf("%ss %s %.0f%%, %s against %s%s", name, change, 100*math.Abs(1-share.Value),
-		Format(shared.Value, result.UnitBytesPerSecond), Format(apart.Value, result.UnitBytesPerSecond), a.noise(shared, apart))
+		Format(shared.Value, result.UnitBytesPerSecond), Format(apart.Value, result.UnitBytesPerSecond), a.noise(shared.stat(), apart.stat()))
 }
 
-func writeAgainstRead(sequential, checkpoint []*Point) result.Answer {
+// writeAgainstRead takes its peaks from every step, as the requirement write/read does.
+func writeAgainstRead(points []*Point) result.Answer {
 	a := newAnswer(result.TopicWriteRead, "Do writes reach half of reads, and what does a checkpoint take?")
-	if write, read, both := peaks(sequential, Rate); both {
+	if write, read, both := peaks(points, Rate); both {
 		a.judgeHalf(write, read)
 	}
-	save, saved := Rate(result.Save).peak(checkpoint)
-	load, loaded := Rate(result.Load).peak(checkpoint)
+	save, saved := Rate(result.Save).peak(points)
+	load, loaded := Rate(result.Load).peak(points)
 	if saved && loaded {
 		wait := func(name string, rate Reading) string {
 			rate.Value = ReferenceCheckpointBytes / rate.Value
 			return a.figure(name+" 172 GiB", rate, result.UnitSeconds)
 		}
-		a.say("A checkpoint of %s saved at %s and loaded at %s; at those rates GPT-3 13B (172 GiB) would take %s to save and %s to load.",
-			Format(float64(save.Point.First.Plan.Bytes), result.UnitBytes),
+		a.say("A checkpoint of %s from %s saved at %s and loaded at %s; at those rates GPT-3 13B (172 GiB) would take %s to save and %s to load.",
+			Format(float64(save.Point.First.Plan.Bytes), result.UnitBytes), units.Plural(save.Point.First.Hosts, "host"),
 			a.figure("checkpoint save", save, result.UnitBytesPerSecond), a.figure("checkpoint load", load, result.UnitBytesPerSecond),
 			wait("save", save), wait("load", load))
 	}
@@ -198,26 +201,33 @@ func (a *answer) judgeHalf(write, read Reading) {
 		a.say("Not shown: the ratio means nothing with %s.", Codes(codes))
 		return
 	}
-	half := Reading{}
-	for _, sample := range read.Samples {
-		half.Samples = append(half.Samples, sample/2)
-	}
+	half := read.stat()
+	half.Value /= 2
 	word, doubt := "Yes", ""
-	if a.noise(write, half) != "" {
+	if a.noise(write.stat(), half) != "" {
 		word, doubt = "Unclear", ", which is within noise of half"
 	} else if share.Value < 0.5 {
 		word = "No"
 	}
 	a.figure("write/read", share, result.UnitRatio)
-	// Rounding down keeps 49.7% from reading as the 50% that it missed.
-	a.say("%s: the best write is %.0f%% of the best read%s.", word, math.Floor(100*share.Value), doubt)
+	percent := math.Round(100 * share.Value)
+	if share.Value < 0.5 {
+		percent = min(percent, 49) // 49.7% must not read as the 50% that it missed
+	}
+	origin := func(r Reading) string {
+		if r.Point.Step == StepPerProcess {
+			return ""
+		}
+		return fmt.Sprintf(" (%s, at %s)", Format(r.Value, result.UnitBytesPerSecond), r.Point.Label())
+	}
+	a.say("%s: the best write%s is %.0f%% of the best read%s%s.", word, origin(write), percent, origin(read), doubt)
 }
 
 func perCost(sequential []*Point, cost float64) result.Answer {
 	a := newAnswer(result.TopicCost, "What does a unit of cost buy?")
 	if write, read, both := peaks(sequential, Rate); both {
 		write.Value, read.Value = write.Value/cost, read.Value/cost
-		a.say("At a cost of %s, each unit buys %s of writes and %s of reads, at the best rates measured.", humanize.Commaf(cost),
+		a.say("At a cost of %s, each unit buys %s of writes and %s of reads, at the peaks with a file per process.", humanize.Commaf(cost),
 			a.figure("write per cost", write, result.UnitBytesPerSecondPerCost), a.figure("read per cost", read, result.UnitBytesPerSecondPerCost))
 	}
 	return a.done()

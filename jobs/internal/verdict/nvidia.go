@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
 
@@ -69,7 +70,7 @@ func judgeScope(phase result.PhaseName, gigabytes float64, hosts int, points []*
 		figure: figure{name: string(phase), unit: result.UnitBytesPerSecond, meter: Rate(phase)},
 	}.check(within)
 	if check.Outcome != result.Pass && !slices.ContainsFunc(within, func(p *Point) bool { return p.First.Hosts == hosts }) {
-		check.Outcome, check.Detail = result.NotShown, fmt.Sprintf("no point ran on exactly %s", Plural(hosts, "host"))
+		check.Outcome, check.Detail = result.NotShown, fmt.Sprintf("no point ran on exactly %s", units.Plural(hosts, "host"))
 	}
 	return check
 }

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mlior/mlior/internal/repeats"
 	"github.com/mlior/mlior/result"
 )
 
@@ -102,7 +103,12 @@ type Reading struct {
 	Value    float64
 	Samples  []float64 // the figure in each phase
 	Warnings []result.WarningCode
+
+	weights []float64 // of the samples
+	divisor *Point    // of a ratio
 }
+
+func (r Reading) stat() repeats.Stat { return repeats.Of(r.Samples, r.weights) }
 
 // Deviation is the samples' standard deviation as a share of their mean. It takes two samples.
 func (r Reading) Deviation() float64 { return stat.StdDev(r.Samples, nil) / mean(r.Samples) }
@@ -120,7 +126,7 @@ func perSecond(name result.PhaseName, count func(*result.Phase) int64) Meter {
 	return func(p *Point) (Reading, bool) {
 		reading, seconds := Reading{Point: p}, 0.0
 		for _, phase := range p.phases(name) {
-			reading.add(phase, float64(count(phase))/phase.Seconds)
+			reading.add(phase, float64(count(phase))/phase.Seconds, phase.Seconds)
 			reading.Value += float64(count(phase))
 			seconds += phase.Seconds
 		}
@@ -138,7 +144,7 @@ func over(name result.PhaseName, reduce func([]float64) float64, figure func(*re
 		reading := Reading{Point: p}
 		for _, phase := range p.phases(name) {
 			if value := figure(phase); value != nil {
-				reading.add(phase, *value)
+				reading.add(phase, *value, 1)
 			}
 		}
 		if len(reading.Samples) == 0 {
@@ -149,8 +155,8 @@ func over(name result.PhaseName, reduce func([]float64) float64, figure func(*re
 	}
 }
 
-func (r *Reading) add(phase *result.Phase, sample float64) {
-	r.Samples = append(r.Samples, sample)
+func (r *Reading) add(phase *result.Phase, sample, weight float64) {
+	r.Samples, r.weights = append(r.Samples, sample), append(r.weights, weight)
 	for _, warning := range phase.Warnings {
 		r.Warnings = union(r.Warnings, warning.Code)
 	}

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/mlior/mlior/internal/suggest"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
@@ -100,7 +98,7 @@ func ParseRequirement(text string) (Requirement, error) {
 		return r, fmt.Errorf("write a figure, >= or <=, and a limit, such as \"write >= 20 GB/s\", or one of %s%s",
 			strings.Join(tierNames, ", "), suggest.Hint(clean, tierNames))
 	}
-	if strings.Contains(r.Text, "b/s") && strings.ToLower(r.Text) != r.Text && !strings.Contains(r.Text, "ib/s") {
+	if strings.Contains(r.Text, "b/s") && strings.ToLower(r.Text) != r.Text {
 		return r, errors.New("b/s could mean bits: give bytes, as in GB/s or GiB/s")
 	}
 	var names []string
@@ -176,109 +174,4 @@ func (r Requirement) Workload() result.Workload {
 		return result.WorkloadIOR
 	}
 	return r.figure.workload
-}
-
-// Judge gives the requirement's checks: one, or several for a tier.
-func (r Requirement) Judge(points []*Point) []result.Check {
-	points = where(points, func(p *Point) bool {
-		return p.First.Workload == r.Workload() && (r.Step == "" || p.Step == r.Step)
-	})
-	if r.tiers != nil {
-		return judgeTiers(r.tiers, points)
-	}
-	return []result.Check{r.check(points)}
-}
-
-func (r Requirement) check(points []*Point) result.Check {
-	check := result.Check{Name: r.Text, Outcome: result.NotShown, Limit: &r.limit, Unit: r.figure.unit,
-		LimitText: string(r.relation) + " " + r.format(r.limit)}
-	if r.Step != "" {
-		check.Name = r.Step + ": " + r.Text
-	}
-	readings := r.readings(points)
-	if len(readings) == 0 {
-		check.Detail = "no point measured " + r.figure.name
-		return check
-	}
-	decider := r.decider(readings)
-	check.Measured, check.MeasuredText = &decider.Value, r.format(decider.Value)
-	check.Detail = "at " + decider.Point.Label()
-	if r.figure.divisor != nil && !r.every && len(points) > 1 {
-		check.Detail = "the highest of each, over all points"
-	}
-	holds := r.relation.holds(decider.Value, r.limit)
-	unmeasured := slices.IndexFunc(points, func(p *Point) bool { return len(p.Runs) == 0 })
-	switch doubt := r.doubt(decider); {
-	case doubt != "":
-		check.Detail += ": " + doubt
-	case unmeasured >= 0 && holds == r.every:
-		check.Detail = points[unmeasured].Label() + " did not finish"
-	case holds:
-		check.Outcome = result.Pass
-	default:
-		check.Outcome = result.Fail
-	}
-	if !holds && check.MeasuredText == r.format(r.limit) {
-		check.MeasuredText = fmt.Sprintf("%.6g %s", decider.Value, r.figure.unit)
-	}
-	return check
-}
-
-// readings gives the figure at each point. A ratio that need not hold at every point sets
-// peak against peak, since a point where reads are slow would otherwise pass it.
-func (r Requirement) readings(points []*Point) []Reading {
-	if r.figure.divisor == nil {
-		return r.figure.meter.read(points)
-	}
-	groups := slices.Collect(slices.Chunk(points, 1))
-	if !r.every {
-		groups = [][]*Point{points}
-	}
-	var readings []Reading
-	for _, group := range groups {
-		above, hasAbove := r.figure.meter.peak(group)
-		below, hasBelow := r.figure.divisor.peak(group)
-		if hasAbove && hasBelow {
-			readings = append(readings, ratio(above, below))
-		}
-	}
-	return readings
-}
-
-// decider picks the reading that settles the outcome: a sound one that does so alone,
-// or else the one whose doubt leaves it open, or else the closest call.
-func (r Requirement) decider(readings []Reading) Reading {
-	slices.SortStableFunc(readings, r.relation.order)
-	if r.every {
-		slices.Reverse(readings)
-	}
-	for _, reading := range readings {
-		if r.doubt(reading) == "" && r.relation.holds(reading.Value, r.limit) != r.every {
-			return reading
-		}
-	}
-	if doubtful := slices.IndexFunc(readings, func(x Reading) bool { return r.doubt(x) != "" }); r.every && doubtful >= 0 {
-		return readings[doubtful]
-	}
-	return readings[0]
-}
-
-// doubt says why a reading proves nothing, or is empty.
-func (r Requirement) doubt(reading Reading) string {
-	if codes := reading.Disqualifiers(); len(codes) > 0 {
-		return "the figure carries " + Codes(codes)
-	}
-	if scale := reading.Point.First.Plan.Scale; r.figure.unit == result.UnitSeconds && scale > 0 && scale < 1 {
-		return fmt.Sprintf("only %.2g of the full size ran", scale)
-	}
-	return ""
-}
-
-// format prints a rate in the limit's own family of units, so that the two can be compared by eye.
-func (r Requirement) format(value float64) string {
-	if r.decimal {
-		scaled, prefix := humanize.ComputeSI(max(value, 1))
-		return fmt.Sprintf("%.2f %sB/s", scaled, prefix)
-	}
-	return Format(value, r.figure.unit)
 }

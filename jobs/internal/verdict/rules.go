@@ -37,7 +37,10 @@ type subject struct {
 	memory map[string]int64 // by host name
 }
 
-const cachedLimitPercent = 5
+const (
+	cachedLimitPercent = 5
+	clearedWaiver      = "waived: caches were cleared"
+)
 
 var ruleSets = []RuleSet{
 	{"nersc10", result.WorkloadIOR, []rule{
@@ -47,6 +50,7 @@ var ruleSets = []RuleSet{
 	}},
 	{"jupiter", result.WorkloadIOR, []rule{
 		{"data per host", result.UnitBytes, ">=", float64(128 * units.GiB), dataPerHost, ""},
+		{"data per host over its RAM", result.UnitRatio, ">", 1, dataOverRAMUnlessCleared(result.Write, result.Read), clearedWaiver},
 		{"length of an execution", result.UnitSeconds, ">=", 60, executionSeconds, ""},
 		{"repetitions", result.UnitCount, ">=", 3, repetitions, ""},
 		otherHostRule(result.Read), uncachedRule(result.Read),
@@ -55,7 +59,7 @@ var ruleSets = []RuleSet{
 		{"share of an MLPerf model saved", result.UnitPercent, ">=", 100, modelShare, ""},
 		{"saves", result.UnitCount, ">=", 10, phaseCount(result.Save), ""},
 		{"loads", result.UnitCount, ">=", 10, phaseCount(result.Load), ""},
-		{"data per host over its RAM", result.UnitRatio, ">=", 3, dataOverRAMUnlessEvicted, "waived: caches were cleared"},
+		{"data per host over its RAM", result.UnitRatio, ">=", 3, dataOverRAMUnlessCleared(result.Save, result.Load), clearedWaiver},
 		flushedRule(result.Save), otherHostRule(result.Load), uncachedRule(result.Load),
 	}},
 }
@@ -123,7 +127,9 @@ func (r rule) judge(points []*Point, memory map[string]int64) result.Check {
 		worst := slices.MaxFunc(readings, r.relation.order)
 		check.Measured, check.MeasuredText, check.Detail = &worst.Value, Format(worst.Value, r.unit), "worst at "+worst.Point.Label()
 		if !r.relation.holds(worst.Value, r.limit) {
-			check.Outcome = result.Fail
+			if check.Outcome = result.Fail; worst.Value != r.limit && check.MeasuredText == Format(r.limit, r.unit) {
+				check.MeasuredText = exact(worst.Value, r.unit)
+			}
 			return check
 		}
 	}
@@ -213,13 +219,18 @@ func dataOverRAM(name result.PhaseName) func(subject) []*float64 {
 
 var dataPerHost = eachHost(result.Write, func(_ subject, h result.HostWork) *float64 { return new(float64(h.Bytes)) })
 
-func dataOverRAMUnlessEvicted(s subject) []*float64 {
-	loads := phasesOf(s.Run, result.Load)
+// dataOverRAMUnlessCleared spares a run whose writes were flushed and whose reads were evicted.
+func dataOverRAMUnlessCleared(write, read result.PhaseName) func(subject) []*float64 {
+	unflushed := func(p *result.Phase) bool { return p.Flushed == nil || !*p.Flushed }
 	kept := func(p *result.Phase) bool { return p.Evicted == nil || !*p.Evicted }
-	if len(loads) > 0 && (s.Access.Direct || !slices.ContainsFunc(loads, kept)) {
-		return nil
+	return func(s subject) []*float64 {
+		reads := phasesOf(s.Run, read)
+		cleared := !slices.ContainsFunc(phasesOf(s.Run, write), unflushed) && !slices.ContainsFunc(reads, kept)
+		if len(reads) > 0 && (s.Access.Direct || cleared) {
+			return nil
+		}
+		return dataOverRAM(write)(s)
 	}
-	return dataOverRAM(result.Save)(s)
 }
 
 func (s subject) option(name string) string {

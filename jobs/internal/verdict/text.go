@@ -42,19 +42,16 @@ func Format(value float64, unit result.Unit) string {
 	}
 }
 
+// exact is for a figure that missed its limit by less than Format shows.
+func exact(value float64, unit result.Unit) string {
+	return humanize.Commaf(math.Round(value*1e6)/1e6) + " " + string(unit)
+}
+
 func count(value float64) string {
 	if value < 100 {
 		return humanize.Ftoa(math.Round(value*10) / 10)
 	}
 	return humanize.Commaf(math.Round(value))
-}
-
-// Plural counts things: "1 rank", "4 ranks".
-func Plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // Codes lists warnings by name.

@@ -67,6 +67,13 @@ func TestRequirements(t *testing.T) {
 	oneFailed := slices.Concat(measured("s", 1, 2*gb, 3*gb), changed(measured("s", 8, 1, 1), failed))
 	saves := slices.Concat(measured(StepCheckpoint, 1, gb, gb, 0.5*gb, gb), measured(StepCheckpoint, 8, 2*gb, gb))
 	scaled := changed(measured(StepCheckpoint, 8, 60*gb, gb), func(r *result.Run) { r.Plan.Scale = 0.01 })
+	on := func(mount string) func(*result.Run) {
+		return func(r *result.Run) { r.Target = &result.FileSystem{MountPoint: mount} }
+	}
+	writeOnly := changed(measured("flash", 1, 20*gb, gb), func(r *result.Run) { on("/flash")(r); r.Phases = r.Phases[:1] })
+	tiered := slices.Concat(writeOnly, changed(measured("disk", 1, 2*gb, 10*gb), on("/disk")))
+	mixed := slices.Concat(measured("s", 1, gb, gb), changed(measured("r", 1, 4e6, 4e6), func(r *result.Run) { r.Access.Random = true }))
+	dummy := changed(measured("s", 1, 90*gb, 90*gb), func(r *result.Run) { r.Access.API = "DUMMY" })
 	wide := changed(measured("s", 32, 10*gb, 14*gb), func(r *result.Run) { r.Hosts = 32 })
 	for _, test := range []struct {
 		text string
@@ -74,13 +81,16 @@ func TestRequirements(t *testing.T) {
 		want string
 	}{
 		{"write >= 20 GB/s", curve, "pass 20.00 GB/s"},
-		{"write > 20 GB/s", curve, "fail 2e+10 bytes/s"},
+		{"write > 20 GB/s", curve, "fail 20,000,000,000 bytes/s"},
 		{"WRITE ≥ 20GiB/s", curve, "fail 18.63 GiB/s"},
 		{"write >= 3 GB/s at every point", curve, "fail 2.00 GB/s"},
 		{"write >= 1.4 GB/s", measured("s", 1, gb, gb, 2*gb, gb), "fail 1.33 GB/s"}, // not the mean of rates
 		{"write/read >= 0.5", curve, "fail 0.40"},                                   // not the one rank's 0.67
 		{"write / read >= 40%", curve, "pass 0.40"},
 		{"read IOPS >= 12.5M", curve, "pass 12,500,000 IOPS"},
+		{"write/read >= 0.5", tiered, "fail 0.20"},
+		{"read iops >= 2000", mixed, "fail 1,000 IOPS"},
+		{"write >= 1 GB/s", dummy, "not-shown 90.00 GB/s"},
 		{"read >= 2 GB/s", oneCached, "pass 3.00 GB/s"},
 		{"read >= 20 GB/s", oneCached, "not-shown 50.00 GB/s"},
 		{"read >= 2 GB/s at every point", oneCached, "not-shown 50.00 GB/s"},
@@ -108,11 +118,25 @@ func TestRequirements(t *testing.T) {
 	}
 }
 
+func TestAPassSaysWhatItRestsOn(t *testing.T) {
+	runs := measured("s", 1, gb, gb, 4*gb, gb, 4*gb, gb)
+	runs[0].Phases[0].Warnings = []result.Warning{{Code: result.ShortPhase}}
+	requirement, _ := ParseRequirement("write >= 1.5 GB/s")
+	if got := requirement.Judge(Points(runs))[0]; got.Outcome != result.Pass || got.Detail != "at s ranks=1; 1 of 3 repetitions missed it; short-phase" {
+		t.Errorf("%+v", got)
+	}
+	requirement, _ = ParseRequirement("nvidia-good")
+	requirement.Step = "s"
+	if got := requirement.Judge(Points(runs))[0].Name; got != "s: read, one node" {
+		t.Error(got)
+	}
+}
+
 func TestBadRequirements(t *testing.T) {
 	for text, want := range map[string]string{
 		"wirte >= 1 GB/s": "did you mean write?", "write = 1 GB/s": "write a figure, >= or <=", "write >= 100 Gb/s": "could mean bits",
 		"write >= 1,5 GB/s": "without commas", "save <= soon": "not a duration", "utilisation >= 0.9": "write it as 90%",
-		"write/read >= 5k": `takes no "k"`, "nvidia-god": "did you mean nvidia-good?",
+		"write/read >= 5k": `takes no "k"`, "read >= 100 Gib/s": "could mean bits", "nvidia-god": "did you mean nvidia-good?",
 	} {
 		if _, err := ParseRequirement(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
@@ -146,6 +170,9 @@ func TestRules(t *testing.T) {
 		r.Phases[0].PerHost = append(r.Phases[0].PerHost, result.HostWork{Name: "a", Bytes: 96 * units.GiB})
 	})
 	unsampled := changed(sound(), func(r *result.Run) { r.Phases[1].CachedShare = nil })
+	inRAM := changed(sound(), func(r *result.Run) {
+		r.Phases[0].Flushed, r.Phases[0].PerHost[0].Name, r.Phases[0].Seconds, r.Phases[1].Seconds = new(false), "large", 30, 29.984375
+	})
 	cycle := changed(measured(StepCheckpoint, 8, gb, gb), func(r *result.Run) {
 		r.Phases, r.Options = slices.Repeat(r.Phases, 10), []result.Option{{Name: "model", Value: "mlperf-8b"}}
 	})
@@ -157,15 +184,16 @@ func TestRules(t *testing.T) {
 	}{
 		{"nersc10", sound(), "pass 2.00; pass 80%; pass 100%; pass 0%; pass 0%"},
 		{"NERSC-10", careless, "fail 1.50; fail 0%; fail 0%; fail 25%; fail 100%"},
-		{"jupiter", sound(), "pass 128 GiB; pass 120 s; pass 3; pass 0%; pass 0%"},
-		{"jupiter", careless, "fail 96 GiB; fail 50.0 s; fail 1; fail 25%; fail 100%"},
-		{"jupiter", unsampled, "pass 128 GiB; pass 120 s; pass 3; pass 0%; not-shown"},
-		{"jupiter", changed(sound(), failed), "not-shown; not-shown; not-shown; not-shown; not-shown"},
+		{"jupiter", sound(), "pass 128 GiB; pass; pass 120 s; pass 3; pass 0%; pass 0%"},
+		{"jupiter", careless, "fail 96 GiB; pass 1.50; fail 50.0 s; fail 1; fail 25%; fail 100%"},
+		{"jupiter", inRAM, "pass 128 GiB; fail 0.25; fail 59.984375 seconds; pass 3; pass 0%; pass 0%"},
+		{"jupiter", unsampled, "pass 128 GiB; pass; pass 120 s; pass 3; pass 0%; not-shown"},
+		{"jupiter", changed(sound(), failed), "not-shown; not-shown; not-shown; not-shown; not-shown; not-shown"},
 		{"mlperf-checkpoint", cycle, "pass 100%; pass 10; pass 10; pass; pass 100%; pass; pass 0%"},
 		{"mlperf-checkpoint", short, "fail 0%; fail 1; fail 1; fail 0.87; pass 100%; pass; pass 0%"},
 	} {
 		set, err := FindRuleSet(test.set)
-		got := outcomes(set.Judge(Points(test.runs), []result.Host{{Name: "a", MemoryBytes: 64 * units.GiB}}))
+		got := outcomes(set.Judge(Points(test.runs), []result.Host{{Name: "a", MemoryBytes: 64 * units.GiB}, {Name: "large", MemoryBytes: 512 * units.GiB}}))
 		if err != nil || got != test.want {
 			t.Errorf("%s: %v\n got %s\nwant %s", test.set, err, got, test.want)
 		}
@@ -196,15 +224,16 @@ func TestEvaluation(t *testing.T) {
 	)
 	want := []string{
 		"It writes 1.50 GiB/s and reads 2.00 GiB/s. At random in 4 KiB it writes at 1,000 IOPS and reads at 2,000 IOPS.",
-		"At best it writes 4.00 GiB/s (4 ranks) and reads 4.00 GiB/s (2 ranks). It was not tried with more than 4 ranks.",
+		"With a file per process, at best it writes 4.00 GiB/s (4 ranks) and reads 4.00 GiB/s (2 ranks). It was not tried with more than 4 ranks.",
 		"Sequential writes level off by 4 ranks, and peak at 4.20 GiB/s. " +
 			"Sequential reads have not levelled off by 8 ranks, at 12.00 GiB/s. " +
 			"4 KiB writes peak at 2,000 IOPS with 2 ranks, and fall to 500 IOPS with 8. " +
 			"4 KiB reads have not levelled off by 8 ranks, at 8,000 IOPS. There were too few repetitions to be sure.",
 		"With 8 ranks, writes lose 75%, 1.05 GiB/s against 4.20 GiB/s; reads gain 1%, 12.10 GiB/s against 12.00 GiB/s (within noise).",
-		"No: the best write is 35% of the best read. A checkpoint of 55.88 GiB saved at 2.00 GiB/s and loaded at 4.00 GiB/s; " +
+		"No: the best write is 35% of the best read (12.10 GiB/s, at shared ranks=8). " +
+			"A checkpoint of 55.88 GiB from 1 host saved at 2.00 GiB/s and loaded at 4.00 GiB/s; " +
 			"at those rates GPT-3 13B (172 GiB) would take 85.7 s to save and 42.9 s to load.",
-		"At a cost of 1,024, each unit buys 4.20 MiB/s of writes and 12.00 MiB/s of reads, at the best rates measured.",
+		"At a cost of 1,024, each unit buys 4.20 MiB/s of writes and 12.00 MiB/s of reads, at the peaks with a file per process.",
 	}
 	if diff := cmp.Diff(want, texts(Evaluate(Points(runs), new(1024.0)))); diff != "" {
 		t.Error(diff)
@@ -234,5 +263,37 @@ func TestBestPassesOverALayoutThatWasNotGranted(t *testing.T) {
 		"Best read: ranks=1, at 4.00 GiB/s; next is ranks=2, at 3.99 GiB/s (within noise)."}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+// No two repetitions overlap here, yet the report's interval for the ratio holds 1.
+func TestNoiseIsWhatAReportCallsNoise(t *testing.T) {
+	runs := slices.Concat(measured(StepPerProcess, 4, gb, 2.0*gb, gb, 2.3*gb, gb, 2.9*gb), measured(StepShared, 4, gb, 1.7*gb, gb, 1.8*gb, gb, 1.9*gb))
+	if got := Evaluate(Points(runs), nil)[3].Text; !strings.HasSuffix(got, "reads lose 23%, 1.67 GiB/s against 2.18 GiB/s (within noise).") {
+		t.Error(got)
+	}
+}
+
+func TestTheAnswerAndTheRequirementGiveOneRatio(t *testing.T) {
+	points := Points(slices.Concat(thrice(StepPerProcess, 4, 4, 10), thrice(StepShared, 4, 6, 8)))
+	requirement, _ := ParseRequirement("write/read >= 0.5")
+	check, answer := requirement.Judge(points)[0], Evaluate(points, nil)[4]
+	if outcomes([]result.Check{check}) != "pass 0.60" || check.Detail != "at shared ranks=4 over per-process ranks=4" ||
+		answer.Text != "Yes: the best write (6.00 GiB/s, at shared ranks=4) is 60% of the best read." {
+		t.Errorf("%+v against %s", check, answer.Text)
+	}
+}
+
+func TestLargeRandomTransfersRankByBytes(t *testing.T) {
+	random := func(size int64) func(*result.Run) {
+		return func(r *result.Run) { r.Access.Random, r.Access.TransferBytes = true, size }
+	}
+	small := changed(thrice("s", 1, 1, 1), random(4*units.KiB))
+	for want, runs := range map[result.Unit][]result.Run{
+		result.UnitOperationsPerSecond: small, result.UnitBytesPerSecond: slices.Concat(small, changed(thrice("s", 2, 1, 1), random(units.MiB))),
+	} {
+		if got := Columns(Points(runs))[0].Unit; got != want {
+			t.Errorf("ranked in %s, want %s", got, want)
+		}
 	}
 }

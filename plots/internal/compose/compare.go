@@ -7,6 +7,8 @@ import (
 
 	"github.com/mlior/mlior/internal/chart"
 	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/repeats"
+	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -14,7 +16,7 @@ import (
 
 // contrast is one figure of a system beside the like figure of the baseline.
 type contrast struct {
-	points.Ratio
+	repeats.Ratio
 	kind            points.Kind
 	baseline, point *points.Point
 }
@@ -29,11 +31,21 @@ func (c contrast) doubtful() bool {
 }
 
 func (c contrast) verdictCell() page.Cell {
-	cell := page.Cell{Text: string(c.Verdict), Tone: map[points.Verdict]page.Tone{points.Faster: page.Good, points.Slower: page.Bad}[c.Verdict]}
+	cell := page.Cell{Text: string(c.Verdict), Tone: map[repeats.Verdict]page.Tone{repeats.Faster: page.Good, repeats.Slower: page.Bad}[c.Verdict]}
 	if c.doubtful() && cell.Tone != page.Neutral {
 		cell.Tone, cell.Detail = page.Caution, "unproven"
 	}
+	if c.unlikeBuffering() {
+		cell.Tone, cell.Detail = page.Caution, points.Join("; ", cell.Detail, "direct against buffered")
+	}
 	return cell
+}
+
+// unlikeBuffering reports that only one side went through the client's cache, which can
+// matter more than the storage does.
+func (c contrast) unlikeBuffering() bool {
+	a, b := c.baseline.Run(), c.point.Run()
+	return a.Access.Direct != b.Access.Direct && !points.Scripted(a) && !points.Scripted(b)
 }
 
 // comparison sets each system against the first.
@@ -90,23 +102,26 @@ func (c comparison) tally(system *points.System) page.Notice {
 		return notice
 	}
 	var parts []string
-	for _, verdict := range []points.Verdict{points.Faster, points.Slower, points.WithinNoise, points.TooFew} {
+	for _, verdict := range []repeats.Verdict{repeats.Faster, repeats.Slower, repeats.WithinNoise, repeats.TooFew} {
 		ratios := points.Map(points.Where(contrasts, func(one contrast) bool { return one.Verdict == verdict }), func(one contrast) float64 { return one.Value })
 		if len(ratios) == 0 {
 			continue
 		}
 		part := fmt.Sprintf("%s in %d", verdict, len(ratios))
-		if verdict == points.Faster || verdict == points.Slower {
+		if verdict == repeats.Faster || verdict == repeats.Slower {
 			part += " (" + strings.Join(points.Unique([]string{chart.Times.Format(slices.Min(ratios)), chart.Times.Format(slices.Max(ratios))}), " to ") + ")"
 		}
 		parts = append(parts, part)
 	}
-	notice.Text = fmt.Sprintf("of %s, %s.", tables.Plural(len(contrasts), "like figure"), tables.List(parts))
+	notice.Text = fmt.Sprintf("of %s, %s.", units.Plural(len(contrasts), "like figure"), tables.List(parts))
 	if doubtful := len(points.Where(contrasts, contrast.doubtful)); doubtful > 0 {
 		notice.Tone, notice.Text = page.Caution, notice.Text+fmt.Sprintf(" Warnings leave %d of the %d unproven.", doubtful, len(contrasts))
 	}
+	if unlike := len(points.Where(contrasts, contrast.unlikeBuffering)); unlike > 0 {
+		notice.Tone, notice.Text = page.Caution, notice.Text+fmt.Sprintf(" In %d of the %d, only one side used direct I/O.", unlike, len(contrasts))
+	}
 	if alone := c.unmatched(system); len(alone) > 0 {
-		notice.Text += fmt.Sprintf(" No like was found for %s.", tables.Plural(len(alone), "point"))
+		notice.Text += fmt.Sprintf(" No like was found for %s.", units.Plural(len(alone), "point"))
 	}
 	return notice
 }

@@ -31,7 +31,7 @@ func provenance(system *points.System) string {
 	if !file.Began.IsZero() {
 		when = file.Began.Format("2 January 2006")
 	}
-	return tables.Capital(points.Join(" · ", tables.Plural(len(system.Points), "point"), job, target, when, tool(file)))
+	return tables.Capital(points.Join(" · ", units.Plural(len(system.Points), "point"), job, target, when, tool(file)))
 }
 
 func tool(file *result.File) string { return points.Join(" ", file.Context.Tool, file.Context.Version) }
@@ -101,7 +101,7 @@ func counted(count int, thing string) string {
 	if count == 0 {
 		return ""
 	}
-	return tables.Plural(count, thing)
+	return units.Plural(count, thing)
 }
 
 func sized(bytes int64) string {
@@ -133,7 +133,7 @@ func launch(file *result.File) string {
 	case file.Context.Launcher == "":
 		return ranks + " in one process"
 	default:
-		return ranks + " on " + tables.Plural(len(file.Context.Hosts), "host") + ", by " + file.Context.Launcher
+		return ranks + " on " + units.Plural(len(file.Context.Hosts), "host") + ", by " + file.Context.Launcher
 	}
 }
 

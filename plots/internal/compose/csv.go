@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/repeats"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/result"
 )
@@ -114,7 +115,7 @@ func measured(name string, value func(*points.Measure) string) csvColumn {
 }
 
 func figureColumns() []csvColumn {
-	stat := func(name string, metric points.Metric, pick func(points.Stat) float64) csvColumn {
+	stat := func(name string, metric points.Metric, pick func(repeats.Stat) float64) csvColumn {
 		return measured(name, func(m *points.Measure) string {
 			if s := m.Stat(metric); s.N > 0 {
 				return csvNumber(pick(s))
@@ -130,17 +131,17 @@ func figureColumns() []csvColumn {
 			return ""
 		})
 	}
-	value := func(s points.Stat) float64 { return s.Value }
-	deviation := func(s points.Stat) float64 { return s.StdDev }
+	value := func(s repeats.Stat) float64 { return s.Value }
+	deviation := func(s repeats.Stat) float64 { return s.StdDev }
 	return []csvColumn{
 		measured("phase", func(m *points.Measure) string { return string(m.Kind) }),
-		stat("repetitions", points.Bandwidth, func(s points.Stat) float64 { return float64(s.N) }),
+		stat("repetitions", points.Bandwidth, func(s repeats.Stat) float64 { return float64(s.N) }),
 		stat("bytes_per_second", points.Bandwidth, value),
-		stat("mib_per_second", points.Bandwidth, func(s points.Stat) float64 { return s.Value / (1 << 20) }),
-		stat("mb_per_second", points.Bandwidth, func(s points.Stat) float64 { return s.Value / 1e6 }),
-		stat("min_bytes_per_second", points.Bandwidth, func(s points.Stat) float64 { return s.Min }),
-		stat("max_bytes_per_second", points.Bandwidth, func(s points.Stat) float64 { return s.Max }),
-		stat("mean_bytes_per_second", points.Bandwidth, func(s points.Stat) float64 { return s.Mean }),
+		stat("mib_per_second", points.Bandwidth, func(s repeats.Stat) float64 { return s.Value / (1 << 20) }),
+		stat("mb_per_second", points.Bandwidth, func(s repeats.Stat) float64 { return s.Value / 1e6 }),
+		stat("min_bytes_per_second", points.Bandwidth, func(s repeats.Stat) float64 { return s.Min }),
+		stat("max_bytes_per_second", points.Bandwidth, func(s repeats.Stat) float64 { return s.Max }),
+		stat("mean_bytes_per_second", points.Bandwidth, func(s repeats.Stat) float64 { return s.Mean }),
 		stat("stddev_bytes_per_second", points.Bandwidth, deviation),
 		stat("mean_seconds", points.Duration, value),
 		stat("operations_per_second", points.IOPS, value),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mlior/mlior/internal/page"
 	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/plots/internal/figures"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
@@ -68,7 +69,7 @@ func shortened(block page.Block) []page.Block {
 	if !isTable || len(table.Rows) <= summaryRows {
 		return []page.Block{block}
 	}
-	more := fmt.Sprintf("The full report has %s more.", tables.Plural(len(table.Rows)-summaryRows, "row"))
+	more := fmt.Sprintf("The full report has %s more.", units.Plural(len(table.Rows)-summaryRows, "row"))
 	table.Rows = table.Rows[:summaryRows]
 	return []page.Block{table, page.Paragraph(more)}
 }

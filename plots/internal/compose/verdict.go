@@ -27,7 +27,7 @@ func verdict(system *points.System) page.Section {
 	if !answered && len(measured) > 0 {
 		if len(measured) > fewPoints {
 			measured = points.Map(points.GroupBy(measured, (*points.Point).Family), points.Best)
-			blocks = append(blocks, page.Paragraph(fmt.Sprintf("The fastest of %s, for each step:", tables.Plural(len(system.Measured()), "point"))))
+			blocks = append(blocks, page.Paragraph(fmt.Sprintf("The fastest of %s, for each step:", units.Plural(len(system.Measured()), "point"))))
 		}
 		blocks = append(blocks, headline(measured)...)
 		if len(measured) == 1 {
@@ -109,11 +109,11 @@ func standing(system *points.System, prefix string) []page.Block {
 		}
 	}
 	if doubtful > 0 {
-		say(page.Bad, fmt.Sprintf("%d of %s may overstate the storage", doubtful, tables.Plural(all, "figure")),
+		say(page.Bad, fmt.Sprintf("%d of %s may overstate the storage", doubtful, units.Plural(all, "figure")),
 			"("+strings.Join(points.Unique(codes), ", ")+"). Such a figure proves no requirement.")
 	}
 	if unrated > 0 {
-		say(page.Caution, "left out:", tables.Plural(unrated, "phase")+" with no rate or no time.")
+		say(page.Caution, "left out:", units.Plural(unrated, "phase")+" with no rate or no time.")
 	}
 	if all == 0 && len(blocks) == 0 {
 		say(page.Caution, "nothing was measured.", "No phase in this result has a rate.")
@@ -128,7 +128,7 @@ func progress(file *result.File) string {
 		return "Only phases that finished are shown."
 	}
 	done := len(points.Where(file.Runs, func(run result.Run) bool { return run.Status == result.OK }))
-	return fmt.Sprintf("%d of %s finished, and only those are shown.", done, tables.Plural(max(file.Job.PlannedRuns, len(file.Runs)), "run"))
+	return fmt.Sprintf("%d of %s finished, and only those are shown.", done, units.Plural(max(file.Job.PlannedRuns, len(file.Runs)), "run"))
 }
 
 func answers(system *points.System) []page.Block {
@@ -211,7 +211,7 @@ func notes(system *points.System) []string {
 		}
 	}
 	if all = points.Unique(all); len(all) > fewPoints {
-		all = append(all[:fewPoints], fmt.Sprintf("The result file has %s more.", tables.Plural(len(all)-fewPoints, "note")))
+		all = append(all[:fewPoints], fmt.Sprintf("The result file has %s more.", units.Plural(len(all)-fewPoints, "note")))
 	}
 	return all
 }

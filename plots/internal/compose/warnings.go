@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -62,9 +63,9 @@ func warningList(systems []*points.System) page.Section {
 	for _, ofCode := range points.GroupBy(sightings(systems), func(group []sighting) result.WarningCode { return group[0].Code }) {
 		where := tables.List(points.Map(ofCode, func(group []sighting) string {
 			if len(systems) > 1 {
-				return tables.Plural(len(group), "figure") + " of " + group[0].point.System.Label
+				return units.Plural(len(group), "figure") + " of " + group[0].point.System.Label
 			}
-			return tables.Plural(len(group), "figure")
+			return units.Plural(len(group), "figure")
 		}))
 		if len(ofCode) > 1 || len(ofCode[0]) > 1 {
 			where += "; the first"

@@ -19,7 +19,7 @@ func checkpointFacts(run *result.Run) []page.Block {
 	if c == nil {
 		return nil
 	}
-	facts := page.Facts{{Name: "Checkpoint", Value: fmt.Sprintf("%s in %s", units.Bytes(run.Plan.Bytes), tables.Plural(c.Shards, "shard"))}}
+	facts := page.Facts{{Name: "Checkpoint", Value: fmt.Sprintf("%s in %s", units.Bytes(run.Plan.Bytes), units.Plural(c.Shards, "shard"))}}
 	timed := func(name string, spread *result.Spread) {
 		if spread == nil {
 			return
@@ -76,7 +76,7 @@ func trainingVerdicts(system *points.System) []page.Block {
 				notice = page.Notice{Tone: page.Good, Title: tables.Capital(epochs.kind) + "s pass."}
 			}
 			notice.Text = fmt.Sprintf("Utilisation was %s on %s, against a threshold of %g%% (MLPerf-like).",
-				chart.Percent.Format(*group.AUPercent), tables.Plural(run.Ranks, "accelerator"), run.Training.ThresholdPercent)
+				chart.Percent.Format(*group.AUPercent), units.Plural(run.Ranks, "accelerator"), run.Training.ThresholdPercent)
 			if *group.Pass && trained[0].Measure(epochs.kind).Doubtful() {
 				notice.Tone, notice.Text = page.Caution, notice.Text+doubtfulEpochs
 			}
@@ -94,7 +94,7 @@ func headlineIsDoubtful(point *points.Point) bool {
 }
 
 func searchNotice(t *result.Training) page.Notice {
-	count := tables.Plural(t.Search.Most, "accelerator")
+	count := units.Plural(t.Search.Most, "accelerator")
 	goal := fmt.Sprintf("at %g%% utilisation or more on %s (MLPerf-like).", t.ThresholdPercent, t.Workload)
 	switch {
 	case t.Search.Most == 0 && t.Search.Limit == "storage":
@@ -113,7 +113,7 @@ func striping(systems []*points.System) page.Section {
 	for _, alike := range points.GroupBy(striped, func(p *points.Point) string { return p.System.Label + fmt.Sprint(layoutRow(p)) }) {
 		name := page.Cell{Text: named(systems, alike[0])}
 		if len(alike) > 1 {
-			name.Detail = "and " + tables.Plural(len(alike)-1, "other")
+			name.Detail = "and " + units.Plural(len(alike)-1, "other")
 		}
 		table.Rows = append(table.Rows, append([]page.Cell{name}, layoutRow(alike[0])...))
 	}
@@ -136,7 +136,7 @@ func layoutRow(point *points.Point) []page.Cell {
 		row[2].Text += fmt.Sprint(" of ", *layout.TargetsAvailable)
 	}
 	if layout.Sampled {
-		row[2].Detail = "by a sample of " + tables.Plural(int(layout.Files), "file")
+		row[2].Detail = "by a sample of " + units.Plural(int(layout.Files), "file")
 	}
 	var codes []result.WarningCode
 	for _, measure := range point.Measures() {

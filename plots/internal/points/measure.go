@@ -2,12 +2,10 @@ package points
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/repeats"
 	"github.com/mlior/mlior/result"
 )
 
@@ -171,21 +169,10 @@ func (m *Measure) Typical() *result.Phase {
 	return phases[(len(phases)-1)/2]
 }
 
-// Stat is one metric over the repetitions. Where it was not measured, N is 0.
-type Stat struct {
-	N        int
-	Value    float64 // for a rate, the total amount over the total time
-	Min, Max float64
-	Mean     float64
-	StdDev   float64 // of the population, as in a result's summaries
-	// RelativeError is the standard error of Value over Value. It needs two repetitions.
-	RelativeError float64
-}
-
 // Stat sums up the metric. A nil Measure has an empty Stat.
-func (m *Measure) Stat(metric Metric) Stat {
+func (m *Measure) Stat(metric Metric) repeats.Stat {
 	if m == nil {
-		return Stat{}
+		return repeats.Stat{}
 	}
 	var values, weights []float64
 	for i, phase := range m.Phases {
@@ -195,20 +182,5 @@ func (m *Measure) Stat(metric Metric) Stat {
 			values, weights = append(values, amount/weight), append(weights, weight)
 		}
 	}
-	if len(values) == 0 {
-		return Stat{}
-	}
-	s := Stat{N: len(values), Value: values[0], Mean: values[0], Min: slices.Min(values), Max: slices.Max(values)}
-	if s.Min == s.Max {
-		return s
-	}
-	s.Value = stat.Mean(values, weights)
-	s.Mean, s.StdDev = stat.PopMeanStdDev(values, nil)
-	var squares float64 // the usual standard error of a ratio of two sums
-	for i, value := range values {
-		residual := weights[i] * (value - s.Value)
-		squares += residual * residual
-	}
-	s.RelativeError = math.Sqrt(squares/float64(s.N*(s.N-1))) / stat.Mean(weights, nil) / s.Value
-	return s
+	return repeats.Of(values, weights)
 }

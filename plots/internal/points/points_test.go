@@ -144,3 +144,16 @@ func TestLayoutPairs(t *testing.T) {
 		t.Errorf("got %d pairs, want the two runs on 2 ranks, per-process first", len(pairs))
 	}
 }
+
+func TestStatAgreesWithTheResultsOwnSummary(t *testing.T) {
+	measure, run := &Measure{}, sample.IOR(1, []float64{100, 200, 400}, nil)
+	for i := range run.Phases {
+		measure.add(&run.Phases[i], &run)
+	}
+	near := func(got, want float64) bool { return 0.9999*want <= got && got <= 1.0001*want }
+	got, want := measure.Stat(Bandwidth), result.Summarize(run.Phases)[0]
+	if got.N != 3 || !near(got.Value, 3000/17.5*sample.MiB) || !near(got.Value, want.Overall) ||
+		!near(got.Mean, want.Mean) || !near(got.StdDev, want.StdDev) || got.Min != want.Min || got.Max != want.Max {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}

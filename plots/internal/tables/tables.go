@@ -29,14 +29,6 @@ func Capital[T ~string](text T) string {
 	return strings.ToUpper(string(text[:1])) + string(text[1:])
 }
 
-// Plural counts things: "1 point", "1,000 points".
-func Plural(count int, thing string) string {
-	if count != 1 {
-		thing += "s"
-	}
-	return chart.Count.Format(float64(count)) + " " + thing
-}
-
 // List joins names as a sentence does.
 func List(names []string) string {
 	if len(names) < 2 {

@@ -1,31 +1,23 @@
-package points
+package repeats
 
 import (
 	"math"
 	"math/rand/v2"
 	"testing"
-
-	"github.com/mlior/mlior/plots/internal/sample"
-	"github.com/mlior/mlior/result"
 )
 
+// statOf sums up repetitions that each moved the same amount.
 func statOf(rates ...float64) Stat {
-	measure, run := &Measure{}, sample.IOR(1, rates, nil)
-	for i := range run.Phases {
-		measure.add(&run.Phases[i], &run)
+	seconds := make([]float64, len(rates))
+	for i, rate := range rates {
+		seconds[i] = 1000 / rate
 	}
-	return measure.Stat(Bandwidth)
+	return Of(rates, seconds)
 }
+
+func around(rate float64) []float64 { return []float64{0.95 * rate, rate, 1.05 * rate} }
 
 func near(got, want float64) bool { return math.Abs(got-want) <= 1e-4*math.Abs(want) }
-
-func TestStatAgreesWithTheResultsOwnSummary(t *testing.T) {
-	got, want := statOf(100, 200, 400), result.Summarize(sample.Phases(result.Write, 100, 200, 400))[0]
-	if got.N != 3 || !near(got.Value, 3000/17.5*sample.MiB) || !near(got.Value, want.Overall) ||
-		!near(got.Mean, want.Mean) || !near(got.StdDev, want.StdDev) || got.Min != want.Min || got.Max != want.Max {
-		t.Errorf("got %+v, want %+v", got, want)
-	}
-}
 
 // The times are 9, 10, 11 s against 18, 20, 22 s. Each mean has a relative error of
 // 0.1/sqrt(3), so there are 4 degrees of freedom, for which Student's table gives 2.7764.
@@ -42,11 +34,11 @@ func TestVerdicts(t *testing.T) {
 		own, baseline []float64
 		want          Verdict
 	}{
-		{sample.Around(200), sample.Around(100), Faster},
-		{sample.Around(50), sample.Around(100), Slower},
-		{sample.Around(105), sample.Around(100), WithinNoise},
-		{[]float64{1000}, sample.Around(100), TooFew},
-		{[]float64{110, 120}, sample.Around(100), TooFew},
+		{around(200), around(100), Faster},
+		{around(50), around(100), Slower},
+		{around(105), around(100), WithinNoise},
+		{[]float64{1000}, around(100), TooFew},
+		{[]float64{110, 120}, around(100), TooFew},
 		{[]float64{1000, 1010}, []float64{100, 101}, Faster},
 		{[]float64{100.1, 100.1, 100.1}, []float64{100, 100, 100}, WithinNoise},
 	} {

@@ -1,4 +1,4 @@
-package points
+package repeats
 
 import (
 	"math"
@@ -19,8 +19,8 @@ const (
 
 const (
 	confidence = 0.95
-	// enough repetitions can tell "no difference" from "no evidence".
-	enough = 3
+	// Enough repetitions can tell "no difference" from "no evidence".
+	Enough = 3
 	// leastError stands in for a spread that rounding or luck has hidden: no storage
 	// repeats itself to better than this.
 	leastError = 0.001
@@ -41,7 +41,7 @@ type Ratio struct {
 func (s Stat) Over(baseline Stat) (Ratio, bool) {
 	r := Ratio{Value: s.Value / baseline.Value, Verdict: TooFew}
 	fewest := min(s.N, baseline.N)
-	a, b := math.Pow(max(s.RelativeError, leastError), 2), math.Pow(max(baseline.RelativeError, leastError), 2)
+	a, b := math.Pow(max(s.relativeError, leastError), 2), math.Pow(max(baseline.relativeError, leastError), 2)
 	if fewest == 0 || !(r.Value > 0 && r.Value+a+b < math.Inf(1)) {
 		return Ratio{}, false
 	}
@@ -49,7 +49,7 @@ func (s Stat) Over(baseline Stat) (Ratio, bool) {
 		return r, true
 	}
 	freedom := 1.0
-	if fewest >= enough {
+	if fewest >= Enough {
 		freedom = math.Floor((a+b)*(a+b)/(a*a/float64(s.N-1)+b*b/float64(baseline.N-1)) + 1e-9)
 	}
 	t := distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1 + confidence) / 2)
@@ -60,7 +60,7 @@ func (s Stat) Over(baseline Stat) (Ratio, bool) {
 		r.Verdict = Faster
 	case r.High < 1:
 		r.Verdict = Slower
-	case fewest >= enough:
+	case fewest >= Enough:
 		r.Verdict = WithinNoise
 	}
 	return r, true
