@@ -124,7 +124,7 @@ func TestCollectiveCallsUnderEachMPI(t *testing.T) {
 }
 
 func TestFilesOfEachTaskHaveItsOwnSize(t *testing.T) {
-	b := newMPIBench(t, 2)
+	b := newMPIBench(t)
 	b.write("script", "IOR START\napi=MMAP,testFile=mapped\nRUN\napi=MPIIO,preallocate=1,testFile=allocated\n")
 	b.run(0, "-f script -w -F -k")
 	for _, name := range []string{"mapped.00000001", "allocated.00000001"} {

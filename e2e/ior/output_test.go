@@ -100,8 +100,8 @@ func TestMemory(t *testing.T) {
 			t.Errorf("%s: %d MiB, against %d MiB for a small test", line, peak, plain)
 		}
 	}
-	if peak := peakMiB("-M 200m"); peak < 200 {
-		t.Errorf("-M 200m held %d MiB", peak)
+	if peak := peakMiB("-M 100m"); peak < 100 {
+		t.Errorf("-M 100m held %d MiB", peak)
 	}
 }
 

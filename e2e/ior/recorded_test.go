@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mlior/mlior/internal/libmpi/mpitest"
 	"github.com/mlior/mlior/internal/testenv"
 )
 
@@ -53,20 +54,13 @@ func TestRecordedCases(t *testing.T) {
 		t.Run(recorded.Name, func(t *testing.T) {
 			b := newBench(t, recorded.NP)
 			if needsMPI.MatchString(fmt.Sprint(recorded.Args, recorded.Script, recorded.Setup)) {
-				b.launcher = testenv.MPICH
+				b.launcher = launcherFor(recorded.NP)
 			}
 			if strings.HasPrefix(recorded.Name, "hdf5") {
-				needHDF5(b)
+				mpitest.ParallelHDF5(b.T, b.launcher)
 			}
 			recorded.check(b)
 		})
-	}
-}
-
-func needHDF5(b *bench) {
-	probe := testenv.Command{Words: b.launcher.Mlior(b, 1, "-a", "HDF5", "-w"), Dir: b.TempDir()}.Start(b).Finish(b)
-	if probe.Code == 2 {
-		testenv.Skip(b, "parallel HDF5 for MPICH")
 	}
 }
 

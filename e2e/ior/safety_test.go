@@ -71,7 +71,7 @@ func TestFirstLookAtAFileIsWatched(t *testing.T) {
 }
 
 func TestPathThatMPIWouldMisreadIsBadInput(t *testing.T) {
-	b := newMPIBench(t, 2)
+	b := newMPIBench(t)
 	b.write("script", "IOR START\nkeepFile=1\nRUN\napi=MPIIO,testFile=ufs:data\n")
 	b.refuses("-f script", "without a colon")
 }

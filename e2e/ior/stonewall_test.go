@@ -1,6 +1,8 @@
 package ior_test
 
 import (
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -77,8 +79,23 @@ func TestWearOutAndStatusFile(t *testing.T) {
 	b.contains(missing.Stdout, "WARNING: Could not read the stonewalling status file missing")
 }
 
+func TestTimeLimitedReadEndsWithEachFile(t *testing.T) {
+	b := newBench(t, 2)
+	const common = "-k -F -G 3 -t 4k "
+	b.run(0, common+"-w -b 16k")
+	b.must(os.Truncate(b.path("testFile.00000001"), 8192))
+	r := b.run(0, common+"-R -C -b 1t -D 500")
+	if read := r.phases()[0].PerRank.Bytes; !slices.Equal(read, []int64{8192, 16384}) {
+		t.Errorf("the tasks read %v", read)
+	}
+	b.contains(r.Stderr, "no further than its end")
+	b.contains(b.run(1, common+"-R -b 16k").Stderr, "too short")
+	b.must(os.Truncate(b.path("testFile.00000001"), 5000))
+	b.contains(b.run(1, common+"-R -b 16k -D 500").Stderr, "too short")
+}
+
 func TestCollectiveTasksStopTogether(t *testing.T) {
-	b := newMPIBench(t, 2)
+	b := newMPIBench(t)
 	b.fault = slowTask
 	r := b.run(0, "-a MPIIO -c -w -R -C -t 4k -b 1g -D 0.05 -O stoneWallingWearOut=1,minTimeDuration=0.01")
 	if wrote := r.phases()[0].PerRank.Bytes; wrote[0] != wrote[1] || wrote[0] > 6*4096 || !r.phases()[1].Verified {

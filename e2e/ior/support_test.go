@@ -28,10 +28,19 @@ func newBench(t *testing.T, ranks int) *bench {
 	return &bench{T: t, dir: t.TempDir(), launcher: testenv.InProcess, ranks: ranks}
 }
 
-func newMPIBench(t *testing.T, ranks int) *bench {
+func newMPIBench(t *testing.T) *bench {
+	const ranks = 2
 	b := newBench(t, ranks)
-	b.launcher = testenv.MPICH
+	b.launcher = launcherFor(ranks)
 	return b
+}
+
+// launcherFor saves CPU time: MPICH's ranks spin even when they outnumber the cores.
+func launcherFor(ranks int) testenv.Launcher {
+	if ranks > 2 {
+		return testenv.OpenMPI
+	}
+	return testenv.MPICH
 }
 
 // ran is everything that one run left to look at.

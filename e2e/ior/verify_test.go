@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/mlior/mlior/internal/libmpi/mpitest"
 	"github.com/mlior/mlior/internal/testenv"
 	"github.com/mlior/mlior/internal/testenv/testfs"
 	"github.com/mlior/mlior/result"
@@ -103,10 +104,10 @@ func TestShortFileIsAnErrorWithEveryBackEnd(t *testing.T) {
 }
 
 func TestOwnLayoutsVerify(t *testing.T) {
-	b := newMPIBench(t, 2)
+	b := newMPIBench(t)
 	const common = "-w -R -C -l offset -s 2 -t 8k -b 24k "
 	b.run(0, common+"-a MPIIO -c -V -S")
-	needHDF5(b)
+	mpitest.ParallelHDF5(b.T, b.launcher)
 	b.run(0, common+"-a HDF5")
 }
 

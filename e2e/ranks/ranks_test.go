@@ -69,7 +69,7 @@ func TestALoneRankLoadsMPIWhenItNeedsIt(t *testing.T) {
 func TestTheOtherFamilysLibraryIsAnError(t *testing.T) {
 	eachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
 		library := mpitest.Library(t, libraryOf[otherOf[launcher]])
-		checkRefused(t, testenv.Command{Words: launcher.Mlior(t, 3, "-k", "--mpi-lib", library)}, 1, library, "does not match the launcher")
+		checkRefused(t, testenv.Command{Words: launcher.Mlior(t, 2, "-k", "--mpi-lib", library)}, 1, library, "does not match the launcher")
 	})
 }
 
@@ -82,7 +82,7 @@ func TestHDF5ForTheOtherMPIIsRefused(t *testing.T) {
 
 func TestNpMustAgreeWithTheLauncher(t *testing.T) {
 	eachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
-		checkRefused(t, testenv.Command{Words: launcher.Mlior(t, 3, "-k", "--np", "2")}, 2, "--np 2 conflicts with the 3 ranks")
+		checkRefused(t, testenv.Command{Words: launcher.Mlior(t, 2, "-k", "--np", "3")}, 2, "--np 3 conflicts with the 2 ranks")
 	})
 }
 

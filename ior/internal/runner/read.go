@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/phase"
@@ -53,6 +54,9 @@ func (r *repetition) read() error {
 	if err != nil {
 		return err
 	}
+	if own.limit, err = r.limitToFile(own); err != nil {
+		return err
+	}
 	p, err := r.readPass(own)
 	if err = r.session.Agree(err); err != nil {
 		return err
@@ -73,6 +77,24 @@ func (r *repetition) read() error {
 		r.judgeStrictly(measured)
 	}
 	return p.conclude(measured, all, nil)
+}
+
+// limitToFile lets a time-limited read end where an earlier run's time-limited write did. Only
+// the size of a task's own file, written in order, tells where that was.
+func (r *repetition) limitToFile(own assignment) (int64, error) {
+	if traits := r.backend.Traits(); r.Write || r.Deadline == 0 || r.geometry.Shared || r.RandomOffset > 0 || traits.NoFiles || traits.OwnFormat {
+		return own.limit, nil
+	}
+	bytes, err := r.sizeOf(r.names.File(own.source, r.number))
+	// Any other size was not left by such a write, and the read will fail on it.
+	short := own.limit == unlimited && bytes > 0 && bytes < r.geometry.FileBytes() && bytes%r.Transfer == 0
+	if short {
+		own.limit = bytes / r.Transfer
+	}
+	if cluster.Any(r.comm, short) {
+		r.session.Note("Files were shorter than -b and -s say, as after a write with -D, so each was read no further than its end.")
+	}
+	return own.limit, r.session.Agree(err)
 }
 
 // picksBlocks reports whether the read takes random blocks from the whole file. After a write
