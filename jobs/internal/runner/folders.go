@@ -36,8 +36,8 @@ func NewFolders(crew *Crew, keep bool, earlier []string) *Folders {
 	return folders
 }
 
-// Claim makes the job's folder in dir, unless it has it already, and returns its path.
-func (f *Folders) Claim(dir string) (string, error) {
+// claim makes the job's folder in dir, unless it has it already, and returns its path.
+func (f *Folders) claim(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	path := filepath.Join(dir, f.name)
 	if err != nil || slices.Contains(f.Paths, path) {
@@ -95,8 +95,8 @@ func (f *Folders) Close() error {
 	return first
 }
 
-// CheckDir refuses a dir that is not a folder.
-func CheckDir(dir string) error {
+// checkDir refuses a dir that is not a folder.
+func checkDir(dir string) error {
 	info, err := os.Stat(dir)
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return exit.Usagef("cannot work in %s: %w; give --dir an existing folder on the storage to test", dir, pathError.Err)

@@ -101,7 +101,7 @@ func (p *Plan) CheckStorage() error {
 			continue
 		}
 		checked[key] = true
-		if err := CheckDir(point.Dir); err != nil {
+		if err := checkDir(point.Dir); err != nil {
 			return err
 		}
 		if err := request.Check(point.Dir); err != nil {

@@ -43,7 +43,7 @@ func (r *Runner) Run(turns []Turn, admit func(Turn) bool) error {
 		if point.Borrowed {
 			continue
 		}
-		_, err := r.Folders.Claim(point.Dir)
+		_, err := r.Folders.claim(point.Dir)
 		if r.File.Job.Folders = r.Folders.Paths; err != nil {
 			return err
 		}
@@ -122,7 +122,7 @@ func (r *Runner) measure(turn Turn, label string) ([]result.Run, error) {
 }
 
 func (r *Runner) path(turn Turn) (string, error) {
-	folder, err := r.Folders.Claim(turn.Dir)
+	folder, err := r.Folders.claim(turn.Dir)
 	return filepath.Join(folder, fmt.Sprintf("point-%d-%d", turn.Index+1, turn.Repetition+1)), err
 }
 

@@ -42,8 +42,8 @@ func wholeNumber(text string) (int, error) {
 
 func tidy(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), " ")) }
 
-// ParseCount reads "8", "all", "15%", "doubling" or "doubling from 4 to 50%".
-func ParseCount(text string) (Count, error) {
+// parseCount reads "8", "all", "15%", "doubling" or "doubling from 4 to 50%".
+func parseCount(text string) (Count, error) {
 	match := doublingPattern.FindStringSubmatch(tidy(text))
 	if match == nil {
 		to, err := parseBound(tidy(text))
@@ -127,8 +127,8 @@ type Amount struct {
 	RAMs  float64
 }
 
-// ParseAmount reads "4G", "1.5 x RAM" or "150% of RAM".
-func ParseAmount(text string) (Amount, error) {
+// parseAmount reads "4G", "1.5 x RAM" or "150% of RAM".
+func parseAmount(text string) (Amount, error) {
 	match := ramPattern.FindStringSubmatch(tidy(text))
 	if match == nil {
 		bytes, err := units.ParseSize(text)

@@ -125,8 +125,8 @@ type valueReader struct {
 
 func (r valueReader) read(text string) ([]Value, error) {
 	switch {
-	case r.IsCount():
-		count, err := ParseCount(text)
+	case r.isCount():
+		count, err := parseCount(text)
 		return []Value{{Text: tidy(text), Count: count}}, err
 	case r.Name == Dir:
 		return []Value{{Text: text}}, nil
@@ -178,7 +178,7 @@ var cures = map[string]string{"bool": "write true or false", "float64": "write a
 
 func (r valueReader) readOne(text string) (Value, error) {
 	if r.IsSize() {
-		amount, err := ParseAmount(text)
+		amount, err := parseAmount(text)
 		value := Value{Text: amount.String(), Amount: amount}
 		if amount.Bytes > 0 {
 			value.Number = new(float64(amount.Bytes))

@@ -82,8 +82,8 @@ type Value struct {
 	Amount Amount // of a size-per-rank, size-per-host or size-total
 }
 
-// IsCount reports whether the setting counts hosts or ranks.
-func (s Setting) IsCount() bool { return slices.Contains(countKeys, s.Name) }
+// isCount reports whether the setting counts hosts or ranks.
+func (s Setting) isCount() bool { return slices.Contains(countKeys, s.Name) }
 
 // IsSize reports whether the setting says how much data a point moves.
 func (s Setting) IsSize() bool { return slices.Contains(sizeKeys, s.Name) }

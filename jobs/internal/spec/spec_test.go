@@ -134,7 +134,7 @@ func TestCounts(t *testing.T) {
 		"8": {8}, "8.0": {8}, "ALL": {100}, "7%": {7}, "15 % of nodes": {15}, "0.1%": {1}, "12.5%": {13},
 		"doubling": {1, 2, 4, 8, 16, 32, 64, 100}, "doubling to 8": {1, 2, 4, 8}, "doubling from 12 to 50%": {12, 24, 48, 50},
 	} {
-		count, err := ParseCount(text)
+		count, err := parseCount(text)
 		if got, _ := count.Resolve(1, 100); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s of 100: got %v, %v; want %v", text, got, err, want)
 		}
@@ -143,7 +143,7 @@ func TestCounts(t *testing.T) {
 
 func TestAmounts(t *testing.T) {
 	for text, want := range map[string]float64{"4 KiB": 4096, "1.5 x RAM": 1500, "2×ram": 2000, "150% of RAM": 1500, "RAM": 1000} {
-		if amount, err := ParseAmount(text); err != nil || amount.Of(1000) != want {
+		if amount, err := parseAmount(text); err != nil || amount.Of(1000) != want {
 			t.Errorf("%s: got %+v, %v; want %v", text, amount, err, want)
 		}
 	}

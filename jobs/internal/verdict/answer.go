@@ -52,7 +52,7 @@ func (a *answer) done() result.Answer {
 	if slices.Contains(a.Warnings, result.ToolBound) && (a.Topic == result.TopicScaling || a.Topic == result.TopicOneThread) {
 		a.say("The client's cores may have been the limit (tool-bound).")
 	}
-	if codes := (Reading{Warnings: a.Warnings}).Disqualifiers(); len(codes) > 0 && len(a.Figures) > 0 {
+	if codes := (Reading{Warnings: a.Warnings}).disqualifiers(); len(codes) > 0 && len(a.Figures) > 0 {
 		a.say("These figures may overstate the storage (%s).", Codes(codes))
 	}
 	a.Text = strings.Join(a.sentences, " ")

@@ -39,7 +39,7 @@ func mainColumns(workload result.Workload) []Column {
 	case result.WorkloadCheckpoint:
 		return []Column{rate(result.Save), rate(result.Load)}
 	case result.WorkloadTrain:
-		return []Column{{"training", result.UnitSamplesPerSecond, SampleRate}}
+		return []Column{{"training", result.UnitSamplesPerSecond, sampleRate}}
 	default:
 		return []Column{rate(result.Write), rate(result.Read)}
 	}
@@ -99,7 +99,7 @@ func (a *answer) nameBest(column Column, readings []Reading) {
 		return
 	}
 	sound := slices.DeleteFunc(slices.Clone(readings), func(r Reading) bool {
-		return len(r.Disqualifiers()) > 0 || slices.Contains(r.Warnings, result.LayoutDiffers)
+		return len(r.disqualifiers()) > 0 || slices.Contains(r.Warnings, result.LayoutDiffers)
 	})
 	passedOver := 0
 	if len(sound) > 0 {

@@ -196,7 +196,7 @@ func writeAgainstRead(points []*Point) result.Answer {
 
 func (a *answer) judgeHalf(write, read Reading) {
 	share := ratio(write, read)
-	if codes := share.Disqualifiers(); len(codes) > 0 {
+	if codes := share.disqualifiers(); len(codes) > 0 {
 		a.Warnings = share.Warnings
 		a.say("Not shown: the ratio means nothing with %s.", Codes(codes))
 		return

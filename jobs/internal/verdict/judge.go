@@ -142,7 +142,7 @@ func (r Requirement) decider(readings []Reading) Reading {
 
 // doubt says why a reading proves nothing, or is empty.
 func (r Requirement) doubt(reading Reading) string {
-	if codes := reading.Disqualifiers(); len(codes) > 0 {
+	if codes := reading.disqualifiers(); len(codes) > 0 {
 		return "the figure carries " + Codes(codes)
 	}
 	for _, point := range []*Point{reading.Point, reading.divisor} {

@@ -113,8 +113,8 @@ func (r Reading) stat() repeats.Stat { return repeats.Of(r.Samples, r.weights) }
 // Deviation is the samples' standard deviation as a share of their mean. It takes two samples.
 func (r Reading) Deviation() float64 { return stat.StdDev(r.Samples, nil) / mean(r.Samples) }
 
-// Disqualifiers are the warnings that keep the figure from proving anything.
-func (r Reading) Disqualifiers() []result.WarningCode {
+// disqualifiers are the warnings that keep the figure from proving anything.
+func (r Reading) disqualifiers() []result.WarningCode {
 	return slices.DeleteFunc(slices.Clone(r.Warnings), func(c result.WarningCode) bool { return !c.Disqualifies() })
 }
 
@@ -202,8 +202,8 @@ func p99(name result.PhaseName) Meter {
 	})
 }
 
-// SampleRate is the mean samples per second of training epochs.
-var SampleRate = over(result.Epoch, mean, func(p *result.Phase) *float64 {
+// sampleRate is the mean samples per second of training epochs.
+var sampleRate = over(result.Epoch, mean, func(p *result.Phase) *float64 {
 	if p.Epoch == nil {
 		return nil
 	}

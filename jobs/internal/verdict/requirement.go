@@ -64,7 +64,7 @@ var figures = func() []figure {
 		{"write/read", result.UnitRatio, result.WorkloadIOR, Rate(result.Write), Rate(result.Read)},
 		{"save/load", result.UnitRatio, result.WorkloadCheckpoint, Rate(result.Save), Rate(result.Load)},
 		{"utilisation", result.UnitPercent, result.WorkloadTrain, Utilisation, nil},
-		{"samples/s", result.UnitSamplesPerSecond, result.WorkloadTrain, SampleRate, nil},
+		{"samples/s", result.UnitSamplesPerSecond, result.WorkloadTrain, sampleRate, nil},
 	}
 	for _, name := range []result.PhaseName{result.Write, result.Read} {
 		all = append(all,

@@ -64,8 +64,8 @@ var ruleSets = []RuleSet{
 	}},
 }
 
-// RuleSetNames lists the rule sets.
-func RuleSetNames() []string {
+// ruleSetNames lists the rule sets.
+func ruleSetNames() []string {
 	names := make([]string, len(ruleSets))
 	for i, set := range ruleSets {
 		names[i] = set.Name
@@ -81,7 +81,7 @@ func FindRuleSet(name string) (RuleSet, error) {
 			return set, nil
 		}
 	}
-	names := RuleSetNames()
+	names := ruleSetNames()
 	return RuleSet{}, fmt.Errorf("no such rule set (there are %s)%s", strings.Join(names, ", "), suggest.Hint(name, names))
 }
 
