@@ -43,8 +43,8 @@ func (c *Config) Describe(w io.Writer, ranks int) error {
 			text.WriteString("\n")
 		}
 		line(fmt.Sprintf("Test %d", i), "%s", run.Command)
-		line("Phases", "%s, with %s on %s, %s", phaseNames(test), run.Access.API, counted(int64(run.Ranks), "task"),
-			counted(int64(test.Repetitions), "repetition"))
+		line("Phases", "%s, with %s on %s, %s", phaseNames(test), run.Access.API, units.Plural(run.Ranks, "task"),
+			units.Plural(test.Repetitions, "repetition"))
 		line("Files", "%s", fileNames(test, ranks))
 		line("Each phase", "%s%s (%d bytes) in transfers of %s", upTo(test), units.Bytes(run.Plan.Bytes), run.Plan.Bytes, units.Bytes(test.Transfer))
 		line("Space", "%s%s", upTo(test), units.Bytes(run.Plan.SpaceBytes))
@@ -53,13 +53,6 @@ func (c *Config) Describe(w io.Writer, ranks int) error {
 	}
 	_, err = io.WriteString(w, text.String())
 	return err
-}
-
-func counted(count int64, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", count, noun)
 }
 
 func upTo(test *option.Test) string {
@@ -98,7 +91,7 @@ func fileNames(test *option.Test, ranks int) string {
 	if test.Keep {
 		fate = "kept"
 	}
-	return fmt.Sprintf("%s: %s of %s, %s", text, counted(test.FileCount(ranks), "file"), units.Bytes(geometry.FileBytes()), fate)
+	return fmt.Sprintf("%s: %s of %s, %s", text, units.Plural(test.FileCount(ranks), "file"), units.Bytes(geometry.FileBytes()), fate)
 }
 
 func heldMemory(test *option.Test) string {
