@@ -213,7 +213,10 @@ func TestASignalDuringAResumeLosesNothing(t *testing.T) {
 
 func TestAStallEndsTheJob(t *testing.T) {
 	b := newBench(t)
-	b.command("MLIOR_FAULT=op=write path=point-2- hang", b.job(threePoints, "--stall-limit=2s")...).Run(t, 1)
+	out := b.command("MLIOR_FAULT=op=write rank=1 path=point-2- hang", b.job(threePoints, "--stall-limit=2s")...).Run(t, 1)
+	if b.contains(out.Stderr, "2/3 ior transfer-size=128K: write"); strings.Contains(out.Stdout, "Files are kept") {
+		t.Errorf("nothing was kept, yet: %s", out.Stdout)
+	}
 	b.equal(b.each(status), []string{"ok", "failed"})
 	b.checkTidy()
 }

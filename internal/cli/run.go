@@ -17,6 +17,7 @@ import (
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/suggest"
@@ -238,7 +239,9 @@ func (a *app) runJob(flags *runFlags, label, report string, run func(context.Con
 		file.Status, file.Error, file.Finished = outcome.Status, outcome.Error, outcome.Finished
 		fmt.Fprint(a.stdout, jobs.Summary(file))
 		for _, folder := range file.Job.Folders {
-			fmt.Fprintln(a.stdout, "Files are kept in", plain.Line(folder))
+			if !phase.Stalled(err) { // whose folders are removed last of all, if the storage lets them be
+				fmt.Fprintln(a.stdout, "Files are kept in", plain.Line(folder))
+			}
 		}
 		if report == "" || exit.Interrupted(err) || !hasPhases(file) {
 			return err

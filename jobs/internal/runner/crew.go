@@ -144,6 +144,6 @@ func (c *Crew) run(ctx context.Context, next order) ([]result.Run, error) {
 		return nil, err
 	}
 	env := phase.EnvOf(ctx)
-	env.Label, env.Out = next.Label, nil
+	env.Label, env.Out = next.Label+": ", nil
 	return workload.Run(phase.WithEnv(ctx, env), comm)
 }

@@ -117,6 +117,9 @@ func eachText(node tree.Node, visit func(string) error) error {
 		return nil
 	}
 	texts, err := texts(node)
+	if err != nil && !errors.Is(err, errNoValue) {
+		return errors.New(`expected text or a list of it, with no colon: "write >= 20 GB/s" or nersc10, say`)
+	}
 	for _, text := range texts {
 		if err := visit(text); err != nil {
 			return fmt.Errorf("%s: %w", quote(text), err)

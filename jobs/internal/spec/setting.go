@@ -82,6 +82,9 @@ func readSetting(workload result.Workload, origin string, node tree.Node) (Setti
 	for _, text := range texts {
 		setting.Swept = setting.Swept || doublingPattern.MatchString(tidy(text))
 		values, err := reader.read(text)
+		if err != nil && strings.Contains(text, ",") {
+			err = fmt.Errorf("%w; to sweep it, put the values in brackets: [1, 2, 4]", err)
+		}
 		if err != nil {
 			return setting, setting.Errorf(text, "%w", err)
 		}
