@@ -27,7 +27,7 @@ func (c *Config) checkFlags() error {
 		{"count", c.count, 1, mostPasses}, {"loads", c.loads, 0, mostPasses}, {"keep-last", c.keepLast, 1, mostPasses},
 	} {
 		if c.given(flag.name) && (flag.value < flag.least || flag.value > flag.most) {
-			return fmt.Errorf("--%s is %d: use %d to %d", flag.name, flag.value, flag.least, flag.most)
+			return fmt.Errorf("--%s %d: use %d to %d", flag.name, flag.value, flag.least, flag.most)
 		}
 	}
 	switch {
@@ -42,13 +42,13 @@ func (c *Config) checkFlags() error {
 	case c.loadOnly && c.given("loads") && c.loads == 0:
 		return errors.New("--load-only with --loads 0 would do nothing: drop one")
 	case c.given("transfer-size") && (c.transfer < 1 || int64(c.transfer) > mostTransfer):
-		return fmt.Errorf("--transfer-size is %s: use 1 byte to %s", c.transfer, units.Bytes(mostTransfer))
+		return fmt.Errorf("--transfer-size %s: use 1 byte to %s", c.transfer, units.Bytes(mostTransfer))
 	case !(c.scale > 0 && c.scale <= 1):
-		return fmt.Errorf("--scale is %g: it must be above 0 and at most 1, such as 0.01", c.scale)
+		return fmt.Errorf("--scale %g: use a share above 0 and at most 1, such as 0.01", c.scale)
 	case c.given("mtbf") && c.mtbf == 0:
-		return errors.New("--mtbf is 0: give the mean time between failures, such as 3h")
+		return errors.New("--mtbf 0: give the mean time between failures, such as 3h")
 	case c.fileLimit < 1:
-		return errors.New("--max-shard-size is 0: give a size, such as 5GB")
+		return errors.New("--max-shard-size 0: give a size, such as 5GB")
 	case c.dir == "":
 		return errors.New("--dir is empty: name a folder, or leave it out for the current one")
 	}

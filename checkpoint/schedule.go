@@ -6,13 +6,11 @@ import (
 	"io"
 	"slices"
 
-	"github.com/spf13/pflag"
-
 	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/checkpoint/internal/report"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/flagline"
 	"github.com/mlior/mlior/internal/payload"
-	"github.com/mlior/mlior/internal/shellwords"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/backends"
 	"github.com/mlior/mlior/internal/units"
@@ -195,26 +193,6 @@ func (s *schedule) run() result.Run {
 			run.Checkpoint.Parallelism = &result.Parallelism{Tensor: job.TP, Pipeline: job.PP, Data: job.DP, ZeroStage: job.Zero}
 		}
 	}
-	run.Options, run.Command = s.config.options()
+	run.Options, run.Command = flagline.Describe(s.config.flags)
 	return run
-}
-
-func (c *Config) options() ([]result.Option, string) {
-	options, words := []result.Option{}, []string{"mlior", "checkpoint"}
-	c.flags.VisitAll(func(flag *pflag.Flag) {
-		if !flag.Changed {
-			return
-		}
-		value := flag.Value.String()
-		options = append(options, result.Option{Name: flag.Name, Value: value})
-		switch {
-		case flag.NoOptDefVal == "":
-			words = append(words, "--"+flag.Name, value)
-		case value == flag.NoOptDefVal:
-			words = append(words, "--"+flag.Name)
-		default:
-			words = append(words, "--"+flag.Name+"="+value)
-		}
-	})
-	return options, shellwords.Join(words...)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/flagline"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/units"
@@ -127,7 +128,7 @@ func (o *options) planOf(job *maker.Job, r *recipe, ranks int) result.Run {
 	if o.given("files") && o.scale == 1 && o.files != set.Files() {
 		run.Notes = append(run.Notes, fmt.Sprintf("--files is %d, but format %s puts these %d samples in %d", o.files, set.Format, set.Samples, set.Files()))
 	}
-	run.Options, run.Command = o.describe()
+	run.Options, run.Command = flagline.Describe(o.flags)
 	return run
 }
 
@@ -185,6 +186,9 @@ func (d *Dataset) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error)
 	r, job, err := d.resolve()
 	if err == nil && job.Set.Dir == "" {
 		err = errNoDir
+	}
+	if err == nil && !d.remove && comm.Rank() == 0 {
+		err = d.checkParent()
 	}
 	if err = cluster.Agree(comm, err); err != nil {
 		return nil, err

@@ -3,8 +3,9 @@ package training
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"io/fs"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,10 +14,8 @@ import (
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/layout"
-	"github.com/mlior/mlior/internal/shellwords"
 	"github.com/mlior/mlior/internal/suggest"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/result"
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/format"
 	"github.com/mlior/mlior/training/internal/workload"
@@ -59,7 +58,7 @@ func (o *options) addFlags(name string) *pflag.FlagSet {
 	f.Var(&o.sampleSize, "sample-size", "mean size of a sample")
 	f.Var(&o.sampleStdev, "sample-stdev", "standard deviation of the samples' sizes")
 	f.Int64Var(&o.subfolders, "subfolders", 0, "spread the files over this many folders")
-	f.BoolVar(&o.force, "force", false, "replace a data set that is in --dir")
+	f.BoolVar(&o.force, "force", false, "replace a data set that is in --dir or, if there is none, skip the check of free space")
 	o.stripe.AddFlags(f)
 	return f
 }
@@ -125,6 +124,15 @@ func (o *options) folder(r *recipe) string {
 }
 
 var errNoDir = exit.With(exit.Usage, errors.New("--dir is missing; name the data set's folder"))
+
+// checkParent refuses a --dir to make whose parent is missing too, which is more likely a
+// file system that is not mounted. A DLIO file's folder is made whole, as DLIO makes it.
+func (o *options) checkParent() error {
+	if _, err := os.Stat(filepath.Dir(filepath.Clean(o.dir))); errors.Is(err, fs.ErrNotExist) {
+		return exit.Usagef("--dir %s: neither it nor the folder above it exists; create it, or mount the file system", o.dir)
+	}
+	return nil
+}
 
 // askedFormat returns --format, or "" if it is not given.
 func (o *options) askedFormat() (format.Format, error) {
@@ -196,32 +204,6 @@ func (o *options) generated(r *recipe, seed uint64) (*dataset.Set, error) {
 			samples, units.Bytes(shape.SampleBytes), spec.Parts, spec.Format, err)
 	}
 	return &dataset.Set{Dir: o.folder(r), Manifest: dataset.Manifest{Workload: r.Name, Scale: o.scale, Spec: spec}}, nil
-}
-
-// describe returns the flags that are given, and the command that gives them. Replace
-// sets others, or with an empty value leaves one out.
-func (o *options) describe(replace ...result.Option) ([]result.Option, string) {
-	settings := []result.Option{}
-	words := []string{"mlior", o.flags.Name()}
-	o.flags.VisitAll(func(flag *pflag.Flag) {
-		setting, given := result.Option{Name: flag.Name, Value: flag.Value.String()}, flag.Changed
-		if at := slices.IndexFunc(replace, func(r result.Option) bool { return r.Name == flag.Name }); at >= 0 {
-			setting, given = replace[at], replace[at].Value != ""
-		}
-		if !given {
-			return
-		}
-		settings = append(settings, setting)
-		switch {
-		case flag.NoOptDefVal == "":
-			words = append(words, "--"+flag.Name, setting.Value)
-		case setting.Value == flag.NoOptDefVal:
-			words = append(words, "--"+flag.Name)
-		default:
-			words = append(words, fmt.Sprintf("--%s=%s", flag.Name, setting.Value))
-		}
-	})
-	return settings, shellwords.Join(words...)
 }
 
 // clamped converts a number that has been checked only for being positive.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mlior/mlior/internal/dlio"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/flagline"
 	"github.com/mlior/mlior/internal/storage/backends"
 	"github.com/mlior/mlior/internal/storage/pages"
 	"github.com/mlior/mlior/internal/units"
@@ -151,13 +152,13 @@ func (t *Train) setAccess(job *trainer.Job) (err error) {
 	}
 	evict, err := oneOf("evict", t.evict, []string{string(trainer.EvictFirst), string(trainer.EvictEvery), string(trainer.EvictNever)})
 	job.Evict = trainer.Eviction(evict)
-	job.Describe = func() ([]result.Option, string) { return t.describe() }
+	job.Describe = func() ([]result.Option, string) { return flagline.Describe(t.flags) }
 	if t.findMax {
 		if !t.given("evict") {
 			job.Evict = trainer.EvictEvery // a cache would pass any number
 		}
 		job.Describe = func() ([]result.Option, string) {
-			return t.describe(result.Option{Name: "find-max"}, result.Option{Name: "evict", Value: string(job.Evict)})
+			return flagline.Describe(t.flags, result.Option{Name: "find-max"}, result.Option{Name: "evict", Value: string(job.Evict)})
 		}
 	}
 	switch direct := job.Backend.Direct; {

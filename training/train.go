@@ -172,6 +172,9 @@ func (t *Train) prepare(ctx context.Context, comm *mpi.Comm) (*recipe, *trainer.
 	if err == nil && t.folder(r) == "" {
 		err = errNoDir
 	}
+	if err == nil && t.generate && comm.Rank() == 0 {
+		err = t.checkParent()
+	}
 	if err = cluster.Agree(comm, err); err != nil {
 		return nil, nil, err
 	}

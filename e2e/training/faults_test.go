@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testenv/testfs"
 	"github.com/mlior/mlior/result"
 )
 
@@ -178,8 +179,23 @@ func TestBadInputIsRefusedBeforeAnythingIsTouched(t *testing.T) {
 	} {
 		p.fails(2, line, text)
 	}
-	p.fails(1, "dataset --dir d/e --workload bert --scale 1000", "would fit")
+	p.fails(2, "dataset --dir unmounted/d --files 1", "nor the folder above it")
+	p.fails(2, "train --generate --dir unmounted/d --files 1", "nor the folder above it")
+	p.fails(1, "dataset --dir d --workload bert --scale 1000", "would fit")
 	p.wantEmpty()
+}
+
+func TestForceSkipsTheSpaceCheckButLosesNoDataSetToIt(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.dir = testfs.Small(t, 1<<20)
+	const tooLarge = "dataset --dir d --files 2 --sample-size 1M"
+	p.fails(1, tooLarge, "would fit")
+	p.fails(1, tooLarge+" --force", "no space left")
+	p.run("dataset --dir d --remove")
+	p.run("dataset --dir d --files 2 --sample-size 1K")
+	p.fails(1, tooLarge+" --force", "would fit")
+	p.run("train --dir d")
 }
 
 func TestFlagsThatContradictTheDataSetAreRefused(t *testing.T) {

@@ -81,6 +81,20 @@ func TestEachFileIsReadOnceAnEpochInANewOrder(t *testing.T) {
 	}
 }
 
+// With no compute the readers take the steps, which must still wait for each batch in turn.
+func TestWithoutComputeStepsWaitForTheSlowestReader(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t).with("MLIOR_FAULT=op=read path=img_00_ delay=200ms")
+	stdout := p.command("train --generate --dir d --files 13 --sample-size 100 --batch 2 --readers 4 --shuffle=false --epochs 1").Run(t, 0).Stdout
+	epoch := p.runs()[1].Phases[0]
+	if got := epoch.Epoch; got.Samples != 12 || epoch.Bytes != 1200 || got.BatchWait.Max < 0.19 || got.SamplesPerSecond > 12/0.2 || got.SamplesPerSecond < 12/epoch.Seconds {
+		t.Errorf("%d bytes in %v s: %+v, waits %+v", epoch.Bytes, epoch.Seconds, got, got.BatchWait)
+	}
+	if strings.Contains(stdout, "±") {
+		t.Errorf("one epoch has a deviation:\n%s", stdout)
+	}
+}
+
 func TestStreamedBytesAreReadOnce(t *testing.T) {
 	t.Parallel()
 	runs := newPlace(t).on(testenv.InProcess, 3).run("train --generate --dir d --format tfrecord --samples 60 --samples-per-file 25 --sample-size 3K --sample-stdev 1K")

@@ -24,7 +24,7 @@ func DryRun(w io.Writer, p *plan.Plan, run *result.Run, cycle Cycle) error {
 	settings(&text, run, cycle)
 	line(&text, "Per rank", "%s", perRank(p, run.Ranks))
 	if run.Plan.SpaceBytes > 0 {
-		line(&text, "Space", "%s, for %s on disk at once", units.Bytes(run.Plan.SpaceBytes), count(cycle.Held, "checkpoint"))
+		line(&text, "Space", "%s, for %s on disk at once", units.Bytes(run.Plan.SpaceBytes), units.Plural(cycle.Held, "checkpoint"))
 	} else {
 		line(&text, "Space", "none")
 	}
@@ -46,11 +46,11 @@ func perRank(p *plan.Plan, ranks int) string {
 	fewer, more := p.Shards/ranks, (p.Shards+ranks-1)/ranks
 	switch {
 	case ranks == 1:
-		return fmt.Sprintf("%s, %s", count(p.Shards, "shard"), units.Bytes(p.Bytes))
+		return fmt.Sprintf("%s, %s", units.Plural(p.Shards, "shard"), units.Bytes(p.Bytes))
 	case fewer == 0:
 		return fmt.Sprintf("1 shard, %s, on %d of the ranks", sizeRange(least, most), p.Shards)
 	case fewer == more:
-		return fmt.Sprintf("%s, %s", count(more, "shard"), sizeRange(least*int64(more), most*int64(more)))
+		return fmt.Sprintf("%s, %s", units.Plural(more, "shard"), sizeRange(least*int64(more), most*int64(more)))
 	default:
 		return fmt.Sprintf("%d or %d shards, %s", fewer, more, sizeRange(least*int64(fewer), most*int64(more)))
 	}

@@ -34,13 +34,6 @@ func line(w io.Writer, label, format string, args ...any) {
 	fmt.Fprintf(w, "%-13s%s\n", label, plain.Line(fmt.Sprintf(format, args...)))
 }
 
-func count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
-
 func sizeRange(least, most int64) string {
 	if units.Bytes(least) == units.Bytes(most) {
 		return units.Bytes(most)
@@ -68,7 +61,7 @@ func settings(w io.Writer, run *result.Run, cycle Cycle) {
 	} else if c.Model != "" {
 		line(w, "Model", "%s", c.Model)
 	}
-	line(w, "Checkpoint", "%s (%s bytes) in %s, layout %s", units.Bytes(run.Plan.Bytes), humanize.Comma(run.Plan.Bytes), count(run.Plan.Files, "file"), c.Layout)
+	line(w, "Checkpoint", "%s (%s bytes) in %s, layout %s", units.Bytes(run.Plan.Bytes), humanize.Comma(run.Plan.Bytes), units.Plural(run.Plan.Files, "file"), c.Layout)
 	if run.Plan.Scale < 1 {
 		line(w, "Scaled", "to %g of the full size, which is about %s", run.Plan.Scale, units.Bytes(int64(float64(run.Plan.Bytes)/run.Plan.Scale)))
 	}
@@ -86,11 +79,11 @@ func settings(w io.Writer, run *result.Run, cycle Cycle) {
 
 func access(run *result.Run) string {
 	a := &run.Access
-	where := count(run.Ranks, "rank")
+	where := units.Plural(run.Ranks, "rank")
 	if run.Hosts > 0 {
-		where += " on " + count(run.Hosts, "host")
+		where += " on " + units.Plural(run.Hosts, "host")
 	}
-	parts := []string{where, count(a.Threads, "thread") + " a rank", a.API}
+	parts := []string{where, units.Plural(a.Threads, "thread") + " a rank", a.API}
 	if a.Direct {
 		parts = append(parts, "direct")
 	}
@@ -105,17 +98,17 @@ func access(run *result.Run) string {
 
 func cycleText(c *result.Checkpoint, cycle Cycle) string {
 	if cycle.Saves == 0 {
-		return fmt.Sprintf("%s, from step %d in %s", count(cycle.Loads, "load"), cycle.Step, c.Folder)
+		return fmt.Sprintf("%s, from step %d in %s", units.Plural(cycle.Loads, "load"), cycle.Step, c.Folder)
 	}
-	text := count(cycle.Saves, "save")
+	text := units.Plural(cycle.Saves, "save")
 	if c.Async {
-		text = count(cycle.Saves, "asynchronous save")
+		text = units.Plural(cycle.Saves, "asynchronous save")
 	}
 	if cycle.Saves > 1 && cycle.Interval > 0 {
 		text += ", " + units.Seconds(cycle.Interval.Seconds()) + " apart"
 	}
 	if cycle.Loads > 0 {
-		text += ", then " + count(cycle.Loads, "load")
+		text += ", then " + units.Plural(cycle.Loads, "load")
 	}
 	return text
 }
@@ -155,7 +148,7 @@ func Summary(w io.Writer, run *result.Run, cycle Cycle) {
 		cost(w, run)
 	}
 	if l := run.Layout; l != nil {
-		line(w, "Striping", "%s (asked for: %s), on %s", l.Got, cmp.Or(l.Asked, "nothing"), count(len(l.TargetsUsed), "target"))
+		line(w, "Striping", "%s (asked for: %s), on %s", l.Got, cmp.Or(l.Asked, "nothing"), units.Plural(len(l.TargetsUsed), "target"))
 	}
 	if c.Folder != "" && (cycle.Saves > 0 || len(run.Phases) > 0) {
 		folder, _ := filepath.Abs(c.Folder)

@@ -126,11 +126,15 @@ func (e *Epoch) load(w *phase.Worker, number int) error {
 	}
 	share, queue := e.shares[number], e.queues[number]
 	random := rand.NewPCG(e.Seed, uint64(e.Rank)<<32|uint64(number+1))
-	for turn := range share.batches {
+	var turn int64 // round the slots
+	for range share.batches {
 		select {
 		case <-queue.free:
 		case <-w.Stopping():
 			return reader.close(phase.ErrStopped)
+		}
+		if turn++; len(queue.free) == e.Memory.slots-1 {
+			turn = 0 // with no batch waiting, the same memory serves again, as an allocator's would
 		}
 		slot := e.Memory.window + turn%int64(e.Memory.slots)*e.Memory.slot
 		into.slot, into.used = buffer[slot:slot+e.Memory.slot], 0

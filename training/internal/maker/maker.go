@@ -203,6 +203,8 @@ func (m *making) makeRoom(ctx context.Context) error {
 	need := float64(set.SpaceBytes()) * float64(m.samples) / float64(set.Samples)
 	if replaces && old.Complete {
 		need = max(0, need-float64(old.Bytes)/float64(m.comm.Size()))
+	} else if m.Force && old == nil { // never at the price of a data set
+		need = 0
 	}
 	err := m.session.Hosts.CheckSpace(m.comm, set.Dir, int64(need), func(fits float64) string {
 		if m.Source != nil {

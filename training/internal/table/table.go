@@ -15,18 +15,8 @@ import (
 	"github.com/mlior/mlior/training/internal/trainer"
 )
 
-func count(n int64, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	if thing == "batch" {
-		thing += "e"
-	}
-	return humanize.Comma(n) + " " + thing + "s"
-}
-
 func field(w io.Writer, name, text string, args ...any) {
-	fmt.Fprintf(w, "%-11s %s\n", name, fmt.Sprintf(text, args...))
+	fmt.Fprintf(w, "%-13s%s\n", name, fmt.Sprintf(text, args...))
 }
 
 // Heading prints what a run sets out to do.
@@ -38,10 +28,10 @@ func Heading(w io.Writer, run *result.Run, dir string) {
 		scale = fmt.Sprintf(", at scale %g", run.Plan.Scale)
 	}
 	field(w, "Workload", "%s%s", plain.Line(t.Workload), scale)
-	field(w, "Data set", "%s: %s of %s on average, %s in %s, format %s (%s)", plain.Line(dir), count(data.Samples, "sample"),
-		units.Bytes(data.SampleBytes/data.Samples), units.Bytes(data.SampleBytes), count(data.Files, "file"), data.Format, data.Source)
+	field(w, "Data set", "%s: %s of %s on average, %s in %s, format %s (%s)", plain.Line(dir), units.Plural(data.Samples, "sample"),
+		units.Bytes(data.SampleBytes/data.Samples), units.Bytes(data.SampleBytes), units.Plural(data.Files, "file"), data.Format, data.Source)
 	if run.Workload == result.WorkloadDataset {
-		field(w, "Writers", "%s with %s each", count(int64(run.Ranks), "rank"), count(int64(run.Access.Threads), "thread"))
+		field(w, "Writers", "%s with %s each", units.Plural(run.Ranks, "rank"), units.Plural(run.Access.Threads, "thread"))
 		return
 	}
 	step := "no compute"
@@ -56,14 +46,18 @@ func Heading(w io.Writer, run *result.Run, dir string) {
 	if run.Access.Direct {
 		api += ", direct"
 	}
-	field(w, "Loader", "%s for each accelerator, each %s ahead; %s", count(int64(t.Readers), "reader"), count(int64(t.Prefetch), "batch"), api)
+	ahead := "1 batch"
+	if t.Prefetch != 1 {
+		ahead = fmt.Sprintf("%d batches", t.Prefetch)
+	}
+	field(w, "Loader", "%s for each accelerator, each %s ahead; %s", units.Plural(t.Readers, "reader"), ahead, api)
 }
 
 // Needs prints the rest of a dry run.
 func Needs(w io.Writer, run *result.Run) {
 	if run.Workload == result.WorkloadTrain {
 		t := run.Training
-		field(w, "Ranks", "%s", count(int64(run.Ranks), "accelerator"))
+		field(w, "Ranks", "%s", units.Plural(run.Ranks, "accelerator"))
 		if t.ComputeSeconds > 0 {
 			samples := float64(run.Ranks) * float64(t.BatchSamples) / t.ComputeSeconds
 			field(w, "Demand", "%s samples/s and %s at 100%% utilisation; %g%% passes", rate(samples),
@@ -94,7 +88,7 @@ func stripes(w io.Writer, layout *result.Layout) {
 	if asked == "" {
 		asked = "nothing"
 	}
-	field(w, "Striping", "asked for %s; got %s, on %s", asked, layout.Got, count(int64(len(layout.TargetsUsed)), "target"))
+	field(w, "Striping", "asked for %s; got %s, on %s", asked, layout.Got, units.Plural(len(layout.TargetsUsed), "target"))
 }
 
 // Made prints the outcome of making a data set.
@@ -105,7 +99,7 @@ func Made(w io.Writer, run *result.Run) {
 	}
 	written, data := &run.Phases[0], run.Training.Dataset
 	stripes(w, run.Layout)
-	field(w, "Written", "%s in %s, in %s", units.Bytes(written.Bytes), count(data.FilesWritten, "file"), units.Seconds(written.Seconds))
+	field(w, "Written", "%s in %s, in %s", units.Bytes(written.Bytes), units.Plural(data.FilesWritten, "file"), units.Seconds(written.Seconds))
 	field(w, "Rate", "%s, %s files/s, %s samples/s", units.Rate(float64(written.Bytes)/written.Seconds), rate(*data.FilesPerSecond), rate(*data.SamplesPerSecond))
 }
 
@@ -141,7 +135,7 @@ func Epochs(w io.Writer, run *result.Run) {
 		return
 	}
 	t := run.Training
-	field(w, "Ranks", "%s, %s in an epoch", count(int64(run.Ranks), "accelerator"), count(run.Phases[0].Epoch.Steps, "step"))
+	field(w, "Ranks", "%s, %s in an epoch", units.Plural(run.Ranks, "accelerator"), units.Plural(run.Phases[0].Epoch.Steps, "step"))
 	stripes(w, run.Layout)
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(columns, "\nepoch\tcache\tsamples/s\tread\trate\ttime\tutilisation\tverdict\twait p50\twait p99\twait max")
@@ -170,10 +164,16 @@ func group(w io.Writer, name string, epochs *result.EpochGroup) {
 	if epochs == nil {
 		return
 	}
-	text := fmt.Sprintf("%s: %s ± %s samples/s, %s", count(int64(epochs.Epochs), "epoch"),
-		rate(epochs.SamplesPerSecond), rate(epochs.SamplesStdDev), units.Rate(epochs.BytesPerSecond))
+	deviation := func(text string) string {
+		if epochs.Epochs == 1 {
+			return "" // a zero would claim that the figure repeats
+		}
+		return " ± " + text
+	}
+	text := fmt.Sprintf("%s: %s%s samples/s, %s", units.Plural(epochs.Epochs, "epoch"),
+		rate(epochs.SamplesPerSecond), deviation(rate(epochs.SamplesStdDev)), units.Rate(epochs.BytesPerSecond))
 	if epochs.AUPercent != nil {
-		text += fmt.Sprintf(", utilisation %s ± %.2f, %s", percent(epochs.AUPercent), *epochs.AUStdDev, verdict(epochs.Pass))
+		text += fmt.Sprintf(", utilisation %s%s, %s", percent(epochs.AUPercent), deviation(fmt.Sprintf("%.2f", *epochs.AUStdDev)), verdict(epochs.Pass))
 	}
 	field(w, name, "%s", text)
 }
@@ -186,7 +186,7 @@ func checkpoints(w io.Writer, saved []result.TrainingCheckpoint) {
 	for _, checkpoint := range saved {
 		seconds += checkpoint.Seconds / float64(len(saved))
 	}
-	field(w, "Saved", "%s of %s, each in %s (%s), outside the epochs' time", count(int64(len(saved)), "checkpoint"),
+	field(w, "Saved", "%s of %s, each in %s (%s), outside the epochs' time", units.Plural(len(saved), "checkpoint"),
 		units.Bytes(saved[0].Bytes), units.Seconds(seconds), units.Rate(float64(saved[0].Bytes)/seconds))
 }
 
@@ -225,5 +225,5 @@ func Trial(w io.Writer, run *result.Run) {
 	}[t.Search.Limit]
 	fmt.Fprintln(w)
 	field(w, "Result", "%s at %g%% utilisation or above: %s; MLPerf-like, not an official submission",
-		count(int64(t.Search.Most), "accelerator"), t.ThresholdPercent, reason)
+		units.Plural(t.Search.Most, "accelerator"), t.ThresholdPercent, reason)
 }
