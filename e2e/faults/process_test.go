@@ -128,3 +128,9 @@ func TestClosedStdout(t *testing.T) {
 		}
 	})
 }
+
+func TestResultMayNotReplaceTheReport(t *testing.T) {
+	t.Parallel()
+	words := []string{"sh", "-c", `"$0" --result log > log`, testenv.Binary(t)}
+	onlyError(t, testenv.Command{Words: words, Dir: t.TempDir()}.Run(t, 2), "output goes there too")
+}

@@ -55,7 +55,8 @@ func createBeside(path string) (file *os.File, target string, err error) {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, "", err
 	}
-	name := filepath.Join(filepath.Dir(target), ".mlior-"+rand.Text()[:12]+".tmp")
+	folder, _ := filepath.Split(target) // not cleaned: link/.. is not where it looks
+	name := folder + ".mlior-" + rand.Text()[:12] + ".tmp"
 	file, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err == nil && old != nil {
 		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
@@ -67,6 +68,9 @@ func createBeside(path string) (file *os.File, target string, err error) {
 func cause(err error) error {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathError.Err
+	}
+	if linkError, ok := errors.AsType[*os.LinkError](err); ok {
+		return linkError.Err
 	}
 	return err
 }

@@ -59,7 +59,7 @@ func (l *Litter) remove(owner *Session) error {
 		err := remove(path)
 		stillInUse := !owned[path] && errors.Is(err, syscall.ENOTEMPTY)
 		if err != nil && first == nil && !errors.Is(err, fs.ErrNotExist) && !stillInUse {
-			first = fmt.Errorf("cannot clean up: %w", err)
+			first = fmt.Errorf("%s: %w", path, withoutPath(err))
 		}
 	}
 	return first

@@ -43,7 +43,10 @@ func Begin(ctx context.Context, comm *mpi.Comm, plan result.Run, dir string) *Se
 	plan.Status, plan.Ranks, plan.Hosts = result.Running, comm.Size(), session.Hosts.Count()
 	plan.Phases, plan.Summaries = []result.Phase{}, []result.Summary{}
 	if dir != "" && session.Hosts.Leads(comm.Rank()) {
-		plan.Target, _ = host.FileSystem(dir) // the workload reports a missing folder in its own terms
+		_ = session.Watch("inspect", dir, func() (err error) { // the workload reports a missing folder in its own terms
+			plan.Target, err = host.FileSystem(dir)
+			return err
+		})
 		session.inMemory = host.InMemory(plan.Target)
 	}
 	return session
@@ -152,7 +155,7 @@ func (s *Session) End(cause error) (result.Run, error) {
 	if s.stuck {
 		within(sweepLimit, func() { _ = s.Env.Litter.remove(s) })
 	} else {
-		err = s.Env.Litter.remove(s)
+		err = s.Watch("remove", "the test files", func() error { return s.Env.Litter.remove(s) })
 	}
 	s.Env.Litter.forget(s)
 	s.pulseComm.Free()

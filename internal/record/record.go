@@ -36,7 +36,11 @@ func New(path string, context result.Context) (*Recorder, error) {
 	if err := atomicfile.Check(path); err != nil {
 		return nil, exit.Usagef("cannot write the result to %s: %w; name a file in a writable folder", path, err)
 	}
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+	info, err := os.Stat(path)
+	if err == nil && (isOpenAs(info, os.Stdout) || isOpenAs(info, os.Stderr)) {
+		return nil, exit.Usagef("cannot write the result to %s: the command's output goes there too; name another file", path)
+	}
+	if err == nil && info.Size() > 0 {
 		_, err := result.ReadFile(path)
 		if errors.Is(err, result.ErrForeign) || errors.Is(err, os.ErrPermission) {
 			return nil, exit.Usagef("cannot write the result to %s: it exists and is not an mlior result; remove it or name another file", path)
@@ -44,6 +48,11 @@ func New(path string, context result.Context) (*Recorder, error) {
 		recorder.replaces = true
 	}
 	return recorder, nil
+}
+
+func isOpenAs(info os.FileInfo, stream *os.File) bool {
+	open, err := stream.Stat()
+	return err == nil && os.SameFile(info, open)
 }
 
 // Record stores a copy of the run, in place of any earlier copy of it, and saves.

@@ -21,7 +21,7 @@ func TestRefusesWhatIsNotAResult(t *testing.T) {
 	dir := t.TempDir()
 	in := func(name string) string { return filepath.Join(dir, name) }
 	must(t, os.WriteFile(in("notes"), []byte(`{"mine": true}`), 0o600), os.Symlink(in("notes"), in("link")))
-	for _, path := range []string{in("notes"), in("link"), in("no/folder"), dir, os.DevNull} {
+	for _, path := range []string{in("notes"), in("link"), in("no/folder"), dir + "/no/../result", dir, os.DevNull} {
 		if _, err := New(path, result.Context{}); exit.Code(err) != exit.Usage {
 			t.Errorf("%s: %v", path, err)
 		}
