@@ -16,7 +16,6 @@ import (
 
 	"github.com/mlior/mlior/checkpoint/internal/model"
 	"github.com/mlior/mlior/checkpoint/internal/plan"
-	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/layout"
 	"github.com/mlior/mlior/internal/storage/backends"
 	"github.com/mlior/mlior/internal/units"
@@ -120,23 +119,6 @@ func (c *Config) addStorageFlags() {
 
 // Flags returns the flags that set the Config.
 func (c *Config) Flags() *pflag.FlagSet { return c.flags }
-
-// Parse makes a Config from the arguments of "mlior checkpoint". Flags of the caller's
-// own are set on extra, which may be nil.
-func Parse(args []string, extra *pflag.FlagSet) (*Config, error) {
-	c := NewConfig()
-	all := pflag.NewFlagSet("checkpoint", pflag.ContinueOnError)
-	all.SetOutput(io.Discard)
-	all.AddFlagSet(c.flags)
-	all.AddFlagSet(extra)
-	if err := all.Parse(args); err != nil {
-		return nil, exit.With(exit.Usage, err)
-	}
-	if all.NArg() > 0 {
-		return nil, exit.Usagef("unexpected argument %q: every setting is a flag, such as --size 172G", all.Arg(0))
-	}
-	return c, nil
-}
 
 func (c *Config) given(flag string) bool { return c.flags.Changed(flag) }
 

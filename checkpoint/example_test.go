@@ -11,11 +11,11 @@ import (
 )
 
 func Example() {
-	config, err := checkpoint.Parse([]string{"--shards", "8", "--size", "1M", "--dir", os.TempDir()}, nil)
-	if err != nil {
+	config := checkpoint.NewConfig()
+	if err := config.Flags().Parse([]string{"--shards", "8", "--size", "1M", "--dir", os.TempDir()}); err != nil {
 		log.Fatal(err)
 	}
-	err = mpi.Run(mpi.Options{Ranks: 2}, func(comm *mpi.Comm) error {
+	err := mpi.Run(mpi.Options{Ranks: 2}, func(comm *mpi.Comm) error {
 		runs, err := config.Run(context.Background(), comm)
 		if err == nil && comm.Rank() == 0 {
 			for _, phase := range runs[0].Phases {
@@ -33,8 +33,8 @@ func Example() {
 }
 
 func ExampleConfig_Plan() {
-	config, err := checkpoint.Parse([]string{"--model", "gpt3-13b"}, nil)
-	if err != nil {
+	config := checkpoint.NewConfig()
+	if err := config.Flags().Parse([]string{"--model", "gpt3-13b"}); err != nil {
 		log.Fatal(err)
 	}
 	runs, err := config.Plan(8)

@@ -201,6 +201,11 @@ func TestRatioNeedsAColdLoad(t *testing.T) {
 	wantText(t, got.Stdout, "withheld: the load was served from the page cache")
 }
 
+func TestTimeLostSaysWhenItIsASubsets(t *testing.T) {
+	t.Parallel()
+	wantText(t, newBench(t).run(0, "--size 64K --shards 4 --subset 2 --mtbf 3h").Stdout, "for the subset")
+}
+
 func TestAsyncReportsStallApart(t *testing.T) {
 	t.Parallel()
 	b := newBench(t).with("op=sync delay=100ms")

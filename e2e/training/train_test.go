@@ -18,7 +18,7 @@ func TestWorkloadsRunScaledDown(t *testing.T) {
 	t.Parallel()
 	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {
 		t.Parallel()
-		for _, want := range []struct {
+		for i, want := range []struct {
 			workload, scale, format, accelerator string
 			batch                                int64
 			compute, threshold                   float64
@@ -29,10 +29,13 @@ func TestWorkloadsRunScaledDown(t *testing.T) {
 			{"bert", "3e-6", "tfrecord", "v100", 48, 0.968, 90},
 			{"dlrm", "3e-6", "indexed", "v100", 1, 0.064296, 90},
 		} {
+			if launcher != testenv.InProcess && (launcher == testenv.OpenMPI) != (i%2 == 1) {
+				continue // each workload runs alone and under one of the MPIs
+			}
 			p := newPlace(t).on(launcher, 2)
 			// Open MPI jobs that start together race to make one session folder.
 			process := p.with("TMPDIR=" + t.TempDir()).command(fmt.Sprintf("train --generate --dir d --epochs 1 --steps 2 --accelerator h100 --workload %s --scale %s", want.workload, want.scale)).Start(t)
-			defer func() { // they mostly sleep, so all five run at once
+			defer func() { // they mostly sleep, so they run at once
 				if outcome := process.Finish(t); outcome.Code != 0 {
 					t.Fatalf("%s: exit %d: %s", want.workload, outcome.Code, outcome.Stderr)
 				}

@@ -209,6 +209,8 @@ func cost(w io.Writer, run *result.Run) {
 	}
 	if run.Plan.Scale < 1 {
 		causes += "; for the scaled checkpoint, not the full one"
+	} else if run.Checkpoint.Subset {
+		causes += "; for the subset, and so for the whole job only if its other ranks have storage of their own"
 	}
 	line(w, "Time lost", "%.1f%% of training, to %s", 100*c.LostShare, causes)
 }

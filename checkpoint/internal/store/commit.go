@@ -47,8 +47,8 @@ func (f *Folder) Commit(step int) error {
 // errIncomplete marks a folder in which no save was finished.
 var errIncomplete = errors.New("incomplete")
 
-// Newest returns the last step that was committed.
-func (f *Folder) Newest() (int, error) {
+// newestStep returns the last step that was committed.
+func (f *Folder) newestStep() (int, error) {
 	if tracker := f.Plan.Commit(1); tracker.Tracker {
 		return f.tracked(tracker.Name)
 	}

@@ -67,7 +67,7 @@ func Find(dir string) (Found, error) {
 		found.Notes = append(found.Notes, problem.Error())
 	}
 	for _, folder := range folders {
-		step, err := folder.Newest()
+		step, err := folder.newestStep()
 		if errors.Is(err, errIncomplete) {
 			problem = cmp.Or(problem, err)
 			found.Notes = append(found.Notes, fmt.Sprintf("passed over %s, which is incomplete", folder.Path))
@@ -97,7 +97,7 @@ func Reclaim(dir, host string) (notes []string) {
 	folders, _ := list(dir)
 	for _, folder := range folders {
 		m := &folder.Manifest
-		if _, err := folder.Newest(); m.Keep || (m.SaveOnly && !errors.Is(err, errIncomplete)) {
+		if _, err := folder.newestStep(); m.Keep || (m.SaveOnly && !errors.Is(err, errIncomplete)) {
 			continue
 		}
 		if m.Hosts[0] != host {

@@ -99,7 +99,7 @@ func (f *Folder) Record(saves Saves) error {
 
 // RemoveIncomplete removes the steps after the last committed one.
 func (f *Folder) RemoveIncomplete() error {
-	newest, err := f.Newest()
+	newest, err := f.newestStep()
 	if err != nil {
 		return err
 	}
