@@ -172,6 +172,9 @@ func getLustre(path string) (Layout, error) {
 
 // IgnoreLocks makes transfers on an open Lustre file take no extent locks. The
 // descriptor must have been opened with O_DIRECT.
+//
+// Beware: the next transfer can crash the host. The client of Lustre 2.17.57 fails an
+// assertion when it finds no lock, and the source of releases from 2.12 has the same check.
 func IgnoreLocks(descriptor int) error {
 	err := ioctl(descriptor, ioctlSetFlags, new(uint32(fileIgnoreLock)))
 	if err != nil {

@@ -15,14 +15,14 @@ import (
 )
 
 // run runs a workload on two ranks in dir. In args, _ stands for a blank within a word.
-func run(t *testing.T, launcher testenv.Launcher, dir string, code int, args string) (result.Run, testenv.Outcome) {
+func run(t *testing.T, launcher testenv.Launcher, dir string, code int, args string, env ...string) (result.Run, testenv.Outcome) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "result.json")
 	words := strings.Fields(args)
 	for i := range words {
 		words[i] = strings.ReplaceAll(words[i], "_", " ")
 	}
-	outcome := testenv.Command{Words: launcher.Mlior(t, 2, append(words, "--result", path)...), Dir: dir}.Run(t, code)
+	outcome := testenv.Command{Words: launcher.Mlior(t, 2, append(words, "--result", path)...), Dir: dir, Env: env}.Run(t, code)
 	if code != 0 {
 		return result.Run{}, outcome
 	}
@@ -143,8 +143,12 @@ func TestLocks(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{"--stripe-locks group": "group", "--posix.odirect --posix.lustre.ignorelocks": "ignore"} {
 		t.Run(want, func(t *testing.T) {
-			mount := mounted(t, standin.Lustre)
-			if got, _ := run(t, testenv.InProcess, mount.Dir, 0, "-t 64k -b 256k "+args); got.Layout.Locks != want {
+			lustre := standin.Lustre
+			if want == "ignore" {
+				lustre = standin.Replay // a real client's kernel panics
+			}
+			mount := mounted(t, lustre)
+			if got, _ := run(t, testenv.InProcess, mount.Dir, 0, "-t 64k -b 256k "+args, "MLIOR_ALLOW_IGNORE_LOCKS=1"); got.Layout.Locks != want {
 				t.Errorf("the result says %s", got.Layout.Locks)
 			}
 			// Two ranks open twice, and a group must be the same for all.
@@ -159,13 +163,15 @@ func TestWorkloadsRefuseBeforeTouchingAnything(t *testing.T) {
 	t.Parallel()
 	dir, plain := mounted(t, standin.Replay).Dir, t.TempDir()
 	for args, words := range map[string]string{
-		"--stripe -p_nosuch":                                   "unknown pool nosuch",
-		"--stripe -o_0,9_-S_1M":                                "name only OSTs",
-		"--posix.beegfs.NumTargets=2":                          "is for BeeGFS",
-		"--posix.lustre.ignorelocks":                           "needs direct I/O",
-		"-a DUMMY --stripe-count 2":                            "makes no files",
-		"-O gpfsHintAccess=1":                                  "cannot give GPFS hints",
-		"checkpoint --dir new --size 2M --stripe-locks ignore": "needs direct I/O",
+		"--stripe -p_nosuch":                                            "unknown pool nosuch",
+		"--stripe -o_0,9_-S_1M":                                         "name only OSTs",
+		"--posix.beegfs.NumTargets=2":                                   "is for BeeGFS",
+		"--posix.lustre.ignorelocks":                                    "needs direct I/O",
+		"--posix.odirect -O lustreIgnoreLocks=1":                        "can crash the host",
+		"checkpoint --dir new --size 2M --direct --stripe-locks ignore": "can crash the host",
+		"-a DUMMY --stripe-count 2":                                     "makes no files",
+		"-O gpfsHintAccess=1":                                           "cannot give GPFS hints",
+		"checkpoint --dir new --size 2M --stripe-locks ignore":          "needs direct I/O",
 	} {
 		_, outcome := run(t, testenv.InProcess, dir, 2, args)
 		contains(t, outcome.Stderr, words)

@@ -36,6 +36,9 @@ func (r *Request) Check(dir string) error {
 				o.name, o.needs, dir, system.Kind))
 		}
 	}
+	if err := r.checkLockRisk(); err != nil {
+		return err
+	}
 	layout, err := r.layout()
 	if layout == nil {
 		return err

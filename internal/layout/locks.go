@@ -3,6 +3,7 @@ package layout
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/striping"
@@ -10,6 +11,18 @@ import (
 
 // lockGroup is the group that all ranks give. Any number but 0 would do.
 const lockGroup = 0x6d6c696f
+
+// allowIgnoreLocks is the variable by which a user accepts the risk of ignoring locks.
+const allowIgnoreLocks = "MLIOR_ALLOW_IGNORE_LOCKS"
+
+// checkLockRisk keeps a line in an old IOR script from taking down every host of a job.
+func (r *Request) checkLockRisk() error {
+	if r.locks() != ignoreLocks || os.Getenv(allowIgnoreLocks) == "1" {
+		return nil
+	}
+	return r.blame(errors.New("ignoring locks can crash the host, by a failed assertion in Lustre's client: " +
+		"use --stripe-locks group, or set " + allowIgnoreLocks + "=1 if your client is known to bear it"))
+}
 
 // CheckBackend refuses, as bad input, what the back end cannot honour.
 func (r *Request) CheckBackend(traits storage.Traits) error {
