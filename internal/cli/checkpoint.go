@@ -6,8 +6,6 @@ import (
 	"github.com/mlior/mlior/checkpoint"
 )
 
-func init() { register(newCheckpointCommand) }
-
 func newCheckpointCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "checkpoint",

@@ -1,6 +1,6 @@
 // Package cli is the mlior command: its flags, tables and exit codes.
 //
-// Each command is a file that registers a constructor. A command that runs a workload
+// Each command is a file with a constructor. A command that runs a workload
 // adds runFlags and calls app.runWorkload; one with a flow of its own calls app.onRanks.
 // Any other command just returns its error, and runs on the first rank alone.
 package cli
@@ -34,13 +34,10 @@ type app struct {
 	settled, alone bool
 }
 
-var subcommands []func(*app) *cobra.Command
-
-// register adds a subcommand. Call it from an init function.
-func register(build func(*app) *cobra.Command) { subcommands = append(subcommands, build) }
-
-// iorForm turns the root into the command that takes IOR's options.
-var iorForm = func(*app, *cobra.Command) {}
+var subcommands = []func(*app) *cobra.Command{
+	newCheckpointCommand, newDatasetCommand, newTrainCommand, newStripeCommand, newRunCommand,
+	newEvaluateCommand, newReportCommand, newCompareCommand, newDarshanCommand, newDoctorCommand,
+}
 
 // Main runs a command line, the program's name first, and returns the exit code.
 func Main(command []string, stdout, stderr io.Writer) int {
@@ -63,14 +60,10 @@ func Main(command []string, stdout, stderr io.Writer) int {
 
 // execute lets only the first word name a command: in "mlior -w -o report" the last is a file.
 func execute(root *cobra.Command, args []string) error {
-	if root.RunE != nil && (len(args) == 0 || strings.HasPrefix(args[0], "-")) {
-		if slices.Equal(args, []string{"--version"}) {
-			_, err := fmt.Fprintln(root.OutOrStdout(), "mlior", root.Version)
-			return err
-		}
+	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
 		return root.RunE(root, args)
 	}
-	root.SetArgs(append([]string{}, args...)) // nil would make cobra read os.Args
+	root.SetArgs(args)
 	return root.Execute()
 }
 
@@ -127,7 +120,7 @@ func (a *app) root() *cobra.Command {
 	for _, build := range subcommands {
 		root.AddCommand(a.adopt(build(a)))
 	}
-	iorForm(a, root)
+	addIORForm(a, root)
 	return root
 }
 

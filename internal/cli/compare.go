@@ -12,8 +12,6 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-func init() { register(newCompareCommand) }
-
 func newCompareCommand(a *app) *cobra.Command {
 	var labels []string
 	command := &cobra.Command{

@@ -17,8 +17,6 @@ import (
 	"github.com/mlior/mlior/internal/shellwords"
 )
 
-func init() { register(newDarshanCommand) }
-
 // darshanCommand is one use of mlior darshan.
 type darshanCommand struct {
 	*app

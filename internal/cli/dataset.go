@@ -6,9 +6,7 @@ import (
 	"github.com/mlior/mlior/training"
 )
 
-func init() { register(datasetCommand) }
-
-func datasetCommand(a *app) *cobra.Command {
+func newDatasetCommand(a *app) *cobra.Command {
 	return a.trainingCommand(training.NewDataset(), &cobra.Command{
 		Use:   "dataset --dir FOLDER [flags]",
 		Short: "Make a training data set, or pack your own samples into one",

@@ -9,8 +9,6 @@ import (
 	"github.com/mlior/mlior/internal/exit"
 )
 
-func init() { register(newDoctorCommand) }
-
 func newDoctorCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor [DIR] [flags]",

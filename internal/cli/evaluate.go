@@ -19,8 +19,6 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-func init() { register(newEvaluateCommand) }
-
 // evaluateCommand is one invocation of mlior evaluate.
 type evaluateCommand struct {
 	*app

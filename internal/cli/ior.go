@@ -22,8 +22,6 @@ const iorExamples = `  mpirun -np 64 mlior -w -r -t 1m            IOR's flags an
 const iorAbout = `With IOR's options, mlior does what IOR does, and warns when a number may be false.
 Sizes are binary: 4k, 1m, 1MB and 1MiB. Each option is also a directive, for -O and for scripts.`
 
-func init() { iorForm = addIORForm }
-
 func addIORForm(a *app, root *cobra.Command) {
 	flags := addRunFlags(root.Flags())
 	root.Use, root.Long, root.Example = "mlior [IOR options]", iorAbout, iorExamples

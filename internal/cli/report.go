@@ -7,8 +7,6 @@ import (
 	"github.com/mlior/mlior/plots"
 )
 
-func init() { register(newReportCommand) }
-
 func newReportCommand(a *app) *cobra.Command {
 	var label string
 	command := &cobra.Command{

@@ -28,8 +28,6 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-func init() { register(newRunCommand) }
-
 // mostHosts bounds --hosts.
 const mostHosts = 100_000
 

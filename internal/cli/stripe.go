@@ -19,8 +19,6 @@ import (
 	"github.com/mlior/mlior/striping"
 )
 
-func init() { register(newStripeCommand) }
-
 func newStripeCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "stripe",

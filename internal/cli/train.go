@@ -7,9 +7,7 @@ import (
 	"github.com/mlior/mlior/training"
 )
 
-func init() { register(trainCommand) }
-
-func trainCommand(a *app) *cobra.Command {
+func newTrainCommand(a *app) *cobra.Command {
 	return a.trainingCommand(training.NewTrain(), &cobra.Command{
 		Use:   "train --dir FOLDER [flags]",
 		Short: "Read a data set as training would, and measure accelerator utilisation",
