@@ -94,7 +94,7 @@ func (c Component) options(previous Component) []string {
 	case len(c.Targets) == 0 && (c.Count != 0 || previous.Count != 0):
 		words = append(words, "-c", strconv.Itoa(c.Count))
 	}
-	if c.StripeBytes != 0 || previous.StripeBytes != 0 {
+	if c.StripeBytes != 0 || previous.heritableSize() != 0 {
 		words = append(words, "-S", sizeText(c.StripeBytes))
 	}
 	if c.Pool != "" || previous.Pool != "" {
@@ -107,6 +107,14 @@ func (c Component) options(previous Component) []string {
 		words = append(words, "-i", strconv.Itoa(*c.FirstTarget))
 	}
 	return words
+}
+
+// heritableSize is the stripe size that the next component has unless it names one.
+func (c Component) heritableSize() int64 {
+	if c.OnMDT {
+		return 0
+	}
+	return c.StripeBytes
 }
 
 // Shape returns the layout without the targets of its stripes, which differ from file to file.

@@ -21,6 +21,7 @@ const (
 	delayCreate = unix.O_NOCTTY | unix.O_ASYNC
 
 	ioctlSetStripe = 0x4008669a
+	ioctlGetStripe = 0x4008669b
 	ioctlSetFlags  = 0x40086698
 	ioctlGroupLock = 0x4008669e
 
@@ -167,7 +168,29 @@ func getLustre(path string) (Layout, error) {
 	if err != nil {
 		return Layout{}, &fs.PathError{Op: "read the layout of", Path: path, Err: err}
 	}
+	if len(layout.Components) > 0 && len(layout.Components[0].Targets) == 0 {
+		addFirstTargets(path, layout, length)
+	}
 	return layout, nil
+}
+
+// addFirstTargets completes a directory's default, since the attribute hides its start
+// OSTs. The ioctl tells them, but not the length of its answer.
+func addFirstTargets(dir string, layout Layout, length int) {
+	descriptor, err := open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
+	if err != nil {
+		return
+	}
+	defer unix.Close(descriptor)
+	var buffer [maxRecordBytes]byte
+	if ioctl(descriptor, ioctlGetStripe, &buffer) != nil {
+		return
+	}
+	if told, err := Decode(buffer[:length]); err == nil && len(told.Components) == len(layout.Components) {
+		for i, component := range told.Components {
+			layout.Components[i].FirstTarget = component.FirstTarget
+		}
+	}
 }
 
 // IgnoreLocks makes transfers on an open Lustre file take no extent locks. The

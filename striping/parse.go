@@ -149,7 +149,7 @@ func (b *builder) openComponent(value string) error {
 	if b.layout.Progressive {
 		previous := b.completed()
 		b.layout.Components = append(b.layout.Components, previous)
-		next.Start, next.StripeBytes, next.Pool = previous.End, previous.StripeBytes, previous.Pool
+		next.Start, next.StripeBytes, next.Pool = previous.End, previous.heritableSize(), previous.Pool
 		next.Count = max(b.current.Count, AllTargets) // overstriping is not inherited
 	} else if len(b.given) > 0 {
 		return errors.New("options come before the first -E: write each after the -E of its component")

@@ -25,7 +25,8 @@ var spellings = map[string]string{
 	"-E 1G -C 8 -E -1":                      "-E 1G -C 8 -E -1 -c 8",
 	"-E 1G -C -2 -E -1":                     "-E 1G -C -2 -E -1 -c -1",
 	"-E 1G -c 2 -p flash -E EOF -c 0 -p none":    "-E 1G -c 2 -p flash -E -1 -c 0 -p none",
-	"--comp-end 1M --layout mdt -E -1 -c 4 -S 0": "-E 1M -L mdt -E -1 -c 4 -S 0",
+	"--comp-end 1M --layout mdt -E -1 -c 4 -S 0": "-E 1M -L mdt -E -1 -c 4",
+	"-E 64K -L mdt -E -1 -c 2":                   "-E 64K -L mdt -E -1 -c 2", // as in lfs, the MDT's size is not inherited
 }
 
 func TestParse(t *testing.T) {

@@ -108,6 +108,13 @@ func TestDirectoryDefault(t *testing.T) {
 	contains(t, stripe(t, dir, 0, "set -d .").Stdout, "none of its own")
 }
 
+func TestDirectoryShowsItsOSTs(t *testing.T) {
+	t.Parallel()
+	dir := mounted(t, standin.Lustre).Dir
+	contains(t, stripe(t, dir, 0, "set -c 1 -S 1M -i 0 .").Stdout, "Layout of new files: -c 1 -S 1M -i 0")
+	contains(t, stripe(t, dir, 0, "get --json .").Stdout, `"first_target": 0`)
+}
+
 func TestRefusalsTouchNothing(t *testing.T) {
 	t.Parallel()
 	mount := mounted(t, standin.Replay)

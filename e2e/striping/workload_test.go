@@ -169,6 +169,7 @@ func TestWorkloadsRefuseBeforeTouchingAnything(t *testing.T) {
 		"--posix.lustre.ignorelocks":                                    "needs direct I/O",
 		"--posix.odirect -O lustreIgnoreLocks=1":                        "can crash the host",
 		"checkpoint --dir new --size 2M --direct --stripe-locks ignore": "can crash the host",
+		"-a MMAP -g --stripe-locks group":                               "blocks on another host's group lock",
 		"-a DUMMY --stripe-count 2":                                     "makes no files",
 		"-O gpfsHintAccess=1":                                           "cannot give GPFS hints",
 		"checkpoint --dir new --size 2M --stripe-locks ignore":          "needs direct I/O",

@@ -31,6 +31,8 @@ func (r *Request) CheckBackend(traits storage.Traits) error {
 		return r.blame(fmt.Errorf("back end %s makes no files: remove the striping options", traits.Name))
 	case mode != defaultLocks && traits.UsesMPI:
 		return r.blame(fmt.Errorf("back end %s keeps its file descriptors to itself, so no lock can be set: use POSIX", traits.Name))
+	case mode == groupLock && traits.CallPath == "mmap":
+		return r.blame(fmt.Errorf("back end %s sizes the file as it opens it, which blocks on another host's group lock: use POSIX", traits.Name))
 	case mode == ignoreLocks && !traits.Direct:
 		return r.blame(errors.New("ignoring locks needs direct I/O: add --direct, or --posix.odirect among IOR's options"))
 	}

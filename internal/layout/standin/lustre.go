@@ -18,6 +18,7 @@ const (
 	delayCreate = 0x2100
 
 	setStripe = 0x4008669a
+	getStripe = 0x4008669b
 	obdCount  = 0x800866a8
 	dtName    = 0x8080667f
 	groupLock = 0x4008669e
@@ -89,6 +90,8 @@ func (m *Mount) lustreControl(c *call, f *file, isDir bool) reply {
 		return c.write(argument, order.AppendUint32(nil, uint32(len(Recorded().FileSystem.OSTs))))
 	case request == dtName && isDir:
 		return c.write(argument, []byte(Device+"\x00"))
+	case request == getStripe && isDir && f.layout != nil:
+		return c.write(argument, f.layout)
 	case isDir:
 		return failure(unix.ENOTTY)
 	case request == setStripe:
@@ -164,6 +167,9 @@ func (m *Mount) readLayout(c *call, f *file, info os.FileInfo) reply {
 	layout := f.layout
 	if f.capture != nil && f.capture.AfterWrite != nil && info.Size() > f.capture.AfterWrite.WriteOffset {
 		layout = f.capture.AfterWrite.Bytes
+	}
+	if info.IsDir() && len(layout) == headerBytes { // only the ioctl tells the start OST
+		layout = order.AppendUint16(slices.Clone(layout[:30]), 0xFFFF)
 	}
 	switch {
 	case layout == nil:

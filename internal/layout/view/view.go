@@ -35,6 +35,9 @@ func Read(system *striping.FileSystem, path string) (*Reading, error) {
 		return nil, err
 	}
 	options := layout.Shape().String()
+	if info.IsDir() { // whose OSTs are part of what it asks for
+		options = layout.String()
+	}
 	// Lists are empty in JSON, never null.
 	layout.Components = append([]striping.Component{}, layout.Components...)
 	for i := range layout.Components {
