@@ -22,11 +22,11 @@ type communicator struct {
 	*libmpi.Comm
 	host      string
 	worldRank int
-	crowded   bool // some host has more ranks than cores; the same on every rank
+	crowding  int // ranks for each core on the fullest host; the same on every rank
 }
 
 func newWorld(world *libmpi.Comm, host string) *Comm {
-	return (&communicator{Comm: world, host: host, worldRank: world.Rank, crowded: true}).public()
+	return (&communicator{Comm: world, host: host, worldRank: world.Rank, crowding: 2}).public()
 }
 
 func (c *communicator) public() *Comm {
@@ -46,7 +46,7 @@ func (c *communicator) barrier() { c.finish(c.StartBarrier()) }
 
 func (c *communicator) tightBarrier() {
 	c.barrier() // so that nobody spins for long
-	if c.crowded {
+	if c.crowding > 1 {
 		c.wait(c.StartBarrier(), time.Now(), forever, eager)
 	} else {
 		c.must(c.Barrier())

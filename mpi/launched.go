@@ -34,7 +34,7 @@ func runLaunched(launch launch, options Options, fn func(*Comm) error) error {
 	}
 	comm := newWorld(world, hostName())
 	peers := comm.peers.(*communicator)
-	peers.crowded = crowded(comm)
+	peers.crowding = crowding(comm)
 	sharpenTimers()
 	// Farewells must not be taken for the collective that a stuck rank is in.
 	farewell, err := world.Dup()

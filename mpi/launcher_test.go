@@ -72,7 +72,7 @@ func TestRanksBoundToCoresOfTheirOwnAreNotCrowded(t *testing.T) {
 		for record := range strings.FieldsSeq(ranks) {
 			records = append(records, []byte(record))
 		}
-		if outnumbered(records, 1) != want {
+		if (ranksPerCore(records, 1) > 1) != want {
 			t.Errorf("%q: want %v", ranks, want)
 		}
 	}

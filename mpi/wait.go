@@ -2,9 +2,11 @@ package mpi
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"os"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -46,8 +48,9 @@ func (c *communicator) wait(request *libmpi.Request, started time.Time, timeout 
 		if left <= 0 {
 			return false
 		}
-		if c.crowded || waited > spinTime {
-			nap(min(max(waited/p.share, shortestNap), p.longest, left))
+		if c.crowding > 1 || waited > spinTime {
+			// Where many ranks share a core, waking sooner only takes it from one with work to do.
+			nap(min(max(waited/p.share, shortestNap*time.Duration(c.crowding)), p.longest, left))
 		}
 	}
 }
@@ -55,7 +58,11 @@ func (c *communicator) wait(request *libmpi.Request, started time.Time, timeout 
 // nap sleeps in the kernel, because Go's timers round short sleeps up to a millisecond.
 func nap(length time.Duration) {
 	span := unix.NsecToTimespec(length.Nanoseconds())
-	_ = unix.Nanosleep(&span, nil) // a signal only shortens it
+	if length < time.Millisecond { // not worth telling Go's scheduler, which would wake other threads
+		_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&span)), 0, 0)
+	} else {
+		_ = unix.Nanosleep(&span, nil) // a signal only shortens it
+	}
 }
 
 // sharpenTimers stops the kernel from adding 50 µs to each of this thread's naps.
@@ -63,9 +70,9 @@ func sharpenTimers() {
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(time.Microsecond), 0, 0, 0) // naps are merely longer without
 }
 
-// crowded reports whether any machine has more ranks than they have cores between them.
+// crowding returns the ranks for each core on the fullest machine, rounded up.
 // A rank cannot tell by itself, since launchers bind each to cores of its own.
-func crowded(comm *Comm) bool {
+func crowding(comm *Comm) int {
 	var cores unix.CPUSet
 	if unix.SchedGetaffinity(0, &cores) != nil {
 		cores.Fill() // more cores than the set has room for
@@ -78,15 +85,13 @@ func crowded(comm *Comm) bool {
 	for _, word := range cores {
 		mask = binary.LittleEndian.AppendUint64(mask, uint64(word))
 	}
-	answer := []byte{0}
-	if outnumbered(comm.Gather(append(mask, machine...)), len(mask)) {
-		answer[0] = 1
-	}
-	return comm.Broadcast(answer)[0] == 1
+	most := ranksPerCore(comm.Gather(append(mask, machine...)), len(mask))
+	return int(comm.Broadcast([]byte{byte(min(most, math.MaxUint8))})[0])
 }
 
-// outnumbered reads, for each rank, an affinity mask followed by its machine's name.
-func outnumbered(ranks [][]byte, maskBytes int) bool {
+// ranksPerCore reads, for each rank, an affinity mask followed by its machine's name.
+func ranksPerCore(ranks [][]byte, maskBytes int) int {
+	most := 1
 	byMachine := map[string][][]byte{}
 	for _, rank := range ranks {
 		machine := string(rank[maskBytes:])
@@ -101,9 +106,7 @@ func outnumbered(ranks [][]byte, maskBytes int) bool {
 			}
 			cores += bits.OnesCount8(union)
 		}
-		if len(masks) > cores {
-			return true
-		}
+		most = max(most, (len(masks)-1)/max(cores, 1)+1)
 	}
-	return false
+	return most
 }

@@ -38,7 +38,6 @@ func Place(comm *mpi.Comm, err error) error {
 // with its exit code and errno, or nil. It names the rank and host, unless rank 0
 // found the input bad or a requirement unmet. Ranks that wait here sleep.
 func Agree(comm *mpi.Comm, err error) error {
-	comm.Barrier()
 	var failed int64
 	if err != nil {
 		failed = 1

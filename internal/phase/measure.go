@@ -11,6 +11,8 @@ import (
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/progress"
+	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
 
@@ -19,6 +21,8 @@ const (
 	mostProcessors = 256
 	// mostThreads stands above what the limits on ranks and workers allow.
 	mostThreads = 1 << 20
+	// smallBuffers, over all ranks, need no check against the hosts' memory.
+	smallBuffers = 128 * units.MiB
 )
 
 // Measure times one phase. The clock starts on all ranks together, and stops when the
@@ -37,11 +41,10 @@ func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, e
 	samples := s.sampleReads(spec)
 	evicted := s.evicted
 	s.evicted = false
-	planned := cluster.Sum(s.Comm, spec.Bytes)
 	began := time.Now()
 	if s.Comm.Rank() == 0 {
 		label := s.Env.Label + string(cmp.Or(spec.Name, "check"))
-		task.meter = progress.Start(s.Env.Progress, s.Env.Log, progress.Goal{Label: label, Bytes: planned, TimeLimit: spec.TimeLimit})
+		task.meter = progress.Start(s.Env.Progress, s.Env.Log, progress.Goal{Label: label, Bytes: task.planned, TimeLimit: spec.TimeLimit})
 	}
 	task.run(body)
 	task.meter.Stop()
@@ -65,9 +68,13 @@ func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, e
 // prepare gives the workers their buffers.
 func (s *Session) prepare(spec Spec) (*task, error) {
 	task := newTask(s, spec)
-	cure := "use smaller transfers, or fewer ranks, threads or queued requests"
-	if err := s.Hosts.CheckMemory(s.Comm, task.bufferBytes(), cure); err != nil {
-		return nil, err
+	sums := []int64{spec.Bytes, task.bufferBytes() / units.KiB}
+	s.Comm.Allreduce(mpi.Sum, sums)
+	if task.planned = sums[0]; sums[1] > smallBuffers/units.KiB || sums[1] < 0 {
+		cure := "use smaller transfers, or fewer ranks, threads or queued requests"
+		if err := s.Hosts.CheckMemory(s.Comm, task.bufferBytes(), cure); err != nil {
+			return nil, err
+		}
 	}
 	err := task.allocate()
 	if err == nil && !s.recorded {

@@ -25,6 +25,7 @@ type rankReport struct {
 	Opens, Written, NotFlushed int64
 	Notices                    []string         `json:",omitempty"`
 	Warnings                   []result.Warning `json:",omitempty"`
+	InMemory                   bool
 	CallPath                   string
 	Compared                   int64
 }
@@ -65,7 +66,7 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 		Notices: traits.Notices, Warnings: traits.Warnings, CallPath: traits.CallPath,
 		Bytes: own.bytes, Whole: span{t.start, t.end}, Open: own.open, Transfer: own.transfer, Close: own.close,
 		Waited: own.waited, Spent: own.spent, Data: own.data, Active: own.active, NoCore: own.coreWait,
-		Opens: own.opens, Written: own.written, NotFlushed: own.unsynced, Compared: own.compared,
+		Opens: own.opens, Written: own.written, NotFlushed: own.unsynced, Compared: own.compared, InMemory: s.inMemory,
 	})
 	var line timeline
 	if comm.Rank() == 0 {
@@ -74,11 +75,9 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 	line = cluster.Broadcast(comm, line)
 
 	origin := line.Origins[s.Hosts.Of(comm.Rank())]
-	totals := []int64{own.bytes, own.bad, t.bytesAt(origin + line.FirstDone)}
-	series := t.series(origin, line.LastDone)
-	comm.Allreduce(mpi.Sum, totals)
-	comm.Allreduce(mpi.Sum, series)
-	comm.Allreduce(mpi.Sum, own.sizes[:])
+	sums := slices.Concat(t.series(origin, line.LastDone), own.sizes[:], []int64{own.bytes, own.bad, t.bytesAt(origin + line.FirstDone)})
+	comm.Allreduce(mpi.Sum, sums)
+	series, sizes, totals := sums[:seriesIntervals], sums[seriesIntervals:][:len(own.sizes)], sums[seriesIntervals+len(own.sizes):]
 	own.latency.Pool(comm)
 
 	phase := &result.Phase{
@@ -94,7 +93,7 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 		phase.FirstDone = &result.FirstDone{Seconds: seconds, Bytes: totals[2], BytesPerSecond: float64(totals[2]) / seconds}
 		phase.Series = &result.Series{IntervalSeconds: phase.Seconds / seriesIntervals, Bytes: series}
 	}
-	phase.Latency, phase.AccessSizes = own.latency.Latency(), sizeBins(own.sizes[:])
+	phase.Latency, phase.AccessSizes = own.latency.Latency(), sizeBins(sizes)
 	phase.TimeSplit = &result.TimeSplit{Transfer: own.latency.Seconds()}
 	addRanks(phase, s.Hosts, line, reports)
 	s.noteRanks(line, reports)

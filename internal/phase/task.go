@@ -31,6 +31,7 @@ type task struct {
 	inline   bool // the first worker runs on the rank's goroutine
 	workers  []*Worker
 	attached [][]byte // buffers with a twin on the device
+	planned  int64    // bytes, of all ranks
 	meter    *progress.Meter
 	pulse    pulse
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/pagecache"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/units"
@@ -36,13 +35,12 @@ func (s *Session) judge(phase *result.Phase, e evidence) {
 	if e.spec.Reads != nil && !e.traits.NoFiles {
 		s.judgeRead(phase, e)
 	}
-	inMemory := cluster.Any(s.Comm, s.inMemory)
 	if s.Comm.Rank() != 0 {
 		return
 	}
 	if !e.traits.NoFiles {
 		judgeWrite(phase, e)
-		if inMemory {
+		if slices.ContainsFunc(e.ranks, func(rank rankReport) bool { return rank.InMemory }) {
 			warn(phase, result.MemoryFS, "the files are in RAM (tmpfs or ramfs), so this measures memory", "use a folder on the storage under test")
 		}
 	}
