@@ -137,7 +137,9 @@ func (w *Worker) exchange(f *File, buffer []byte, offset int64, least int) (int,
 	}
 	w.count(began, ended, int64(moved))
 	w.noteMoved(f, span{began, ended}, int64(moved))
-	w.keepInTouch(ended)
+	if ended >= w.choresDue {
+		w.doChores(ended)
+	}
 	return moved, nil
 }
 

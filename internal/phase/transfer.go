@@ -163,7 +163,13 @@ func (l *loop) one(offset, size int64) error {
 	buffer := l.buffer(0, offset, size)
 	l.before(buffer, offset)
 	w.status.offset.Store(offset)
-	moved, err := l.file.attempt(buffer, offset)
+	var moved int
+	var err error
+	if l.action == Writing { // not through attempt: each frame costs a mispredicted return after the kernel
+		moved, err = l.file.file.WriteAt(buffer, offset)
+	} else {
+		moved, err = l.file.file.ReadAt(buffer, offset)
+	}
 	if moved != len(buffer) || err != nil {
 		if l.SingleAttempt || l.file.collective { // peers would not join a second attempt
 			err = l.file.short(offset, len(buffer), moved, err)
@@ -204,8 +210,8 @@ func (l *loop) after(buffer []byte, offset int64, began, ended time.Duration) {
 	if l.extras {
 		l.doExtras(buffer, offset, began, ended)
 	}
-	if w.task.inline && l.now >= w.pollDue {
-		w.keepInTouch(l.now)
+	if l.now >= w.choresDue {
+		w.doChores(l.now)
 		l.now = clock.Now()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -19,6 +20,10 @@ import (
 // longestNap keeps a sleeping worker quick to notice a failure.
 const longestNap = 20 * time.Millisecond
 
+// yieldEvery is under the 10 ms after which Go's runtime takes a goroutine to hog its
+// processor. Its monitor would then wake some fifty times in a burst, on the worker's core.
+const yieldEvery = 8 * time.Millisecond
+
 // Worker makes timed calls, on one goroutine. Its errors name the call, file and offset.
 type Worker struct {
 	task      *task
@@ -28,6 +33,7 @@ type Worker struct {
 	memory    []byte
 	buffers   [][]byte        // one for each queue slot
 	primed    payload.Pattern // what the buffers hold
+	choresDue time.Duration
 	pollDue   time.Duration
 	uncounted bool
 	flags     [2]int64 // scratch for agreeing with peers
@@ -71,6 +77,13 @@ func (w *Worker) endIdle() time.Duration {
 		w.curve.mark(now, w.counts.bytes)
 	}
 	return now
+}
+
+// doChores comes between transfers, outside their latency.
+func (w *Worker) doChores(now time.Duration) {
+	w.keepInTouch(now)
+	runtime.Gosched()
+	w.choresDue = now + yieldEvery
 }
 
 // keepInTouch does a supervisor's job, for a worker that runs in its place.

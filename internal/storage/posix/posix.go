@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -91,10 +93,21 @@ type File struct {
 	fd         int
 	calls      calls
 	rangeLocks bool
-	lock       unix.Flock_t // kept here so that a transfer allocates nothing
+	// plain transfers need neither libc nor locks, and go straight to the kernel: on its
+	// way back, every stack frame costs a mispredicted return.
+	plain bool
+	lock  unix.Flock_t // kept here so that a transfer allocates nothing
+}
+
+func outcome(n uintptr, errno syscall.Errno) (int, error) {
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
 
 func (f *File) open(path string, flags int) error {
+	f.plain = f.calls == calls(kernel{}) && !f.rangeLocks
 	return retry(func() (err error) {
 		f.fd, err = f.calls.open(path, flags|unix.O_CLOEXEC, createMode)
 		return err
@@ -106,6 +119,10 @@ func (f *File) Descriptor() int { return f.fd }
 
 // ReadAt implements storage.File.
 func (f *File) ReadAt(buffer []byte, offset int64) (int, error) {
+	if f.plain {
+		n, _, errno := syscall.Syscall6(unix.SYS_PREAD64, uintptr(f.fd), uintptr(unsafe.Pointer(unsafe.SliceData(buffer))), uintptr(len(buffer)), uintptr(offset), 0, 0)
+		return outcome(n, errno)
+	}
 	if f.rangeLocks {
 		return f.locked(unix.F_RDLCK, calls.pread, buffer, offset)
 	}
@@ -118,6 +135,10 @@ func (f *File) ReadAt(buffer []byte, offset int64) (int, error) {
 
 // WriteAt implements storage.File.
 func (f *File) WriteAt(buffer []byte, offset int64) (int, error) {
+	if f.plain {
+		n, _, errno := syscall.Syscall6(unix.SYS_PWRITE64, uintptr(f.fd), uintptr(unsafe.Pointer(unsafe.SliceData(buffer))), uintptr(len(buffer)), uintptr(offset), 0, 0)
+		return outcome(n, errno)
+	}
 	if f.rangeLocks {
 		return f.locked(unix.F_WRLCK, calls.pwrite, buffer, offset)
 	}
