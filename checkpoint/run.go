@@ -103,7 +103,9 @@ func (r *runner) openBackends() (err error) {
 	}
 	plain := backends.Defaults()
 	plain.POSIX.Libc = options.POSIX.Libc
-	if r.buffered, err = backends.New("POSIX", plain, r.comm); err == nil {
+	r.buffered, err = backends.New("POSIX", plain, r.comm)
+	// A tail must join a group lock, but only direct I/O can ignore locks.
+	if err == nil && r.config.stripe.CheckBackend(r.buffered.Traits()) == nil {
 		r.buffered = r.config.stripe.Wrap(r.buffered)
 	}
 	return cluster.Agree(r.comm, err)
