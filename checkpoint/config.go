@@ -109,7 +109,7 @@ func (c *Config) addStorageFlags() {
 	f.BoolVar(&c.keep, "keep", false, "leave the checkpoints on disk")
 	f.BoolVar(&c.force, "force", false, "run even if the file system reports too little free space")
 	f.IntVar(&c.threads, "threads", 1, "writers and readers for each shard")
-	f.Var(&c.transfer, "transfer-size", "the largest single call (default: 16M for a framework's tensors, 256K for plain buffered files, else 1M; less if buffers would pass 256 MiB)")
+	f.Var(&c.transfer, "transfer-size", "the largest single call (default: 16M for a framework's tensors, else 1M; less if buffers would pass 256 MiB)")
 	f.BoolVar(&c.backend.Direct, "direct", false, "bypass the page cache with O_DIRECT")
 	f.StringVar(&c.api, "api", "POSIX", "back end: POSIX, MPIIO, HDF5, MMAP, AIO, URING, CUFILE (not yet run on a GPU) or DUMMY")
 	f.BoolVar(&c.collective, "collective", false, "collective transfers (default: on for --layout shared with MPIIO or HDF5)")

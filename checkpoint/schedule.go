@@ -22,10 +22,8 @@ const (
 	// mostWorkers is for one process. Further shards wait their turn.
 	mostWorkers = 4096
 
-	// Data for the page cache is still in the core's own cache when the kernel copies it.
-	// Calls that reach the storage as they are must be larger. Tensors go whole, up to a
-	// size at which a call's own cost no longer shows.
-	cachedTransfer = 256 * units.KiB
+	// Smaller calls are a little faster in memory, but slow a cold read from disk by a
+	// third. Tensors go whole, up to a size at which a call's own cost no longer shows.
 	streamTransfer = units.MiB
 	tensorTransfer = 16 * units.MiB
 	leastTransfer  = 16 * units.KiB
@@ -139,13 +137,9 @@ func (s *schedule) fitWorkers() {
 	if s.transfer = int64(s.config.transfer); s.transfer > 0 {
 		return
 	}
-	switch {
-	case !s.plan.Layout.IsStream() || s.collective:
+	s.transfer = streamTransfer
+	if !s.plan.Layout.IsStream() || s.collective {
 		s.transfer = tensorTransfer
-	case s.plan.Layout == plan.Files && s.traits.Name == "POSIX" && !s.traits.Direct:
-		s.transfer = cachedTransfer
-	default:
-		s.transfer = streamTransfer
 	}
 	for s.transfer > leastTransfer && s.bufferBytes() > budget {
 		s.transfer /= 2
