@@ -19,6 +19,10 @@ import (
 
 func browser(t *testing.T) context.Context {
 	t.Helper()
+	// Charts are laid out for the widths of this font, which are also Arial's.
+	if (testenv.Command{Words: []string{testenv.Program(t, "fc-list"), "Liberation Sans"}}).Run(t, 0).Stdout == "" {
+		testenv.Skip(t, "the Liberation fonts")
+	}
 	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.WSURLReadTimeout(time.Minute)}
 	for _, flag := range []string{
 		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync",
