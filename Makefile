@@ -35,7 +35,7 @@ test: build
 	MLIOR_TEST_BINARY=$(CURDIR)/bin/mlior $(GOTESTSUM) --format pkgname -- -count=1 -p 4 -parallel 4 $(TESTFLAGS) ./...
 
 # Every test run covers the fuzz targets' seeds. This searches further.
-FUZZTIME ?= 10s
+FUZZTIME ?= 20000x
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
 		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit; done
