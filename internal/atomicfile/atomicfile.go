@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/mlior/mlior/internal/oserror"
 )
 
 // Write replaces path, or the file that it links to. With durable it also flushes.
@@ -66,11 +68,8 @@ func createBeside(path string) (file *os.File, target string, err error) {
 
 // cause drops the temporary name, which means nothing to the user.
 func cause(err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathError.Err
-	}
 	if linkError, ok := errors.AsType[*os.LinkError](err); ok {
 		return linkError.Err
 	}
-	return err
+	return oserror.Cause(err)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/page"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/jobs"
@@ -113,9 +114,7 @@ func (c *evaluateCommand) prepare(report string) error {
 		return exit.Usagef("--out %s already holds a result.json or report.html: name another folder, or add --force to replace an evaluation", c.out)
 	}
 	if err := os.MkdirAll(c.out, 0o777); err != nil {
-		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathError.Err
-		}
+		err = oserror.Cause(err)
 		return exit.Usagef("--out %s: cannot make the folder: %w", c.out, err)
 	}
 	return page.CheckTarget(report)

@@ -1,11 +1,11 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"sync"
+
+	"github.com/mlior/mlior/internal/oserror"
 )
 
 // output is standard output. It remembers its first failure, so that code which prints
@@ -27,9 +27,7 @@ func (o *output) Write(text []byte) (int, error) {
 	}
 	written, err := o.to.Write(text)
 	if err != nil {
-		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathError.Err
-		}
+		err = oserror.Cause(err)
 		o.err = fmt.Errorf("cannot write to standard output: %w", err)
 		close(o.broken)
 	}

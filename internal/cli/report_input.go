@@ -14,6 +14,7 @@ import (
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/iorimport"
+	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/textfile"
 	"github.com/mlior/mlior/internal/units"
@@ -36,9 +37,7 @@ func (r *resultReader) system(paths []string, label string) ([]*result.File, err
 	own := &resultReader{stderr: r.stderr}
 	for _, path := range paths {
 		more, err := own.fileOrFolder(path)
-		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathError.Err
-		}
+		err = oserror.Cause(err)
 		if err != nil {
 			return nil, exit.Usagef("%s", plain.Line(fmt.Sprintf("cannot read %s: %v", path, err)))
 		}
@@ -124,9 +123,7 @@ func (r *resultReader) fileOrFolder(path string) ([]*result.File, error) {
 }
 
 func inFile(name string, err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
+	err = oserror.Cause(err)
 	if err == nil {
 		return nil
 	}

@@ -153,7 +153,7 @@ func (k *kind) iorStep(writes, reads bool) step {
 	if writes {
 		s.logged.written, s.moved.written = k.write.bytes, shape.bytes()
 		if !perWrite && k.syncs/2 >= shape.ranks*shape.repetitions {
-			s.notes = append(s.notes, "The log has "+counted(k.syncs, "sync")+"; the step syncs only as it closes a file.")
+			s.notes = append(s.notes, "The log has "+units.Plural(k.syncs, "sync")+"; the step syncs only as it closes a file.")
 		}
 	} else {
 		s.notes = append(s.notes, "Its write phase only makes the data: judge the read.")

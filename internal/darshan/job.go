@@ -72,5 +72,5 @@ func (s *step) volume() string {
 	}
 	add("writes", s.moved.written, s.logged.written)
 	add("reads", s.moved.read, s.logged.read)
-	return strings.Join(parts, " and ") + " on " + counted(s.ranks, "rank") + "."
+	return strings.Join(parts, " and ") + " on " + units.Plural(s.ranks, "rank") + "."
 }

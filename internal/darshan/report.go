@@ -128,7 +128,7 @@ func kindBlocks(major, minor []*kind) []page.Block {
 	for _, k := range major {
 		facts := page.Facts{{Name: "Files", Value: fmt.Sprintf("%s, %s, through %s", humanize.Comma(int64(len(k.files))), k.sharing(), k.layer)}}
 		if k.write.bytes > 0 {
-			facts = append(facts, page.Fact{Name: "Written", Value: k.write.describe() + ", " + counted(k.syncs, "sync")})
+			facts = append(facts, page.Fact{Name: "Written", Value: k.write.describe() + ", " + units.Plural(k.syncs, "sync")})
 		}
 		if k.read.bytes > 0 {
 			facts = append(facts, page.Fact{Name: "Read", Value: k.read.describe()})
@@ -140,7 +140,7 @@ func kindBlocks(major, minor []*kind) []page.Block {
 		files, bytes = files+int64(len(k.files)), plus(bytes, k.bytes())
 	}
 	if files > 0 {
-		blocks = append(blocks, page.Paragraph(fmt.Sprintf("Left out here and in the runs below: %s that moved %s.", counted(files, "lesser file"), units.Bytes(bytes))))
+		blocks = append(blocks, page.Paragraph(fmt.Sprintf("Left out here and in the runs below: %s that moved %s.", units.Plural(files, "lesser file"), units.Bytes(bytes))))
 	}
 	return blocks
 }
@@ -151,7 +151,7 @@ func (a access) describe() string {
 		parts = append(parts, "collective")
 	}
 	if a.segments > 1 {
-		parts = append(parts, counted(a.segments, "segment"))
+		parts = append(parts, units.Plural(a.segments, "segment"))
 	}
 	if a.passes > 1 {
 		parts = append(parts, fmt.Sprintf("%d times over", a.passes))
@@ -215,10 +215,3 @@ func figure(title string, bars chart.Bars) page.Figure {
 }
 
 func seconds(value float64) string { return chart.Seconds.Format(value) }
-
-func counted(count int64, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(count) + " " + noun
-}

@@ -11,6 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/atomicfile"
 	"github.com/mlior/mlior/internal/chart"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/oserror"
 )
 
 // CSVStart begins the heading of every CSV report, and marks the file as one.
@@ -24,7 +25,7 @@ func CheckTarget(path string) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
-		return exit.Usagef("cannot write %s: %w", path, cause(err))
+		return exit.Usagef("cannot write %s: %w", path, oserror.Cause(err))
 	case !info.Mode().IsRegular():
 		return exit.Usagef("cannot write %s: it is not a plain file; name another", path)
 	case info.Size() > 0 && !marked(path, info.Size()):
@@ -60,15 +61,7 @@ func Save(path string, write func(io.Writer) error) error {
 		return err
 	}
 	if err := atomicfile.Write(path, content.Bytes(), false); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, cause(err))
+		return fmt.Errorf("cannot write %s: %w", path, oserror.Cause(err))
 	}
 	return nil
-}
-
-// cause drops the path from an error whose message names it already.
-func cause(err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathError.Err
-	}
-	return err
 }

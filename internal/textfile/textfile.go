@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"unicode/utf8"
 
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/units"
 )
 
@@ -24,9 +24,7 @@ const Limit = 4 * units.MiB
 // bad input, and name the file.
 func Read(path string) ([]byte, error) {
 	data, err := read(path)
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
+	err = oserror.Cause(err)
 	if err != nil {
 		return nil, exit.Usagef("cannot read %s: %w", path, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/ior/internal/option"
 )
@@ -41,7 +42,7 @@ func (g *Guard) Inspect(test *option.Test, name string) (Target, error) {
 		return Target{Path: place.path, Linked: place.linked, Disposable: test.Write}, checkFolder(test, name, place)
 	}
 	if place.err != nil {
-		return Target{}, exit.Usagef("cannot use the test file %s: %w; change -o", name, cause(place.err))
+		return Target{}, exit.Usagef("cannot use the test file %s: %w; change -o", name, oserror.Cause(place.err))
 	}
 	mode := place.info.Mode()
 	if mode.IsDir() {
@@ -109,15 +110,7 @@ func CheckFolder(name string) error { return folderError(parent(name), name) }
 
 func folderError(folder, name string) error {
 	if _, err := os.Stat(folder); err != nil {
-		return exit.Usagef("the folder %s of the test file %s: %w; create it, or change -o or --dir", folder, name, cause(err))
+		return exit.Usagef("the folder %s of the test file %s: %w; create it, or change -o or --dir", folder, name, oserror.Cause(err))
 	}
 	return nil
-}
-
-// cause drops the call and the path from an error whose message names the file anyway.
-func cause(err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathError.Err
-	}
-	return err
 }
