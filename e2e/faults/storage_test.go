@@ -108,11 +108,7 @@ func TestShortAndInterruptedTransfers(t *testing.T) {
 func TestReadOnlyFolder(t *testing.T) {
 	eachWorkload(t, func(t *testing.T, w workload) {
 		r := w.in(t, testfs.ReadOnly(t))
-		outcome := r.command(t).Start(t).Finish(t)
-		if outcome.Code != 1 && outcome.Code != 2 {
-			t.Errorf("exit %d", outcome.Code)
-		}
-		r.ended(t, outcome, ending{code: outcome.Code, message: r.dir + ".*read-only file system"})
+		r.fails(t, ending{code: 1, message: r.dir + ".*read-only file system"})
 	})
 }
 
