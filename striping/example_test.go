@@ -1,6 +1,7 @@
 package striping_test
 
 import (
+	"errors"
 	"fmt"
 	"log"
 
@@ -19,19 +20,19 @@ func Example() {
 	// 2 components
 }
 
-func ExampleFileSystem_Create() {
-	const path = "/lustre/scratch/shared.dat"
+func ExampleCreate() {
+	const path = "/dev/shm/shared.dat" // name a new file on Lustre or BeeGFS
 	asked := striping.Layout{Components: []striping.Component{{Count: 16, StripeBytes: 4 << 20}}}
-	system, err := striping.Probe("/lustre/scratch")
+	if err := striping.Create(path, asked); errors.Is(err, striping.ErrNoStriping) {
+		fmt.Println("this file system cannot give", asked)
+		return
+	} else if err != nil {
+		log.Fatal(err)
+	}
+	got, err := striping.Get(path)
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := system.Create(path, asked); err != nil {
-		log.Fatal(err)
-	}
-	got, err := system.Get(path)
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(system.Differences(asked, got))
+	fmt.Println("the file has", got.Components[0].Count, "stripes")
+	// Output: this file system cannot give -c 16 -S 4M
 }

@@ -21,9 +21,9 @@ var layers = [][]string{
 	{"internal/darshan", "internal/doctor", "internal/iorimport"},
 	{"jobs"},
 	{"training"}, // saves checkpoints as it trains
-	{"ior", "checkpoint", "plots"},
+	{"ior", "checkpoint", "plots", "striping"},
 	{"internal/phase", "internal/layout"},
-	{"internal/payload", "striping"},
+	{"internal/payload"},
 	{"internal/storage"},
 }
 

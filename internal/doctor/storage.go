@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/layout/stripes"
 	"github.com/mlior/mlior/internal/pagecache"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/aio"
@@ -20,7 +21,6 @@ import (
 	"github.com/mlior/mlior/internal/storage/queued"
 	"github.com/mlior/mlior/internal/storage/uring"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/striping"
 )
 
 const probeBytes = 64 << 10
@@ -42,8 +42,8 @@ func examineFileSystem(dir string) []Finding {
 }
 
 func examineStriping(dir string) Finding {
-	system, err := striping.Probe(dir)
-	if errors.Is(err, striping.ErrNoStriping) {
+	system, err := stripes.Probe(dir)
+	if errors.Is(err, stripes.ErrNoStriping) {
 		return Finding{"striping", Absent, "neither Lustre nor BeeGFS"}
 	} else if err != nil {
 		return tried("striping", "", err)

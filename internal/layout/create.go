@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/striping"
+	"github.com/mlior/mlior/internal/layout/stripes"
 )
 
 // Check refuses, as bad input, what the file system of dir cannot honour. If dir does
@@ -24,7 +24,7 @@ func (r *Request) Check(dir string) error {
 	}
 	dir = nearestExisting(dir)
 	system, err := probe(dir)
-	if errors.Is(err, striping.ErrNoStriping) {
+	if errors.Is(err, stripes.ErrNoStriping) {
 		return r.blame(fmt.Errorf("%w: remove the striping options, or test another folder", err))
 	}
 	if err != nil {
@@ -79,20 +79,20 @@ func nearestExisting(path string) string {
 	}
 }
 
-// probed holds a *striping.FileSystem for each device, since a probe asks every OST
+// probed holds a *stripes.FileSystem for each device, since a probe asks every OST
 // for its free space and Create runs inside the timed phase.
 var probed sync.Map
 
-func probe(path string) (*striping.FileSystem, error) {
+func probe(path string) (*stripes.FileSystem, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
 	device := info.Sys().(*syscall.Stat_t).Dev
 	if system, found := probed.Load(device); found {
-		return system.(*striping.FileSystem), nil
+		return system.(*stripes.FileSystem), nil
 	}
-	system, err := striping.Probe(path)
+	system, err := stripes.Probe(path)
 	if err == nil {
 		probed.Store(device, system)
 	}

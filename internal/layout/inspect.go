@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/layout/stripes"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
-	"github.com/mlior/mlior/striping"
 )
 
 const (
@@ -31,8 +31,8 @@ type Use struct {
 
 // survey is what ranks found in their files.
 type survey struct {
-	System     *striping.FileSystem // without its pools; nil if no file is on one that stripes
-	SharedPath string               // lets rank 0 count a shared file once
+	System     *stripes.FileSystem // without its pools; nil if no file is on one that stripes
+	SharedPath string              // lets rank 0 count a shared file once
 	Files      int64
 	Sampled    bool
 	Shapes     map[string]int64 // files with each layout
@@ -89,7 +89,7 @@ func (r *Request) survey(paths []string, use Use) survey {
 	for i := range min(len(paths), sampleFiles) {
 		path := paths[i*max(len(paths), sampleFiles)/sampleFiles]
 		system, err := probe(nearestExisting(path))
-		if errors.Is(err, striping.ErrNoStriping) && asked == nil {
+		if errors.Is(err, stripes.ErrNoStriping) && asked == nil {
 			break
 		}
 		if err == nil {
@@ -104,7 +104,7 @@ func (r *Request) survey(paths []string, use Use) survey {
 	return s
 }
 
-func (s *survey) read(system *striping.FileSystem, path string, asked *striping.Layout, use Use) error {
+func (s *survey) read(system *stripes.FileSystem, path string, asked *stripes.Layout, use Use) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
@@ -138,8 +138,8 @@ func (s *survey) read(system *striping.FileSystem, path string, asked *striping.
 
 // targetsWithData returns the targets of the stripes that a file of this size reaches.
 // Stripes count from the start of the file, not of the component.
-func targetsWithData(c striping.Component, size int64) []int {
-	if c.End != striping.EOF {
+func targetsWithData(c stripes.Component, size int64) []int {
+	if c.End != stripes.EOF {
 		size = min(size, c.End)
 	}
 	if size <= c.Start || c.StripeBytes == 0 {

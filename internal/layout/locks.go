@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/mlior/mlior/internal/layout/stripes"
 	"github.com/mlior/mlior/internal/storage"
-	"github.com/mlior/mlior/striping"
 )
 
 // lockGroup is the group that all ranks give. Any number but 0 would do.
@@ -73,7 +73,7 @@ func (l locking) lock(file storage.File) error {
 		return fmt.Errorf("back end %s has no file descriptor to set locks on: use POSIX", l.Traits().Name)
 	}
 	if l.request.locks() == ignoreLocks {
-		return striping.IgnoreLocks(descriptor)
+		return stripes.IgnoreLocks(descriptor)
 	}
-	return striping.GroupLock(descriptor, lockGroup) // closing releases it
+	return stripes.GroupLock(descriptor, lockGroup) // closing releases it
 }

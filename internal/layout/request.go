@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/layout/stripes"
 	"github.com/mlior/mlior/internal/shellwords"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/striping"
 )
 
 // Request holds the striping flags. It may be copied, and adding flags keeps its
@@ -57,10 +57,10 @@ const (
 
 type option struct {
 	name     string
-	kind     string        // pflag's name for the type
-	fallback string        // the default, which asks for nothing
-	letter   string        // the lfs setstripe option that it stands for
-	needs    striping.Kind // empty if either will do
+	kind     string       // pflag's name for the type
+	fallback string       // the default, which asks for nothing
+	letter   string       // the lfs setstripe option that it stands for
+	needs    stripes.Kind // empty if either will do
 	usage    string
 }
 
@@ -70,14 +70,14 @@ var options = [optionCount]option{
 	stripe:            {"stripe", "string", "", "", "", "layout of new files on Lustre or BeeGFS, as lfs setstripe `OPTIONS`: \"-c 8 -S 4M\""},
 	stripeCount:       {"stripe-count", "int", "0", "-c", "", "stripe new files over `N` targets, or -1 for all; short for --stripe \"-c N\""},
 	stripeSize:        {"stripe-size", "size", "0", "-S", "", "stripe `SIZE` of new files, a multiple of 64K; short for --stripe \"-S SIZE\""},
-	locks:             {"stripe-locks", "string", defaultLocks, "", striping.Lustre, "Lustre's locking `MODE`: default, group (one lock that all ranks share) or ignore (needs direct I/O and MLIOR_ALLOW_IGNORE_LOCKS=1: it can crash the host)"},
-	lustreCount:       {"posix.lustre.stripecount", "int", "0", "-c", striping.Lustre, "stripe new files over `N` OSTs, or -1 for all"},
-	lustreSize:        {"posix.lustre.stripesize", "size", "0", "-S", striping.Lustre, "stripe `SIZE` of new files, a multiple of 64K"},
-	lustreStart:       {"posix.lustre.startost", "int", "-1", "-i", striping.Lustre, "`OST` of the first stripe; -1 lets the server choose"},
-	lustrePool:        {"posix.lustre.pool", "string", "", "-p", striping.Lustre, "take the OSTs from this `POOL`"},
-	lustreIgnoreLocks: {"posix.lustre.ignorelocks", "bool", "false", "", striping.Lustre, "take no Lustre extent locks; needs direct I/O and MLIOR_ALLOW_IGNORE_LOCKS=1: it can crash the host"},
-	beegfsTargets:     {"posix.beegfs.NumTargets", "int", "-1", "-c", striping.BeeGFS, "stripe new files over `N` BeeGFS targets; -1 for the directory's default"},
-	beegfsChunk:       {"posix.beegfs.ChunkSize", "size", "-1", "-S", striping.BeeGFS, "BeeGFS chunk `SIZE`, a power of two from 64K; -1 for the directory's default"},
+	locks:             {"stripe-locks", "string", defaultLocks, "", stripes.Lustre, "Lustre's locking `MODE`: default, group (one lock that all ranks share) or ignore (needs direct I/O and MLIOR_ALLOW_IGNORE_LOCKS=1: it can crash the host)"},
+	lustreCount:       {"posix.lustre.stripecount", "int", "0", "-c", stripes.Lustre, "stripe new files over `N` OSTs, or -1 for all"},
+	lustreSize:        {"posix.lustre.stripesize", "size", "0", "-S", stripes.Lustre, "stripe `SIZE` of new files, a multiple of 64K"},
+	lustreStart:       {"posix.lustre.startost", "int", "-1", "-i", stripes.Lustre, "`OST` of the first stripe; -1 lets the server choose"},
+	lustrePool:        {"posix.lustre.pool", "string", "", "-p", stripes.Lustre, "take the OSTs from this `POOL`"},
+	lustreIgnoreLocks: {"posix.lustre.ignorelocks", "bool", "false", "", stripes.Lustre, "take no Lustre extent locks; needs direct I/O and MLIOR_ALLOW_IGNORE_LOCKS=1: it can crash the host"},
+	beegfsTargets:     {"posix.beegfs.NumTargets", "int", "-1", "-c", stripes.BeeGFS, "stripe new files over `N` BeeGFS targets; -1 for the directory's default"},
+	beegfsChunk:       {"posix.beegfs.ChunkSize", "size", "-1", "-S", stripes.BeeGFS, "BeeGFS chunk `SIZE`, a power of two from 64K; -1 for the directory's default"},
 	gpfsHintAccess:    {"posix.gpfs.hintaccess", "bool", "false", "", "", gpfsUsage},
 	gpfsReleaseToken:  {"posix.gpfs.releasetoken", "int", "0", "", "", gpfsUsage},
 	gpfsWriteSharing:  {"posix.gpfs.finegrainwritesharing", "bool", "false", "", "", gpfsUsage},
@@ -116,7 +116,7 @@ func (v *value) Set(text string) error {
 	if err != nil {
 		return err
 	}
-	if text == v.fallback || (text == "0" && v.needs == striping.BeeGFS) {
+	if text == v.fallback || (text == "0" && v.needs == stripes.BeeGFS) {
 		text = ""
 	}
 	*v.text = text
@@ -178,7 +178,7 @@ func (r *Request) String() string {
 }
 
 // layout returns nil if no layout is asked for.
-func (r *Request) layout() (*striping.Layout, error) {
+func (r *Request) layout() (*stripes.Layout, error) {
 	text := r.values[stripe]
 	for id, o := range options {
 		if o.letter != "" && r.values[id] != "" {
@@ -188,14 +188,14 @@ func (r *Request) layout() (*striping.Layout, error) {
 	if text == "" {
 		return nil, nil
 	}
-	layout, err := striping.Parse(text)
+	layout, err := stripes.Parse(text)
 	switch {
 	case err != nil:
 	case strings.Contains(r.values[lustrePool], " "):
 		err = errors.New("a pool's name has no blanks")
 	case layout.Progressive && text != r.values[stripe]:
 		err = errors.New("a progressive layout has a count and size for each component: write them all in --stripe")
-	case layout.Components[len(layout.Components)-1].End != striping.EOF:
+	case layout.Components[len(layout.Components)-1].End != stripes.EOF:
 		err = errors.New("writes past the last component would fail: end with a component -E -1")
 	}
 	if err != nil {

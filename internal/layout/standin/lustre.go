@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// These repeat package striping's numbers on purpose: a slip there must not be mirrored here.
+// These repeat package stripes' numbers on purpose: a slip there must not be mirrored here.
 const (
 	lustreMagic = 0x0BD00BD0
 	delayCreate = 0x2100

@@ -8,30 +8,30 @@ import (
 	"os"
 	"strings"
 
+	"github.com/mlior/mlior/internal/layout/stripes"
 	"github.com/mlior/mlior/internal/page"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/striping"
 )
 
 // Reading is a layout as it was read back. Its JSON form is a stored format.
 type Reading struct {
-	Format     string        `json:"format"`
-	Version    int           `json:"version"`
-	Path       string        `json:"path"`
-	FileSystem striping.Kind `json:"file_system"`
-	Directory  bool          `json:"directory"`
-	Options    string        `json:"options"` // of lfs setstripe; empty if there is no layout
-	striping.Layout
+	Format     string       `json:"format"`
+	Version    int          `json:"version"`
+	Path       string       `json:"path"`
+	FileSystem stripes.Kind `json:"file_system"`
+	Directory  bool         `json:"directory"`
+	Options    string       `json:"options"` // of lfs setstripe; empty if there is no layout
+	stripes.Layout
 }
 
 // Read reads the layout of path. Having none is no error.
-func Read(system *striping.FileSystem, path string) (*Reading, error) {
+func Read(system *stripes.FileSystem, path string) (*Reading, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
 	layout, err := system.Get(path)
-	if err != nil && !errors.Is(err, striping.ErrNoLayout) {
+	if err != nil && !errors.Is(err, stripes.ErrNoLayout) {
 		return nil, err
 	}
 	options := layout.Shape().String()
@@ -39,7 +39,7 @@ func Read(system *striping.FileSystem, path string) (*Reading, error) {
 		options = layout.String()
 	}
 	// Lists are empty in JSON, never null.
-	layout.Components = append([]striping.Component{}, layout.Components...)
+	layout.Components = append([]stripes.Component{}, layout.Components...)
 	for i := range layout.Components {
 		layout.Components[i].Targets = append([]int{}, layout.Components[i].Targets...)
 	}
@@ -61,13 +61,13 @@ func (r *Reading) Page() *page.Page {
 	}}
 	for _, c := range r.Components {
 		end, size := "end", "default"
-		if c.End != striping.EOF {
+		if c.End != stripes.EOF {
 			end = units.Bytes(c.End)
 		}
 		if c.StripeBytes != 0 {
 			size = units.Bytes(c.StripeBytes)
 		}
-		table.Rows = append(table.Rows, page.Row(units.Bytes(c.Start), end, stripes(c), size, cmp.Or(c.Pool, "-"), targets(c)))
+		table.Rows = append(table.Rows, page.Row(units.Bytes(c.Start), end, stripeCount(c), size, cmp.Or(c.Pool, "-"), targets(c)))
 	}
 	blocks := []page.Block{facts}
 	if len(table.Rows) > 0 {
@@ -76,7 +76,7 @@ func (r *Reading) Page() *page.Page {
 	return &page.Page{Title: r.Path, Sections: []page.Section{{Blocks: blocks}}}
 }
 
-func stripes(c striping.Component) string {
+func stripeCount(c stripes.Component) string {
 	switch {
 	case c.OnMDT:
 		return "-"
@@ -90,7 +90,7 @@ func stripes(c striping.Component) string {
 	return fmt.Sprint(c.Count)
 }
 
-func targets(c striping.Component) string {
+func targets(c stripes.Component) string {
 	switch {
 	case c.OnMDT:
 		return "the MDT"

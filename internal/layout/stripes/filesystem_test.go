@@ -1,4 +1,4 @@
-package striping_test
+package stripes_test
 
 import (
 	"errors"
@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mlior/mlior/internal/layout/standin"
-	"github.com/mlior/mlior/striping"
+	"github.com/mlior/mlior/internal/layout/stripes"
 )
 
 func TestProbe(t *testing.T) {
@@ -18,20 +18,20 @@ func TestProbe(t *testing.T) {
 	path := filepath.Join(mount.Dir, "file")
 	must(path, os.WriteFile(path, nil, 0o644))(t)
 	mount.Set(t, "/sys/fs/lustre/lov/"+standin.Device+"/activeobd", "3")
-	want := &striping.FileSystem{
-		Kind: striping.Lustre, Name: "lustre", ClientVersion: "2.17.57", Targets: 3,
+	want := &stripes.FileSystem{
+		Kind: stripes.Lustre, Name: "lustre", ClientVersion: "2.17.57", Targets: 3,
 		Pools:    map[string][]int{"flash": {2, 3}, "capacity_pool15": {0, 1, 2}},
-		HybridIO: &striping.HybridIO{Enabled: true, ReadThresholdBytes: 8 << 20, WriteThresholdBytes: 2 << 20},
+		HybridIO: &stripes.HybridIO{Enabled: true, ReadThresholdBytes: 8 << 20, WriteThresholdBytes: 2 << 20},
 	}
-	if diff := cmp.Diff(want, must(striping.Probe(path))(t)); diff != "" {
+	if diff := cmp.Diff(want, must(stripes.Probe(path))(t)); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestProbeNamesOtherFileSystems(t *testing.T) {
-	_, err := striping.Probe("/proc")
+	_, err := stripes.Probe("/proc")
 	refused(t, err, "/proc is on proc,")
-	if !errors.Is(err, striping.ErrNoStriping) {
+	if !errors.Is(err, stripes.ErrNoStriping) {
 		t.Errorf("%v is not ErrNoStriping", err)
 	}
 }
@@ -39,9 +39,9 @@ func TestProbeNamesOtherFileSystems(t *testing.T) {
 func TestOldClientIsSentATotalForOverstriping(t *testing.T) {
 	mount := standin.Replay(t)
 	mount.Set(t, "/sys/fs/lustre/version", "2.15.6")
-	system := must(striping.Probe(mount.Dir))(t)
+	system := must(stripes.Probe(mount.Dir))(t)
 	for asked, want := range map[string]string{"-C -2": "-C 8", "-C -1": "-C 4", "-C -3 -p flash": "-C 6 -p flash", "-c -1": "-c -1"} {
-		if got := must(system.Resolve(must(striping.Parse(asked))(t)))(t); got.String() != want {
+		if got := must(system.Resolve(must(stripes.Parse(asked))(t)))(t); got.String() != want {
 			t.Errorf("%s became %s, want %s", asked, got, want)
 		}
 	}
@@ -50,7 +50,7 @@ func TestOldClientIsSentATotalForOverstriping(t *testing.T) {
 func TestPoolsThatCannotBeHonoured(t *testing.T) {
 	mount := standin.Replay(t)
 	resolve := func(options string) error {
-		_, err := must(striping.Probe(mount.Dir))(t).Resolve(must(striping.Parse(options))(t))
+		_, err := must(stripes.Probe(mount.Dir))(t).Resolve(must(stripes.Parse(options))(t))
 		return err
 	}
 	refused(t, resolve("-p flsh"), "did you mean flash?")
@@ -63,17 +63,17 @@ func TestPoolsThatCannotBeHonoured(t *testing.T) {
 
 func TestClearDefault(t *testing.T) {
 	dir := standin.Lustre(t).Dir
-	system := must(striping.Probe(dir))(t)
-	layout := must(striping.Parse("-c -1 -S 2M"))(t)
+	system := must(stripes.Probe(dir))(t)
+	layout := must(stripes.Parse("-c -1 -S 2M"))(t)
 	must(dir, errors.Join(system.SetDefault(dir, layout), system.ClearDefault(dir)))(t)
 	// A real file system may answer with the default of its root.
-	if got, err := system.Get(dir); !errors.Is(err, striping.ErrNoLayout) && (err != nil || got.String() == layout.String()) {
+	if got, err := system.Get(dir); !errors.Is(err, stripes.ErrNoLayout) && (err != nil || got.String() == layout.String()) {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
 
 func TestDifferences(t *testing.T) {
-	system := &striping.FileSystem{Kind: striping.Lustre, Targets: 4, Pools: map[string][]int{"flash": {2, 3}}}
+	system := &stripes.FileSystem{Kind: stripes.Lustre, Targets: 4, Pools: map[string][]int{"flash": {2, 3}}}
 	for _, test := range []struct{ asked, got, want string }{
 		{"-c -1", "-o 0,1,2", "the stripe count is 3, not 4"},
 		{"-c -1 -p flash", "-p flash -o 3,2", ""},
@@ -88,7 +88,7 @@ func TestDifferences(t *testing.T) {
 		{"-E 1M -L mdt -E -1", "-E 1M -S 1M -E -1", "the data is on OSTs, not the MDT in component -E 1M"},
 		{"-E 1M -E -1 -c -1 -i 1", "-E 1M -o 2 -E -1 -c -1", ""},
 	} {
-		got := system.Differences(must(striping.Parse(test.asked))(t), must(striping.Parse(test.got))(t))
+		got := system.Differences(must(stripes.Parse(test.asked))(t), must(stripes.Parse(test.got))(t))
 		if want := slices.DeleteFunc([]string{test.want}, func(s string) bool { return s == "" }); !slices.Equal(got, want) {
 			t.Errorf("asked %s, got %s: %q, want %q", test.asked, test.got, got, want)
 		}
@@ -97,9 +97,9 @@ func TestDifferences(t *testing.T) {
 
 func TestBeeGFS(t *testing.T) {
 	mount := standin.BeeGFS(t)
-	system := must(striping.Probe(mount.Dir))(t)
-	create := func(options string) (asked, got striping.Layout) {
-		asked, path := must(striping.Parse(options))(t), filepath.Join(mount.Dir, options)
+	system := must(stripes.Probe(mount.Dir))(t)
+	create := func(options string) (asked, got stripes.Layout) {
+		asked, path := must(stripes.Parse(options))(t), filepath.Join(mount.Dir, options)
 		must(path, system.Create(path, asked))(t)
 		return asked, must(system.Get(path))(t)
 	}
@@ -119,7 +119,7 @@ func TestBeeGFS(t *testing.T) {
 		"-S 192K": "power of two, as BeeGFS requires: try 128K", "-p flash": "takes only", "-i 0": "takes only",
 		"-o 1": "takes only", "-C 8": "takes only", "-E -1 -c 1": "takes only",
 	} {
-		refused(t, system.Create(filepath.Join(mount.Dir, "refused"), must(striping.Parse(options))(t)), words)
+		refused(t, system.Create(filepath.Join(mount.Dir, "refused"), must(stripes.Parse(options))(t)), words)
 	}
 	refused(t, system.SetDefault(mount.Dir, asked), "BeeGFS directory")
 	_, err := system.Get(mount.Dir)

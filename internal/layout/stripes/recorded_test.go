@@ -1,4 +1,4 @@
-package striping_test
+package stripes_test
 
 import (
 	"bytes"
@@ -16,18 +16,18 @@ import (
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/layout/standin"
-	"github.com/mlior/mlior/striping"
+	"github.com/mlior/mlior/internal/layout/stripes"
 )
 
 // expected turns the recording's own decoding into a Layout.
-func expected(d standin.Decoded) striping.Layout {
-	layout := striping.Layout{Progressive: d.Components != nil}
+func expected(d standin.Decoded) stripes.Layout {
+	layout := stripes.Layout{Progressive: d.Components != nil}
 	if !layout.Progressive {
-		d.End = striping.EOF
+		d.End = stripes.EOF
 		d.Components = []standin.Decoded{d}
 	}
 	for _, c := range d.Components {
-		component := striping.Component{
+		component := stripes.Component{
 			Start: c.Start, End: c.End, Count: c.Count, StripeBytes: c.StripeBytes, Pool: c.Pool, Targets: c.OSTs,
 			Overstriped: c.Pattern == "0x201", OnMDT: c.Pattern == "0x100",
 		}
@@ -39,7 +39,7 @@ func expected(d standin.Decoded) striping.Layout {
 	return layout
 }
 
-func same(t *testing.T, want, got striping.Layout) {
+func same(t *testing.T, want, got stripes.Layout) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("layout (-want +got):\n%s", diff)
@@ -76,9 +76,9 @@ func TestRecordedBytes(t *testing.T) {
 		t.Fatalf("%d layouts and %d edge cases", len(recording.Layouts), len(recording.EdgeCases))
 	}
 	for _, capture := range recording.Layouts {
-		layout := must(striping.Parse(capture.Options))(t)
+		layout := must(stripes.Parse(capture.Options))(t)
 		same(t, expected(*capture.Request), layout)
-		same(t, layout, must(striping.Decode(capture.Bytes))(t))
+		same(t, layout, must(stripes.Decode(capture.Bytes))(t))
 		if got := must(layout.Encode())(t); !bytes.Equal(got, capture.Bytes) {
 			t.Errorf("%s:\n got %x\nwant %x", capture.Name, got, []byte(capture.Bytes))
 		}
@@ -86,7 +86,7 @@ func TestRecordedBytes(t *testing.T) {
 	for _, capture := range slices.Concat(recording.Layouts, recording.EdgeCases) {
 		for _, reading := range []*standin.Reading{capture.ReadBack, capture.AfterWrite, capture.NewFileInside} {
 			if reading != nil {
-				same(t, expected(reading.Decoded), must(striping.Decode(reading.Bytes))(t))
+				same(t, expected(reading.Decoded), must(stripes.Decode(reading.Bytes))(t))
 			}
 		}
 	}
@@ -94,7 +94,7 @@ func TestRecordedBytes(t *testing.T) {
 
 // localised replaces recorded pools that a mount lacks by one that it has. It reports
 // whether the mount then has all that the layout names.
-func localised(system *striping.FileSystem, layout striping.Layout) (striping.Layout, bool) {
+func localised(system *stripes.FileSystem, layout stripes.Layout) (stripes.Layout, bool) {
 	possible := true
 	for i := range layout.Components {
 		c := &layout.Components[i]
@@ -118,7 +118,7 @@ func localised(system *striping.FileSystem, layout striping.Layout) (striping.La
 }
 
 // checkFile holds a new file to what any Lustre must do, and returns its layout.
-func checkFile(t *testing.T, system *striping.FileSystem, path string, asked striping.Layout) striping.Layout {
+func checkFile(t *testing.T, system *stripes.FileSystem, path string, asked stripes.Layout) stripes.Layout {
 	t.Helper()
 	got := must(system.Get(path))(t)
 	if len(got.Components) != len(asked.Components) {
@@ -139,8 +139,8 @@ func TestRecordedLayouts(t *testing.T) {
 	for _, capture := range standin.Recorded().Layouts {
 		t.Run(capture.Name, func(t *testing.T) {
 			mount := standin.Lustre(t)
-			system := must(striping.Probe(mount.Dir))(t)
-			asked, possible := localised(system, must(striping.Parse(capture.Options))(t))
+			system := must(stripes.Probe(mount.Dir))(t)
+			asked, possible := localised(system, must(stripes.Parse(capture.Options))(t))
 			path, reading := filepath.Join(mount.Dir, "file"), capture.ReadBack
 			var err error
 			if capture.Target == "directory" {
@@ -210,7 +210,7 @@ var edgeDifferences = map[string][]string{
 func TestRecordedEdgeCases(t *testing.T) {
 	for _, capture := range standin.Recorded().EdgeCases {
 		t.Run(capture.Name, func(t *testing.T) {
-			request, err := striping.Decode(capture.Bytes)
+			request, err := stripes.Decode(capture.Bytes)
 			if capture.Name == "bad-magic" || capture.Name == "pattern-raid1" {
 				if err == nil || !strings.Contains(err.Error(), "unknown") {
 					t.Errorf("a request that no Layout can make was read as %s, %v", request, err)
@@ -219,7 +219,7 @@ func TestRecordedEdgeCases(t *testing.T) {
 			}
 			same(t, expected(*capture.Request), must(request, err)(t))
 			mount := standin.Lustre(t)
-			system := must(striping.Probe(mount.Dir))(t)
+			system := must(stripes.Probe(mount.Dir))(t)
 			asked, possible := localised(system, request)
 			words, isRefused := edgeRefusals[capture.Name]
 			if !isRefused && capture.Results.File != "ok" {
@@ -245,7 +245,7 @@ func TestRecordedEdgeCases(t *testing.T) {
 	}
 }
 
-func checkEdgeOutcome(t *testing.T, capture standin.Capture, got striping.Layout, differences []string) {
+func checkEdgeOutcome(t *testing.T, capture standin.Capture, got stripes.Layout, differences []string) {
 	want := expected(capture.ReadBack.Decoded)
 	switch capture.Name {
 	case "pool-with-fsname": // sent as it stands, the name would put stripes on any OST
@@ -265,7 +265,7 @@ func TestCreateLeavesExistingFileAlone(t *testing.T) {
 			dir := mount(t).Dir
 			path := filepath.Join(dir, "thesis.tex")
 			must(path, os.WriteFile(path, []byte("precious"), 0o644))(t)
-			err := must(striping.Probe(dir))(t).Create(path, must(striping.Parse("-c 2 -S 1M"))(t))
+			err := must(stripes.Probe(dir))(t).Create(path, must(stripes.Parse("-c 2 -S 1M"))(t))
 			if text := must(os.ReadFile(path))(t); !errors.Is(err, fs.ErrExist) || string(text) != "precious" {
 				t.Errorf("error %v, and the file holds %q", err, text)
 			}

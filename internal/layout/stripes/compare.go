@@ -1,4 +1,4 @@
-package striping
+package stripes
 
 import (
 	"fmt"
@@ -36,7 +36,7 @@ func (f *FileSystem) componentDifferences(asked, got Component) []string {
 		place := map[bool]string{true: "the MDT", false: "OSTs"}
 		differ("the data is on %s, not %s", place[got.OnMDT], place[asked.OnMDT])
 	}
-	if want, have := f.stripes(asked.Count, got.Pool), f.stripes(got.Count, got.Pool); want != 0 && want != have {
+	if want, have := f.totalStripes(asked.Count, got.Pool), f.totalStripes(got.Count, got.Pool); want != 0 && want != have {
 		differ("the stripe count is %s, not %s", fmt.Sprint(got.Count), fmt.Sprint(want))
 	}
 	if asked.StripeBytes != 0 && asked.StripeBytes != got.StripeBytes {
@@ -60,8 +60,8 @@ func (f *FileSystem) componentDifferences(asked, got Component) []string {
 	return differences
 }
 
-// stripes turns a count for each target into a total, which is 0 if that is unknown.
-func (f *FileSystem) stripes(count int, pool string) int {
+// totalStripes turns a count for each target into a total, which is 0 if that is unknown.
+func (f *FileSystem) totalStripes(count int, pool string) int {
 	if count >= 0 {
 		return count
 	}

@@ -1,4 +1,4 @@
-package striping_test
+package stripes_test
 
 import (
 	"encoding/binary"
@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/mlior/mlior/internal/layout/standin"
-	"github.com/mlior/mlior/striping"
+	"github.com/mlior/mlior/internal/layout/stripes"
 )
 
 var spellings = map[string]string{
@@ -31,7 +31,7 @@ var spellings = map[string]string{
 
 func TestParse(t *testing.T) {
 	for options, want := range spellings {
-		if got := must(striping.Parse(options))(t).String(); got != want {
+		if got := must(stripes.Parse(options))(t).String(); got != want {
 			t.Errorf("%q became %q, want %q", options, got, want)
 		}
 	}
@@ -71,7 +71,7 @@ var mistakes = map[string]string{
 
 func TestParseRefuses(t *testing.T) {
 	for options, words := range mistakes {
-		_, err := striping.Parse(options)
+		_, err := stripes.Parse(options)
 		refused(t, err, words)
 	}
 }
@@ -79,7 +79,7 @@ func TestParseRefuses(t *testing.T) {
 // No capture holds these, so they are recorded bytes with the fields of Lustre's headers changed.
 func TestDecodeLayoutsThatCannotBeSet(t *testing.T) {
 	const first, second = 32, 80 // the entries
-	recorded := must(must(striping.Parse("-E 1M -c 1 -S 1M -E -1 -c 2 -S 64K"))(t).Encode())(t)
+	recorded := must(must(stripes.Parse("-E 1M -c 1 -S 1M -E -1 -c 2 -S 64K"))(t).Encode())(t)
 	order := binary.NativeEndian
 	for want, change := range map[string]func([]byte){
 		"foreign":                       func(data []byte) { order.PutUint32(data, 0x0BD70BD0) },
@@ -93,7 +93,7 @@ func TestDecodeLayoutsThatCannotBeSet(t *testing.T) {
 	} {
 		data := slices.Clone(recorded)
 		change(data)
-		layout := must(striping.Decode(data))(t)
+		layout := must(stripes.Decode(data))(t)
 		if layout.String() != want || (layout.Mirrored && layout.Components[1].Mirror != 2) {
 			t.Errorf("got %s, want %s", layout, want)
 		}
@@ -109,7 +109,7 @@ func FuzzParse(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, options string) {
-		layout, err := striping.Parse(options)
+		layout, err := stripes.Parse(options)
 		if err != nil {
 			refused(t, err, "")
 			return
@@ -119,10 +119,10 @@ func FuzzParse(f *testing.F) {
 			refused(t, err, "list fewer OSTs")
 			return
 		}
-		if again := must(must(striping.Parse(layout.String()))(t).Encode())(t); !slices.Equal(again, request) {
+		if again := must(must(stripes.Parse(layout.String()))(t).Encode())(t); !slices.Equal(again, request) {
 			t.Errorf("%q prints as %q, which is another request", options, layout)
 		}
-		if decoded := must(striping.Decode(request))(t); !slices.Equal(must(decoded.Encode())(t), request) {
+		if decoded := must(stripes.Decode(request))(t); !slices.Equal(must(decoded.Encode())(t), request) {
 			t.Errorf("%q decodes as %q", options, decoded)
 		}
 	})
@@ -135,19 +135,19 @@ func FuzzDecode(f *testing.F) {
 			f.Add([]byte(capture.ReadBack.Bytes))
 		}
 	}
-	system := &striping.FileSystem{Kind: striping.Lustre, Targets: 4}
-	asked, _ := striping.Parse("-c 2 -S 1M -p flash -i 2")
+	system := &stripes.FileSystem{Kind: stripes.Lustre, Targets: 4}
+	asked, _ := stripes.Parse("-c 2 -S 1M -p flash -i 2")
 	f.Fuzz(func(t *testing.T, data []byte) {
-		layout, err := striping.Decode(data)
+		layout, err := stripes.Decode(data)
 		if err != nil {
 			return
 		}
-		stripes := 0
+		count := 0
 		for _, component := range layout.Components {
-			stripes += len(component.Targets)
+			count += len(component.Targets)
 		}
-		if stripes*24 > len(data) || strings.TrimSpace(layout.String()) == "" {
-			t.Errorf("%d bytes gave %d stripes: %q", len(data), stripes, layout)
+		if count*24 > len(data) || strings.TrimSpace(layout.String()) == "" {
+			t.Errorf("%d bytes gave %d stripes: %q", len(data), count, layout)
 		}
 		system.Differences(asked, layout)
 	})

@@ -1,4 +1,4 @@
-package striping
+package stripes
 
 import (
 	"errors"
