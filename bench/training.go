@@ -45,7 +45,7 @@ func (b *bench) trainingCases() []benchCase {
 
 func (b *bench) trainTurn(args string) turn {
 	return func() (figures, error) {
-		phases, _, err := b.measure(0, fmt.Sprintf("train --dir data --evict never --batch %d --readers %d --epochs %d %s", batchSamples, readers, repetitions, args))
+		phases, _, err := b.measure(0, fmt.Sprintf("train --dir data --evict-when never --batch %d --readers %d --epochs %d %s", batchSamples, readers, repetitions, args))
 		best := figures{}
 		for _, phase := range phases {
 			best.keep("samples", phase.Epoch.SamplesPerSecond)
@@ -60,7 +60,7 @@ func (b *bench) trainTurn(args string) turn {
 func (b *bench) trainingMemory() (rows []row, _ error) {
 	for _, millions := range []int64{1, 10} {
 		_, _, makeErr := b.measure(0, fmt.Sprintf("dataset --dir data --force --format indexed --sample-size 64 --samples %d", b.scaled(millions*1e6)))
-		_, done, err := b.measure(0, "train --dir data --evict never --batch 1024 --epochs 1")
+		_, done, err := b.measure(0, "train --dir data --evict-when never --batch 1024 --epochs 1")
 		if err := errors.Join(makeErr, err); err != nil {
 			return nil, err
 		}

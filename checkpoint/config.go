@@ -75,7 +75,7 @@ func (c *Config) addStateFlags() {
 	f := c.flags
 	f.Var(&c.size, "size", "bytes in the whole checkpoint, such as 172G")
 	f.IntVar(&c.shards, "shards", 0, "ranks of the training job that write, all at once (default: one for each rank of this run, or the model's)")
-	f.StringVar(&c.model, "model", "", "a built-in `NAME`, a Hugging Face config.json or a DLIO YAML file")
+	f.StringVar(&c.model, "model", "", "a built-in `model`, a Hugging Face config.json or a DLIO YAML file")
 	f.IntVar(&c.tp, "tp", 0, "tensor-parallel degree (default: the model's, or 1)")
 	f.IntVar(&c.pp, "pp", 0, "pipeline-parallel degree (default: the model's, or 1)")
 	f.IntVar(&c.dp, "dp", 0, "data-parallel degree (default: the model's, or as many as the ranks allow)")
@@ -84,7 +84,7 @@ func (c *Config) addStateFlags() {
 	f.Var(&c.optimizer, "optimizer-dtype", "type of the master weights and Adam's two moments (default: the model's, or fp32)")
 	f.BoolVar(&c.weightsOnly, "weights-only", false, "leave out the optimizer state")
 	f.IntVar(&c.subset, "subset", 0, "run only the first `N` ranks of the job")
-	f.Float64Var(&c.scale, "scale", 1, "shrink every shard to this `share` of its size, such as 0.01")
+	f.Float64Var(&c.scale, "scale", 1, "multiply every shard's size by this `factor`, such as 0.01")
 	f.Var(&c.layout, "layout", "files, dlio, megatron, deepspeed, dcp, safetensors or shared (default: files; dlio for MLPerf and DLIO models)")
 	c.fileLimit = 5e9
 	f.Var(&c.fileLimit, "max-shard-size", "the most in one safetensors file of a model, unless --shards is given")
@@ -94,7 +94,7 @@ func (c *Config) addCycleFlags() {
 	f := c.flags
 	f.IntVar(&c.count, "count", 1, "how many checkpoints to save")
 	f.Var(&c.interval, "interval", "training time between saves, such as 5s")
-	f.IntVar(&c.keepLast, "keep-last", 1, "hold the last `K` checkpoints; an older one goes once a new one is committed")
+	f.IntVar(&c.keepLast, "keep-last", 1, "keep the last `N` checkpoints; an older one goes once a new one is committed")
 	f.IntVar(&c.loads, "loads", 0, "how many loads follow the saves; 0 for none (default: as many as --count)")
 	f.IntVar(&c.loadShards, "load-shards", 0, "restore onto this many ranks of a job, reading what a resharding load would (default: as saved)")
 	f.BoolVar(&c.saveOnly, "save-only", false, "save, and leave the checkpoints for a later --load-only")
@@ -105,13 +105,13 @@ func (c *Config) addCycleFlags() {
 
 func (c *Config) addStorageFlags() {
 	f := c.flags
-	f.StringVar(&c.dir, "dir", ".", "a `folder` on the storage under test; the run makes its own inside it")
-	f.BoolVar(&c.keep, "keep", false, "leave the checkpoints on disk")
+	f.StringVar(&c.dir, "dir", ".", "`folder` on the storage under test; the run makes its own inside it")
+	f.BoolVar(&c.keep, "keep", false, "keep the checkpoints on disk")
 	f.BoolVar(&c.force, "force", false, "run even if the file system reports too little free space")
-	f.IntVar(&c.threads, "threads", 1, "writers and readers for each shard")
-	f.Var(&c.transfer, "transfer-size", "the largest single call (default: 16M for a framework's tensors, else 1M; less if buffers would pass 256 MiB)")
-	f.BoolVar(&c.backend.Direct, "direct", false, "bypass the page cache with O_DIRECT")
-	f.StringVar(&c.api, "api", "POSIX", "back end: POSIX, MPIIO, HDF5, MMAP, AIO, URING, CUFILE (not yet run on a GPU) or DUMMY")
+	f.IntVar(&c.threads, "threads", 1, "threads that write and read each shard")
+	f.Var(&c.transfer, "transfer-size", "bytes in each call, at most (default: 16M for a framework's tensors, else 1M; less if buffers would pass 256 MiB)")
+	f.BoolVar(&c.backend.Direct, "direct", false, "direct I/O, past the page cache")
+	f.StringVar(&c.api, "api", "POSIX", "`name` of the back end: POSIX, MPIIO, HDF5, MMAP, AIO, URING, CUFILE (not yet run on a GPU) or DUMMY")
 	f.BoolVar(&c.collective, "collective", false, "collective transfers (default: on for --layout shared with MPIIO or HDF5)")
 	c.stripe.AddFlags(f)
 	c.backend.AddFlags(f)

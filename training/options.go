@@ -48,10 +48,10 @@ type options struct {
 func (o *options) addFlags(name string) *pflag.FlagSet {
 	f := pflag.NewFlagSet(name, pflag.ContinueOnError)
 	o.flags, f.SortFlags = f, false // sorting would write to the set while ranks read it
-	f.StringVar(&o.workload, "workload", "", strings.Join(workload.Names(), ", ")+", or a DLIO YAML file; other flags override its values")
-	f.StringVar(&o.dir, "dir", "", "the data set's `folder`")
-	f.StringVar(&o.format, "format", "", strings.Join(format.Names(), ", ")+"; the workload's own by default")
-	f.Float64Var(&o.scale, "scale", 1, "share of the full data set; it takes files first, and shrinks samples last")
+	f.StringVar(&o.workload, "workload", "", "the `workload`: "+strings.Join(workload.Names(), ", ")+", or a DLIO YAML file; other flags override its values")
+	f.StringVar(&o.dir, "dir", "", "the data set's `folder` on the storage under test")
+	f.StringVar(&o.format, "format", "", "the data set's `format`: "+strings.Join(format.Names(), ", ")+" (default: the workload's)")
+	f.Float64Var(&o.scale, "scale", 1, "multiply the data set's size by this `factor`; it takes files first, and shrinks samples last")
 	f.Int64Var(&o.files, "files", 0, "number of files, each of --samples-per-file samples")
 	f.Int64Var(&o.samplesPerFile, "samples-per-file", 0, "samples in each file")
 	f.Int64Var(&o.samples, "samples", 0, "number of samples, in as many files as suit the format; instead of --files")

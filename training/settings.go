@@ -150,20 +150,20 @@ func (t *Train) setAccess(job *trainer.Job) (err error) {
 	if job.API, err = oneOf("api", job.API, []string{"POSIX", "MMAP"}); err != nil {
 		return err
 	}
-	evict, err := oneOf("evict", t.evict, []string{string(trainer.EvictFirst), string(trainer.EvictEvery), string(trainer.EvictNever)})
+	evict, err := oneOf("evict-when", t.evict, []string{string(trainer.EvictFirst), string(trainer.EvictEvery), string(trainer.EvictNever)})
 	job.Evict = trainer.Eviction(evict)
 	job.Describe = func() ([]result.Option, string) { return flagline.Describe(t.flags) }
 	if t.findMax {
-		if !t.given("evict") {
+		if !t.given("evict-when") {
 			job.Evict = trainer.EvictEvery // a cache would pass any number
 		}
 		job.Describe = func() ([]result.Option, string) {
-			return flagline.Describe(t.flags, result.Option{Name: "find-max"}, result.Option{Name: "evict", Value: string(job.Evict)})
+			return flagline.Describe(t.flags, result.Option{Name: "find-max"}, result.Option{Name: "evict-when", Value: string(job.Evict)})
 		}
 	}
 	switch direct := job.Backend.Direct; {
 	case direct && job.Set.Format.OneWriter():
-		return exit.Usagef("--direct: format %s is always read through the page cache; use --evict every", job.Set.Format)
+		return exit.Usagef("--direct: format %s is always read through the page cache; use --evict-when every", job.Set.Format)
 	case direct && job.TransferBytes%pages.Alignment != 0:
 		return exit.Usagef("--transfer-size %d: with --direct, use a multiple of 4K", job.TransferBytes)
 	case job.Set.Format == format.LMDB && t.given("api") && job.API != "MMAP":

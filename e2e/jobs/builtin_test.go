@@ -62,7 +62,7 @@ func TestEveryBuiltinJobRuns(t *testing.T) {
 
 func TestFormatsGiveTableAndChartFromOneCommand(t *testing.T) {
 	b := newBench(t)
-	out := b.run(0, b.args("formats", append(sets("samples=64 sample-size=4K format=[files,tar]"), "--report", "formats.html")...)...)
+	out := b.run(0, b.args("formats", append(sets("samples=64 sample-size=4K format=[files,tar]"), "--html", "formats.html")...)...)
 	_, table, _ := strings.Cut(out.Stdout, "read (train)")
 	for _, row := range strings.Split(table, "\n")[2:4] {
 		b.contains(row, "samples/s ±", "% 3")

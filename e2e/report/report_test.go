@@ -105,7 +105,7 @@ func TestOutFolderHasEveryChartAndCanBeMadeAgain(t *testing.T) {
 	measure(t, dir, "1.json", "--np", "1")
 	measure(t, dir, "2.json", "--np", "2")
 	for format, magic := range map[string]string{"svg": "<svg", "png": "\x89PNG", "pdf": "%PDF"} {
-		testenv.Mlior(t, dir, 0, "report", "1.json", "2.json", "--out", "new/folder", "--format", format)
+		testenv.Mlior(t, dir, 0, "report", "1.json", "2.json", "--out", "new/folder", "--chart-format", format)
 		for _, chart := range []string{"concurrency", "write-read-ratio", "latency", "time-split", "access-sizes", "per-rank"} {
 			if name := chart + "." + format; !bytes.HasPrefix(read(t, dir, "new/folder", name), []byte(magic)) {
 				t.Errorf("%s is not of its format", name)
@@ -183,8 +183,8 @@ func TestBadInputTouchesNothing(t *testing.T) {
 		"report r.json --out binary":                    "it is a file; name a folder",
 		"report r.json --html x --csv ./x":              "both write to",
 		"report r.json --csv x.csv --html no/such.html": "cannot write no/such.html",
-		"report r.json --out o --format gif":            "svg, png or pdf",
-		"report r.json --format png":                    "add --out FOLDER",
+		"report r.json --out o --chart-format gif":            "svg, png or pdf",
+		"report r.json --chart-format png":                    "add --out FOLDER",
 		"compare r.json":                                "two or more",
 		"compare r.json cut.json --out o":               "truncated",
 		"compare r.json r.json --label A":               "one --label for each",

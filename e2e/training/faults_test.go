@@ -173,7 +173,7 @@ func TestBadInputIsRefusedBeforeAnythingIsTouched(t *testing.T) {
 		"train --dir d --generate --threshold 0.9":                   "percentage",
 		"train --dir d --generate --find-max":                        "--compute-time",
 		"train --dir d --generate --direct --api mmap":               "MMAP",
-		"train --dir d --generate --direct --format lmdb":            "--evict every",
+		"train --dir d --generate --direct --format lmdb":            "--evict-when every",
 		"train --dir d --generate --direct --transfer-size 1000":     "multiple of 4K",
 		"train --dir d --generate --workload cosmoflow --checkpoint": "--checkpoint-size",
 	} {

@@ -153,7 +153,7 @@ func TestSquashFSFallsBackToFUSEAndLeavesNoMount(t *testing.T) {
 	for _, name := range []string{"squashfuse", "mksquashfs", "fusermount3"} { // and no mount
 		p.must(os.Symlink(testenv.Program(t, name), filepath.Join(tools, name)))
 	}
-	run := p.with("PATH="+tools, "TMPDIR="+temporary).last("train --generate --dir d --format squashfs --samples 10 --sample-size 5K --evict every")
+	run := p.with("PATH="+tools, "TMPDIR="+temporary).last("train --generate --dir d --format squashfs --samples 10 --sample-size 5K --evict-when every")
 	if !strings.Contains(strings.Join(run.Notes, " "), "squashfuse") || run.Phases[1].Bytes != 10*5*1024 {
 		t.Errorf("read %d bytes; notes %q", run.Phases[1].Bytes, run.Notes)
 	}

@@ -133,7 +133,7 @@ func TestColdAndWarmEpochsAreApart(t *testing.T) {
 	if cold, warm := run.Training.Cold, run.Training.Warm; cold == nil || cold.Epochs != 1 || warm.Epochs != 2 || !run.Phases[1].Has(result.CachedRead) {
 		t.Errorf("cold %+v, warm %+v", cold, warm)
 	}
-	for _, flags := range []string{"--evict every", "--evict every --api mmap", "--direct"} {
+	for _, flags := range []string{"--evict-when every", "--evict-when every --api mmap", "--direct"} {
 		if run := p.last("train --dir d " + flags); run.Training.Warm != nil || run.Phases[1].Has(result.CachedRead) || run.Phases[1].Bytes != 40<<16 {
 			t.Errorf("%s: warm %+v, %d bytes, warnings %v", flags, run.Training.Warm, run.Phases[1].Bytes, run.Phases[1].Warnings)
 		}

@@ -10,7 +10,7 @@ func newCheckpointCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "checkpoint",
 		Short: "Save and load sharded model checkpoints",
-		Long: `Measures how long a training job waits for a checkpoint, and how long a restart takes.
+		Long: `Measure how long a training job waits for a checkpoint, and how long a restart takes.
 A save ends when data, commit marker and folder are durable. A load runs on another host
 where there is one, starts with cold caches, and verifies every byte. The run works in a
 folder of its own under --dir and removes only that.`,
@@ -22,10 +22,9 @@ folder of its own under --dir and removes only that.`,
 		Args: cobra.NoArgs,
 	}
 	config := checkpoint.NewConfig()
-	command.Flags().SortFlags = false
 	listModels := command.Flags().Bool("list-models", false, "print the built-in models")
-	flags := addRunFlags(command.Flags())
 	command.Flags().AddFlagSet(config.Flags())
+	flags := addRunFlags(command.Flags())
 	command.RunE = func(*cobra.Command, []string) error {
 		if *listModels {
 			a.alone = true

@@ -6,18 +6,13 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/suggest"
 	"github.com/mlior/mlior/internal/version"
 	"github.com/mlior/mlior/mpi"
 )
@@ -37,6 +32,7 @@ type app struct {
 var subcommands = []func(*app) *cobra.Command{
 	newCheckpointCommand, newDatasetCommand, newTrainCommand, newStripeCommand, newRunCommand,
 	newEvaluateCommand, newReportCommand, newCompareCommand, newDarshanCommand, newDoctorCommand,
+	newCompletionCommand,
 }
 
 // Main runs a command line, the program's name first, and returns the exit code.
@@ -90,22 +86,6 @@ func (a *app) complain(err error) {
 	}
 }
 
-const usageTemplate = `{{if .HasExample}}Examples:
-{{.Example}}
-
-{{end}}{{with or .Long .Short}}{{trimTrailingWhitespaces .}}
-
-{{end}}Usage:{{if .Runnable}}
-  {{.UseLine}}{{end}}{{if .HasAvailableSubCommands}}
-  {{.CommandPath}} COMMAND
-
-Commands:{{range .Commands}}{{if .IsAvailableCommand}}
-  {{rpad .Name .NamePadding}} {{.Short}}{{end}}{{end}}{{end}}{{if .HasAvailableLocalFlags}}
-
-Flags:
-{{.LocalFlags.FlagUsagesWrapped 100 | trimTrailingWhitespaces}}{{end}}
-`
-
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "mlior",
@@ -115,7 +95,8 @@ func (a *app) root() *cobra.Command {
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.SetHelpTemplate(usageTemplate)
+	root.SetHelpFunc(printHelp)
+	root.SetHelpCommand(a.adopt(newHelpCommand()))
 	root.SetFlagErrorFunc(flagError)
 	for _, build := range subcommands {
 		root.AddCommand(a.adopt(build(a)))
@@ -128,12 +109,7 @@ func (a *app) root() *cobra.Command {
 // ranks from running once for each.
 func (a *app) adopt(command *cobra.Command) *cobra.Command {
 	if check := command.Args; check != nil {
-		command.Args = func(c *cobra.Command, args []string) error {
-			if err := check(c, args); err != nil {
-				return exit.Usagef("%w; see %s --help", err, c.CommandPath())
-			}
-			return nil
-		}
+		command.Args = explainArguments(check)
 	}
 	if run := command.RunE; run != nil && command.Flags().Lookup("np") == nil {
 		command.RunE = func(c *cobra.Command, args []string) error {
@@ -147,36 +123,4 @@ func (a *app) adopt(command *cobra.Command) *cobra.Command {
 		a.adopt(child)
 	}
 	return command
-}
-
-func flagError(command *cobra.Command, err error) error {
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		var names []string
-		command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-		slices.Sort(names)
-		if hint := suggest.Hint("--"+unknown.GetSpecifiedName(), names); hint != "" && unknown.GetSpecifiedShortnames() == "" {
-			return exit.Usagef("%w%s", err, hint)
-		}
-	}
-	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		return exit.Usagef("--%s %q: %w", bad.GetFlag().Name, bad.GetValue(), plainCause(bad.Unwrap()))
-	}
-	return exit.Usagef("%w; see %s --help", err, command.CommandPath())
-}
-
-// plainCause puts strconv's errors in a user's words.
-func plainCause(err error) error {
-	number, ok := errors.AsType[*strconv.NumError](err)
-	switch {
-	case !ok:
-		return err
-	case errors.Is(err, strconv.ErrRange):
-		return errors.New("the number is too large")
-	case number.Func == "ParseBool":
-		return errors.New("write true or false")
-	case number.Func == "ParseFloat":
-		return errors.New("write a number, such as 0.5")
-	default:
-		return errors.New("write a whole number")
-	}
 }

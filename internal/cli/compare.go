@@ -24,10 +24,10 @@ Each argument is one system: a file from --result, IOR's own text or JSON output
 folder of an evaluation, or a folder of such files. With no flags, only a summary is printed.`,
 		Example: `  mlior compare lustre/ weka/ --html comparison.html
   mlior compare ours.json vendor-ior.txt --label Ours --label Vendor
-  mlior compare before.json after.json --out figures --format pdf`,
+  mlior compare before.json after.json --out figures --chart-format pdf`,
 	}
 	outputs := addReportFlags(command.Flags(), "comparison")
-	command.Flags().StringArrayVar(&labels, "label", nil, "`NAME` of a system, once for each in order (default: the result's label, or the file's name)")
+	command.Flags().StringArrayVar(&labels, "label", nil, "`name` of the system in reports, once for each in order (default: the result's label, or the file's name)")
 	command.RunE = func(_ *cobra.Command, paths []string) error {
 		switch {
 		case len(paths) < 2:

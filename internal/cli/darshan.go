@@ -30,7 +30,7 @@ func newDarshanCommand(a *app) *cobra.Command {
 		Use:   "darshan LOG",
 		Short: "Summarise a Darshan log, and turn it into a benchmark",
 		Long: "Say what a job did with its files, and print the mlior commands that do the same.\n" +
-			"LOG is the text of darshan-parser, plain or in gzip, or - for the standard input.\n" +
+			"LOG is the text of darshan-parser, plain or in gzip, or - for standard input.\n" +
 			"A binary log is read through darshan-parser, if that is on PATH.",
 		Example: `  mlior darshan app.darshan
   darshan-parser --show-incomplete app.darshan | mlior darshan - --html app.html
@@ -52,8 +52,8 @@ func newDarshanCommand(a *app) *cobra.Command {
 			return d.write(log)
 		},
 	}
-	command.Flags().StringVar(&d.htmlPath, "html", "", "also write the summary, with charts, to `FILE`")
-	command.Flags().StringVar(&d.jobPath, "job", "", "write an equivalent job for mlior run to `FILE`")
+	command.Flags().StringVar(&d.htmlPath, "html", "", "write one self-contained page, charts included, to this `file`")
+	command.Flags().StringVar(&d.jobPath, "job", "", "write an equivalent job for mlior run to this `file`")
 	command.Flags().BoolVar(&d.force, "force", false, "let --job replace a file that exists")
 	return command
 }
@@ -105,7 +105,7 @@ func (d darshanCommand) write(log *darshan.Log) error {
 		return err
 	}
 	if d.jobPath != "" {
-		fmt.Fprintf(d.stdout, "\nThe job is written. Run it with: %s --dir DIR\n", shellwords.Join("mlior", "run", d.jobPath))
+		fmt.Fprintf(d.stdout, "\nThe job is written. Run it with: %s --dir FOLDER\n", shellwords.Join("mlior", "run", d.jobPath))
 	}
 	if len(log.Gaps) > 0 {
 		fmt.Fprintln(d.stderr, "mlior: warning: the log is incomplete, so every figure is a lower bound")

@@ -33,7 +33,7 @@ type evaluateCommand struct {
 func newEvaluateCommand(a *app) *cobra.Command {
 	c := &evaluateCommand{app: a, budget: units.Duration(10 * time.Minute)}
 	command := &cobra.Command{
-		Use:   "evaluate --dir PATH --out FOLDER",
+		Use:   "evaluate --dir FOLDER --out FOLDER",
 		Short: "Go from a mount point to a verdict and a report, within a time budget",
 		Long: "Measure what one thread and one client get, how throughput and 4 KiB IOPS scale, what a shared\n" +
 			"file loses, and whether writes reach half of reads. It sizes itself to the budget, the free space\n" +
@@ -41,7 +41,7 @@ func newEvaluateCommand(a *app) *cobra.Command {
 		Example: `  mlior evaluate --dir /mnt/vendor-a --out a --label "Vendor A"
   mpirun -np 256 mlior evaluate --dir /scratch --out b --budget 30m --cost 450000
   mlior evaluate --dir /scratch --out c --require "write >= 2 GB/s" --require nvidia-good
-  mlior compare a/result.json b/result.json`,
+  mlior compare a b`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if command.Flags().Changed("cost") && c.evaluation.Cost == 0 {
@@ -53,13 +53,13 @@ func newEvaluateCommand(a *app) *cobra.Command {
 	flags := command.Flags()
 	c.flags = addRunFlags(flags)
 	flags.Lookup("result").Hidden = true
-	flags.Lookup("dry-run").Usage = "list the points, time and space, and do no I/O"
-	flags.StringVar(&c.evaluation.Dir, "dir", "", "`folder` on the storage to evaluate; mlior works in a folder of its own there")
-	flags.StringVar(&c.out, "out", "", "`folder` for result.json and report.html; it is made if need be")
+	flags.Lookup("dry-run").Usage = "print the points, space and time that the run needs, and do no I/O"
+	flags.StringVar(&c.evaluation.Dir, "dir", "", "`folder` on the storage under test; the run makes its own inside it")
+	flags.StringVar(&c.out, "out", "", "write result.json and report.html in this `folder`")
 	flags.Var(&c.budget, "budget", "time to spend; one of 30s or more is kept to within half as much again")
 	flags.StringVar(&c.label, "label", "", "`name` of the system in reports (default: the name of --out)")
-	flags.Float64Var(&c.evaluation.Cost, "cost", 0, "price of the system, in any unit, for throughput per unit of cost")
-	flags.StringVar(&c.evaluation.Stripe, "stripe", "", "layout of every file, as lfs setstripe `options`: \"-c 8 -S 4M\"")
+	flags.Float64Var(&c.evaluation.Cost, "cost", 0, "`price` of the system, in any unit, for throughput per unit of cost")
+	flags.StringVar(&c.evaluation.Stripe, "stripe", "", "layout of new files on Lustre or BeeGFS, as lfs setstripe `OPTIONS`: \"-c 8 -S 4M\"")
 	addVerdictFlags(command, &c.evaluation.Rules, &c.evaluation.Require)
 	flags.BoolVar(&c.force, "force", false, "replace an earlier evaluation in --out")
 	return command

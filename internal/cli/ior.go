@@ -13,11 +13,10 @@ import (
 	"github.com/mlior/mlior/ior"
 )
 
-const iorExamples = `  mpirun -np 64 mlior -w -r -t 1m            IOR's flags and scripts, under any MPI
-  mlior --np 4 -F -t 1m -b 1g --dir /mnt/fs  four ranks with no MPI, a file each
-  mpirun mlior --strict -t 1m -b 8g --dir /mnt/fs --result run.json
-                                             flushed, evicted, read on another host
-  mlior -f tests.ior --dry-run               the files, bytes and memory of a script`
+const iorExamples = `  mpirun -np 64 mlior -w -r -t 1m                     # IOR's flags and scripts, under any MPI
+  mlior --np 4 -F -t 1m -b 1g --dir /mnt/fs           # four ranks with no MPI, a file each
+  mpirun mlior --strict -b 8g --result run.json       # flushed, evicted, read on another host
+  mlior -f tests.ior --dry-run                        # the files, bytes and memory of a script`
 
 const iorAbout = `With IOR's options, mlior does what IOR does, and warns when a number may be false.
 Sizes are binary: 4k, 1m, 1MB and 1MiB. Each option is also a directive, for -O and for scripts.`

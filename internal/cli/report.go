@@ -18,11 +18,11 @@ A RESULT is a file from --result, IOR's own text or JSON output, the folder of a
 evaluation, a folder of such files, or - for standard input. Several are taken
 together as one system. With no flags, only a summary is printed.`,
 		Example: `  mlior report result.json --html report.html
-  mlior report lustre/ --out figures --format png     # every chart, with HTML, Markdown and CSV
+  mlior report lustre/ --out figures --chart-format png     # every chart, with HTML, Markdown and CSV
   mlior report vendor/*.txt --label "Vendor B" --csv -`,
 	}
 	outputs := addReportFlags(command.Flags(), "report")
-	command.Flags().StringVar(&label, "label", "", "`NAME` of the system (default: the result's label, or the file's name)")
+	command.Flags().StringVar(&label, "label", "", "`name` of the system in reports (default: the result's label, or the file's name)")
 	command.RunE = func(_ *cobra.Command, paths []string) error {
 		if len(paths) == 0 {
 			return exit.Usagef("name a result, as in: mlior report result.json --html report.html")

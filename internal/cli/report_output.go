@@ -29,11 +29,11 @@ type reportFlags struct {
 
 func addReportFlags(flags *pflag.FlagSet, stem string) *reportFlags {
 	f := &reportFlags{flags: flags, stem: stem}
-	flags.StringVar(&f.html, "html", "", "write one self-contained page, charts included, to `FILE` (- for standard output)")
-	flags.StringVar(&f.markdown, "markdown", "", "write the text and tables as Markdown to `FILE` (- for standard output)")
-	flags.StringVar(&f.csv, "csv", "", "write a row for each figure to `FILE` (- for standard output)")
-	flags.StringVarP(&f.folder, "out", "o", "", fmt.Sprintf("write a file for each chart, and %[1]s.html, %[1]s.md and %[1]s.csv, in `FOLDER`", stem))
-	flags.StringVar(&f.format, "format", string(plots.SVG), "`FORMAT` of the charts in --out: svg, png or pdf")
+	flags.StringVar(&f.html, "html", "", "write one self-contained page, charts included, to this `file`; - for standard output")
+	flags.StringVar(&f.markdown, "markdown", "", "write the text and tables as Markdown to this `file`; - for standard output")
+	flags.StringVar(&f.csv, "csv", "", "write a row for each figure to this `file`; - for standard output")
+	flags.StringVar(&f.folder, "out", "", fmt.Sprintf("write a file for each chart, and %[1]s.html, %[1]s.md and %[1]s.csv, in this `folder`", stem))
+	flags.StringVar(&f.format, "chart-format", string(plots.SVG), "`format` of the charts in --out: svg, png or pdf")
 	return f
 }
 
@@ -111,9 +111,9 @@ func (f *reportFlags) plan(report *plots.Report) ([]reportFile, error) {
 	pictures := plots.Format(strings.ToLower(f.format))
 	switch {
 	case !slices.Contains([]plots.Format{plots.SVG, plots.PNG, plots.PDF}, pictures):
-		return nil, exit.Usagef("--format %q: charts can be svg, png or pdf; for the report itself use --html, --markdown or --csv", f.format)
-	case f.folder == "" && f.flags.Changed("format"):
-		return nil, exit.Usagef("--format %s: add --out FOLDER, for the charts to go in", f.format)
+		return nil, exit.Usagef("--chart-format %q: charts can be svg, png or pdf; for the report itself use --html, --markdown or --csv", f.format)
+	case f.folder == "" && f.flags.Changed("chart-format"):
+		return nil, exit.Usagef("--chart-format %s: add --out FOLDER, for the charts to go in", f.format)
 	case f.folder == "":
 		return files, nil
 	}

@@ -52,7 +52,7 @@ func newRunCommand(a *app) *cobra.Command {
 		Long: "Run a job file, in YAML, TOML or JSON, or a built-in job by name. One launch runs every point.\n" +
 			"With no launcher and no --np, it starts as many ranks as the job names, or else one for each core.",
 		Example: `  mlior run --list
-  mlior run scaling --dir /scratch --set size-per-rank=256M --report scaling.html
+  mlior run scaling --dir /scratch --set size-per-rank=256M --html scaling.html
   mlior run --print stripe-sweep > job.yaml
   mpirun -np 256 mlior run job.yaml --dir /scratch --result job.json --resume`,
 		Args: cobra.MaximumNArgs(1),
@@ -60,13 +60,13 @@ func newRunCommand(a *app) *cobra.Command {
 	}
 	flags := command.Flags()
 	c.flags = addRunFlags(flags)
-	flags.Lookup("dry-run").Usage = "list the points, space and estimated time, and do no I/O"
-	flags.StringVar(&c.options.Dir, "dir", "", "`folder` on the storage to test, in place of the job's dir; the job works in a folder of its own there")
+	flags.Lookup("dry-run").Usage = "print the points, space and time that the run needs, and do no I/O"
+	flags.StringVar(&c.options.Dir, "dir", "", "`folder` on the storage under test; the run makes its own inside it (default: the job's dir)")
 	flags.StringArrayVar(&c.options.Set, "set", nil, "override `KEY=VALUE` in the job, in every step, or as STEP.KEY in one; [a,b] sweeps it")
 	addVerdictFlags(command, &c.options.Rules, &c.options.Require)
-	flags.BoolVar(&c.options.Keep, "keep", false, "keep the files of every point")
-	flags.StringVar(&c.label, "label", "", "`name` of the system under test, for reports")
-	flags.StringVar(&c.report, "report", "", "write the verdicts, charts and tables to this HTML `file`")
+	flags.BoolVar(&c.options.Keep, "keep", false, "keep the files of every point on disk")
+	flags.StringVar(&c.label, "label", "", "`name` of the system in reports")
+	flags.StringVar(&c.report, "html", "", "write one self-contained page, charts included, to this `file`")
 	flags.BoolVar(&c.resume, "resume", false, "run only the points that --result lacks; start afresh if it does not exist")
 	flags.BoolVar(&c.force, "force", false, "start afresh even if --result holds a job that could be resumed")
 	flags.BoolVar(&c.list, "list", false, "list the built-in jobs")
@@ -77,7 +77,7 @@ func newRunCommand(a *app) *cobra.Command {
 }
 
 func addVerdictFlags(command *cobra.Command, rules, requirements *[]string) {
-	command.Flags().StringArrayVar(rules, "rules", nil, "judge validity by this rule `set`: nersc10, jupiter or mlperf-checkpoint")
+	command.Flags().StringArrayVar(rules, "rules", nil, "judge validity by this set of `rules`: nersc10, jupiter or mlperf-checkpoint")
 	command.Flags().StringArrayVar(requirements, "require", nil,
 		"exit 4 unless this `requirement` is met: \"write >= 20 GB/s\", \"save <= 60s\", nvidia-good, ...")
 }
@@ -139,7 +139,7 @@ func (c *jobCommand) checkOutputs() (*result.File, error) {
 			return nil, err
 		}
 		if samePath(c.report, c.flags.result) {
-			return nil, exit.Usagef("--report and --result both name %s: give each its own file", c.report)
+			return nil, exit.Usagef("--html and --result both name %s: give each its own file", c.report)
 		}
 	}
 	if info, err := os.Stat(c.flags.result); errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0) {

@@ -46,8 +46,8 @@ func newStripeSetCommand(a *app) *cobra.Command {
 	setter := stripeSetter{app: a}
 	command := &cobra.Command{
 		Use:   "set [lfs setstripe options] PATH",
-		Short: "Create a file with a layout, or give a directory its default",
-		Long: "Create an empty file with a layout, or give a Lustre directory the layout of its new files.\n" +
+		Short: "Create a file with a layout, or give a folder its default",
+		Long: "Create an empty file with a layout, or give a Lustre folder the layout of its new files.\n" +
 			"The layout is read back and printed. A file that exists is never touched.",
 		Example: `  mlior stripe set -c 8 -S 4M /lustre/scratch/shared.dat
   mlior stripe set -E 1G -c 1 -E -1 -c -1 /lustre/scratch/run
@@ -56,8 +56,8 @@ func newStripeSetCommand(a *app) *cobra.Command {
 	}
 	flags := command.Flags()
 	finish := stripes.AddFlags(flags)
-	flags.BoolVarP(&setter.remove, "delete", "d", false, "remove a directory's default layout")
-	flags.BoolVar(&setter.dryRun, "dry-run", false, "check and print the layout, and change nothing")
+	flags.BoolVarP(&setter.remove, "delete", "d", false, "remove a folder's default layout")
+	flags.BoolVar(&setter.dryRun, "dry-run", false, "print the layout once it is checked, and change nothing")
 	flags.BoolVar(&setter.hex, "hex", false, "with --dry-run, print Lustre's request as one line of hex, on any file system")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		asked, err := finish()
@@ -99,7 +99,7 @@ func (s stripeSetter) set(path string, asked stripes.Layout) error {
 	case err != nil:
 		return err
 	case s.remove && !isDir:
-		return exit.Usagef("-d removes the default of a directory, and %s is not one", path)
+		return exit.Usagef("-d removes the default of a folder, and %s is not one", path)
 	case s.remove:
 		err = system.ClearDefault(path)
 	case info != nil && !isDir:
@@ -158,7 +158,7 @@ func newStripeGetCommand(a *app) *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "get PATH",
-		Short: "Print the layout of a file, or the default of a directory",
+		Short: "Print the layout of a file, or the default of a folder",
 		Example: `  mlior stripe get /lustre/scratch/shared.dat
   mlior stripe get --json /lustre/scratch/run`,
 		Args: cobra.ExactArgs(1),

@@ -28,7 +28,6 @@ type workloadWithFlags interface {
 
 // trainingCommand makes a command run a workload that brings its own flags.
 func (a *app) trainingCommand(config workloadWithFlags, command *cobra.Command) *cobra.Command {
-	command.Flags().SortFlags = false
 	command.Flags().AddFlagSet(config.Flags())
 	flags := addRunFlags(command.Flags())
 	command.RunE = func(*cobra.Command, []string) error { return a.runWorkload(flags, config) }

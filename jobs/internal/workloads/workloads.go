@@ -86,7 +86,7 @@ func Reserved(name string) error {
 	case "num-tasks":
 		return errors.New("a job chooses the ranks: set ranks instead")
 	case "summary-file", "summary-format", "save-rank-performance-details-csv", "save-per-op-data-csv":
-		return errors.New("a job has its own outputs: run it with --result or --report")
+		return errors.New("a job has its own outputs: run it with --result or --html")
 	case "dryRun", "list-models", "list-workloads":
 		return errors.New("it measures nothing: to see the job's plan, run it with --dry-run")
 	case "remove", "load-only":

@@ -246,7 +246,7 @@ func (t *training) runEpoch(ctx context.Context, number int) error {
 		Name: result.Epoch, Repetition: number, Backend: t.Stripe.Wrap(t.backend), Bytes: bytes,
 		Workers: t.readers() + 1, BufferBytes: t.bufferBytes(), Inline: t.comm.Size() > 1,
 		Reads: &phase.Reads{At: epoch.Places(bytes)},
-		Cures: phase.Cures{Cached: "judge the storage by the cold epochs, or add --evict every", Short: "use a larger data set"},
+		Cures: phase.Cures{Cached: "judge the storage by the cold epochs, or add --evict-when every", Short: "use a larger data set"},
 	}, epoch.Run)
 	if err != nil {
 		return err
