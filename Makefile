@@ -50,7 +50,7 @@ bench: build
 
 docs:
 	go run ./tools/manual -reference docs/commands.md
-	go test ./ior/internal/option -update
+	go test ./internal/ior/option -update
 
 manual:
 	CGO_ENABLED=0 go run ./tools/manual -share bin/share

@@ -15,7 +15,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	config, err := ior.Parse([]string{"-w", "-R", "-F", "-C", "-t", "64k", "-b", "1m", "--dir", dir}, nil)
+	config, err := ior.Parse([]string{"-w", "-R", "-F", "-C", "-t", "64k", "-b", "1m", "--dir", dir})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func Example() {
 }
 
 func ExampleConfig_Describe() {
-	config, err := ior.Parse([]string{"--strict", "-F", "-t", "1m", "-b", "8g", "--dir", "/mnt/fs"}, nil)
+	config, err := ior.Parse([]string{"--strict", "-F", "-t", "1m", "-b", "8g", "--dir", "/mnt/fs"})
 	if err != nil {
 		log.Fatal(err)
 	}

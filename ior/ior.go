@@ -1,50 +1,40 @@
-// Package ior runs IOR's tests from IOR's command lines and scripts, with the same bytes on
-// disk and the same reports.
+// Package ior runs IOR's tests from IOR's command lines and scripts, with the same bytes on disk.
 //
 // The command line is the interface: Parse turns arguments into a Config, which can be
-// planned without I/O or run on a set of ranks.
+// planned without I/O or run on a set of ranks. A run prints nothing; IOR's report is
+// written only where -O summaryFile asks for it.
 package ior
 
 import (
 	"context"
-	"slices"
+	"io"
 
-	"github.com/spf13/pflag"
-
-	"github.com/mlior/mlior/ior/internal/option"
-	"github.com/mlior/mlior/ior/internal/runner"
+	workload "github.com/mlior/mlior/internal/ior"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
 
-// Config is a validated list of tests. Ranks may share one while they run.
-type Config struct {
-	suite *option.Suite
-	args  []string
-}
+// Config is a validated list of tests, made by Parse. Ranks may share one while they run.
+type Config struct{ tests *workload.Config }
 
-// Parse reads IOR's arguments, and the script that -f names. Long flags that are defined in
-// extra, which may be nil, are set there. For -h and --help the error is pflag.ErrHelp.
-func Parse(args []string, extra *pflag.FlagSet) (*Config, error) {
-	suite, err := option.Parse(args, extra)
+// Parse reads IOR's arguments, without the program's name, and the script that -f names.
+// The flags of the mlior command itself, such as --np, --result and --help, are errors.
+func Parse(args []string) (*Config, error) {
+	tests, err := workload.Parse(args, nil)
 	if err != nil {
 		return nil, err
 	}
-	return &Config{suite, slices.Clone(args)}, nil
+	return &Config{tests}, nil
 }
 
-// Flags lists the options of a test, each of which Parse takes as --name=value. Its Lookup
-// accepts any spelling: block-size, blockSize or b. Setting them there has no effect.
-func Flags() *pflag.FlagSet { return option.Flags() }
+// Plan returns a run for each test, with no phases. It touches nothing.
+func (c *Config) Plan(ranks int) ([]result.Run, error) { return c.tests.Plan(ranks) }
 
-// Usage lists the options under headings, for a terminal.
-func Usage() string { return option.Help() }
+// Describe prints the files, bytes and memory of each test. It touches nothing.
+func (c *Config) Describe(w io.Writer, ranks int) error { return c.tests.Describe(w, ranks) }
 
 // Run runs the tests in order. Every rank of comm must call it, and all get the same error.
 // The runs are returned on rank 0, those that came before a failure included.
 func (c *Config) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error) {
-	if err := c.suite.CheckSize(comm.Size()); err != nil {
-		return nil, err
-	}
-	return runner.Run(ctx, comm, c.suite, c.args)
+	return c.tests.Run(ctx, comm)
 }

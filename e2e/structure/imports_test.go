@@ -21,7 +21,8 @@ var layers = [][]string{
 	{"internal/darshan", "internal/doctor", "internal/iorimport"},
 	{"jobs"},
 	{"training"}, // saves checkpoints as it trains
-	{"ior", "checkpoint", "plots", "striping"},
+	{"ior"},
+	{"internal/ior", "checkpoint", "plots", "striping"},
 	{"internal/phase", "internal/layout"},
 	{"internal/payload"},
 	{"internal/storage"},

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/ior"
 	"github.com/mlior/mlior/internal/suggest"
-	"github.com/mlior/mlior/ior"
 )
 
 const iorExamples = `  mpirun -np 64 mlior -w -r -t 1m                     # IOR's flags and scripts, under any MPI

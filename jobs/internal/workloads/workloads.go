@@ -12,8 +12,8 @@ import (
 
 	"github.com/mlior/mlior/checkpoint"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/ior"
 	"github.com/mlior/mlior/internal/layout"
-	"github.com/mlior/mlior/ior"
 	"github.com/mlior/mlior/jobs/internal/tree"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"

@@ -11,10 +11,10 @@ import (
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/ior/guard"
 	"github.com/mlior/mlior/internal/libmpi"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage/backends"
-	"github.com/mlior/mlior/ior/internal/guard"
 )
 
 // namesChecked bounds the look ahead under -m. Later names are checked when their turn comes.

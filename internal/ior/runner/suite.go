@@ -9,10 +9,10 @@ import (
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/ior/guard"
+	"github.com/mlior/mlior/internal/ior/option"
+	"github.com/mlior/mlior/internal/ior/pattern"
 	"github.com/mlior/mlior/internal/phase"
-	"github.com/mlior/mlior/ior/internal/guard"
-	"github.com/mlior/mlior/ior/internal/option"
-	"github.com/mlior/mlior/ior/internal/pattern"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )

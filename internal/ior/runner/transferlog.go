@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/mlior/mlior/ior/internal/report"
+	"github.com/mlior/mlior/internal/ior/report"
 )
 
 // The bounds on the transfers that a log holds. Only a longer phase pays for printing them.

@@ -7,9 +7,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mlior/mlior/internal/ior/report"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
-	"github.com/mlior/mlior/ior/internal/report"
 	"github.com/mlior/mlior/result"
 )
 

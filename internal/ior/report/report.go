@@ -7,8 +7,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/mlior/mlior/internal/ior/option"
 	"github.com/mlior/mlior/internal/plain"
-	"github.com/mlior/mlior/ior/internal/option"
 	"github.com/mlior/mlior/result"
 )
 

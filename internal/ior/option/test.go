@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mlior/mlior/internal/ior/pattern"
 	"github.com/mlior/mlior/internal/layout"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/storage/backends"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/ior/internal/pattern"
 	"github.com/mlior/mlior/result"
 )
 

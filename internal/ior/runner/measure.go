@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/ior/report"
 	"github.com/mlior/mlior/internal/phase"
-	"github.com/mlior/mlior/ior/internal/report"
 	"github.com/mlior/mlior/result"
 )
 

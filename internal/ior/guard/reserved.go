@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/ior/internal/option"
+	"github.com/mlior/mlior/internal/ior/option"
 )
 
 const perOpRole = "savePerOpDataCSV"

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/ior/option"
 	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/ior/internal/option"
 	"github.com/mlior/mlior/result"
 )
 

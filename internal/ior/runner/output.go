@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/ior/option"
+	"github.com/mlior/mlior/internal/ior/report"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/version"
-	"github.com/mlior/mlior/ior/internal/option"
-	"github.com/mlior/mlior/ior/internal/report"
 )
 
 const reportMode = 0o666

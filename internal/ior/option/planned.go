@@ -3,7 +3,7 @@ package option
 import (
 	"math"
 
-	"github.com/mlior/mlior/ior/internal/pattern"
+	"github.com/mlior/mlior/internal/ior/pattern"
 	"github.com/mlior/mlior/result"
 )
 

@@ -15,7 +15,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the tables of docs/ior-options.md")
 
 func TestManualIsCurrent(t *testing.T) {
-	const marker = "<!-- The rest is generated: go test ./ior/internal/option -update -->\n"
+	const marker = "<!-- The rest is generated: go test ./internal/ior/option -update -->\n"
 	path := filepath.Join(testenv.Root(), "docs", "ior-options.md")
 	page, err := os.ReadFile(path)
 	if err != nil {
@@ -27,6 +27,6 @@ func TestManualIsCurrent(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if diff := cmp.Diff(Markdown(), tables); diff != "" {
-		t.Errorf("%s is out of date; run go test ./ior/internal/option -update\n%s", path, diff)
+		t.Errorf("%s is out of date; run go test ./internal/ior/option -update\n%s", path, diff)
 	}
 }

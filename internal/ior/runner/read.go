@@ -9,11 +9,11 @@ import (
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/ior/option"
+	"github.com/mlior/mlior/internal/ior/report"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
-	"github.com/mlior/mlior/ior/internal/option"
-	"github.com/mlior/mlior/ior/internal/report"
 	"github.com/mlior/mlior/result"
 )
 

@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/ior/option"
+	"github.com/mlior/mlior/internal/ior/pattern"
 	"github.com/mlior/mlior/internal/payload"
-	"github.com/mlior/mlior/ior/internal/option"
-	"github.com/mlior/mlior/ior/internal/pattern"
 )
 
 // walk is the order in which a task's data is written. It is not collective.

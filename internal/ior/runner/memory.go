@@ -13,8 +13,8 @@ import (
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/ior/option"
 	"github.com/mlior/mlior/internal/storage/pages"
-	"github.com/mlior/mlior/ior/internal/option"
 )
 
 // heldBytes is this rank's share of -M. It is not collective.

@@ -8,9 +8,9 @@ import (
 	"os"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/ior/option"
 	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/payload"
-	"github.com/mlior/mlior/ior/internal/option"
 )
 
 // Guard belongs to one rank for a whole run.

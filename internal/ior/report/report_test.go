@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mlior/mlior/ior/internal/option"
+	"github.com/mlior/mlior/internal/ior/option"
 	"github.com/mlior/mlior/result"
 )
 

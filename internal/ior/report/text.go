@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mlior/mlior/internal/ior/option"
 	"github.com/mlior/mlior/internal/plain"
-	"github.com/mlior/mlior/ior/internal/option"
 	"github.com/mlior/mlior/result"
 )
 

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mlior/mlior/internal/ior/option"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/ior/internal/option"
 )
 
 // entry is a key and its value, which the text and JSON layouts print alike.

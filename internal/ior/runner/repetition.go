@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/ior/guard"
+	"github.com/mlior/mlior/internal/ior/option"
+	"github.com/mlior/mlior/internal/ior/report"
 	"github.com/mlior/mlior/internal/payload"
-	"github.com/mlior/mlior/ior/internal/guard"
-	"github.com/mlior/mlior/ior/internal/option"
-	"github.com/mlior/mlior/ior/internal/report"
 )
 
 // repetition is one round of write, check, read and removal.

@@ -4,10 +4,10 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/ior/pattern"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
-	"github.com/mlior/mlior/ior/internal/pattern"
 	"github.com/mlior/mlior/mpi"
 )
 

@@ -2,9 +2,9 @@ package runner
 
 import (
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/ior/pattern"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
-	"github.com/mlior/mlior/ior/internal/pattern"
 	"github.com/mlior/mlior/mpi"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/ior/report"
 	"github.com/mlior/mlior/internal/layout"
-	"github.com/mlior/mlior/ior/internal/report"
 	"github.com/mlior/mlior/result"
 )
 
