@@ -140,6 +140,15 @@ func (r *runner) keeps() bool {
 	return r.made && (r.config.keep || (r.config.saveOnly && r.newest > 0))
 }
 
+// noteCommitted settles what the end of the run does with a checkpoint.
+func (r *runner) noteCommitted(step int) {
+	if r.newest = step; r.keeps() {
+		r.session.Disown(r.folder.Path)
+	} else if r.made && r.first() {
+		r.session.Own(r.folder.MarkerPath(step)) // so that it goes before the files that it vouches for
+	}
+}
+
 // leaveFolder finishes a folder that stays. One that goes is left to the session.
 func (r *runner) leaveFolder(cause error) error {
 	if !r.first() {

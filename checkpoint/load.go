@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,13 +11,40 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/checkpoint/internal/store"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/result"
 )
 
-// load reads and verifies one checkpoint. Written are the files that this rank saved.
+// loadAll takes the kept checkpoints in turn, newest first. Written are the files that
+// this rank saved.
+func (r *runner) loadAll(a *assignment, written []string) error {
+	for repetition := range r.Loads {
+		step := r.newest - repetition%r.Manifest.Kept(r.newest)
+		if err := r.load(a, written, step, repetition); err != nil {
+			return r.excuseRemoval(step, err)
+		}
+	}
+	return nil
+}
+
+// excuseRemoval keeps the storage from being blamed for a checkpoint that another run
+// removed during the load, which a lock does not always prevent.
+func (r *runner) excuseRemoval(step int, cause error) error {
+	if !r.config.loadOnly || (exit.Code(cause) != exit.Corrupt && !store.Vanished(cause)) {
+		return cause
+	}
+	return cmp.Or(r.onFirst("load", r.folder.StepPath(step), func() error {
+		if r.folder.Withdrawn(step) {
+			return errors.New("another run removed it during the load; wait for that run to end, or give another --dir")
+		}
+		return nil
+	}), cause)
+}
+
+// load reads and verifies one checkpoint.
 func (r *runner) load(a *assignment, written []string, step, repetition int) error {
 	r.aim(a, step)
 	if !r.traits.NoFiles {
@@ -36,7 +64,7 @@ func (r *runner) load(a *assignment, written []string, step, repetition int) err
 		BufferBytes: a.bufferBytes(r.transfer), Cures: r.cures(),
 		Reads: &phase.Reads{At: phase.InOrder(extents), SameHostBytes: min(a.sameHostBytes, a.bytes), WriterKnown: true},
 	}
-	marker := filepath.Join(r.folder.Path, r.plan.Commit(step).Name)
+	marker := r.folder.MarkerPath(step)
 	measured, err := r.session.Measure(spec, func(w *phase.Worker) error {
 		if !r.traits.NoFiles && a.bytes > 0 {
 			if err := w.Call(phase.Metadata, marker, func() error { return r.folder.CheckMarker(step) }); err != nil {

@@ -137,13 +137,7 @@ func (r *runner) lifeCycle() error {
 	if r.Loads == 0 {
 		return nil
 	}
-	loading, kept := r.planLoad(), max(1, min(r.newest, r.Manifest.KeepLast))
-	for repetition := range r.Loads {
-		if err := r.load(loading, written, r.newest-repetition%kept, repetition); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.loadAll(r.planLoad(), written)
 }
 
 func (r *runner) saveAll(saving *assignment) error {

@@ -29,9 +29,7 @@ func (r *runner) save(a *assignment, step int) (background time.Duration, err er
 	if err != nil {
 		return 0, err
 	}
-	if r.newest = step; r.keeps() {
-		r.session.Disown(r.folder.Path)
-	}
+	r.noteCommitted(step)
 	if step == 1 {
 		r.inspectStriping(a, measured)
 	}
@@ -66,8 +64,7 @@ func (r *runner) saveBody(w *phase.Worker, a *assignment, step int) error {
 	if err := w.Meet(nil); err != nil || !leads {
 		return err
 	}
-	marker := filepath.Join(r.folder.Path, r.plan.Commit(step).Name)
-	return w.Call(phase.Syncing, marker, func() error { return r.folder.Commit(step) })
+	return w.Call(phase.Syncing, r.folder.MarkerPath(step), func() error { return r.folder.Commit(step) })
 }
 
 func (r *runner) beginStep(step int) error {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -157,6 +159,60 @@ func TestLiveRunIsLeftAloneUntilInterrupted(t *testing.T) {
 		t.Errorf("exit %d, status %s, %d phases", got.Code, got.Status, len(got.Phases))
 	}
 	b.wantEmpty()
+}
+
+func TestLoadPassesOverALiveRun(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.run(0, "--size 128K --save-only")
+	earlier := b.folder()
+	b.startWaiting("")
+	got := b.run(0, "--load-only")
+	if wantText(t, got.Stderr, "another run is still at work"); got.Checkpoint.Folder != earlier {
+		t.Errorf("loaded %s, want %s", got.Checkpoint.Folder, earlier)
+	}
+	must(t, os.RemoveAll(earlier))
+	wantText(t, b.run(2, "--load-only").Stderr, "wait for it to end")
+}
+
+// The test plays a run whose lock does not reach the loader's host, and acts as the first shard is opened.
+func TestCheckpointRemovedDuringTheLoadIsNotCorrupt(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		layout, tracker string
+		remove          []string
+		code            int
+		want            string
+	}{
+		"removed": {layout: "files", remove: []string{"step-1/COMMITTED", "step-1/shard-00001.bin"}, code: 1, want: "another run removed it"},
+		"pruned":  {layout: "megatron", tracker: "3", remove: []string{"iter_0000001/mp_rank_01"}, code: 1, want: "another run removed it"},
+		"lost":    {layout: "megatron", tracker: "2", remove: []string{"iter_0000001/mp_rank_01"}, code: 3, want: "mp_rank_01/model_optim_rng.pt"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			source, b := newBench(t), newBench(t)
+			source.run(0, "--size 64K --shards 2 --keep-last 2 --save-only --layout "+c.layout)
+			var backing atomic.Pointer[string]
+			interfere := sync.OnceFunc(func() {
+				if c.tracker != "" {
+					_ = os.WriteFile(filepath.Join(*backing.Load(), "latest_checkpointed_iteration.txt"), []byte(c.tracker), 0o600)
+				}
+				for _, name := range c.remove {
+					_ = os.RemoveAll(filepath.Join(*backing.Load(), name))
+				}
+			})
+			mounted, files := testfs.Mount(t, func(call *testfs.Call) syscall.Errno {
+				if call.Op == testfs.Open && (call.Name == "shard-00000.bin" || call.Name == "model_optim_rng.pt") {
+					interfere()
+				}
+				return 0
+			})
+			backing.Store(&files)
+			must(t, os.CopyFS(files, os.DirFS(source.folder())))
+			b.dir = mounted
+			wantText(t, b.run(c.code, "--load-only").Stderr, c.want)
+		})
+	}
 }
 
 func TestFaultsKeepFinishedPhasesAndLeaveNothing(t *testing.T) {

@@ -24,6 +24,9 @@ const (
 	markerBuffer = 64 << 10
 )
 
+// MarkerPath is the file that commits a step.
+func (f *Folder) MarkerPath(step int) string { return filepath.Join(f.Path, f.Plan.Commit(step).Name) }
+
 // Commit declares a step complete, once its files are durable. The names of the files
 // become durable before the marker can, and the marker before Commit returns.
 func (f *Folder) Commit(step int) error {
@@ -57,12 +60,25 @@ func (f *Folder) newestStep() (int, error) {
 		return 0, err
 	}
 	for _, step := range steps {
-		if err := f.CheckMarker(step); !errors.Is(err, fs.ErrNotExist) {
+		if err := f.CheckMarker(step); !errors.Is(err, errIncomplete) {
 			return step, err
 		}
 	}
 	return 0, f.incomplete(f.Plan.Commit(slices.Max(append(steps, 1))).Name)
 }
+
+// Withdrawn reports that a step which was committed no longer is: the run that saved
+// it has gone on to prune it, or the folder is being removed.
+func (f *Folder) Withdrawn(step int) bool {
+	newest, err := f.newestStep()
+	if err != nil {
+		return errors.Is(err, errIncomplete) || Vanished(err)
+	}
+	return newest < step || newest-step >= f.Manifest.Kept(newest)
+}
+
+// Vanished reports whether an error says that a file is not there, or no longer.
+func Vanished(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESTALE) }
 
 func (f *Folder) incomplete(marker string) error {
 	return exit.Corruptf("the checkpoint in %s is %w: it has no commit marker %s; save it again", f.Path, errIncomplete, marker)
@@ -97,7 +113,9 @@ func (f *Folder) CheckMarker(step int) error {
 		return err
 	}
 	file, err := openPlain(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return f.incomplete(commit.Name)
+	} else if err != nil {
 		return err
 	}
 	defer file.Close()

@@ -10,19 +10,17 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/mlior/mlior/internal/exit"
 )
 
-// Open reads the manifest of a folder.
-func Open(path string) (*Folder, error) {
+// open reads the manifest of a folder.
+func open(path string) (*Folder, error) {
 	name := filepath.Join(path, manifestName)
 	data, err := readSmall(name, manifestLimit)
 	if err != nil {
 		return nil, exit.With(exit.Usage, err)
 	}
-	manifest, p, err := Decode(data)
+	manifest, p, err := decode(data)
 	if err != nil {
 		return nil, exit.Usagef("cannot use %s: %w", name, err)
 	}
@@ -36,7 +34,7 @@ func list(dir string) (folders []*Folder, problem error) {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), folderPrefix) {
 			continue
 		}
-		if folder, err := Open(filepath.Join(dir, entry.Name())); err == nil {
+		if folder, err := open(filepath.Join(dir, entry.Name())); err == nil {
 			folders = append(folders, folder)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			problem = err
@@ -54,10 +52,11 @@ type Found struct {
 }
 
 // Find returns the newest committed checkpoint in dir, which is a run's own folder or
-// the one above it. It changes nothing.
+// the one above it. It passes over those of live runs, which may remove them at any
+// moment. It changes nothing.
 func Find(dir string) (Found, error) {
 	folders, problem := list(dir)
-	if own, err := Open(dir); err == nil {
+	if own, err := open(dir); err == nil {
 		folders, problem = []*Folder{own}, nil
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return Found{}, err
@@ -67,6 +66,11 @@ func Find(dir string) (Found, error) {
 		found.Notes = append(found.Notes, problem.Error())
 	}
 	for _, folder := range folders {
+		if folder.isLive() {
+			problem = cmp.Or(problem, exit.Usagef("--load-only: another run is still at work in %s; wait for it to end, or give another --dir", folder.Path))
+			found.Notes = append(found.Notes, fmt.Sprintf("passed over %s, in which another run is still at work", folder.Path))
+			continue
+		}
 		step, err := folder.newestStep()
 		if errors.Is(err, errIncomplete) {
 			problem = cmp.Or(problem, err)
@@ -79,37 +83,5 @@ func Find(dir string) (Found, error) {
 		found.Folder, found.Step = folder, step
 		return found, err
 	}
-	return Found{}, cmp.Or(problem, exit.With(exit.Usage, noCheckpoint(dir)))
-}
-
-type noCheckpoint string
-
-func (n noCheckpoint) Error() string {
-	return fmt.Sprintf("--load-only: there is no checkpoint in %s; give the --dir of a run with --save-only or --keep", string(n))
-}
-
-func (noCheckpoint) Unwrap() error { return fs.ErrNotExist }
-
-// Reclaim removes what killed runs left under dir and would have removed themselves,
-// and says what it did. Locks need not reach other hosts, so it judges only runs that
-// began on this one.
-func Reclaim(dir, host string) (notes []string) {
-	folders, _ := list(dir)
-	for _, folder := range folders {
-		m := &folder.Manifest
-		if _, err := folder.newestStep(); m.Keep || (m.SaveOnly && !errors.Is(err, errIncomplete)) {
-			continue
-		}
-		if m.Hosts[0] != host {
-			notes = append(notes, fmt.Sprintf("%s belongs to a run on %s; remove it if that run has ended", folder.Path, m.Hosts[0]))
-		} else if folder.hold(filepath.Join(folder.Path, manifestName), unix.LOCK_EX) {
-			note := fmt.Sprintf("removed %s, which a killed run left", folder.Path)
-			if err := folder.Remove(); err != nil {
-				note = err.Error()
-			}
-			notes = append(notes, note)
-		}
-		folder.Release()
-	}
-	return notes
+	return Found{}, cmp.Or(problem, exit.Usagef("--load-only: there is no checkpoint in %s; give the --dir of a run with --save-only or --keep", dir))
 }

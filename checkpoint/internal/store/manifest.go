@@ -43,6 +43,9 @@ type Manifest struct {
 	Saves *Saves `json:"saves"` // nil unless the run that saved came to its end
 }
 
+// Kept is how many steps are whole once the newest is committed.
+func (m *Manifest) Kept(newest int) int { return max(1, min(newest, m.KeepLast)) }
+
 // Saves is what a load needs of the saves' figures, to set its own beside them.
 type Saves struct {
 	BytesPerSecond float64 `json:"bytes_per_second"`
@@ -51,15 +54,15 @@ type Saves struct {
 	Doubt          string  `json:"doubt"`           // why the rate may be too high; empty if it is sound
 }
 
-// Encode returns the manifest as it is stored.
-func (m Manifest) Encode() ([]byte, error) {
+// encode returns the manifest as it is stored.
+func (m Manifest) encode() ([]byte, error) {
 	m.Format, m.Version = manifestFormat, manifestVersion
 	data, err := json.Marshal(m)
 	return append(data, '\n'), err
 }
 
-// Decode reads and checks a manifest, and makes its plan.
-func Decode(data []byte) (Manifest, *plan.Plan, error) {
+// decode reads and checks a manifest, and makes its plan.
+func decode(data []byte) (Manifest, *plan.Plan, error) {
 	var m Manifest
 	err := json.Unmarshal(data, &m)
 	switch {

@@ -11,7 +11,7 @@ import (
 func sample(t testing.TB, job model.Job, layout plan.Layout) string {
 	t.Helper()
 	spec := plan.Spec{Job: job, Layout: layout, Scale: 1, Threads: 1}
-	data, err := Manifest{Spec: spec, Seed: 1<<64 - 1, Hosts: []string{"a"}, Writers: make([]int, spec.Writers())}.Encode()
+	data, err := Manifest{Spec: spec, Seed: 1<<64 - 1, Hosts: []string{"a"}, Writers: make([]int, spec.Writers())}.encode()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -20,7 +20,7 @@ func sample(t testing.TB, job model.Job, layout plan.Layout) string {
 
 func TestBadManifests(t *testing.T) {
 	good := sample(t, model.OfSize(1000, 2), plan.Files)
-	if m, p, err := Decode([]byte(good)); err != nil || m.Seed != 1<<64-1 || p.Bytes != 1000 {
+	if m, p, err := decode([]byte(good)); err != nil || m.Seed != 1<<64-1 || p.Bytes != 1000 {
 		t.Fatalf("%+v, %v", m, err)
 	}
 	for text, want := range map[string]string{
@@ -31,7 +31,7 @@ func TestBadManifests(t *testing.T) {
 		strings.Replace(good, `"tp":2`, `"tp":0`, 1):           "damaged",
 		strings.Replace(good, `"files"`, `"../x"`, 1):          "unknown layout",
 	} {
-		if _, _, err := Decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
@@ -42,7 +42,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(sample(f, model.Presets()[0].Job, plan.DeepSpeed))
 	f.Add(sample(f, model.Presets()[1].Job, plan.DLIO))
 	f.Fuzz(func(t *testing.T, text string) {
-		_, p, err := Decode([]byte(text))
+		_, p, err := decode([]byte(text))
 		if err != nil {
 			return
 		}
