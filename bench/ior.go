@@ -71,7 +71,7 @@ func (b *bench) ourCheck(args string) turn {
 		best := figures{}
 		for _, phase := range phases {
 			if phase.Name == result.Read && phase.Verified {
-				best.keep("check", float64(phase.Bytes)/phase.TimeSplit.Data)
+				best.keep("check", float64(phase.Bytes)/phase.TimeSplit.DataSeconds)
 			}
 		}
 		return best, err

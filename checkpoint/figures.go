@@ -65,7 +65,7 @@ func conclude(figures *result.Checkpoint, phases []result.Phase, saves *store.Sa
 	if mtbf > 0 && saves != nil {
 		var restart *float64
 		if figures.Load != nil && loadDoubt == "" {
-			restart = &figures.Load.Mean
+			restart = &figures.Load.MeanSeconds
 		}
 		figures.Cost = youngDaly(saves, restart, mtbf.Seconds())
 	}
@@ -81,9 +81,9 @@ func spread(passes []result.CheckpointPass, seconds func(*result.CheckpointPass)
 	for i := range passes {
 		times[i] = seconds(&passes[i])
 	}
-	s := &result.Spread{Count: len(times), Mean: stat.Mean(times, nil), Min: slices.Min(times), Max: slices.Max(times)}
-	if s.Min < s.Max {
-		s.StdDev = stat.PopStdDev(times, nil)
+	s := &result.Spread{Repetitions: len(times), MeanSeconds: stat.Mean(times, nil), MinSeconds: slices.Min(times), MaxSeconds: slices.Max(times)}
+	if s.MinSeconds < s.MaxSeconds {
+		s.StdDevSeconds = stat.PopStdDev(times, nil)
 	}
 	return s
 }
@@ -95,7 +95,7 @@ func summarizeSaves(passes []result.CheckpointPass, phases []result.Phase) *stor
 	blocked := func(pass *result.CheckpointPass) float64 { return *cmp.Or(pass.CopySeconds, &pass.Seconds) }
 	return &store.Saves{
 		BytesPerSecond: rate(phases, result.Save), Doubt: doubt(phases, result.Save),
-		Seconds: spread(passes, passSeconds).Mean, BlockedSeconds: spread(passes, blocked).Mean,
+		Seconds: spread(passes, passSeconds).MeanSeconds, BlockedSeconds: spread(passes, blocked).MeanSeconds,
 	}
 }
 

@@ -101,7 +101,7 @@ func (r *runner) checkDir() error {
 			return err
 		}
 		r.session.Own(filepath.Clean(dir)) // it goes if it is empty in the end
-		r.session.Run.Target, err = host.FileSystem(dir)
+		r.session.Run.FileSystem, err = host.FileSystem(dir)
 		return err
 	}
 	if err != nil || !info.IsDir() {

@@ -169,7 +169,7 @@ func (s *schedule) run() result.Run {
 		Plan: result.Plan{Bytes: p.Bytes, Files: p.Files, Scale: p.Scale, MemoryBytes: s.bufferBytes() + s.cycle().StagingBytes},
 		Access: result.Access{
 			API: s.traits.Name, CallPath: s.traits.CallPath, SharedFile: p.Layout == plan.Shared, Collective: s.collective,
-			Direct: s.traits.Direct, TransferBytes: s.transfer, Threads: s.workers, QueueDepth: s.traits.QueueDepth, Data: payload.Unique.String(),
+			Direct: s.traits.Direct, TransferBytes: s.transfer, Threads: s.workers, QueueDepth: max(s.traits.QueueDepth, 1), Data: payload.Unique.String(),
 		},
 		Checkpoint: &result.Checkpoint{
 			Model: job.Name, Layout: string(p.Layout), Shards: p.Shards, LoadShards: s.LoadShards,

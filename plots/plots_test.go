@@ -3,6 +3,7 @@ package plots_test
 import (
 	"bytes"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -133,9 +134,9 @@ func TestUnfinishedResults(t *testing.T) {
 }
 
 func TestTrainingAndCheckpointVerdicts(t *testing.T) {
-	searched := func(most int, limit string, warnings ...result.WarningCode) result.Run {
+	searched := func(most int, limit result.SearchLimit, warnings ...result.WarningCode) result.Run {
 		run := sample.Train(2, "npz", 80)
-		run.Training.Search = &result.AcceleratorSearch{Most: most, Limit: limit}
+		run.Training.Search = &result.AcceleratorSearch{Accelerators: most, LimitedBy: limit}
 		for _, code := range warnings {
 			sample.Warn(run, result.Epoch, code)
 		}
@@ -143,7 +144,7 @@ func TestTrainingAndCheckpointVerdicts(t *testing.T) {
 	}
 	lone, saved := sample.Train(2, "npz", 80), sample.Checkpoint(2, []float64{100}, []float64{200})
 	lone.Training.Cold = &result.EpochGroup{AUPercent: new(80.0), Pass: new(false)}
-	saved.Checkpoint.Save, saved.Checkpoint.RatioWithheld = &result.Spread{Count: 1, Mean: 10}, "the load was cached"
+	saved.Checkpoint.Save, saved.Checkpoint.RatioWithheld = &result.Spread{Repetitions: 1, MeanSeconds: 10}, "the load was cached"
 	for want, run := range map[string]result.Run{
 		"At most 1 accelerator can be kept at 90% utilisation": searched(1, "storage"),
 		"No accelerator was kept":                              searched(0, "storage"),
@@ -239,7 +240,7 @@ func FuzzReport(f *testing.F) {
 		sample.File("a", sample.Scaling("s", false, 100, 1, 2)...),
 		sample.File("b", sample.Checkpoint(2, []float64{1, 2}, []float64{3}), sample.Train(1, "npz", 90), sample.Train(2, "npz", 50)),
 	} {
-		seed, err := file.Encode()
+		seed, err := json.Marshal(file)
 		if err != nil {
 			f.Fatal(err)
 		}

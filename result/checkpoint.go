@@ -58,11 +58,11 @@ type CheckpointPass struct {
 
 // Spread describes the seconds that several saves or loads took.
 type Spread struct {
-	Count  int     `json:"count"`
-	Mean   float64 `json:"mean_seconds"`
-	Min    float64 `json:"min_seconds"`
-	Max    float64 `json:"max_seconds"`
-	StdDev float64 `json:"stddev_seconds"` // of the population
+	Repetitions   int     `json:"repetitions"`
+	MeanSeconds   float64 `json:"mean_seconds"`
+	MinSeconds    float64 `json:"min_seconds"`
+	MaxSeconds    float64 `json:"max_seconds"`
+	StdDevSeconds float64 `json:"stddev_seconds"` // of the population
 }
 
 // CheckpointCost is the Young/Daly estimate of what checkpoints and failures cost a training job.

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/mlior/mlior/internal/atomicfile"
+	"github.com/mlior/mlior/internal/nulljson"
 )
 
 // sizeLimit is far above a sweep of ten thousand points.
@@ -77,18 +78,9 @@ func readObject(source io.Reader) ([]byte, error) {
 	return data, err
 }
 
-// Encode returns the file as JSON, indented but with each list of numbers on one line.
-func (f *File) Encode() ([]byte, error) {
-	compact, err := json.Marshal(f)
-	if err != nil {
-		return nil, err
-	}
-	return indent(compact), nil
-}
-
 // Save replaces path atomically and durably.
 func (f *File) Save(path string) error {
-	data, err := f.Encode()
+	data, err := nulljson.Marshal(f)
 	if err == nil {
 		err = atomicfile.Write(path, data, true)
 	}
@@ -96,60 +88,4 @@ func (f *File) Save(path string) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
-}
-
-// indent differs from json.Indent in leaving lists of numbers alone: a line for each
-// would triple the size of a run with many ranks.
-func indent(compact []byte) []byte {
-	out := make([]byte, 0, 2*len(compact))
-	depth := 0
-	newline := func() {
-		out = append(out, '\n')
-		for range depth {
-			out = append(out, ' ')
-		}
-	}
-	for at := 0; at < len(compact); at++ {
-		if length := unbrokenLength(compact[at:]); length > 0 {
-			out = append(out, compact[at:at+length]...)
-			at += length - 1
-			continue
-		}
-		if compact[at] == '}' || compact[at] == ']' {
-			depth--
-			newline()
-		}
-		out = append(out, compact[at])
-		switch compact[at] {
-		case '{', '[':
-			depth++
-			newline()
-		case ',':
-			newline()
-		case ':':
-			out = append(out, ' ')
-		}
-	}
-	return append(out, '\n')
-}
-
-// unbrokenLength returns the length of the string or the list of numbers that starts
-// valid JSON text, or 0 if it starts with something else.
-func unbrokenLength(text []byte) int {
-	switch text[0] {
-	case '"':
-		for at := 1; ; at++ {
-			switch text[at] {
-			case '\\':
-				at++
-			case '"':
-				return at + 1
-			}
-		}
-	case '[':
-		if end := 1 + bytes.IndexAny(text[1:], `[]{"`); text[end] == ']' {
-			return end + 1
-		}
-	}
-	return 0
 }

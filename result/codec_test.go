@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/mlior/mlior/internal/nulljson"
 )
 
 func sample() *File {
@@ -17,12 +20,12 @@ func sample() *File {
 }
 
 func TestEncodeRoundTrip(t *testing.T) {
-	encoded, err := sample().Encode()
+	encoded, err := nulljson.Marshal(sample())
 	if err != nil {
 		t.Fatal(err)
 	}
 	decoded, err := Decode(bytes.NewReader(append([]byte("\ufeff"), encoded...)))
-	if diff := cmp.Diff(sample(), decoded); err != nil || diff != "" {
+	if diff := cmp.Diff(sample(), decoded, cmpopts.EquateEmpty()); err != nil || diff != "" {
 		t.Errorf("%v: %s", err, diff)
 	}
 	for _, want := range []string{`"bytes": [1,2,3]`, `"latency": null`, `"warnings": []`} {
@@ -33,7 +36,7 @@ func TestEncodeRoundTrip(t *testing.T) {
 }
 
 func TestDecodeSaysWhatIsWrong(t *testing.T) {
-	whole, _ := sample().Encode()
+	whole, _ := nulljson.Marshal(sample())
 	for text, want := range map[string]string{
 		"":                                      "not an mlior result",
 		`{"format": {"x": 1}}`:                  "not an mlior result",
@@ -49,7 +52,7 @@ func TestDecodeSaysWhatIsWrong(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	whole, _ := sample().Encode()
+	whole, _ := nulljson.Marshal(sample())
 	f.Add(whole)
 	f.Add([]byte(`{"format":"mlior-result","version":1,"runs":[{"phases":[null,{}]}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -57,22 +60,8 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if encoded, err := file.Encode(); err == nil && !json.Valid(encoded) {
+		if encoded, err := nulljson.Marshal(file); err == nil && !json.Valid(encoded) {
 			t.Errorf("encodes as %s", encoded)
 		}
 	})
-}
-
-func TestSummarize(t *testing.T) {
-	phase := func(name PhaseName, bytes int64, seconds float64) Phase {
-		return Phase{Name: name, Bytes: bytes, Seconds: seconds, BytesPerSecond: new(float64(bytes) / seconds)}
-	}
-	got := Summarize([]Phase{phase(Write, 100, 1), phase(Read, 50, 2), phase(Write, 100, 4), {Name: Read}})
-	want := []Summary{
-		{Name: Write, Repetitions: 2, Bytes: 200, Seconds: 5, Overall: 40, Mean: 62.5, Min: 25, Max: 100, StdDev: 37.5},
-		{Name: Read, Repetitions: 1, Bytes: 50, Seconds: 2, Overall: 25, Mean: 25, Min: 25, Max: 25},
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
 }

@@ -1,8 +1,9 @@
 // Package result holds what a run measured and the versioned file that stores it.
 //
 // Every table, plot and verdict derives from a File, so it can be made again later.
-// Sizes are bytes and times are seconds. A figure that was not measured is nil in Go
-// and null in the file, never zero.
+// Sizes are bytes and times are seconds. Each field is named after its key in the file.
+// A figure that was not measured is nil. In the file it is null, as is empty text and
+// the zero of a field tagged zero:"null".
 package result
 
 import "time"
@@ -35,7 +36,7 @@ type File struct {
 	Began    time.Time  `json:"began"`
 	Finished *time.Time `json:"finished"`
 	Context  Context    `json:"context"`
-	Job      *Job       `json:"job,omitempty"`
+	Job      *Job       `json:"job"`
 	Runs     []Run      `json:"runs"`
 }
 
@@ -64,8 +65,8 @@ type Host struct {
 	Ranks       int    `json:"ranks"`
 	Kernel      string `json:"kernel"`
 	CPU         string `json:"cpu"`
-	Cores       int    `json:"cores"`    // that the host's ranks may use between them
-	Affinity    string `json:"affinity"` // of the host's first rank, as a CPU list
+	Cores       int    `json:"cores" zero:"null"` // that the host's ranks may use between them
+	Affinity    string `json:"affinity"`          // of the host's first rank, as a CPU list
 	MemoryBytes int64  `json:"memory_bytes"`
 }
 
@@ -79,6 +80,6 @@ type FileSystem struct {
 	TotalBytes   int64  `json:"total_bytes"`
 	UsedBytes    int64  `json:"used_bytes"`
 	FreeBytes    int64  `json:"free_bytes"` // available to this user
-	TotalInodes  int64  `json:"total_inodes"`
-	UsedInodes   int64  `json:"used_inodes"`
+	TotalInodes  int64  `json:"total_inodes" zero:"null"`
+	UsedInodes   int64  `json:"used_inodes" zero:"null"`
 }

@@ -43,8 +43,8 @@ type Phase struct {
 	Verified      bool     `json:"verified"`        // the data was compared as it was read
 	BadTransfers  int64    `json:"bad_transfers"`   // that did not verify
 
-	AUPercent *float64      `json:"au_percent,omitempty"` // accelerator utilisation of an epoch
-	Epoch     *EpochFigures `json:"epoch,omitempty"`
+	AUPercent *float64      `json:"au_percent"` // accelerator utilisation of an epoch
+	Epoch     *EpochFigures `json:"epoch"`
 
 	Warnings []Warning `json:"warnings"`
 }
@@ -60,35 +60,35 @@ type FirstDone struct {
 // Spans are IOR's: each runs from the earliest start to the latest end over all ranks,
 // so they overlap. Transfer includes the flush.
 type Spans struct {
-	Open     float64 `json:"open_seconds"`
-	Transfer float64 `json:"transfer_seconds"`
-	Close    float64 `json:"close_seconds"`
+	OpenSeconds     float64 `json:"open_seconds"`
+	TransferSeconds float64 `json:"transfer_seconds"`
+	CloseSeconds    float64 `json:"close_seconds"`
 }
 
 // TimeSplit is time spent, summed over all workers of all ranks.
 type TimeSplit struct {
-	Open     float64 `json:"open_seconds"`
-	Transfer float64 `json:"transfer_seconds"`
-	Sync     float64 `json:"sync_seconds"`
-	Close    float64 `json:"close_seconds"`
-	Metadata float64 `json:"metadata_seconds"` // rename, mkdir and the like
-	Data     float64 `json:"data_seconds"`     // mlior making and checking data
+	OpenSeconds     float64 `json:"open_seconds"`
+	TransferSeconds float64 `json:"transfer_seconds"`
+	SyncSeconds     float64 `json:"sync_seconds"`
+	CloseSeconds    float64 `json:"close_seconds"`
+	MetadataSeconds float64 `json:"metadata_seconds"` // rename, mkdir and the like
+	DataSeconds     float64 `json:"data_seconds"`     // mlior making and checking data
 }
 
 // Latency describes durations over all ranks. Percentiles are within 1% of the truth.
 type Latency struct {
-	Mean      float64  `json:"mean_seconds"`
-	Min       float64  `json:"min_seconds"`
-	P50       float64  `json:"p50_seconds"`
-	P99       float64  `json:"p99_seconds"`
-	P999      float64  `json:"p99_9_seconds"`
-	Max       float64  `json:"max_seconds"`
-	Histogram *Buckets `json:"histogram"`
+	MeanSeconds float64    `json:"mean_seconds"`
+	MinSeconds  float64    `json:"min_seconds"`
+	P50Seconds  float64    `json:"p50_seconds"`
+	P99Seconds  float64    `json:"p99_seconds"`
+	P999Seconds float64    `json:"p99_9_seconds"`
+	MaxSeconds  float64    `json:"max_seconds"`
+	Histogram   *Histogram `json:"histogram"`
 }
 
-// Buckets is a histogram without its empty buckets: Counts[i] durations were at most
+// Histogram leaves out its empty buckets: Counts[i] durations were at most
 // UpToSeconds[i], and above the bound before it.
-type Buckets struct {
+type Histogram struct {
 	UpToSeconds []float64 `json:"up_to_seconds"`
 	Counts      []int64   `json:"counts"`
 }
@@ -120,4 +120,19 @@ type RankWork struct {
 	Bytes           []int64   `json:"bytes"`
 	Seconds         []float64 `json:"seconds"`          // from the rank's own start to its end
 	TransferSeconds []float64 `json:"transfer_seconds"` // the same without open and close
+}
+
+// Summary covers the repetitions of one kind of phase.
+type Summary struct {
+	Name        PhaseName `json:"name"`
+	Repetitions int       `json:"repetitions"`
+	Bytes       int64     `json:"bytes"`
+	Seconds     float64   `json:"seconds"`
+	// BytesPerSecond is total bytes over total time. IOR prints the mean of the rates,
+	// which one fast repetition pulls up.
+	BytesPerSecond       float64 `json:"bytes_per_second"`
+	MeanBytesPerSecond   float64 `json:"mean_bytes_per_second"`
+	MinBytesPerSecond    float64 `json:"min_bytes_per_second"`
+	MaxBytesPerSecond    float64 `json:"max_bytes_per_second"`
+	StdDevBytesPerSecond float64 `json:"stddev_bytes_per_second"` // of the population, as IOR has it
 }

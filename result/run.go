@@ -18,23 +18,24 @@ type Run struct {
 	Status   Status   `json:"status"`
 	Error    *Failure `json:"error"`
 	Ranks    int      `json:"ranks"`
-	Hosts    int      `json:"hosts"`
+	Hosts    int      `json:"hosts" zero:"null"` // 0 in a plan that was made without them
 	// Command repeats this run alone, quoted for a shell and without the launcher.
 	Command string `json:"command"`
 	// IORCommand does the same with IOR. It is empty for other workloads.
-	IORCommand string      `json:"ior_command,omitempty"`
-	Point      *Point      `json:"point,omitempty"`
+	IORCommand string      `json:"ior_command"`
+	Point      *Point      `json:"point"`
 	Plan       Plan        `json:"plan"`
 	Access     Access      `json:"access"`
 	Options    []Option    `json:"options"`
-	Target     *FileSystem `json:"file_system"`
+	FileSystem *FileSystem `json:"file_system"`
 	Layout     *Layout     `json:"layout"`
 	Phases     []Phase     `json:"phases"`
 	Summaries  []Summary   `json:"summaries"`
 	// Notes are sentences that must be shown with the figures, such as that faults were injected.
-	Notes      []string    `json:"notes,omitempty"`
-	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
-	Training   *Training   `json:"training,omitempty"`
+	Notes      []string    `json:"notes"`
+	Checkpoint *Checkpoint `json:"checkpoint"`
+	Dataset    *Dataset    `json:"dataset"` // that was made or read
+	Training   *Training   `json:"training"`
 }
 
 // Plan is what a run sets out to do.
@@ -57,11 +58,11 @@ type Access struct {
 	Direct        bool   `json:"direct"`
 	Random        bool   `json:"random"`
 	TransferBytes int64  `json:"transfer_bytes"`
-	BlockBytes    int64  `json:"block_bytes,omitempty"`
-	Segments      int64  `json:"segments,omitempty"`
-	Threads       int    `json:"threads"` // per rank
-	QueueDepth    int    `json:"queue_depth"`
-	Data          string `json:"data"` // the pattern, as -l spells it
+	BlockBytes    int64  `json:"block_bytes" zero:"null"` // 0 but in IOR's patterns, as is Segments
+	Segments      int64  `json:"segments" zero:"null"`
+	Threads       int    `json:"threads"`     // per rank
+	QueueDepth    int    `json:"queue_depth"` // transfers in flight, per thread
+	Data          string `json:"data"`        // the pattern, as -l spells it
 }
 
 // Option is one setting under the name that job files use. A run lists every option

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/mlior/mlior/internal/nulljson"
 )
 
 // The samples were written by the release that introduced their version. Never remake them.
@@ -19,7 +21,7 @@ func TestStoredVersionsOpenWhole(t *testing.T) {
 			t.Fatal(err)
 		}
 		stored, _ := os.ReadFile(path)
-		again, _ := file.Encode()
+		again, _ := nulljson.Marshal(file)
 		var before, after any
 		if json.Unmarshal(stored, &before) != nil || json.Unmarshal(again, &after) != nil {
 			t.Fatalf("%s is not JSON", path)

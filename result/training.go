@@ -1,25 +1,23 @@
 package result
 
-// Training holds the figures of a training run, or of the making of a data set, where
-// only Workload and Dataset are set. They follow MLPerf Storage's formulas but are
-// MLPerf-like, never official submissions. One rank is one accelerator.
+// Training holds the figures of a training run. They follow MLPerf Storage's formulas but
+// are MLPerf-like, never official submissions. One rank is one accelerator.
 type Training struct {
-	Workload string  `json:"workload"` // "unet3d", ...; a DLIO file's model name; or "custom"
-	Dataset  Dataset `json:"dataset"`
+	Workload string `json:"workload"` // "unet3d", ...; a DLIO file's model name; or "custom"
 
-	Accelerator      string  `json:"accelerator,omitempty"` // "h100", ...; empty unless the step time is a published one
-	BatchSamples     int64   `json:"batch_samples,omitempty"`
-	ComputeSeconds   float64 `json:"compute_seconds,omitempty"` // of one step; without it there is no utilisation
-	Readers          int     `json:"readers,omitempty"`         // per rank
-	Prefetch         int     `json:"prefetch,omitempty"`        // batches that each reader keeps ready
-	ThresholdPercent float64 `json:"threshold_percent,omitempty"`
+	Accelerator      string  `json:"accelerator"` // "h100", ...; empty unless the step time is a published one
+	BatchSamples     int64   `json:"batch_samples"`
+	ComputeSeconds   float64 `json:"compute_seconds" zero:"null"` // of one step; without it there is no utilisation
+	Readers          int     `json:"readers"`                     // per rank
+	Prefetch         int     `json:"prefetch"`                    // batches that each reader keeps ready
+	ThresholdPercent float64 `json:"threshold_percent"`
 
-	All  *EpochGroup `json:"all,omitempty"`  // every epoch, as the rules average them
-	Cold *EpochGroup `json:"cold,omitempty"` // nil if no epoch was cold
-	Warm *EpochGroup `json:"warm,omitempty"` // nil if no epoch was warm
+	All  *EpochGroup `json:"all"`  // every epoch, as the rules average them
+	Cold *EpochGroup `json:"cold"` // nil if no epoch was cold
+	Warm *EpochGroup `json:"warm"` // nil if no epoch was warm
 
-	Checkpoints []TrainingCheckpoint `json:"checkpoints,omitempty"`
-	Search      *AcceleratorSearch   `json:"search,omitempty"` // on the last run of a search, each of whose trials is a run
+	Checkpoints []TrainingCheckpoint `json:"checkpoints"`
+	Search      *AcceleratorSearch   `json:"search"` // on the last run of a search, each of whose trials is a run
 }
 
 // Headline returns the epochs that speak for the storage: the cold ones where there
@@ -33,16 +31,17 @@ func (t *Training) Headline() *EpochGroup {
 
 // Dataset describes the samples that were made or read.
 type Dataset struct {
-	Format      string `json:"format"`
-	Source      string `json:"source"` // "generated", "packed" (the user's samples) or "folder" (the user's own files)
-	Files       int64  `json:"files"`
-	Samples     int64  `json:"samples"`
-	SampleBytes int64  `json:"sample_bytes"` // of all samples, without the format's framing
+	Workload string `json:"workload"` // that it was made for
+	Format   string `json:"format"`
+	Source   string `json:"source"` // "generated", "packed" (the user's samples) or "folder" (the user's own files)
+	Files    int64  `json:"files"`
+	Samples  int64  `json:"samples"`
+	Bytes    int64  `json:"bytes"` // of all samples, without the format's framing
 
 	// The rest is set when a data set is made.
-	FilesWritten     int64    `json:"files_written,omitempty"` // fewer than Files after a resumed run
-	FilesPerSecond   *float64 `json:"files_per_second,omitempty"`
-	SamplesPerSecond *float64 `json:"samples_per_second,omitempty"`
+	FilesWritten     int64    `json:"files_written" zero:"null"` // fewer than Files after a resumed run
+	FilesPerSecond   *float64 `json:"files_per_second"`
+	SamplesPerSecond *float64 `json:"samples_per_second"`
 }
 
 // EpochFigures holds what an epoch measures beyond its I/O. The phase's Bytes are the
@@ -62,13 +61,13 @@ type EpochFigures struct {
 
 // EpochGroup summarises epochs of one kind. Deviations are of the population.
 type EpochGroup struct {
-	Epochs           int      `json:"epochs"`
-	AUPercent        *float64 `json:"au_percent"` // the mean; nil without compute time or with one step
-	AUStdDev         *float64 `json:"au_stddev_percent"`
-	SamplesPerSecond float64  `json:"samples_per_second"` // the mean
-	SamplesStdDev    float64  `json:"stddev_samples_per_second"`
-	BytesPerSecond   float64  `json:"bytes_per_second"` // total bytes over total time
-	Pass             *bool    `json:"pass"`
+	Epochs                 int      `json:"epochs"`
+	AUPercent              *float64 `json:"au_percent"` // the mean; nil without compute time or with one step
+	StdDevAUPercent        *float64 `json:"stddev_au_percent"`
+	SamplesPerSecond       float64  `json:"samples_per_second"` // the mean
+	StdDevSamplesPerSecond float64  `json:"stddev_samples_per_second"`
+	BytesPerSecond         float64  `json:"bytes_per_second"` // total bytes over total time
+	Pass                   *bool    `json:"pass"`
 }
 
 // TrainingCheckpoint is one checkpoint, written and flushed while the accelerators stood still.
@@ -81,9 +80,17 @@ type TrainingCheckpoint struct {
 
 // AcceleratorSearch is the answer to how many accelerators the storage keeps busy.
 type AcceleratorSearch struct {
-	Most int `json:"most"` // that passed; 0 if even one failed
-	// Limit says what ended the search: "storage" (one more failed), "client" (one more failed
-	// for want of cores), "ranks" (all passed) or "dataset" (too few samples for more).
-	// Only "storage" makes Most a maximum.
-	Limit string `json:"limit"`
+	Accelerators int         `json:"accelerators"` // the most that passed; 0 if even one failed
+	LimitedBy    SearchLimit `json:"limited_by"`
 }
+
+// SearchLimit says what ended an AcceleratorSearch.
+type SearchLimit string
+
+// The limits. Only the first makes the answer the storage's maximum.
+const (
+	LimitedByStorage SearchLimit = "storage" // one more accelerator failed
+	LimitedByClient  SearchLimit = "client"  // one more failed for want of cores
+	LimitedByRanks   SearchLimit = "ranks"   // every rank passed
+	LimitedByDataset SearchLimit = "dataset" // too few samples for more
+)

@@ -118,9 +118,9 @@ func (o *options) planOf(job *maker.Job, r *recipe, ranks int) result.Run {
 		Plan: result.Plan{Bytes: set.Bytes, Files: set.Files(), SpaceBytes: set.SpaceBytes(), MemoryBytes: job.BufferBytes() * int64(job.Threads), Scale: set.Scale},
 		Access: result.Access{
 			API: "POSIX", CallPath: "syscall", SharedFile: set.Format == format.Indexed, TransferBytes: job.TransferBytes,
-			Threads: job.Threads, Data: set.DataName(),
+			Threads: job.Threads, QueueDepth: 1, Data: set.DataName(),
 		},
-		Training: &result.Training{Workload: set.Workload, Dataset: set.Summary()},
+		Dataset: set.Summary(),
 	}
 	if set.Format.OneWriter() && ranks > 1 {
 		run.Notes = append(run.Notes, fmt.Sprintf("format %s allows one writer, so the first rank makes it alone", set.Format))

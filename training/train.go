@@ -210,7 +210,7 @@ func (t *Train) train(ctx context.Context, comm *mpi.Comm, job *trainer.Job) ([]
 
 func unmet(figures *result.Training) error {
 	switch epochs := figures.Headline(); {
-	case figures.Search != nil && figures.Search.Most > 0, figures.Search == nil && trainer.Passed(figures):
+	case figures.Search != nil && figures.Search.Accelerators > 0, figures.Search == nil && trainer.Passed(figures):
 		return nil
 	case epochs.AUPercent == nil:
 		return exit.Unmetf("no utilisation was measured (--require-pass)")

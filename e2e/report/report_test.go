@@ -91,7 +91,7 @@ func TestReportAgreesWithTheResult(t *testing.T) {
 		t.Fatalf("%v, %v", records, err)
 	}
 	for i, summary := range file.Runs[0].Summaries {
-		for column, want := range map[string]float64{"bytes_per_second": summary.Overall, "mean_bytes_per_second": summary.Mean, "max_bytes_per_second": summary.Max} {
+		for column, want := range map[string]float64{"bytes_per_second": summary.BytesPerSecond, "mean_bytes_per_second": summary.MeanBytesPerSecond, "max_bytes_per_second": summary.MaxBytesPerSecond} {
 			if got, _ := strconv.ParseFloat(records[i+1][slices.Index(records[0], column)], 64); math.Abs(got/want-1) > 1e-9 {
 				t.Errorf("%s %s is %v, want %v", summary.Name, column, got, want)
 			}

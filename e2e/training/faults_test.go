@@ -46,7 +46,7 @@ func TestASecondRunWritesOnlyWhatIsMissing(t *testing.T) {
 	}
 	p.must(os.Truncate(p.path("d/train/img_2_of_5.bin"), 10))
 	p.fails(1, "train --dir d", "d/train/img_2_of_5.bin", "truncated", "offset 10")
-	if written := p.last(line).Training.Dataset.FilesWritten; written != 1 {
+	if written := p.last(line).Dataset.FilesWritten; written != 1 {
 		t.Errorf("%d files were written, want 1", written)
 	}
 	p.run("train --dir d")

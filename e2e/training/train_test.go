@@ -41,7 +41,7 @@ func TestWorkloadsRunScaledDown(t *testing.T) {
 				}
 				run := p.runs()[1]
 				got, epoch := run.Training, run.Phases[0]
-				if got.Dataset.Format != want.format || got.Accelerator != want.accelerator || got.BatchSamples != want.batch ||
+				if run.Dataset.Format != want.format || got.Accelerator != want.accelerator || got.BatchSamples != want.batch ||
 					got.ComputeSeconds != want.compute || got.ThresholdPercent != want.threshold {
 					t.Errorf("%s ran as %+v", want.workload, got)
 				}
@@ -90,7 +90,7 @@ func TestWithoutComputeStepsWaitForTheSlowestReader(t *testing.T) {
 	p := newPlace(t).with("MLIOR_FAULT=op=read path=img_00_ delay=200ms")
 	stdout := p.command("train --generate --dir d --files 13 --sample-size 100 --batch 2 --readers 4 --shuffle=false --epochs 1").Run(t, 0).Stdout
 	epoch := p.runs()[1].Phases[0]
-	if got := epoch.Epoch; got.Samples != 12 || epoch.Bytes != 1200 || got.BatchWait.Max < 0.19 || got.SamplesPerSecond > 12/0.2 || got.SamplesPerSecond < 12/epoch.Seconds {
+	if got := epoch.Epoch; got.Samples != 12 || epoch.Bytes != 1200 || got.BatchWait.MaxSeconds < 0.19 || got.SamplesPerSecond > 12/0.2 || got.SamplesPerSecond < 12/epoch.Seconds {
 		t.Errorf("%d bytes in %v s: %+v, waits %+v", epoch.Bytes, epoch.Seconds, got, got.BatchWait)
 	}
 	if strings.Contains(stdout, "±") {
@@ -115,8 +115,8 @@ func TestUtilisationFollowsTheStorage(t *testing.T) {
 	p.with("MLIOR_FAULT=op=read rank=1 delay=30ms").on(testenv.InProcess, 2).fails(4, line, "under the threshold of 90%")
 	epoch := p.runs()[0].Phases[0]
 	// Rank 0 has fast storage, but waits at the barrier. Its first wait there counts.
-	if *epoch.AUPercent > 34.5 || *epoch.Epoch.Pass || epoch.Epoch.BatchWait.Max < 0.02 {
-		t.Errorf("utilisation is %v%%, and the longest wait %v s", *epoch.AUPercent, epoch.Epoch.BatchWait.Max)
+	if *epoch.AUPercent > 34.5 || *epoch.Epoch.Pass || epoch.Epoch.BatchWait.MaxSeconds < 0.02 {
+		t.Errorf("utilisation is %v%%, and the longest wait %v s", *epoch.AUPercent, epoch.Epoch.BatchWait.MaxSeconds)
 	}
 	if want := 24 / epoch.Seconds; epoch.Epoch.SamplesPerSecond < want || epoch.Bytes != 24000 {
 		t.Errorf("%v samples/s and %d bytes in %v s", epoch.Epoch.SamplesPerSecond, epoch.Bytes, epoch.Seconds)
@@ -167,7 +167,7 @@ func TestFindMaxStopsWhereTheStorageDoes(t *testing.T) {
 		for _, run := range runs {
 			tried = append(tried, run.Ranks)
 		}
-		if search := runs[len(runs)-1].Training.Search; !slices.Equal(tried, []int{1, 2, 4, 3}) || search.Most != 3 {
+		if search := runs[len(runs)-1].Training.Search; !slices.Equal(tried, []int{1, 2, 4, 3}) || search.Accelerators != 3 {
 			t.Errorf("tried %v and found %+v, want 3", tried, search)
 		}
 	})
@@ -214,7 +214,7 @@ func TestAUsersShardsAreReadByTheRecord(t *testing.T) {
 		p.run("dataset --dir d --samples 20 --samples-per-file 7 --sample-size 2K --sample-stdev 500 --format " + format)
 		p.must(os.Remove(p.path("d/mlior-dataset.json")))
 		run := p.on(testenv.InProcess, 4).last("train --dir d")
-		if data := run.Training.Dataset; data.Format != format || data.Source != "folder" || run.Phases[0].Epoch.Samples != 20 {
+		if data := run.Dataset; data.Format != format || data.Source != "folder" || run.Phases[0].Epoch.Samples != 20 {
 			t.Errorf("read %d samples of %+v", run.Phases[0].Epoch.Samples, data)
 		}
 	}

@@ -53,7 +53,7 @@ func (a *account) differences(phase result.Phase) (problems []string) {
 	slices.Sort(a.latencies)
 	for name, pair := range map[string][2]float64{
 		"rate":           {*phase.BytesPerSecond, float64(a.bytes) / a.last.Sub(a.first).Seconds()},
-		"median latency": {phase.Latency.P50, a.latencies[len(a.latencies)/2].Seconds()},
+		"median latency": {phase.Latency.P50Seconds, a.latencies[len(a.latencies)/2].Seconds()},
 	} {
 		if math.Abs(pair[0]/pair[1]-1) > tolerance || phase.Bytes != a.bytes {
 			problems = append(problems, fmt.Sprintf("%s %s: reported %g, true %g, over %d and %d bytes", phase.Name, name, pair[0], pair[1], phase.Bytes, a.bytes))

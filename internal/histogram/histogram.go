@@ -93,7 +93,7 @@ func (h *Histogram) Latency() *result.Latency {
 	if h.count == 0 {
 		return nil
 	}
-	occupied := &result.Buckets{}
+	occupied := &result.Histogram{}
 	for bucket, count := range &h.counts {
 		if count > 0 {
 			_, high := bounds(bucket)
@@ -102,8 +102,8 @@ func (h *Histogram) Latency() *result.Latency {
 		}
 	}
 	return &result.Latency{
-		Mean: h.Seconds() / float64(h.count), Min: h.min.Seconds(), Max: h.max.Seconds(),
-		P50: h.percentile(500), P99: h.percentile(990), P999: h.percentile(999), Histogram: occupied,
+		MeanSeconds: h.Seconds() / float64(h.count), MinSeconds: h.min.Seconds(), MaxSeconds: h.max.Seconds(),
+		P50Seconds: h.percentile(500), P99Seconds: h.percentile(990), P999Seconds: h.percentile(999), Histogram: occupied,
 	}
 }
 

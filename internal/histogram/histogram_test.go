@@ -24,7 +24,7 @@ func TestPercentilesAreWithinOnePercent(t *testing.T) {
 		}
 		slices.Sort(values)
 		latency := h.Latency()
-		for perThousand, got := range map[int]float64{500: latency.P50, 990: latency.P99, 999: latency.P999, 1000: latency.Max} {
+		for perThousand, got := range map[int]float64{500: latency.P50Seconds, 990: latency.P99Seconds, 999: latency.P999Seconds, 1000: latency.MaxSeconds} {
 			want := time.Duration(values[(len(values)*perThousand+999)/1000-1]).Seconds()
 			if math.Abs(got-want) > 0.01*want {
 				t.Fatalf("%d in a thousand: %v, want %v", perThousand, got, want)

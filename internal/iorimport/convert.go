@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
@@ -126,7 +127,7 @@ func (t *test) run(command string) (result.Run, error) {
 	}
 	flushed := t.describe(&run, command)
 	if name := t.settings["test filename"]; name != "" {
-		run.Target = t.target(path.Dir(name))
+		run.FileSystem = t.target(path.Dir(name))
 	}
 	repetitions := map[result.PhaseName]int{}
 	for _, row := range t.rows {
@@ -142,7 +143,7 @@ func (t *test) run(command string) (result.Run, error) {
 		}
 	}
 	t.markBadData(&run)
-	run.Summaries = result.Summarize(run.Phases)
+	run.Summaries = record.Summarize(run.Phases)
 	return run, nil
 }
 

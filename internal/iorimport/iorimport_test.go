@@ -116,7 +116,7 @@ func TestAStonewallIsNotTakenForThePlannedSize(t *testing.T) {
 
 func TestContext(t *testing.T) {
 	file := parse(t, recorded(t, "broken-quote.json"))[0]
-	target := file.Runs[0].Target
+	target := file.Runs[0].FileSystem
 	if file.Context.Version != "4.1.0+dev" || file.Context.Hosts[0].Name != "node1" || file.Began.Year() != 2026 ||
 		target.Path != `q"d\x` || target.TotalBytes != 252<<30 {
 		t.Errorf("got %+v on %+v", file.Context, target)
@@ -232,7 +232,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		files, _ := Parse(text)
 		for _, file := range files {
-			if _, err := file.Encode(); err != nil { // as for a figure that is no number
+			if _, err := json.Marshal(file); err != nil { // as for a figure that is no number
 				t.Fatal(err)
 			}
 			for _, run := range file.Runs {

@@ -45,7 +45,7 @@ func (r row) phase(run *result.Run) (*result.Phase, error) {
 	transfer, hasTransfer := parseRounded(r.fields["wrRdTime"])
 	closing, hasClose := parseRounded(r.fields["closeTime"])
 	if hasOpen && hasTransfer && hasClose {
-		phase.Spans = &result.Spans{Open: open.value, Transfer: transfer.value, Close: closing.value}
+		phase.Spans = &result.Spans{OpenSeconds: open.value, TransferSeconds: transfer.value, CloseSeconds: closing.value}
 	}
 	return phase, nil
 }

@@ -67,7 +67,7 @@ func TestTimeDoesNotDependOnClocksAgreeing(t *testing.T) {
 	}
 	phase := &result.Phase{TimeSplit: &result.TimeSplit{}}
 	addRanks(phase, hosts, line, reports)
-	if *phase.Spans != (result.Spans{Transfer: 6}) || phase.PerHost[0].Seconds != 7 || phase.PerHost[1].Seconds != 5 {
+	if *phase.Spans != (result.Spans{TransferSeconds: 6}) || phase.PerHost[0].Seconds != 7 || phase.PerHost[1].Seconds != 5 {
 		t.Errorf("%+v, %+v", phase.Spans, phase.PerHost)
 	}
 }

@@ -94,7 +94,7 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 		phase.Series = &result.Series{IntervalSeconds: phase.Seconds / seriesIntervals, Bytes: series}
 	}
 	phase.Latency, phase.AccessSizes = own.latency.Latency(), sizeBins(sizes)
-	phase.TimeSplit = &result.TimeSplit{Transfer: own.latency.Seconds()}
+	phase.TimeSplit = &result.TimeSplit{TransferSeconds: own.latency.Seconds()}
 	addRanks(phase, s.Hosts, line, reports)
 	s.noteRanks(line, reports)
 	return phase, reports
@@ -189,11 +189,11 @@ func addRanks(phase *result.Phase, hosts *cluster.Hosts, line timeline, reports 
 		ranks.TransferSeconds = append(ranks.TransferSeconds, report.Transfer.seconds())
 
 		split := phase.TimeSplit
-		split.Open += report.Spent[Opening].Seconds()
-		split.Sync += report.Spent[Syncing].Seconds()
-		split.Close += report.Spent[Closing].Seconds()
-		split.Metadata += report.Spent[Metadata].Seconds()
-		split.Data += report.Data.Seconds()
+		split.OpenSeconds += report.Spent[Opening].Seconds()
+		split.SyncSeconds += report.Spent[Syncing].Seconds()
+		split.CloseSeconds += report.Spent[Closing].Seconds()
+		split.MetadataSeconds += report.Spent[Metadata].Seconds()
+		split.DataSeconds += report.Data.Seconds()
 		phase.Opens += report.Opens
 		phase.Verified = phase.Verified || report.Compared > 0
 		for _, warning := range report.Warnings {
@@ -202,7 +202,7 @@ func addRanks(phase *result.Phase, hosts *cluster.Hosts, line timeline, reports 
 			}
 		}
 	}
-	phase.Spans = &result.Spans{Open: open.seconds(), Transfer: transfer.seconds(), Close: closing.seconds()}
+	phase.Spans = &result.Spans{OpenSeconds: open.seconds(), TransferSeconds: transfer.seconds(), CloseSeconds: closing.seconds()}
 }
 
 // from counts a span from an origin. An empty one stays empty.

@@ -44,10 +44,10 @@ func Begin(ctx context.Context, comm *mpi.Comm, plan result.Run, dir string) *Se
 	plan.Phases, plan.Summaries = []result.Phase{}, []result.Summary{}
 	if dir != "" && session.Hosts.Leads(comm.Rank()) {
 		_ = session.Watch("inspect", dir, func() (err error) { // the workload reports a missing folder in its own terms
-			plan.Target, err = host.FileSystem(dir)
+			plan.FileSystem, err = host.FileSystem(dir)
 			return err
 		})
-		session.inMemory = host.InMemory(plan.Target)
+		session.inMemory = host.InMemory(plan.FileSystem)
 	}
 	return session
 }
@@ -131,7 +131,7 @@ func (s *Session) Evict(paths iter.Seq[string]) error {
 func (s *Session) Add(phase *result.Phase) error {
 	if s.Comm.Rank() == 0 {
 		s.Run.Phases = append(s.Run.Phases, *phase)
-		s.Run.Summaries = result.Summarize(s.Run.Phases)
+		s.Run.Summaries = record.Including(s.Run.Summaries, phase)
 	}
 	return s.Save()
 }

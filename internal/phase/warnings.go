@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/pagecache"
+	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/mpi"
@@ -159,7 +160,7 @@ func judgeTool(phase *result.Phase, ranks []rankReport) {
 	if active == 0 {
 		return
 	}
-	data, starved := phase.TimeSplit.Data/active, min(noCore/active, 1)
+	data, starved := phase.TimeSplit.DataSeconds/active, min(noCore/active, 1)
 	if starved > toolLimit {
 		warn(phase, result.ToolBound, "workers spent "+percent(starved)+" of the "+string(phase.Name)+" waiting for a core", "use fewer ranks or threads on a host, or launch with --bind-to none")
 	} else if data > toolLimit {
@@ -171,7 +172,7 @@ func judgeTool(phase *result.Phase, ranks []rankReport) {
 // epoch is left out, as it is meant to differ. Calling it again changes nothing.
 func WarnIfNoisy(phases []result.Phase) {
 	alike := slices.DeleteFunc(slices.Clone(phases), func(p result.Phase) bool { return p.Name == result.Epoch && p.Repetition == 0 })
-	for _, summary := range result.Summarize(alike) {
+	for _, summary := range record.Summarize(alike) {
 		warning, noisy := Noise(summary)
 		for i := len(phases) - 1; noisy && i >= 0; i-- {
 			if phase := &phases[i]; phase.Name == summary.Name {
@@ -186,8 +187,8 @@ func WarnIfNoisy(phases []result.Phase) {
 
 // Noise returns the warning for repetitions whose rates span more than 5% of their mean.
 func Noise(summary result.Summary) (result.Warning, bool) {
-	spread := (summary.Max - summary.Min) / cmp.Or(summary.Mean, 1)
+	spread := (summary.MaxBytesPerSecond - summary.MinBytesPerSecond) / cmp.Or(summary.MeanBytesPerSecond, 1)
 	return result.Warning{Code: result.Noisy, Message: fmt.Sprintf(
 		"%d repetitions of the %s ran at %s to %s, %s apart; run longer phases, or on a quieter system",
-		summary.Repetitions, summary.Name, units.Rate(summary.Min), units.Rate(summary.Max), percent(spread))}, spread > noiseLimit
+		summary.Repetitions, summary.Name, units.Rate(summary.MinBytesPerSecond), units.Rate(summary.MaxBytesPerSecond), percent(spread))}, spread > noiseLimit
 }

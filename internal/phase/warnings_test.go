@@ -47,7 +47,7 @@ func TestToolBound(t *testing.T) {
 		data, noCore float64 // of 10 s
 		want         string
 	}{{1.9, 1.9, ""}, {3, 0, "making or checking data took 30%"}, {0, 5, "workers spent 50%"}} {
-		phase := &result.Phase{TimeSplit: &result.TimeSplit{Data: c.data}}
+		phase := &result.Phase{TimeSplit: &result.TimeSplit{DataSeconds: c.data}}
 		judgeTool(phase, []rankReport{{Active: 10 * time.Second, NoCore: time.Duration(c.noCore * 1e9)}})
 		if got := messages(phase); !strings.HasPrefix(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%+v: %q", c, got)

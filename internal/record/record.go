@@ -11,6 +11,7 @@ import (
 
 	"github.com/mlior/mlior/internal/atomicfile"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/nulljson"
 	"github.com/mlior/mlior/result"
 )
 
@@ -116,7 +117,7 @@ func (r *Recorder) save(final bool) error {
 	if !final && r.replaces && !slices.ContainsFunc(r.file.Runs, started) {
 		return nil
 	}
-	data, err := r.file.Encode()
+	data, err := nulljson.Marshal(&r.file)
 	if err == nil {
 		err = atomicfile.Write(r.path, data, final)
 	}

@@ -44,7 +44,7 @@ func sizeRange(least, most int64) string {
 // Heading says what is about to run.
 func Heading(w io.Writer, run *result.Run, cycle Cycle) {
 	settings(w, run, cycle)
-	if target := run.Target; target != nil {
+	if target := run.FileSystem; target != nil {
 		line(w, "Storage", "%s (%s, %s free)", target.Path, target.Type, units.Bytes(target.FreeBytes))
 	}
 	fmt.Fprintf(w, "\n"+passColumns, "", "step", "time", "rate", "slowest shard")
@@ -157,10 +157,10 @@ func Summary(w io.Writer, run *result.Run, cycle Cycle) {
 }
 
 func spread(s *result.Spread) string {
-	if s.Count == 1 {
-		return units.Seconds(s.Mean)
+	if s.Repetitions == 1 {
+		return units.Seconds(s.MeanSeconds)
 	}
-	return fmt.Sprintf("%s (mean of %d: %s to %s, deviation %s)", units.Seconds(s.Mean), s.Count, units.Seconds(s.Min), units.Seconds(s.Max), units.Seconds(s.StdDev))
+	return fmt.Sprintf("%s (mean of %d: %s to %s, deviation %s)", units.Seconds(s.MeanSeconds), s.Repetitions, units.Seconds(s.MinSeconds), units.Seconds(s.MaxSeconds), units.Seconds(s.StdDevSeconds))
 }
 
 func rate(run *result.Run, name result.PhaseName) string {
@@ -168,7 +168,7 @@ func rate(run *result.Run, name result.PhaseName) string {
 	if at < 0 {
 		return "no measurable rate"
 	}
-	overall := run.Summaries[at].Overall
+	overall := run.Summaries[at].BytesPerSecond
 	return fmt.Sprintf("%s (%.2f GB/s)", units.Rate(overall), overall/1e9)
 }
 

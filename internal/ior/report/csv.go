@@ -33,7 +33,7 @@ func (l csvLayout) row(t *Test, row Row) {
 	}
 	f := t.figures(row.Phase)
 	l.printf("%s,%.4f,%.4f,%.9f,%.4f,%.4f,%.4f,%.4f,%.4f,%.4f,%d,%d\n", row.Phase.Name, f.bandwidth, f.iops, f.latency,
-		f.blockKiB, f.transferKiB, f.Open, f.Transfer, f.Close, f.total, t.Tasks, row.Repetition)
+		f.blockKiB, f.transferKiB, f.OpenSeconds, f.TransferSeconds, f.CloseSeconds, f.total, t.Tasks, row.Repetition)
 }
 
 // RankRows writes a row of the per-rank file for each rank of a phase.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
@@ -37,9 +38,9 @@ func (t *Test) figures(phase *result.Phase) figures {
 		f.Spans = *phase.Spans
 	}
 	if phase.Latency != nil {
-		f.latency = phase.Latency.Mean
+		f.latency = phase.Latency.MeanSeconds
 	}
-	f.iops = ratio(float64(phase.Bytes)/float64(t.Transfer), f.Transfer)
+	f.iops = ratio(float64(phase.Bytes)/float64(t.Transfer), f.TransferSeconds)
 	return f
 }
 
@@ -55,7 +56,7 @@ func (s summary) meanSeconds() float64 { return s.Seconds / float64(s.Repetition
 
 // spread gives the largest, smallest and mean rate and their deviation, in units of so many bytes.
 func (s summary) spread(unit float64) (largest, smallest, mean, deviation float64) {
-	return s.Max / unit, s.Min / unit, s.Mean / unit, s.StdDev / unit
+	return s.MaxBytesPerSecond / unit, s.MinBytesPerSecond / unit, s.MeanBytesPerSecond / unit, s.StdDevBytesPerSecond / unit
 }
 
 func (t *Test) summaries() []summary {
@@ -77,7 +78,7 @@ func (t *Test) summaries() []summary {
 		}
 		if len(phases) > 0 {
 			summaries = append(summaries, summary{
-				result.Summarize(phases)[0], phases[0].Bytes, seconds / float64(len(phases)), ratio(bytesPerTask/mib, seconds),
+				record.Summarize(phases)[0], phases[0].Bytes, seconds / float64(len(phases)), ratio(bytesPerTask/mib, seconds),
 			})
 		}
 	}

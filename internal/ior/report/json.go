@@ -61,7 +61,7 @@ func (t *Test) json() string {
 	if t.Verbose > 0 {
 		var largest []entry
 		for _, s := range t.summaries() {
-			largest = append(largest, decimal(string(s.Name)+"MiB", s.Max/mib), decimal(string(s.Name)+"MB", s.Max/mb))
+			largest = append(largest, decimal(string(s.Name)+"MiB", s.MaxBytesPerSecond/mib), decimal(string(s.Name)+"MB", s.MaxBytesPerSecond/mb))
 		}
 		section("max", largest)
 	}
@@ -76,7 +76,7 @@ func (t *Test) rowEntries(row Row) []entry {
 	return []entry{
 		word("access", string(row.Phase.Name)), decimal("bwMiB", f.bandwidth), decimal("blockKiB", f.blockKiB),
 		decimal("xferKiB", f.transferKiB), decimal("iops", f.iops), {key: "latency", value: fmt.Sprintf("%.9f", f.latency)},
-		decimal("openTime", f.Open), decimal("wrRdTime", f.Transfer), decimal("closeTime", f.Close), decimal("totalTime", f.total),
+		decimal("openTime", f.OpenSeconds), decimal("wrRdTime", f.TransferSeconds), decimal("closeTime", f.CloseSeconds), decimal("totalTime", f.total),
 	}
 }
 
@@ -98,7 +98,7 @@ func (t *Test) summaryEntries(s summary) []entry {
 	}
 	entries = append(entries, decimal("xsizeMiB", float64(s.firstBytes)/mib))
 	if s.Repetitions > 1 {
-		entries = append(entries, decimal("bwOverallMIB", s.Overall/mib))
+		entries = append(entries, decimal("bwOverallMIB", s.BytesPerSecond/mib))
 	}
 	return entries
 }

@@ -35,8 +35,8 @@ func sample(t *testing.T, format option.Format, failure error, args ...string) s
 	report.BeginTable()
 	for repetition, writeSeconds := range []float64{1, 4} {
 		for _, phase := range []result.Phase{{Name: result.Write, Seconds: writeSeconds}, {Name: result.Read, Seconds: 0.001}} {
-			phase.Bytes, phase.Latency = 8<<20, &result.Latency{Mean: phase.Seconds / 64}
-			phase.Spans = &result.Spans{Open: phase.Seconds / 4, Transfer: phase.Seconds / 2, Close: phase.Seconds / 8}
+			phase.Bytes, phase.Latency = 8<<20, &result.Latency{MeanSeconds: phase.Seconds / 64}
+			phase.Spans = &result.Spans{OpenSeconds: phase.Seconds / 4, TransferSeconds: phase.Seconds / 2, CloseSeconds: phase.Seconds / 8}
 			report.Add(test, Row{Phase: &phase, Repetition: repetition, Stonewall: &Stonewall{phase.Seconds / 2, []int64{8, 4, 2, 2}}})
 		}
 		report.Add(test, Row{Repetition: repetition, RemoveSeconds: 0.25})

@@ -76,19 +76,19 @@ func (l textLayout) row(t *Test, row Row) {
 	}
 	f := t.figures(row.Phase)
 	l.printf("%-10s%s %s%-4d\n", row.Phase.Name, cell(f.bandwidth)+cell(f.iops)+cell(f.latency),
-		cell(f.blockKiB)+cell(f.transferKiB)+cell(f.Open)+cell(f.Transfer)+cell(f.Close)+cell(f.total), row.Repetition)
+		cell(f.blockKiB)+cell(f.transferKiB)+cell(f.OpenSeconds)+cell(f.TransferSeconds)+cell(f.CloseSeconds)+cell(f.total), row.Repetition)
 }
 
 func (l textLayout) endTest(t *Test) {
 	summaries := t.summaries()
 	label := func(s summary) string { return either(s.Name == result.Write, "Write:", "Read: ") }
 	for _, s := range summaries {
-		l.printf("Max %s %.2f MiB/sec (%.2f MB/sec)\n", label(s), s.Max/mib, s.Max/mb)
+		l.printf("Max %s %.2f MiB/sec (%.2f MB/sec)\n", label(s), s.MaxBytesPerSecond/mib, s.MaxBytesPerSecond/mb)
 	}
 	for _, s := range summaries {
 		if s.Repetitions > 1 {
 			l.printf("Overall %s %.2f MiB/sec (%.2f MB/sec), total bytes over total time; the mean of the rates is %.2f MiB/sec\n",
-				label(s), s.Overall/mib, s.Overall/mb, s.Mean/mib)
+				label(s), s.BytesPerSecond/mib, s.BytesPerSecond/mb, s.MeanBytesPerSecond/mib)
 		}
 	}
 	if t.SummaryAlways && t.Verbose > 0 {

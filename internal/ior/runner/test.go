@@ -160,8 +160,8 @@ func (t *test) announce() error {
 		APIVersion:   t.backend.Traits().Version, NodeMemory: t.MemoryPerNode.Of(host.MemoryBytes()),
 		Platform: cmp.Or(t.Platform, strings.TrimRight(t.comm.Host(), "0123456789")+"(Linux)"),
 	}
-	if run.Target != nil {
-		t.shown.FileSystem = *run.Target
+	if run.FileSystem != nil {
+		t.shown.FileSystem = *run.FileSystem
 	}
 	if (t.CheckRead || t.CheckWrite) && t.Data == payload.Timestamp && t.TouchesFiles() {
 		t.session.Note("The timestamp pattern cannot tell one of a task's transfers from another, so misplaced data passes; use -l unique or -l offset.")

@@ -42,7 +42,7 @@ func (p *Plan) Seconds(point *sweep.Point, hostRate float64) float64 {
 	case result.WorkloadTrain:
 		const usualEpochs = 5
 		if t := run.Training; t != nil && t.BatchSamples > 0 {
-			pass = max(pass, t.ComputeSeconds*float64(t.Dataset.Samples/t.BatchSamples/int64(run.Ranks)))
+			pass = max(pass, t.ComputeSeconds*float64(run.Dataset.Samples/t.BatchSamples/int64(run.Ranks)))
 		}
 		return pass * number("epochs", usualEpochs)
 	default:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/jobs/internal/verdict"
 	"github.com/mlior/mlior/result"
@@ -49,9 +50,9 @@ func makeRepeatable(runs []result.Run, folder, instead string) {
 		for j := range run.Options {
 			run.Options[j].Value = replace(run.Options[j].Value)
 		}
-		if run.Target != nil {
-			target := *run.Target
-			target.Path, run.Target = replace(target.Path), &target
+		if run.FileSystem != nil {
+			target := *run.FileSystem
+			target.Path, run.FileSystem = replace(target.Path), &target
 		}
 	}
 }
@@ -130,7 +131,7 @@ func markNoise(points []*verdict.Point) {
 				}
 			}
 		}
-		for _, summary := range result.Summarize(pooled) {
+		for _, summary := range record.Summarize(pooled) {
 			if warning, noisy := phase.Noise(summary); noisy && !last[summary.Name].Has(result.Noisy) {
 				last[summary.Name].Warnings = append(last[summary.Name].Warnings, warning)
 			}

@@ -85,8 +85,8 @@ func Outcome(file *result.File) string {
 
 func evaluated(file *result.File) string {
 	text := cmp.Or(file.Label, "Evaluation") + ":"
-	if len(file.Runs) > 0 && file.Runs[0].Target != nil {
-		text += fmt.Sprintf(" %s at %s,", file.Runs[0].Target.Type, file.Runs[0].Target.MountPoint)
+	if len(file.Runs) > 0 && file.Runs[0].FileSystem != nil {
+		text += fmt.Sprintf(" %s at %s,", file.Runs[0].FileSystem.Type, file.Runs[0].FileSystem.MountPoint)
 	}
 	return fmt.Sprintf("%s %s on %s, %s in a budget of %s", text, units.Plural(file.Context.Ranks, "rank"),
 		units.Plural(len(file.Context.Hosts), "host"), units.Plural(len(file.Runs), "run"), units.Seconds(*file.Job.BudgetSeconds))

@@ -85,10 +85,10 @@ func (a *answer) nameMostAccelerators(point *Point) {
 			continue
 		}
 		search, bound := run.Training.Search, "at least"
-		if search.Limit == "storage" {
+		if search.LimitedBy == result.LimitedByStorage {
 			bound = "at most"
 		}
-		a.say("In %s, the storage kept %s %s busy.", Label(point.Step, point.Sweep[:max(len(point.Sweep)-1, 0)]), bound, units.Plural(search.Most, "accelerator"))
+		a.say("In %s, the storage kept %s %s busy.", Label(point.Step, point.Sweep[:max(len(point.Sweep)-1, 0)]), bound, units.Plural(search.Accelerators, "accelerator"))
 	}
 }
 

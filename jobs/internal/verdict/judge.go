@@ -107,10 +107,10 @@ func (r Requirement) readings(points []*Point) []Reading {
 
 func byFileSystem(points []*Point) (groups [][]*Point) {
 	mount := func(p *Point) string {
-		if len(p.Runs) == 0 || p.Runs[0].Target == nil {
+		if len(p.Runs) == 0 || p.Runs[0].FileSystem == nil {
 			return ""
 		}
-		return p.Runs[0].Target.MountPoint
+		return p.Runs[0].FileSystem.MountPoint
 	}
 	for _, point := range points {
 		if at := slices.IndexFunc(groups, func(group []*Point) bool { return mount(group[0]) == mount(point) }); at >= 0 {

@@ -186,7 +186,7 @@ func longest(name result.PhaseName) Meter {
 		for _, run := range p.Runs {
 			// An asynchronous save begins with a copy that its phase leaves out.
 			if name == result.Save && run.Checkpoint != nil && run.Checkpoint.Save != nil {
-				reading.Value = max(reading.Value, run.Checkpoint.Save.Max)
+				reading.Value = max(reading.Value, run.Checkpoint.Save.MaxSeconds)
 			}
 		}
 		return reading, has
@@ -198,7 +198,7 @@ func p99(name result.PhaseName) Meter {
 		if p.Latency == nil {
 			return nil
 		}
-		return &p.Latency.P99
+		return &p.Latency.P99Seconds
 	})
 }
 

@@ -68,7 +68,7 @@ func TestRequirements(t *testing.T) {
 	saves := slices.Concat(measured(StepCheckpoint, 1, gb, gb, 0.5*gb, gb), measured(StepCheckpoint, 8, 2*gb, gb))
 	scaled := changed(measured(StepCheckpoint, 8, 60*gb, gb), func(r *result.Run) { r.Plan.Scale = 0.01 })
 	on := func(mount string) func(*result.Run) {
-		return func(r *result.Run) { r.Target = &result.FileSystem{MountPoint: mount} }
+		return func(r *result.Run) { r.FileSystem = &result.FileSystem{MountPoint: mount} }
 	}
 	writeOnly := changed(measured("flash", 1, 20*gb, gb), func(r *result.Run) { on("/flash")(r); r.Phases = r.Phases[:1] })
 	tiered := slices.Concat(writeOnly, changed(measured("disk", 1, 2*gb, 10*gb), on("/disk")))

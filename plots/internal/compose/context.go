@@ -45,7 +45,7 @@ func place(target *result.FileSystem) string {
 
 // targetsOf lists each file system once, as the first run saw it.
 func targetsOf(system *points.System) []*result.FileSystem {
-	targets := points.Map(system.Points, func(p *points.Point) *result.FileSystem { return p.Run().Target })
+	targets := points.Map(system.Points, func(p *points.Point) *result.FileSystem { return p.Run().FileSystem })
 	targets = points.Where(targets, func(target *result.FileSystem) bool { return target != nil })
 	return points.Map(points.GroupBy(targets, place), func(alike []*result.FileSystem) *result.FileSystem { return alike[0] })
 }

@@ -148,8 +148,8 @@ func figureColumns() []csvColumn {
 		stat("samples_per_second", points.Samples, value),
 		stat("stddev_samples_per_second", points.Samples, deviation),
 		stat("au_percent", points.Utilisation, value),
-		latency("p50_seconds", func(l *result.Latency) float64 { return l.P50 }),
-		latency("p99_seconds", func(l *result.Latency) float64 { return l.P99 }),
+		latency("p50_seconds", func(l *result.Latency) float64 { return l.P50Seconds }),
+		latency("p99_seconds", func(l *result.Latency) float64 { return l.P99Seconds }),
 		measured("warnings", func(m *points.Measure) string {
 			return strings.Join(points.Map(m.Codes(), func(code result.WarningCode) string { return string(code) }), " ")
 		}),

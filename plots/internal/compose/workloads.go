@@ -24,9 +24,9 @@ func checkpointFacts(run *result.Run) []page.Block {
 		if spread == nil {
 			return
 		}
-		value := units.Seconds(spread.Mean)
-		if spread.Count > 1 {
-			value += fmt.Sprintf(", the mean of %d (%s to %s)", spread.Count, units.Seconds(spread.Min), units.Seconds(spread.Max))
+		value := units.Seconds(spread.MeanSeconds)
+		if spread.Repetitions > 1 {
+			value += fmt.Sprintf(", the mean of %d (%s to %s)", spread.Repetitions, units.Seconds(spread.MinSeconds), units.Seconds(spread.MaxSeconds))
 		}
 		facts = append(facts, page.Fact{Name: name, Value: value})
 	}
@@ -55,7 +55,7 @@ func trainingVerdicts(system *points.System) []page.Block {
 		for _, run := range point.Runs {
 			if t := run.Training; t != nil && t.Search != nil {
 				notice := searchNotice(t)
-				if t.Search.Most > 0 && slices.ContainsFunc(trained, headlineIsDoubtful) {
+				if t.Search.Accelerators > 0 && slices.ContainsFunc(trained, headlineIsDoubtful) {
 					notice.Tone, notice.Text = page.Caution, notice.Text+doubtfulEpochs
 				}
 				blocks = append(blocks, notice)
@@ -94,15 +94,15 @@ func headlineIsDoubtful(point *points.Point) bool {
 }
 
 func searchNotice(t *result.Training) page.Notice {
-	count := units.Plural(t.Search.Most, "accelerator")
+	count := units.Plural(t.Search.Accelerators, "accelerator")
 	goal := fmt.Sprintf("at %g%% utilisation or more on %s (MLPerf-like).", t.ThresholdPercent, t.Workload)
 	switch {
-	case t.Search.Most == 0 && t.Search.Limit == "storage":
+	case t.Search.Accelerators == 0 && t.Search.LimitedBy == result.LimitedByStorage:
 		return page.Notice{Tone: page.Bad, Title: "No accelerator", Text: "was kept " + goal}
-	case t.Search.Limit == "storage":
+	case t.Search.LimitedBy == result.LimitedByStorage:
 		return page.Notice{Title: "At most " + count, Text: "can be kept " + goal}
 	default:
-		return page.Notice{Title: tables.Capital(count), Text: "kept " + goal + " That is no maximum for the storage: the search was limited by its " + t.Search.Limit + "."}
+		return page.Notice{Title: tables.Capital(count), Text: "kept " + goal + " That is no maximum for the storage: the search was limited by its " + string(t.Search.LimitedBy) + "."}
 	}
 }
 

@@ -20,7 +20,7 @@ func (b *builder) timeSplit(passes []pass) {
 	table := page.Table{Columns: tables.Columns([]string{"Phase (times summed over workers)"}, parts...)}
 	for _, p := range passes {
 		split := p.phase.TimeSplit
-		seconds := []float64{split.Transfer, split.Sync, split.Open, split.Close, split.Metadata, split.Data}
+		seconds := []float64{split.TransferSeconds, split.SyncSeconds, split.OpenSeconds, split.CloseSeconds, split.MetadataSeconds, split.DataSeconds}
 		var total float64
 		for _, part := range seconds {
 			total += part

@@ -125,7 +125,7 @@ func (b *builder) latency(passes []pass) {
 	table := page.Table{Columns: tables.Columns([]string{"Phase"}, "Mean", "Median", "99%", "99.9%", "Slowest")}
 	for _, p := range passes {
 		l := p.phase.Latency
-		table.Rows = append(table.Rows, p.row(points.Map([]float64{l.Mean, l.P50, l.P99, l.P999, l.Max}, units.Seconds)...))
+		table.Rows = append(table.Rows, p.row(points.Map([]float64{l.MeanSeconds, l.P50Seconds, l.P99Seconds, l.P999Seconds, l.MaxSeconds}, units.Seconds)...))
 	}
 	x, y := chart.Axis{Label: "Time for one call", Unit: chart.Seconds, Log: true}, chart.Axis{Label: "Calls done in that time", Unit: chart.Percent}
 	b.addDetail("latency", "Latency distribution", passes, curves(passes, x, y, cumulative), table)

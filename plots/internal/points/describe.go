@@ -19,14 +19,16 @@ func pattern(run *result.Run) Settings {
 			s = append(s, number("load-shards", float64(c.LoadShards)))
 		}
 	}
-	if t := run.Training; t != nil {
-		s = append(s, Setting{Name: "model", Value: t.Workload}, Setting{Name: "accelerator", Value: t.Accelerator},
-			Setting{Name: Format, Value: t.Dataset.Format}, number("readers", float64(t.Readers)),
-			number("batch", float64(t.BatchSamples)), number("compute-time", t.ComputeSeconds))
-		if t.Workload == "custom" && t.Dataset.Samples > 0 { // a named workload implies it
-			s = append(s, number("sample-size", float64(t.Dataset.SampleBytes/t.Dataset.Samples)))
+	if data := run.Dataset; data != nil {
+		s = append(s, Setting{Name: "model", Value: cmp.Or(run.Training, &result.Training{Workload: data.Workload}).Workload}, Setting{Name: Format, Value: data.Format})
+		if s[len(s)-2].Value == "custom" && data.Samples > 0 { // a named workload implies it
+			s = append(s, number("sample-size", float64(data.Bytes/data.Samples)))
 		}
-	} else {
+	}
+	if t := run.Training; t != nil {
+		s = append(s, Setting{Name: "accelerator", Value: t.Accelerator}, number("readers", float64(t.Readers)),
+			number("batch", float64(t.BatchSamples)), number("compute-time", t.ComputeSeconds))
+	} else if run.Dataset == nil {
 		s = append(s, Setting{Name: "api", Value: strings.ToUpper(access.API)}, number(TransferSize, float64(access.TransferBytes)),
 			number(Threads, float64(max(access.Threads, 1))), number("iodepth", float64(max(access.QueueDepth, 1))),
 			choice("calls", access.Collective, "collective", "independent"))

@@ -86,7 +86,7 @@ func newPoint(system *System, fileIndex int, run *result.Run) *Point {
 		p.family = fmt.Sprintf("%s %d %q", run.Workload, fileIndex, p.Step)
 		return p
 	}
-	p.Sweep = p.Pattern.With(p.Details).With(Settings{{Name: "label", Value: p.File.Label}, {Name: "on", Value: place(run.Target)}}.where(known))
+	p.Sweep = p.Pattern.With(p.Details).With(Settings{{Name: "label", Value: p.File.Label}, {Name: "on", Value: place(run.FileSystem)}}.where(known))
 	return p
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/plots/internal/sample"
 	"github.com/mlior/mlior/result"
 )
@@ -35,7 +36,7 @@ func block(mebibytes int64) func(*result.Run) {
 }
 
 func mount(path string) func(*result.Run) {
-	return func(r *result.Run) { r.Target = &result.FileSystem{MountPoint: path} }
+	return func(r *result.Run) { r.FileSystem = &result.FileSystem{MountPoint: path} }
 }
 
 func small(r *result.Run)  { r.Access.TransferBytes = 4096 }
@@ -130,7 +131,7 @@ func TestMatch(t *testing.T) {
 func TestSamplesOfAnotherSizeAreNotAlike(t *testing.T) {
 	custom := func(sampleBytes int64) *System {
 		train := sample.Train(1, "files", 90)
-		train.Training.Workload, train.Training.Dataset.Samples, train.Training.Dataset.SampleBytes = "custom", 10, 10*sampleBytes
+		train.Training.Workload, train.Dataset.Samples, train.Dataset.Bytes = "custom", 10, 10*sampleBytes
 		return system(train)
 	}
 	if same, other := Match([]*System{custom(100), custom(100)}), Match([]*System{custom(100), custom(200)}); len(same) != 1 || len(other) != 0 {
@@ -151,9 +152,9 @@ func TestStatAgreesWithTheResultsOwnSummary(t *testing.T) {
 		measure.add(&run.Phases[i], &run)
 	}
 	near := func(got, want float64) bool { return 0.9999*want <= got && got <= 1.0001*want }
-	got, want := measure.Stat(Bandwidth), result.Summarize(run.Phases)[0]
-	if got.N != 3 || !near(got.Value, 3000/17.5*sample.MiB) || !near(got.Value, want.Overall) ||
-		!near(got.Mean, want.Mean) || !near(got.StdDev, want.StdDev) || got.Min != want.Min || got.Max != want.Max {
+	got, want := measure.Stat(Bandwidth), record.Summarize(run.Phases)[0]
+	if got.N != 3 || !near(got.Value, 3000/17.5*sample.MiB) || !near(got.Value, want.BytesPerSecond) ||
+		!near(got.Mean, want.MeanBytesPerSecond) || !near(got.StdDev, want.StdDevBytesPerSecond) || got.Min != want.MinBytesPerSecond || got.Max != want.MaxBytesPerSecond {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -58,7 +58,8 @@ func Checkpoint(shards int, saves, loads []float64) result.Run {
 func Train(accelerators int, format string, utilisations ...float64) result.Run {
 	run := IOR(accelerators, nil, nil)
 	run.Workload, run.Plan.Bytes = result.WorkloadTrain, 1000*MiB
-	run.Training = &result.Training{Workload: "unet3d", Accelerator: "h100", Dataset: result.Dataset{Format: format}, Readers: 4, ThresholdPercent: 90}
+	run.Dataset = &result.Dataset{Workload: "unet3d", Format: format}
+	run.Training = &result.Training{Workload: "unet3d", Accelerator: "h100", Readers: 4, ThresholdPercent: 90}
 	for _, percent := range utilisations {
 		epoch := Phases(result.Epoch, percent*float64(accelerators))[0]
 		epoch.AUPercent, epoch.Epoch = new(percent), &result.EpochFigures{Samples: 1000, SamplesPerSecond: percent * float64(accelerators)}
@@ -93,11 +94,11 @@ func Detailed(run result.Run) result.Run {
 	for i := range run.Phases {
 		phase := &run.Phases[i]
 		call := phase.Seconds / 1000
-		phase.Latency = &result.Latency{Mean: call, Min: call / 2, P50: call, P99: 4 * call, P999: 8 * call, Max: 8 * call, Histogram: &result.Buckets{
+		phase.Latency = &result.Latency{MeanSeconds: call, MinSeconds: call / 2, P50Seconds: call, P99Seconds: 4 * call, P999Seconds: 8 * call, MaxSeconds: 8 * call, Histogram: &result.Histogram{
 			UpToSeconds: []float64{call / 2, call, 2 * call, 4 * call, 8 * call}, Counts: []int64{200, 500, 250, 45, 5},
 		}}
 		phase.Series = &result.Series{IntervalSeconds: phase.Seconds / 4, Bytes: []int64{400 * MiB, 300 * MiB, 200 * MiB, 100 * MiB}}
-		phase.TimeSplit = &result.TimeSplit{Open: 1, Transfer: 6, Sync: 2, Close: 1}
+		phase.TimeSplit = &result.TimeSplit{OpenSeconds: 1, TransferSeconds: 6, SyncSeconds: 2, CloseSeconds: 1}
 		phase.AccessSizes = []result.SizeBin{{AboveBytes: 100 << 10, UpToBytes: new(int64(MiB)), Transfers: 1000}}
 		phase.PerRank = &result.RankWork{
 			Bytes:   slices.Repeat([]int64{phase.Bytes / int64(run.Ranks)}, run.Ranks),

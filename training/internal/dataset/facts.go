@@ -14,8 +14,8 @@ import (
 const layoutsInspected = 256
 
 // Summary describes the data set for a result.
-func (s *Set) Summary() result.Dataset {
-	return result.Dataset{Format: string(s.Format), Source: string(s.Origin), Files: s.Files(), Samples: s.Samples, SampleBytes: s.Bytes}
+func (s *Set) Summary() *result.Dataset {
+	return &result.Dataset{Workload: s.Workload, Format: string(s.Format), Source: string(s.Origin), Files: s.Files(), Samples: s.Samples, Bytes: s.Bytes}
 }
 
 // CheckLibrary says what to install if the format needs a library that this host lacks.

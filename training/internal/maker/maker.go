@@ -235,7 +235,7 @@ func (m *making) makeRoom(ctx context.Context) error {
 }
 
 func (m *making) checkInodes() error {
-	target := m.session.Run.Target
+	target := m.session.Run.FileSystem
 	if target == nil || target.TotalInodes == 0 || m.found.Old != nil {
 		return nil
 	}
@@ -304,7 +304,7 @@ func (m *making) inspectLayout() (warnings []result.Warning) {
 // describe adds the layout and the rates in files and samples.
 func (m *making) describe(written *result.Phase) {
 	written.Warnings = append(written.Warnings, m.inspectLayout()...)
-	made := &m.session.Run.Training.Dataset
+	made := m.session.Run.Dataset
 	made.FilesWritten = min(m.parts, m.Set.Files())
 	made.FilesPerSecond = new(float64(made.FilesWritten) / written.Seconds)
 	made.SamplesPerSecond = new(float64(cluster.Sum(m.comm, m.samples)) / written.Seconds)

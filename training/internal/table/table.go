@@ -21,15 +21,17 @@ func field(w io.Writer, name, text string, args ...any) {
 
 // Heading prints what a run sets out to do.
 func Heading(w io.Writer, run *result.Run, dir string) {
-	t := run.Training
-	data := t.Dataset
+	t, data, name := run.Training, run.Dataset, run.Dataset.Workload
+	if t != nil {
+		name = t.Workload
+	}
 	scale := ""
 	if run.Plan.Scale != 1 {
 		scale = fmt.Sprintf(", at scale %g", run.Plan.Scale)
 	}
-	field(w, "Workload", "%s%s", plain.Line(t.Workload), scale)
+	field(w, "Workload", "%s%s", plain.Line(name), scale)
 	field(w, "Data set", "%s: %s of %s on average, %s in %s, format %s (%s)", plain.Line(dir), units.Plural(data.Samples, "sample"),
-		units.Bytes(data.SampleBytes/data.Samples), units.Bytes(data.SampleBytes), units.Plural(data.Files, "file"), data.Format, data.Source)
+		units.Bytes(data.Bytes/data.Samples), units.Bytes(data.Bytes), units.Plural(data.Files, "file"), data.Format, data.Source)
 	if run.Workload == result.WorkloadDataset {
 		field(w, "Writers", "%s with %s each", units.Plural(run.Ranks, "rank"), units.Plural(run.Access.Threads, "thread"))
 		return
@@ -61,7 +63,7 @@ func Needs(w io.Writer, run *result.Run) {
 		if t.ComputeSeconds > 0 {
 			samples := float64(run.Ranks) * float64(t.BatchSamples) / t.ComputeSeconds
 			field(w, "Demand", "%s samples/s and %s at 100%% utilisation; %g%% passes", rate(samples),
-				units.Rate(samples*float64(t.Dataset.SampleBytes)/float64(t.Dataset.Samples)), t.ThresholdPercent)
+				units.Rate(samples*float64(run.Dataset.Bytes)/float64(run.Dataset.Samples)), t.ThresholdPercent)
 		}
 	}
 	if run.Plan.SpaceBytes > 0 {
@@ -97,7 +99,7 @@ func Made(w io.Writer, run *result.Run) {
 		field(w, "Written", "nothing: the data set is complete already")
 		return
 	}
-	written, data := &run.Phases[0], run.Training.Dataset
+	written, data := &run.Phases[0], run.Dataset
 	stripes(w, run.Layout)
 	field(w, "Written", "%s in %s, in %s", units.Bytes(written.Bytes), units.Plural(data.FilesWritten, "file"), units.Seconds(written.Seconds))
 	field(w, "Rate", "%s, %s files/s, %s samples/s", units.Rate(float64(written.Bytes)/written.Seconds), rate(*data.FilesPerSecond), rate(*data.SamplesPerSecond))
@@ -144,7 +146,7 @@ func Epochs(w io.Writer, run *result.Run) {
 		epoch, wait := phase.Epoch, phase.Epoch.BatchWait
 		fmt.Fprintf(columns, "%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", phase.Repetition+1, cacheName(epoch.Warm), rate(epoch.SamplesPerSecond),
 			units.Bytes(phase.Bytes), units.Rate(float64(phase.Bytes)/phase.Seconds), units.Seconds(phase.Seconds),
-			percent(phase.AUPercent), verdict(epoch.Pass), units.Seconds(wait.P50), units.Seconds(wait.P99), units.Seconds(wait.Max))
+			percent(phase.AUPercent), verdict(epoch.Pass), units.Seconds(wait.P50Seconds), units.Seconds(wait.P99Seconds), units.Seconds(wait.MaxSeconds))
 	}
 	fmt.Fprintln(columns)
 	_ = columns.Flush() // the command's output remembers a failure
@@ -171,9 +173,9 @@ func group(w io.Writer, name string, epochs *result.EpochGroup) {
 		return " ± " + text
 	}
 	text := fmt.Sprintf("%s: %s%s samples/s, %s", units.Plural(epochs.Epochs, "epoch"),
-		rate(epochs.SamplesPerSecond), deviation(rate(epochs.SamplesStdDev)), units.Rate(epochs.BytesPerSecond))
+		rate(epochs.SamplesPerSecond), deviation(rate(epochs.StdDevSamplesPerSecond)), units.Rate(epochs.BytesPerSecond))
 	if epochs.AUPercent != nil {
-		text += fmt.Sprintf(", utilisation %s%s, %s", percent(epochs.AUPercent), deviation(fmt.Sprintf("%.2f", *epochs.AUStdDev)), verdict(epochs.Pass))
+		text += fmt.Sprintf(", utilisation %s%s, %s", percent(epochs.AUPercent), deviation(fmt.Sprintf("%.2f", *epochs.StdDevAUPercent)), verdict(epochs.Pass))
 	}
 	field(w, name, "%s", text)
 }
@@ -217,13 +219,13 @@ func Trial(w io.Writer, run *result.Run) {
 	if t.Search == nil {
 		return
 	}
-	reason := map[string]string{
-		"storage": "one more fails",
-		"client":  "one more fails, but these clients ran short of cores, so the storage may serve more",
-		"ranks":   "every rank passed, so launch more to find the limit",
-		"dataset": "the data set is too small to try more",
-	}[t.Search.Limit]
+	reason := map[result.SearchLimit]string{
+		result.LimitedByStorage: "one more fails",
+		result.LimitedByClient:  "one more fails, but these clients ran short of cores, so the storage may serve more",
+		result.LimitedByRanks:   "every rank passed, so launch more to find the limit",
+		result.LimitedByDataset: "the data set is too small to try more",
+	}[t.Search.LimitedBy]
 	fmt.Fprintln(w)
 	field(w, "Result", "%s at %g%% utilisation or above: %s; MLPerf-like, not an official submission",
-		units.Plural(t.Search.Most, "accelerator"), t.ThresholdPercent, reason)
+		units.Plural(t.Search.Accelerators, "accelerator"), t.ThresholdPercent, reason)
 }

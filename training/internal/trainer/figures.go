@@ -100,10 +100,10 @@ func groupOf(epochs []result.Phase, threshold float64) *result.EpochGroup {
 		bytes, seconds = bytes+float64(epoch.Bytes), seconds+epoch.Seconds
 	}
 	group := &result.EpochGroup{Epochs: len(epochs), BytesPerSecond: bytes / seconds}
-	group.SamplesPerSecond, group.SamplesStdDev = meanAndDeviation(rates)
+	group.SamplesPerSecond, group.StdDevSamplesPerSecond = meanAndDeviation(rates)
 	if len(percents) > 0 {
 		mean, deviation := meanAndDeviation(percents)
-		group.AUPercent, group.AUStdDev, group.Pass = &mean, &deviation, new(mean >= threshold)
+		group.AUPercent, group.StdDevAUPercent, group.Pass = &mean, &deviation, new(mean >= threshold)
 	}
 	return group
 }

@@ -13,14 +13,6 @@ import (
 // mostGrown is how far a search that starts its own goroutine ranks will go.
 const mostGrown = 1024
 
-// What ends a search.
-const (
-	limitStorage = "storage"
-	limitClient  = "client"
-	limitRanks   = "ranks"
-	limitDataset = "dataset"
-)
-
 // bracket narrows down the most accelerators that pass: it doubles until one count fails, then halves the gap.
 type bracket struct {
 	passed, failed int // failed is 0 until a count has
@@ -51,21 +43,21 @@ func (b *bracket) note(count int, passed bool) {
 type search struct {
 	bracket
 	job   *Job
-	limit string
+	limit result.SearchLimit
 }
 
 // FindMax looks for the most accelerators that pass, among the ranks of comm. A lone
 // goroutine rank starts as many others as it needs. It is collective, and report hears
 // of each trial on rank 0.
 func (j *Job) FindMax(ctx context.Context, comm *mpi.Comm, report func(*result.Run)) ([]result.Run, error) {
-	s := search{job: j, limit: limitRanks, bracket: bracket{ceiling: comm.Size()}}
+	s := search{job: j, limit: result.LimitedByRanks, bracket: bracket{ceiling: comm.Size()}}
 	grows := comm.InProcess() && comm.Size() == 1
 	if grows {
 		s.ceiling = int(max(1, min(mostGrown, mostThreads/int64(j.readers()+1), host.AvailableBytes()/2/j.rankBytes())))
 	}
 	// Each reader's first batch arrives during the step that utilisation leaves out, so it needs a second.
 	if most := j.Set.Samples / j.Batch / int64(2*j.readers()); most < int64(s.ceiling) {
-		s.ceiling, s.limit = int(max(1, most)), limitDataset
+		s.ceiling, s.limit = int(max(1, most)), result.LimitedByDataset
 	}
 	place := spreadOverHosts(cluster.Locate(comm), comm.Rank())
 	var runs []result.Run
@@ -113,13 +105,13 @@ func (s *search) try(ctx context.Context, trial *mpi.Comm, into *result.Run) err
 	run, err := s.job.run(ctx, trial, func(run *result.Run) {
 		passed := Passed(run.Training)
 		if s.note(run.Ranks, passed); !passed {
-			s.limit = limitStorage
+			s.limit = result.LimitedByStorage
 			if slices.ContainsFunc(run.Phases, func(p result.Phase) bool { return p.Has(result.ToolBound) }) {
-				s.limit = limitClient
+				s.limit = result.LimitedByClient
 			}
 		}
 		if s.next() == 0 {
-			run.Training.Search = &result.AcceleratorSearch{Most: s.passed, Limit: s.limit}
+			run.Training.Search = &result.AcceleratorSearch{Accelerators: s.passed, LimitedBy: s.limit}
 		}
 	})
 	if trial.Rank() == 0 {

@@ -40,7 +40,7 @@ func TestWarmEpochsCannotEarnAPass(t *testing.T) {
 	}
 	figures := &result.Training{ThresholdPercent: 90}
 	summarize(figures, []result.Phase{epoch(80, false), epoch(100, true), epoch(96, true)})
-	if *figures.All.AUPercent != 92 || !*figures.All.Pass || *figures.Warm.AUStdDev != 2 || Passed(figures) {
+	if *figures.All.AUPercent != 92 || !*figures.All.Pass || *figures.Warm.StdDevAUPercent != 2 || Passed(figures) {
 		t.Errorf("all %+v, warm %+v, passed %v", figures.All, figures.Warm, Passed(figures))
 	}
 }

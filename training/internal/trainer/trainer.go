@@ -112,10 +112,11 @@ func (j *Job) Plan(ranks int) (result.Run, error) {
 		Plan: result.Plan{Bytes: set.Bytes, Files: set.Files(), MemoryBytes: j.rankBytes(), Scale: set.Scale},
 		Access: result.Access{
 			API: traits.Name, CallPath: traits.CallPath, SharedFile: set.Format.OneFile(), Direct: traits.Direct,
-			Random: j.Shuffle && !set.Format.Streamed(), TransferBytes: j.TransferBytes, Threads: j.readers(), Data: set.DataName(),
+			Random: j.Shuffle && !set.Format.Streamed(), TransferBytes: j.TransferBytes, Threads: j.readers(), QueueDepth: 1, Data: set.DataName(),
 		},
+		Dataset: set.Summary(),
 		Training: &result.Training{
-			Workload: j.Workload.Name, Dataset: set.Summary(), Accelerator: j.Accelerator, BatchSamples: j.Batch,
+			Workload: j.Workload.Name, Accelerator: j.Accelerator, BatchSamples: j.Batch,
 			ComputeSeconds: j.Compute.Mean, Readers: j.Workload.Readers, Prefetch: j.Prefetch, ThresholdPercent: j.Workload.Threshold,
 		},
 	}
