@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/mlior/mlior/checkpoint/internal/model"
 	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/model"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/units"
 )

@@ -67,9 +67,6 @@ func (c *Config) Describe(w io.Writer, ranks int) error {
 	return report.DryRun(w, s.plan, &run, s.cycle())
 }
 
-// ListModels prints the models that --model knows by name.
-func ListModels(w io.Writer) error { return report.Models(w) }
-
 func (c *Config) scheduleFor(ranks int) (*schedule, error) {
 	if ranks < 1 {
 		return nil, exit.Usagef("a run needs 1 rank or more, not %d", ranks)

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mlior/mlior/checkpoint/internal/model"
 	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/checkpoint/internal/store"
+	"github.com/mlior/mlior/internal/model"
 	"github.com/mlior/mlior/internal/units"
 )
 

@@ -1,9 +1,16 @@
 package cli
 
 import (
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/mlior/mlior/checkpoint"
+	"github.com/mlior/mlior/internal/model"
+	"github.com/mlior/mlior/internal/units"
 )
 
 func newCheckpointCommand(a *app) *cobra.Command {
@@ -28,9 +35,29 @@ folder of its own under --dir and removes only that.`,
 	command.RunE = func(*cobra.Command, []string) error {
 		if *listModels {
 			a.alone = true
-			return checkpoint.ListModels(a.stdout)
+			return printModels(a.stdout)
 		}
 		return a.runWorkload(flags, config)
 	}
 	return command
+}
+
+// printModels lists the built-in models, each as --model plans it.
+func printModels(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "model\tparameters\tTP x PP x DP\tZeRO\tfiles\tbytes\tsize\t")
+	for _, preset := range model.Presets() {
+		job, config := &preset.Job, checkpoint.NewConfig()
+		if err := config.Flags().Set("model", job.Name); err != nil {
+			return err
+		}
+		runs, err := config.Plan(1)
+		if err != nil {
+			return err
+		}
+		plan := runs[0].Plan
+		fmt.Fprintf(table, "%s\t%s\t%d x %d x %d\t%d\t%d\t%s\t%s\t%s\n", job.Name, humanize.Comma(*plan.Parameters),
+			job.TP, job.PP, job.DP, job.Zero, plan.Files, humanize.Comma(plan.Bytes), units.Bytes(plan.Bytes), preset.About)
+	}
+	return table.Flush()
 }

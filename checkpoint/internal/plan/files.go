@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mlior/mlior/checkpoint/internal/model"
+	"github.com/mlior/mlior/internal/model"
 )
 
 // SharedName is the one file of the Shared layout.

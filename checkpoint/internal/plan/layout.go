@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mlior/mlior/checkpoint/internal/model"
+	"github.com/mlior/mlior/internal/model"
 	"github.com/mlior/mlior/internal/suggest"
 )
 

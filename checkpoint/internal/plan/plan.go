@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mlior/mlior/checkpoint/internal/model"
+	"github.com/mlior/mlior/internal/model"
 )
 
 // MostThreads limits the writers of one shard.

@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/mlior/mlior/checkpoint/internal/model"
+	"github.com/mlior/mlior/internal/model"
 )
 
 func preset(t *testing.T, name string) model.Job {

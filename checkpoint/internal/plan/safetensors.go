@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mlior/mlior/checkpoint/internal/model"
+	"github.com/mlior/mlior/internal/model"
 )
 
 const (

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/mlior/mlior/checkpoint/internal/model"
 	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
@@ -79,20 +77,4 @@ func files(w io.Writer, p *plan.Plan, step int) {
 	}
 	commit := p.Commit(step)
 	fmt.Fprintf(w, columns, "commit", humanize.Comma(int64(len(commit.Content))), commit.Name)
-}
-
-// Models prints the built-in models.
-func Models(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "model\tparameters\tTP x PP x DP\tZeRO\tfiles\tbytes\tsize\t")
-	for _, preset := range model.Presets() {
-		job := &preset.Job
-		p, err := plan.New(plan.Spec{Job: *job, Layout: plan.DefaultLayout(job), Scale: 1, Threads: 1})
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(table, "%s\t%s\t%d x %d x %d\t%d\t%d\t%s\t%s\t%s\n", job.Name, humanize.Comma(job.Architecture.Parameters()),
-			job.TP, job.PP, job.DP, job.Zero, p.Files, humanize.Comma(p.Bytes), units.Bytes(p.Bytes), preset.About)
-	}
-	return table.Flush()
 }

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/checkpoint/internal/model"
 	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/model"
 )
 
 func sample(t testing.TB, job model.Job, layout plan.Layout) string {
