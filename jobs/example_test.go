@@ -11,30 +11,61 @@ import (
 )
 
 func Example() {
-	dir, err := os.MkdirTemp("", "example")
+	job := jobs.NewJob()
+	err := job.Flags().Parse([]string{"shared-vs-per-process", "--dir", os.TempDir(),
+		"--set", "size-per-rank=1M", "--set", "transfer-size=1M", "--set", "repetitions=1"})
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer os.Remove(dir)
-
-	job, err := jobs.Load("shared-vs-per-process", jobs.Options{
-		Dir: dir,
-		Set: []string{"size-per-rank=1M", "transfer-size=1M", "repetitions=1"},
-	})
-	if err == nil {
-		err = mpi.Run(mpi.Options{Ranks: 2}, func(comm *mpi.Comm) error {
-			file, err := job.Run(context.Background(), comm, jobs.Store{})
-			if err == nil && comm.Rank() == 0 {
-				for _, run := range file.Runs {
-					fmt.Println("shared:", run.Access.SharedFile, "wrote", run.Phases[0].Bytes)
-				}
+	err = mpi.Run(mpi.Options{Ranks: 2}, func(comm *mpi.Comm) error {
+		file, err := job.Run(context.Background(), comm)
+		if err == nil && comm.Rank() == 0 {
+			for _, run := range file.Runs {
+				fmt.Println("shared:", run.Access.SharedFile, "wrote", run.Phases[0].Bytes)
 			}
-			return err
-		})
+		}
+		return err
+	})
+	if err != nil {
+		log.Fatal(err)
 	}
-	fmt.Println(err)
 	// Output:
 	// shared: false wrote 2097152
 	// shared: true wrote 2097152
-	// <nil>
+}
+
+func ExampleJob_Plan() {
+	job := jobs.NewJob()
+	if err := job.Flags().Parse([]string{"scaling"}); err != nil {
+		log.Fatal(err)
+	}
+	runs, err := job.Plan(4)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, run := range runs[:3] {
+		fmt.Println(run.Point.Step, run.Ranks, run.Plan.Bytes)
+	}
+	// Output:
+	// sequential 1 1073741824
+	// sequential 2 2147483648
+	// sequential 4 4294967296
+}
+
+func ExampleEvaluation() {
+	evaluation := jobs.NewEvaluation()
+	if err := evaluation.Flags().Parse([]string{"--dir", os.TempDir(), "--budget", "1s"}); err != nil {
+		log.Fatal(err)
+	}
+	err := mpi.Run(mpi.Options{Ranks: 1}, func(comm *mpi.Comm) error {
+		file, err := evaluation.Run(context.Background(), comm)
+		if err == nil {
+			fmt.Println(file.Job.Answers[0].Question)
+		}
+		return err
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: What does one thread get?
 }

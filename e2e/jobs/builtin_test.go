@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mlior/mlior/internal/job"
 	"github.com/mlior/mlior/internal/layout/standin"
 	"github.com/mlior/mlior/internal/testenv"
 	"github.com/mlior/mlior/jobs"
@@ -40,7 +41,7 @@ func sets(overrides string) (args []string) {
 func TestEveryBuiltinJobRuns(t *testing.T) {
 	t.Parallel()
 	list := testenv.Mlior(t, "", 0, "run", "--list").Stdout
-	for _, builtin := range jobs.Builtins() {
+	for _, builtin := range (*job.Config)(jobs.NewJob()).Builtins() {
 		t.Run(builtin.Name, func(t *testing.T) {
 			b := newBench(t)
 			test, known := small[builtin.Name]

@@ -20,6 +20,7 @@ var layers = [][]string{
 	{"internal/cli"},
 	{"internal/darshan", "internal/doctor", "internal/iorimport"},
 	{"jobs"},
+	{"internal/job"},
 	{"training"}, // saves checkpoints as it trains
 	{"ior"},
 	{"internal/ior", "checkpoint", "plots", "striping"},

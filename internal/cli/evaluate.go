@@ -7,15 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/job"
+	"github.com/mlior/mlior/internal/job/runner"
 	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -24,14 +23,13 @@ import (
 type evaluateCommand struct {
 	*app
 	flags      *runFlags
-	evaluation jobs.Evaluation
-	budget     units.Duration
+	evaluation *job.Evaluation
 	out, label string
 	force      bool
 }
 
 func newEvaluateCommand(a *app) *cobra.Command {
-	c := &evaluateCommand{app: a, budget: units.Duration(10 * time.Minute)}
+	c := &evaluateCommand{app: a, evaluation: job.NewEvaluation()}
 	command := &cobra.Command{
 		Use:   "evaluate --dir FOLDER --out FOLDER",
 		Short: "Go from a mount point to a verdict and a report, within a time budget",
@@ -43,38 +41,26 @@ func newEvaluateCommand(a *app) *cobra.Command {
   mlior evaluate --dir /scratch --out c --require "write >= 2 GB/s" --require nvidia-good
   mlior compare a b`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			if command.Flags().Changed("cost") && c.evaluation.Cost == 0 {
-				return exit.Usagef("--cost 0: give a number above zero, or leave it out")
-			}
-			return c.execute()
-		},
+		RunE: func(*cobra.Command, []string) error { return c.execute() },
 	}
 	flags := command.Flags()
 	c.flags = addRunFlags(flags)
 	flags.Lookup("result").Hidden = true
 	flags.Lookup("dry-run").Usage = "print the points, space and time that the run needs, and do no I/O"
-	flags.StringVar(&c.evaluation.Dir, "dir", "", "`folder` on the storage under test; the run makes its own inside it")
 	flags.StringVar(&c.out, "out", "", "write result.json and report.html in this `folder`")
-	flags.Var(&c.budget, "budget", "time to spend; one of 30s or more is kept to within half as much again")
 	flags.StringVar(&c.label, "label", "", "`name` of the system in reports (default: the name of --out)")
-	flags.Float64Var(&c.evaluation.Cost, "cost", 0, "`price` of the system, in any unit, for throughput per unit of cost")
-	flags.StringVar(&c.evaluation.Stripe, "stripe", "", "layout of new files on Lustre or BeeGFS, as lfs setstripe `OPTIONS`: \"-c 8 -S 4M\"")
-	addVerdictFlags(command, &c.evaluation.Rules, &c.evaluation.Require)
+	flags.AddFlagSet(c.evaluation.Flags())
 	flags.BoolVar(&c.force, "force", false, "replace an earlier evaluation in --out")
 	return command
 }
 
 func (c *evaluateCommand) execute() error {
 	switch {
-	case c.evaluation.Dir == "":
-		return exit.Usagef("--dir is missing: name a folder on the storage to evaluate")
 	case c.out == "" && !c.flags.dryRun:
 		return exit.Usagef("--out is missing: name a folder for result.json and report.html")
 	case c.flags.result != "":
 		return exit.Usagef("--result %s: an evaluation writes result.json in --out; leave --result out", c.flags.result)
 	}
-	c.evaluation.Budget = time.Duration(c.budget)
 	// Ranks mostly wait for the storage, so it takes more of them than cores to fill it.
 	c.flags.defaultRanks = min(max(2*runtime.NumCPU(), 8), 64)
 	if c.flags.dryRun {
@@ -95,7 +81,7 @@ func (c *evaluateCommand) execute() error {
 	if out, err := filepath.Abs(c.out); c.label == "" && err == nil {
 		c.label = filepath.Base(out)
 	}
-	return c.runJob(c.flags, c.label, report, func(ctx context.Context, comm *mpi.Comm, save saveFunc) (*result.File, error) {
+	return c.runJob(c.flags, c.label, report, func(ctx context.Context, comm *mpi.Comm, save runner.SaveFunc) (*result.File, error) {
 		if comm.Rank() == 0 {
 			_ = os.Remove(report) // an earlier one must not outlive its result, should this evaluation fail
 		}

@@ -15,7 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/job"
+	"github.com/mlior/mlior/internal/job/runner"
+	"github.com/mlior/mlior/internal/job/summary"
 	"github.com/mlior/mlior/internal/page"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/plain"
@@ -35,7 +37,7 @@ const mostHosts = 100_000
 type jobCommand struct {
 	*app
 	flags         *runFlags
-	options       jobs.Options
+	config        *job.Config
 	label, report string
 	resume, force bool
 	list          bool
@@ -45,7 +47,7 @@ type jobCommand struct {
 }
 
 func newRunCommand(a *app) *cobra.Command {
-	c := &jobCommand{app: a}
+	c := &jobCommand{app: a, config: (*job.Config)(jobs.NewJob())}
 	command := &cobra.Command{
 		Use:   "run JOB",
 		Short: "Run a job file: steps of any workload, swept over any of their options",
@@ -61,10 +63,7 @@ func newRunCommand(a *app) *cobra.Command {
 	flags := command.Flags()
 	c.flags = addRunFlags(flags)
 	flags.Lookup("dry-run").Usage = "print the points, space and time that the run needs, and do no I/O"
-	flags.StringVar(&c.options.Dir, "dir", "", "`folder` on the storage under test; the run makes its own inside it (default: the job's dir)")
-	flags.StringArrayVar(&c.options.Set, "set", nil, "override `KEY=VALUE` in the job, in every step, or as STEP.KEY in one; [a,b] sweeps it")
-	addVerdictFlags(command, &c.options.Rules, &c.options.Require)
-	flags.BoolVar(&c.options.Keep, "keep", false, "keep the files of every point on disk")
+	flags.AddFlagSet(c.config.Flags())
 	flags.StringVar(&c.label, "label", "", "`name` of the system in reports")
 	flags.StringVar(&c.report, "html", "", "write one self-contained page, charts included, to this `file`")
 	flags.BoolVar(&c.resume, "resume", false, "run only the points that --result lacks; start afresh if it does not exist")
@@ -76,30 +75,22 @@ func newRunCommand(a *app) *cobra.Command {
 	return command
 }
 
-func addVerdictFlags(command *cobra.Command, rules, requirements *[]string) {
-	command.Flags().StringArrayVar(rules, "rules", nil, "judge validity by this set of `rules`: nersc10, jupiter or mlperf-checkpoint")
-	command.Flags().StringArrayVar(requirements, "require", nil,
-		"exit 4 unless this `requirement` is met: \"write >= 20 GB/s\", \"save <= 60s\", nvidia-good, ...")
-}
-
 func (c *jobCommand) execute(args []string) error {
 	if c.list || c.print != "" {
 		c.alone = true
 		return c.showBuiltins()
 	}
 	switch {
-	case len(args) == 0:
-		return exit.Usagef("name a job file, or one of the built-in jobs that mlior run --list shows")
 	case c.resume && c.flags.result == "":
 		return exit.Usagef("--resume needs the result to continue: add --result FILE")
 	case c.hosts != 1 && (!c.flags.dryRun || c.launched):
 		return exit.Usagef("--hosts %d only plans, with --dry-run and no launcher; to run on fewer hosts, use --set hosts=%[1]d", c.hosts)
 	}
-	job, err := jobs.Load(args[0], c.options)
+	loaded, err := c.config.Load(args)
 	if err != nil {
 		return err
 	}
-	c.flags.defaultRanks = job.Ranks(runtime.NumCPU() * min(max(c.hosts, 1), mostHosts))
+	c.flags.defaultRanks = loaded.Ranks(runtime.NumCPU() * min(max(c.hosts, 1), mostHosts))
 	var earlier *result.File
 	if c.first() {
 		if earlier, err = c.checkOutputs(); err != nil {
@@ -107,19 +98,19 @@ func (c *jobCommand) execute(args []string) error {
 		}
 	}
 	if c.flags.dryRun {
-		return c.plan(job)
+		return c.plan(loaded)
 	}
 	if earlier != nil {
 		c.label = cmp.Or(c.label, earlier.Label)
 	}
-	return c.runJob(c.flags, c.label, c.report, func(ctx context.Context, comm *mpi.Comm, save saveFunc) (*result.File, error) {
-		return job.Run(ctx, comm, jobs.Store{Save: save, Resume: earlier})
+	return c.runJob(c.flags, c.label, c.report, func(ctx context.Context, comm *mpi.Comm, save runner.SaveFunc) (*result.File, error) {
+		return loaded.Run(ctx, comm, earlier, save)
 	})
 }
 
 func (c *jobCommand) showBuiltins() error {
 	var names []string
-	for _, builtin := range jobs.Builtins() {
+	for _, builtin := range c.config.Builtins() {
 		if names = append(names, builtin.Name); c.list {
 			fmt.Fprintf(c.stdout, "%-23s%s\n", builtin.Name, builtin.Description)
 		} else if builtin.Name == c.print {
@@ -167,13 +158,13 @@ func samePath(a, b string) bool {
 	return a == b
 }
 
-func (c *jobCommand) plan(job *jobs.Job) error {
+func (c *jobCommand) plan(loaded *job.Job) error {
 	rate, err := units.ParseSize(strings.TrimSuffix(c.assumedRate, "/s"))
 	if err != nil || rate == 0 {
 		return exit.Usagef("--assume-rate %q: write a rate such as 2GiB/s", c.assumedRate)
 	}
 	return c.planJob(c.flags, c.hosts, func(hosts []result.Host) (*result.File, error) {
-		return job.Plan(c.stdout, hosts, float64(rate))
+		return loaded.DryRun(c.stdout, hosts, float64(rate))
 	})
 }
 
@@ -198,10 +189,7 @@ func (a *app) planJob(flags *runFlags, hostCount int, plan func([]result.Host) (
 	if hostCount < 1 || hostCount > min(ranks, mostHosts) {
 		return exit.Usagef("--hosts %d: give from 1 to %d hosts, each with at least one of the --np ranks", hostCount, min(ranks, mostHosts))
 	}
-	hosts, memory := make([]result.Host, hostCount), host.MemoryBytes()
-	for i := range hosts {
-		hosts[i] = result.Host{Name: fmt.Sprint("host", i), Ranks: (ranks + hostCount - 1 - i) / hostCount, MemoryBytes: memory}
-	}
+	hosts := job.HostsLikeThis(hostCount, ranks)
 	recorder, err := record.New(flags.result, a.context(ranks, "", hosts))
 	if err == nil {
 		err = store(recorder)
@@ -212,15 +200,13 @@ func (a *app) planJob(flags *runFlags, hostCount int, plan func([]result.Host) (
 	return recorder.Finish(nil)
 }
 
-type saveFunc = func(*result.File) error
-
 // runJob runs a job or an evaluation, then prints its verdict and writes its report.
-func (a *app) runJob(flags *runFlags, label, report string, run func(context.Context, *mpi.Comm, saveFunc) (*result.File, error)) error {
+func (a *app) runJob(flags *runFlags, label, report string, run func(context.Context, *mpi.Comm, runner.SaveFunc) (*result.File, error)) error {
 	return a.onRanks(flags, func(ctx context.Context, comm *mpi.Comm, recorder *record.Recorder) error {
 		save := func(latest *result.File) error {
-			job := *latest.Job // a signal may have the recorder save at any moment
+			verdicts := *latest.Job // a signal may have the recorder save at any moment
 			return recorder.Update(func(file *result.File) {
-				file.Label, file.Job, file.Runs, file.Context.Hosts = label, &job, slices.Clone(latest.Runs), latest.Context.Hosts
+				file.Label, file.Job, file.Runs, file.Context.Hosts = label, &verdicts, slices.Clone(latest.Runs), latest.Context.Hosts
 				if latest.Began.Before(file.Began) { // resumed
 					file.Began = latest.Began
 				}
@@ -235,7 +221,7 @@ func (a *app) runJob(flags *runFlags, label, report string, run func(context.Con
 		}
 		file := recorder.File()
 		file.Status, file.Error, file.Finished = outcome.Status, outcome.Error, outcome.Finished
-		fmt.Fprint(a.stdout, jobs.Summary(file))
+		fmt.Fprint(a.stdout, summary.Outcome(file))
 		for _, folder := range file.Job.Folders {
 			if !phase.Stalled(err) { // whose folders are removed last of all, if the storage lets them be
 				fmt.Fprintln(a.stdout, "Files are kept in", plain.Line(folder))

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mlior/mlior/internal/job/spec"
+	"github.com/mlior/mlior/internal/job/sweep"
+	"github.com/mlior/mlior/internal/job/verdict"
+	"github.com/mlior/mlior/internal/job/workloads"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/spec"
-	"github.com/mlior/mlior/jobs/internal/sweep"
-	"github.com/mlior/mlior/jobs/internal/verdict"
-	"github.com/mlior/mlior/jobs/internal/workloads"
 	"github.com/mlior/mlior/result"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/mlior/mlior/internal/job/sweep"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/sweep"
 	"github.com/mlior/mlior/result"
 )
 

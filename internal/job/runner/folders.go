@@ -26,14 +26,16 @@ type Folders struct {
 
 var folderName = regexp.MustCompile(`^mlior-job-[a-z2-7]{10}$`)
 
-// NewFolders picks a name that nobody else has, or else takes over the folders of the
-// launch that is being resumed.
-func NewFolders(crew *Crew, keep bool, earlier []string) *Folders {
-	folders := &Folders{Paths: []string{}, crew: crew, keep: keep, name: "mlior-job-" + strings.ToLower(rand.Text()[:10])}
+// NewFolders picks a name that nobody else has.
+func NewFolders(crew *Crew, keep bool) *Folders {
+	return &Folders{Paths: []string{}, crew: crew, keep: keep, name: "mlior-job-" + strings.ToLower(rand.Text()[:10])}
+}
+
+// takeOver uses the name of an earlier launch's folders.
+func (f *Folders) takeOver(earlier []string) {
 	if len(earlier) > 0 && folderName.MatchString(filepath.Base(earlier[0])) {
-		folders.name = filepath.Base(earlier[0])
+		f.name = filepath.Base(earlier[0])
 	}
-	return folders
 }
 
 // claim makes the job's folder in dir, unless it has it already, and returns its path.

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/job/runner"
+	"github.com/mlior/mlior/internal/job/spec"
+	"github.com/mlior/mlior/internal/job/sweep"
+	"github.com/mlior/mlior/internal/job/verdict"
 	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/runner"
-	"github.com/mlior/mlior/jobs/internal/spec"
-	"github.com/mlior/mlior/jobs/internal/sweep"
-	"github.com/mlior/mlior/jobs/internal/verdict"
 	"github.com/mlior/mlior/result"
 )
 

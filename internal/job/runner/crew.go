@@ -11,9 +11,9 @@ import (
 	"os"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/job/sweep"
+	"github.com/mlior/mlior/internal/job/workloads"
 	"github.com/mlior/mlior/internal/phase"
-	"github.com/mlior/mlior/jobs/internal/sweep"
-	"github.com/mlior/mlior/jobs/internal/workloads"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )

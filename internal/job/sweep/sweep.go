@@ -8,9 +8,9 @@ import (
 	"strconv"
 
 	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/jobs/internal/spec"
-	"github.com/mlior/mlior/jobs/internal/verdict"
-	"github.com/mlior/mlior/jobs/internal/workloads"
+	"github.com/mlior/mlior/internal/job/spec"
+	"github.com/mlior/mlior/internal/job/verdict"
+	"github.com/mlior/mlior/internal/job/workloads"
 	"github.com/mlior/mlior/result"
 )
 

@@ -9,14 +9,17 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/job/sweep"
+	"github.com/mlior/mlior/internal/job/verdict"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/sweep"
-	"github.com/mlior/mlior/jobs/internal/verdict"
 	"github.com/mlior/mlior/result"
 )
+
+// SaveFunc stores the result so far. It must not keep the pointer.
+type SaveFunc func(*result.File) error
 
 // Runner works through the turns of a plan on rank 0, and keeps their results in File.
 type Runner struct {
@@ -24,8 +27,7 @@ type Runner struct {
 	Plan    *Plan
 	Folders *Folders
 	File    *result.File
-	// Save, unless nil, stores the result so far. It must not keep the File.
-	Save func(*result.File) error
+	Save    SaveFunc // may be nil
 
 	done     map[string]bool        // turns, by key
 	datasets map[*sweep.Point]error // how making each has gone in this launch

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mlior/mlior/internal/job/runner"
+	"github.com/mlior/mlior/internal/job/sweep"
+	"github.com/mlior/mlior/internal/job/verdict"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/runner"
-	"github.com/mlior/mlior/jobs/internal/sweep"
-	"github.com/mlior/mlior/jobs/internal/verdict"
 	"github.com/mlior/mlior/result"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/job/tree"
+	"github.com/mlior/mlior/internal/job/workloads"
 	"github.com/mlior/mlior/internal/suggest"
-	"github.com/mlior/mlior/jobs/internal/tree"
-	"github.com/mlior/mlior/jobs/internal/workloads"
 	"github.com/mlior/mlior/result"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/job/verdict"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/verdict"
 	"github.com/mlior/mlior/result"
 )
 
@@ -81,6 +81,7 @@ func (r *Runner) Resume(earlier *result.File) error {
 		return exit.Usagef("--resume: the result is from a different job (%q, on %s): its steps, --set values, --dir, ranks "+
 			"and number of hosts must all be as they were; or name another --result", earlier.Job.Name, units.Plural(earlier.Context.Ranks, "rank"))
 	}
+	r.Folders.takeOver(earlier.Job.Folders)
 	r.File.Runs, r.File.Began = slices.Clone(earlier.Runs), earlier.Began
 	// A scheduler may have given other hosts this time, and rules need the RAM of them all.
 	for _, host := range earlier.Context.Hosts {

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/jobs/internal/spec"
-	"github.com/mlior/mlior/jobs/internal/sweep"
-	"github.com/mlior/mlior/jobs/internal/workloads"
+	"github.com/mlior/mlior/internal/job/spec"
+	"github.com/mlior/mlior/internal/job/sweep"
+	"github.com/mlior/mlior/internal/job/workloads"
 	"github.com/mlior/mlior/result"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/jobs/internal/verdict"
+	"github.com/mlior/mlior/internal/job/verdict"
 	"github.com/mlior/mlior/result"
 )
 

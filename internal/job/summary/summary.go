@@ -10,9 +10,9 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
+	"github.com/mlior/mlior/internal/job/verdict"
 	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/verdict"
 	"github.com/mlior/mlior/result"
 )
 

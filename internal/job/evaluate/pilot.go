@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mlior/mlior/internal/job/runner"
+	"github.com/mlior/mlior/internal/job/sweep"
+	"github.com/mlior/mlior/internal/job/verdict"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/runner"
-	"github.com/mlior/mlior/jobs/internal/sweep"
-	"github.com/mlior/mlior/jobs/internal/verdict"
 )
 
 // A trial writes and reads a point once, and returns the seconds that both phases took,

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/job/tree"
+	"github.com/mlior/mlior/internal/job/workloads"
 	"github.com/mlior/mlior/internal/suggest"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/tree"
-	"github.com/mlior/mlior/jobs/internal/workloads"
 	"github.com/mlior/mlior/result"
 )
 

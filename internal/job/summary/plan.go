@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/job/runner"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/runner"
 )
 
 // Plan lists a job's points, its space, and its time if each host moves hostRate bytes per second.

@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/job/spec"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/result"
 )
 

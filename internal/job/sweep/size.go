@@ -6,8 +6,8 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/mlior/mlior/internal/job/spec"
 	"github.com/mlior/mlior/internal/units"
-	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/result"
 )
 

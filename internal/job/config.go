@@ -1,0 +1,119 @@
+// Package job loads and runs job files and the evaluation, for package jobs and the command line.
+//
+// A file passes down its subpackages: tree decodes it, spec types it, sweep expands it into
+// points, runner runs them, verdict judges the runs, and summary prints the outcome.
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/job/runner"
+	"github.com/mlior/mlior/internal/job/spec"
+	"github.com/mlior/mlior/internal/suggest"
+	"github.com/mlior/mlior/internal/textfile"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+// Config is the flags that change a job as it is loaded.
+type Config struct {
+	builtins  fs.FS
+	flags     *pflag.FlagSet
+	dir       string
+	overrides []string
+	verdicts  verdictFlags
+	keep      bool
+}
+
+// NewConfig returns a Config that finds the built-in jobs as examples/NAME.yaml in builtins.
+func NewConfig(builtins fs.FS) *Config {
+	c := &Config{builtins: builtins, flags: pflag.NewFlagSet("run", pflag.ContinueOnError)}
+	c.flags.StringVar(&c.dir, "dir", "", "`folder` on the storage to test, in place of the job's dir; the job works in a folder of its own there")
+	c.flags.StringArrayVar(&c.overrides, "set", nil, "override `KEY=VALUE` in the job, in every step, or as STEP.KEY in one; [a,b] sweeps it")
+	c.flags.BoolVar(&c.keep, "keep", false, "keep the files of every point")
+	c.verdicts.register(c.flags)
+	return c
+}
+
+// Flags returns the flags that set the Config.
+func (c *Config) Flags() *pflag.FlagSet { return c.flags }
+
+// Load reads the job that the one argument names: a file, or else a Builtin.
+func (c *Config) Load(args []string) (*Job, error) {
+	if len(args) != 1 {
+		return nil, exit.Usagef("name one job file, or one of the built-in jobs that mlior run --list shows")
+	}
+	text, err := c.readSource(args[0])
+	if err != nil {
+		return nil, err
+	}
+	job, err := spec.Read(args[0], text, c.overrides)
+	if err != nil {
+		return nil, err
+	}
+	job.Dir = cmp.Or(c.dir, job.Dir)
+	if err := c.verdicts.addTo(job); err != nil {
+		return nil, err
+	}
+	return &Job{spec: job, source: string(text), overrides: c.overrides, keep: c.keep}, nil
+}
+
+// Run is Job.Run for the job that the flags' argument names, which only rank 0 reads.
+func (c *Config) Run(ctx context.Context, comm *mpi.Comm) (*result.File, error) {
+	return lead(ctx, comm, jobCure, func(crew *runner.Crew) (*result.File, error) {
+		job, err := c.Load(c.flags.Args())
+		if err != nil {
+			return nil, err
+		}
+		return job.run(crew, nil, nil)
+	})
+}
+
+// readSource lets a file win over a built-in job, but not a folder, which may be an earlier output.
+func (c *Config) readSource(name string) ([]byte, error) {
+	info, err := os.Stat(name)
+	if err == nil && !info.IsDir() {
+		return textfile.Read(name)
+	}
+	var names []string
+	for _, builtin := range c.Builtins() {
+		if builtin.Name == name {
+			return []byte(builtin.Text), nil
+		}
+		names = append(names, builtin.Name)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, exit.Usagef("%s is neither a file nor a built-in job (see mlior run --list)%s", name, suggest.Hint(name, names))
+	}
+	return textfile.Read(name)
+}
+
+// verdictFlags add to a job's own rule sets and requirements.
+type verdictFlags struct{ rules, requirements []string }
+
+func (v *verdictFlags) register(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&v.rules, "rules", nil, "judge validity by this rule `set`: nersc10, jupiter or mlperf-checkpoint")
+	flags.StringArrayVar(&v.requirements, "require", nil,
+		"exit 4 unless this `requirement` is met: \"write >= 20 GB/s\", \"save <= 60s\", nvidia-good, ...")
+}
+
+func (v *verdictFlags) addTo(job *spec.Job) error {
+	for _, names := range v.rules {
+		if err := job.AddRules(names); err != nil {
+			return exit.Usagef("--rules %q: %w", names, err)
+		}
+	}
+	for _, text := range v.requirements {
+		if err := job.AddRequirement("", text); err != nil {
+			return exit.Usagef("--require %q: %w", text, err)
+		}
+	}
+	return job.CheckVerdicts()
+}
