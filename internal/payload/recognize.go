@@ -2,21 +2,19 @@ package payload
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
-	"io"
 	"os"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/storage/pages"
 )
 
 const (
 	windowBytes = 64 << 10
-	wholeBytes  = 4 << 20 // a file up to this size is read whole
-	windowCount = 32      // of a larger one
+	// edgeBytes are read at each end. A device that was benchmarked and then formatted still
+	// holds mostly benchmark data, and its labels may lie behind a megabyte of zeros.
+	edgeBytes    = 2 << 20
+	wholeBytes   = 2 * edgeBytes // so a file up to this size is read whole
+	innerWindows = 30            // between the edges of a larger one
 )
 
 // Recognize reports whether mlior or IOR evidently wrote the file or block device at
@@ -68,85 +66,10 @@ func (s *source) holdsBenchmarkData(clues clues) bool {
 	return s.sample(&survey, 0, s.size, 0) && survey.convinced()
 }
 
-// source reads a file around the page cache. It keeps the first error.
-type source struct {
-	file   *os.File
-	direct bool
-	size   int64
-	buffer []byte
-	err    error
-}
-
-func openSource(path string) (*source, error) {
-	s := &source{}
-	var err error
-	if s.file, err = os.Open(path); err != nil {
-		return nil, err
-	}
-	if s.size, err = s.file.Seek(0, io.SeekEnd); err == nil {
-		s.buffer, err = pages.Allocate(windowBytes + 2*pages.Alignment)
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.file.Close())
-	}
-	s.setDirect(true)
-	_ = unix.Fadvise(int(s.file.Fd()), 0, 0, unix.FADV_RANDOM) // only advice: no read-ahead
-	return s, nil
-}
-
-func (s *source) close() {
-	pages.Free(s.buffer)
-	_ = s.file.Close()
-}
-
-func (s *source) setDirect(direct bool) {
-	flags := 0
-	if direct {
-		flags = unix.O_DIRECT
-	}
-	_, err := unix.FcntlInt(s.file.Fd(), unix.F_SETFL, flags)
-	s.direct = direct && err == nil
-}
-
-// read returns up to length bytes, at most a window, which stay valid until the next read.
-func (s *source) read(offset, length int64) []byte {
-	if s.err != nil || offset < 0 || offset >= s.size {
-		return nil
-	}
-	fd, skip := int(s.file.Fd()), offset%pages.Alignment
-	length = min(length, windowBytes, s.size-offset)
-	span := s.buffer[:pages.RoundUp(skip+length)]
-	for done := int64(0); done < skip+length; {
-		n, err := unix.Pread(fd, span[done:], offset-skip+done)
-		switch {
-		case errors.Is(err, unix.EINTR):
-		case errors.Is(err, unix.EINVAL) && s.direct:
-			s.setDirect(false)
-		case err != nil || n == 0:
-			s.err = &os.PathError{Op: "read", Path: s.file.Name(), Err: cmp.Or(err, io.ErrUnexpectedEOF)}
-			return nil
-		default:
-			done += int64(n)
-		}
-	}
-	if !s.direct {
-		_ = unix.Fadvise(fd, offset-skip, int64(len(span)), unix.FADV_DONTNEED) // only advice
-	}
-	return span[skip : skip+length]
-}
-
-// nextData skips a hole. Where the file system cannot tell, everything is data.
-func (s *source) nextData(offset int64) (int64, bool) {
-	next, err := s.file.Seek(offset, unix.SEEK_DATA)
-	if err != nil {
-		return offset, !errors.Is(err, unix.ENXIO)
-	}
-	return next, true
-}
-
 // sample shows the survey windows of a range, which lies at base in the benchmark's
 // layout, and reports whether it accepted them all.
 func (s *source) sample(survey *survey, start, length, base int64) bool {
+	survey.sampled = survey.sampled || length > wholeBytes
 	seen := int64(0)
 	for _, from := range windowStarts(length) {
 		data, ok := s.nextData(start + max(from, seen))
@@ -163,18 +86,23 @@ func (s *source) sample(survey *survey, start, length, base int64) bool {
 	return true
 }
 
-// windowStarts spreads windows over a range, with the first and last at its ends.
+// windowStarts covers both edges of a range with windows, and spreads more between them.
 func windowStarts(length int64) []int64 {
 	var starts []int64
-	if length <= wholeBytes {
-		for from := int64(0); from < length; from += windowBytes {
+	cover := func(from, to int64) {
+		for ; from < to; from += windowBytes {
 			starts = append(starts, from)
 		}
+	}
+	if length <= wholeBytes {
+		cover(0, length)
 		return starts
 	}
-	last := pages.RoundUp(length - windowBytes)
-	for i := range int64(windowCount - 1) {
-		starts = append(starts, last/(windowCount-1)*i&^(pages.Alignment-1))
+	tail := pages.RoundUp(length - edgeBytes)
+	cover(0, edgeBytes)
+	for i := range int64(innerWindows) {
+		starts = append(starts, pages.RoundUp(edgeBytes+(tail-edgeBytes)/(innerWindows+1)*(i+1)))
 	}
-	return append(starts, last)
+	cover(tail, length)
+	return starts
 }

@@ -165,6 +165,23 @@ func TestLeavesUsersFilesAlone(t *testing.T) {
 	}
 }
 
+func TestSamplesDoNotSpeakForAUsersLargeFile(t *testing.T) {
+	const size, unsampled = 8 << 20, edgeBytes + pages.Alignment
+	ours, zeros := made(NewUnique(1, 2), 0, size), make([]byte, size)
+	now := le.AppendUint64(nil, uint64(time.Now().Unix()))
+	label := []byte("a file system's label")
+	for name, content := range map[string][]byte{
+		"formatted after a run":      slices.Concat(zeros[:64<<10], label, zeros[len(label):1<<20], ours[1<<20:]),
+		"labelled near the end":      slices.Concat(ours, label, zeros[len(label):128<<10]),
+		"flash image":                slices.Insert(bytes.Repeat([]byte{0xff}, size), unsampled, label[:wordBytes]...),
+		"table that starts with now": slices.Concat(now, zeros[:unsampled], label, zeros),
+	} {
+		if recognized(t, saveWhole(t, t.TempDir(), content)) {
+			t.Errorf("%s: taken for benchmark data", name)
+		}
+	}
+}
+
 func TestCluesSettleASingleTransfer(t *testing.T) {
 	content := sharedFile(Timestamp, 7, 1, 4096, 1)
 	path := saveWhole(t, t.TempDir(), content)

@@ -16,6 +16,7 @@ const (
 	searchLimit   = 16              // each takes some 0.2 ms
 	shortestRun   = 64              // bytes of consecutive integers
 	shortestCycle = 512             // bytes; integers that start again sooner are common in users' files
+	fewestSampled = 4096            // bytes of consecutive integers that can speak for data that was not read
 )
 
 // clues is what is known of a file beside its bytes.
@@ -33,6 +34,7 @@ type clues struct {
 // count once they start again at a regular transfer size, or a clue backs them.
 type survey struct {
 	clues
+	sampled          bool // some data was not read
 	proved           bool
 	prefilled, zeros bool   // were seen
 	chained          bool   // random data was seen
@@ -47,17 +49,24 @@ type survey struct {
 	fromClock bool
 	head      int64     // where the first transfer starts
 	cycle     int64     // divides the distances between transfers' starts
+	counted   int64     // bytes of integers
 	longest   int64     // bytes into a transfer
 	tasks     [2]uint32 // the first, and any other
 }
 
 func (s *survey) convinced() bool {
-	if !s.counting {
-		return s.proved || (s.prefilled && !s.zeros)
+	switch {
+	case s.proved:
+		return true
+	case s.sampled && s.counted < fewestSampled:
+		// Flash images, masks and preallocated tables are mostly filler too.
+		return false
+	case !s.counting:
+		return s.prefilled && !s.zeros
 	}
 	regular := s.cycle > s.longest && (s.cycle >= shortestCycle || s.tasks[0] != s.tasks[1])
 	named := strings.Contains(filepath.Base(s.name), fmt.Sprintf(".%08d", s.tasks[0]))
-	return s.proved || s.vouched || s.fromClock || regular || named
+	return s.vouched || s.fromClock || regular || named
 }
 
 // accept reports whether every byte of a window, which lies at offset, could be benchmark data.

@@ -36,6 +36,7 @@ func (s *survey) takeIOR(window []byte, at int, offset int64) int {
 	if s.fromClock && n < shortestRun && !cut && (uint32(word)-s.signature)%blockWords > 1 {
 		return 0
 	}
+	s.counted += int64(n)
 	return n
 }
 
