@@ -10,6 +10,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"pgregory.net/rapid"
+
+	"github.com/mlior/mlior/internal/storage"
 )
 
 func patternOf(kind Kind, signature int32, task int) Pattern {
@@ -144,8 +146,28 @@ func TestReducibleTellsWhatCompresses(t *testing.T) {
 		if kind == Unique { // another file, and another run, side by side with the first
 			file = slices.Concat(file, made(NewUnique(7, 1), 0, 1<<20), made(NewUnique(8, 0), 0, 1<<20))
 		}
-		if shrank := len(encoder.EncodeAll(file, nil)) < len(file); shrank != kind.Reducible() {
+		if shrank := len(encoder.EncodeAll(file, nil)) < len(file); shrank != kind.Reducible(storage.Geometry{Tasks: 2, BlockBytes: 64 << 10, TransferBytes: 64 << 10, Segments: 16}) {
 			t.Errorf("%v: shrank is %v", kind, shrank)
+		}
+	}
+}
+
+func TestReducibleTellsWhenRandomTransfersRepeat(t *testing.T) {
+	for g, want := range map[storage.Geometry]bool{
+		{Tasks: 1, BlockBytes: 128 << 20, TransferBytes: 1 << 20, Segments: 1}: false,
+		{Tasks: 1, BlockBytes: 129 << 20, TransferBytes: 1 << 20, Segments: 1}: true,
+		{Tasks: 1, BlockBytes: 3 << 20, TransferBytes: 1 << 20, Segments: 43}:  true,
+		{Tasks: 64, BlockBytes: 1 << 20, TransferBytes: 1 << 20, Segments: 2}:  false,
+		{Tasks: 64, BlockBytes: 1 << 20, TransferBytes: 1 << 20, Segments: 3}:  true,
+		{Tasks: 3, BlockBytes: 47008, TransferBytes: 47008, Segments: 10000}:   false,
+	} {
+		pattern, seen, repeats := IOR(Random, 7, 0), map[string]bool{}, false
+		for at := int64(0); at < g.BlockBytes*g.Segments; at += g.TransferBytes {
+			start := string(made(pattern, at/g.BlockBytes*g.BlockBytes*int64(g.Tasks)+at%g.BlockBytes, keyBytes))
+			repeats, seen[start] = repeats || seen[start], true
+		}
+		if got := Random.Reducible(g); got != want || repeats != want {
+			t.Errorf("%+v: reducible is %v and repeats is %v, want %v", g, got, repeats, want)
 		}
 	}
 }

@@ -20,7 +20,7 @@ func (r *repetition) write() error {
 	p.content = r.pattern(r.rank)
 	spec := p.spec(result.Write)
 	spec.Prime, spec.BufferBytes = p.content, max(r.Transfer, r.Prefill)
-	if r.Data.Reducible() {
+	if r.Data.Reducible(*p.request().Geometry) {
 		spec.Reducible = r.Data.String()
 	}
 	measured, err := p.measure(spec)
