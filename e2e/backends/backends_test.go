@@ -43,15 +43,24 @@ func (r run) leftNothing(t *testing.T) {
 	}
 }
 
+var engines = map[string]func(int) (queued.Engine, error){"AIO": aio.NewEngine, "URING": uring.NewEngine}
+
+func skipWithout(t *testing.T, api string) {
+	t.Helper()
+	engine, err := engines[api](1)
+	if err != nil {
+		testenv.Skip(t, "a kernel that allows "+api)
+	}
+	if err := engine.Close(); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func eachQueue(t *testing.T, test func(t *testing.T, api string)) {
-	for api, newEngine := range map[string]func(int) (queued.Engine, error){"AIO": aio.NewEngine, "URING": uring.NewEngine} {
+	for api := range engines {
 		t.Run(api, func(t *testing.T) {
 			t.Parallel()
-			engine, err := newEngine(1)
-			if err != nil {
-				testenv.Skip(t, "a kernel that allows "+api)
-			}
-			defer engine.Close()
+			skipWithout(t, api)
 			test(t, api)
 		})
 	}
@@ -107,6 +116,22 @@ func TestForbiddenIOUringIsExplained(t *testing.T) {
 		t.Error(done.Stderr)
 	}
 	done.leftNothing(t)
+}
+
+// A request stays in the ring when the call that submits it fails, so its slot is not free.
+func TestIOUringOutlivesAFailedSubmission(t *testing.T) {
+	t.Parallel()
+	skipWithout(t, "URING")
+	for when, code := range map[string]int{"3": 0, "3+": 1} {
+		dir := t.TempDir()
+		words := []string{testenv.Program(t, "strace"), "-f", "-o", os.DevNull, "-e", "inject=io_uring_enter:error=ENOMEM:when=" + when,
+			testenv.Binary(t), "-a", "URING", "-w", "-R", "-l", "unique", "-t", "64k"}
+		done := run{Outcome: testenv.Command{Words: words, Dir: dir}.Run(t, code), dir: dir}
+		if strings.Contains(done.Stderr, "io_uring_enter: cannot allocate memory") != (code != 0) {
+			t.Error(done.Stderr)
+		}
+		done.leftNothing(t)
+	}
 }
 
 func TestMMAPOnAFullDisk(t *testing.T) {

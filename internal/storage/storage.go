@@ -123,6 +123,7 @@ type Queue interface {
 	File
 	// Enqueue adds a transfer under a free slot number. The kernel may not see it
 	// before Reap. The buffer belongs to the queue until its completion is reaped.
+	// After an error the slot is still free, and no completion follows.
 	Enqueue(slot int, direction Direction, buffer []byte, offset int64) error
 	// Reap submits what is enqueued, waits for at least one completion and appends
 	// all that are ready to done.

@@ -67,7 +67,7 @@ func (e *engine) Prepare(slot, fd int, direction storage.Direction, buffer []byt
 	e.prepared = append(e.prepared, r)
 }
 
-func (e *engine) Submit() error {
+func (e *engine) Submit() {
 	for len(e.prepared) > 0 {
 		taken, _, errno := unix.Syscall(unix.SYS_IO_SUBMIT, e.context, uintptr(len(e.prepared)), uintptr(unsafe.Pointer(&e.prepared[0])))
 		switch {
@@ -76,20 +76,17 @@ func (e *engine) Submit() error {
 		case errno == unix.EINTR:
 			continue
 		case errno == unix.EAGAIN && e.inKernel > 0:
-			return nil // a completion will make room
+			return // a completion will make room
 		default: // the error is the first request's
 			e.refused = append(e.refused, storage.Completion{Slot: int(e.prepared[0].data), Err: errno})
 			taken = 1
 		}
 		e.prepared = append(e.prepared[:0], e.prepared[taken:]...)
 	}
-	return nil
 }
 
 func (e *engine) Reap(done []storage.Completion) ([]storage.Completion, error) {
-	if err := e.Submit(); err != nil {
-		return done, err
-	}
+	e.Submit()
 	if len(e.refused) > 0 {
 		done, e.refused = append(done, e.refused...), e.refused[:0]
 		return done, nil

@@ -21,8 +21,8 @@ const (
 type Engine interface {
 	// Prepare adds a request under a free slot number, without telling the kernel.
 	Prepare(slot, fd int, direction storage.Direction, buffer []byte, offset int64)
-	// Submit hands the prepared requests to the kernel.
-	Submit() error
+	// Submit hands the prepared requests to the kernel. What it cannot is left for Reap.
+	Submit()
 	// Reap is Submit, and then as in storage.Queue. Some request must be outstanding.
 	Reap(done []storage.Completion) ([]storage.Completion, error)
 	Close() error
@@ -147,11 +147,11 @@ func (f *file) Enqueue(number int, direction storage.Direction, buffer []byte, o
 	f.slots[number] = slot{true, buffer}
 	f.engine.Prepare(number, f.Descriptor(), direction, buffer, offset)
 	f.inFlight++
-	if f.prepared++; f.prepared < f.backend.config.Batch && len(buffer) < promptBytes {
-		return nil
+	if f.prepared++; f.prepared >= f.backend.config.Batch || len(buffer) >= promptBytes {
+		f.prepared = 0
+		f.engine.Submit()
 	}
-	f.prepared = 0
-	return f.engine.Submit()
+	return nil
 }
 
 func (f *file) Reap(done []storage.Completion) ([]storage.Completion, error) {

@@ -152,7 +152,7 @@ func (e *engine) enter(waitFor, flags uintptr) error {
 	return nil
 }
 
-func (e *engine) Submit() error { return e.enter(0, 0) }
+func (e *engine) Submit() { _ = e.enter(0, 0) } // Reap tries again, and reports a failure that lasts
 
 func (e *engine) Reap(done []storage.Completion) ([]storage.Completion, error) {
 	head := e.cqHead.Load()
