@@ -13,13 +13,6 @@ import (
 	"github.com/mlior/mlior/internal/storage/posix"
 )
 
-const (
-	// Mapped pages count as the process's memory, so they are let go after this many
-	// bytes. They stay in the page cache, dirty or not.
-	residentLimit = 16 << 20
-	faultAround   = 64 << 10 // what the kernel maps for a read of one page
-)
-
 // Options are IOR's.
 type Options struct {
 	AdvisePattern  bool // sequential at first, and random once an access goes backwards
@@ -52,7 +45,7 @@ func (b *backend) Open(request storage.OpenRequest) (storage.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{File: opened, options: b.options, protection: unix.PROT_READ}
+	f := &file{File: opened, options: b.options, protection: unix.PROT_READ, resident: newResident()}
 	wanted := int64(0)
 	if request.Direction == storage.Write {
 		f.protection, wanted = unix.PROT_READ|unix.PROT_WRITE, request.Size
@@ -70,7 +63,7 @@ type file struct {
 	memory     []byte // can reach past the end of the file
 	size       int64  // of the file, when last seen
 	next       int64  // the end of the last transfer
-	resident   int64  // bytes touched since pages were last let go
+	resident   resident
 	random     bool
 }
 
@@ -183,13 +176,10 @@ func (f *file) account(offset, end int64) {
 		f.random = true
 		f.advise(unix.MADV_RANDOM)
 	}
-	if f.resident >= residentLimit {
-		f.resident = 0
-		f.advise(unix.MADV_DONTNEED)
+	if f.resident.full() {
+		f.resident.release(f.memory)
 	}
-	if f.resident += end - offset; offset != f.next {
-		f.resident += faultAround
-	}
+	f.resident.add(span{offset, end}, f.next)
 	f.next = end
 }
 

@@ -3,8 +3,10 @@ package mmap_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/mlior/mlior/internal/storage"
@@ -38,6 +40,35 @@ func TestAFileCutUnderTheMappingEndsWithoutASignal(t *testing.T) {
 	}
 	if n, err := reader.ReadAt(make([]byte, 1<<17), 0); n != 1<<16 || err != nil {
 		t.Errorf("got %d, %v", n, err)
+	}
+}
+
+// mappedKiB returns how much of a file is in this process's page tables.
+func mappedKiB(t *testing.T, path string) (kiB int) {
+	t.Helper()
+	maps, err := os.ReadFile("/proc/self/smaps")
+	_, mapping, _ := strings.Cut(string(maps), path+"\n")
+	_, resident, _ := strings.Cut(mapping, "Rss:")
+	if _, scanErr := fmt.Sscan(resident, &kiB); scanErr != nil {
+		t.Fatal(errors.Join(err, scanErr))
+	}
+	return kiB
+}
+
+func TestMemoryDoesNotGrowWithTheFile(t *testing.T) {
+	const size, transfer = 96 << 20, 1 << 20
+	path, buffer := filepath.Join(t.TempDir(), "file"), make([]byte, transfer)
+	file := open(t, storage.OpenRequest{Path: path, Size: size})
+	for _, stride := range []int64{transfer, 37 * transfer} {
+		for i := range int64(size / transfer) {
+			if n, err := file.ReadAt(buffer, i*stride%size); n != transfer || err != nil {
+				t.Fatalf("got %d, %v", n, err)
+			}
+		}
+		// A fault can map a whole 2 MiB folio.
+		if kiB := mappedKiB(t, path); kiB > 40<<10 {
+			t.Errorf("with a stride of %d, %d KiB are mapped", stride, kiB)
+		}
 	}
 }
 
