@@ -42,7 +42,7 @@ func TestDoctorSaysWhatIsWrong(t *testing.T) {
 	limited := `ulimit -f 8; trap '' XFSZ; exec "$0" doctor --mpi-lib libc.so.6 --dir "$1"`
 	dir := t.TempDir()
 	outcome := testenv.Command{Words: []string{"sh", "-c", limited, testenv.Binary(t), dir}}.Run(t, 0)
-	checkLines(t, outcome.Stdout, "no library libc.so.6 is not an MPI library", "no writing ", "note file size 4 KiB")
+	checkLines(t, outcome.Stdout, "no library libc.so.6 is not an MPI library", "no writing file too large", "note file size 4 KiB")
 	if left := testenv.Tree(t, dir); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}

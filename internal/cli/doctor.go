@@ -25,11 +25,7 @@ used here). The exit code is 0 in every case. One 64 KiB file is written, and re
 	dir := command.Flags().String("dir", ".", "`folder` on the storage under test")
 	library := command.Flags().String("mpi-lib", "", "examine this MPI library `file`, not those that a search finds")
 	command.RunE = func(_ *cobra.Command, _ []string) error {
-		sections, err := doctor.Examine(cmp.Or(*dir, "."), *library)
-		if err != nil {
-			return err
-		}
-		return doctor.Print(a.stdout, sections)
+		return doctor.Report(a.stdout, cmp.Or(*dir, "."), *library)
 	}
 	return command
 }

@@ -6,63 +6,67 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/plain"
 )
 
-// State is the outcome of a check.
-type State string
+// state is the mark before a finding.
+type state string
 
-// The states.
 const (
-	Fine    State = "ok"
-	Caution State = "note" // it works, with something to know
-	Absent  State = "no"   // a feature cannot be used here
+	fine    state = "ok"
+	caution state = "note" // it works, with something to know
+	absent  state = "no"   // a feature cannot be used here
 )
 
-// Finding is the outcome of one check.
-type Finding struct {
-	Name   string
-	State  State
-	Detail string
+// finding is the outcome of one check.
+type finding struct {
+	name   string
+	state  state
+	detail string
 }
 
-// Section is the findings on one subject.
-type Section struct {
-	Title    string
-	Findings []Finding
+// section is the findings on one subject.
+type section struct {
+	title    string
+	findings []finding
 }
 
-// Examine checks this host, and the file system that holds dir. It leaves nothing behind.
-// The library is the user's choice of MPI, or "".
-func Examine(dir, library string) ([]Section, error) {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, exit.Usagef("--dir %s: no such folder; name one on the storage to be tested", dir)
+// Report checks this host and the file system that holds dir, and writes a table. It leaves
+// nothing behind. The library is the user's choice of MPI, or "".
+func Report(w io.Writer, dir, library string) error {
+	info, err := os.Stat(dir)
+	if err == nil && !info.IsDir() {
+		err = syscall.ENOTDIR
+	}
+	if err != nil {
+		return exit.Usagef("--dir %s: %w; name a folder on the storage to be tested", dir, oserror.Cause(err))
 	}
 	ranks, libraries := examineMPI(library)
-	return []Section{
+	return writeTable(w, []section{
 		{"Host", examineHost()},
 		{"MPI", ranks},
 		{"Libraries", examineLibraries(libraries)},
 		{"File system", examineFileSystem(dir)},
 		{"Limits", examineLimits()},
-	}, nil
+	})
 }
 
-// Print writes the sections as a table.
-func Print(w io.Writer, sections []Section) error {
+func writeTable(w io.Writer, sections []section) error {
 	width := 0
-	for _, section := range sections {
-		for _, finding := range section.Findings {
-			width = max(width, len(finding.Name))
+	for _, subject := range sections {
+		for _, found := range subject.findings {
+			width = max(width, len(found.name))
 		}
 	}
 	blocks := make([]string, len(sections))
-	for i, section := range sections {
-		blocks[i] = section.Title + "\n"
-		for _, finding := range section.Findings {
-			blocks[i] += fmt.Sprintf("  %-4s  %-*s  %s\n", finding.State, width, finding.Name, plain.Line(finding.Detail))
+	for i, subject := range sections {
+		blocks[i] = subject.title + "\n"
+		for _, found := range subject.findings {
+			blocks[i] += fmt.Sprintf("  %-4s  %-*s  %s\n", found.state, width, found.name, plain.Line(found.detail))
 		}
 	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
@@ -70,17 +74,17 @@ func Print(w io.Writer, sections []Section) error {
 }
 
 // tried is the finding of something that either works or says why not.
-func tried(name, detail string, err error) Finding {
+func tried(name, detail string, err error) finding {
 	if err != nil {
-		return Finding{name, Absent, err.Error()}
+		return finding{name, absent, err.Error()}
 	}
-	return Finding{name, Fine, detail}
+	return finding{name, fine, detail}
 }
 
 // advise turns a finding into a caution if the condition holds.
-func (f Finding) advise(condition bool, advice string) Finding {
+func (f finding) advise(condition bool, advice string) finding {
 	if condition {
-		f.State, f.Detail = Caution, f.Detail+"; "+advice
+		f.state, f.detail = caution, f.detail+"; "+advice
 	}
 	return f
 }

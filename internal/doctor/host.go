@@ -15,18 +15,18 @@ import (
 	"github.com/mlior/mlior/internal/version"
 )
 
-func examineHost() []Finding {
+func examineHost() []finding {
 	name, _ := os.Hostname()
 	cpus := host.Affinity()
-	findings := []Finding{
-		{"mlior", Fine, fmt.Sprintf("%s (commit %s, %s)", version.Number, version.Commit(), runtime.Version())},
-		{"system", Fine, name + ", " + host.Kernel()},
-		Finding{"cores", Fine, strings.TrimSpace(fmt.Sprintf("%d (%s) %s", len(cpus), host.CPUList(cpus), host.CPU()))}.
+	findings := []finding{
+		{"mlior", fine, fmt.Sprintf("%s (commit %s, %s)", version.Number, version.Commit(), runtime.Version())},
+		{"system", fine, name + ", " + host.Kernel()},
+		finding{"cores", fine, strings.TrimSpace(fmt.Sprintf("%d (%s) %s", len(cpus), host.CPUList(cpus), host.CPU()))}.
 			advise(len(cpus) == 1, "several workers would share it: under mpirun, add --bind-to none"),
-		{"memory", Fine, fmt.Sprintf("%s, %s available", units.Bytes(host.MemoryBytes()), units.Bytes(host.AvailableBytes()))},
+		{"memory", fine, fmt.Sprintf("%s, %s available", units.Bytes(host.MemoryBytes()), units.Bytes(host.AvailableBytes()))},
 	}
 	if dl.Preloaded() {
-		findings = append(findings, Finding{"LD_PRELOAD", Caution, os.Getenv("LD_PRELOAD") + "; POSIX calls go through libc, so that it sees them"})
+		findings = append(findings, finding{"LD_PRELOAD", caution, os.Getenv("LD_PRELOAD") + "; POSIX calls go through libc, so that it sees them"})
 	}
 	return findings
 }
@@ -34,16 +34,16 @@ func examineHost() []Finding {
 // fewFiles is a limit that thousands of ranks or workers in one process would reach.
 const fewFiles = 8192
 
-func examineLimits() []Finding {
+func examineLimits() []finding {
 	count := func(n int64) string { return strconv.FormatInt(n, 10) }
-	limit := func(name string, resource int, show func(int64) string, low uint64, advice string) Finding {
+	limit := func(name string, resource int, show func(int64) string, low uint64, advice string) finding {
 		var limit unix.Rlimit
 		if err := unix.Getrlimit(resource, &limit); err != nil || limit.Cur == unix.RLIM_INFINITY {
 			return tried(name, "unlimited", err)
 		}
-		return Finding{name, Fine, show(int64(limit.Cur))}.advise(limit.Cur < low, advice)
+		return finding{name, fine, show(int64(limit.Cur))}.advise(limit.Cur < low, advice)
 	}
-	return []Finding{
+	return []finding{
 		limit("open files", unix.RLIMIT_NOFILE, count, fewFiles, "each worker of each --np rank needs one (ulimit -n)"),
 		limit("threads", unix.RLIMIT_NPROC, count, fewFiles, "each worker of each rank needs one (ulimit -u)"),
 		limit("file size", unix.RLIMIT_FSIZE, units.Bytes, unix.RLIM_INFINITY, "writes past this fail (ulimit -f)"),

@@ -23,72 +23,72 @@ var familyOfProgram = map[string]libmpi.Family{
 	"mpiexec.hydra": libmpi.MPICH, "mpirun_rsh": libmpi.MPICH,
 }
 
-func examineMPI(path string) ([]Finding, []*libmpi.Library) {
+func examineMPI(path string) ([]finding, []*libmpi.Library) {
 	build := "loads the launcher's library at run time"
 	if libmpi.Linked {
 		build = "linked to one library, and needs that library's launcher"
 	}
-	findings := []Finding{{"this build", Fine, build}}
+	findings := []finding{{"this build", fine, build}}
 	if launch, launched := mpi.Launcher(); launched {
-		findings = append(findings, Finding{"started by", Fine, launch.Name + "; this is the host of rank 0"})
+		findings = append(findings, finding{"started by", fine, launch.Name + "; this is the host of rank 0"})
 	}
 	libraries, problems := libmpi.Search{Path: path}.Survey()
 	for _, library := range libraries {
-		findings = append(findings, Finding{"library", Fine, library.String()})
+		findings = append(findings, finding{"library", fine, library.String()})
 	}
 	for _, problem := range problems {
-		findings = append(findings, Finding{"library", Absent, problem.Error()})
+		findings = append(findings, finding{"library", absent, problem.Error()})
 	}
 	if len(libraries)+len(problems) == 0 {
-		findings = append(findings, Finding{"library", Absent, "none found; load your site's MPI module, or use --np N for ranks on this host"})
+		findings = append(findings, finding{"library", absent, "none found; load your site's MPI module, or use --np N for ranks on this host"})
 	}
 	return append(findings, examineLaunchers(libraries)...), libraries
 }
 
-func examineLaunchers(libraries []*libmpi.Library) (findings []Finding) {
+func examineLaunchers(libraries []*libmpi.Library) (findings []finding) {
 	for _, name := range launcherNames {
 		path, err := exec.LookPath(name)
 		if err != nil {
 			continue
 		}
-		finding := Finding{name, Fine, path}
+		found := finding{name, fine, path}
 		program, _ := filepath.EvalSymlinks(path)
 		if family, known := familyOfProgram[filepath.Base(program)]; known {
-			finding.Detail += fmt.Sprintf(" (%s)", family)
+			found.detail += fmt.Sprintf(" (%s)", family)
 			matched := slices.ContainsFunc(libraries, func(library *libmpi.Library) bool { return library.Family == family })
-			finding = finding.advise(!matched, "no library above goes with it")
+			found = found.advise(!matched, "no library above goes with it")
 		} else if name == "srun" {
-			finding.Detail += " (--mpi=pmix for Open MPI, --mpi=pmi2 for MPICH)"
+			found.detail += " (--mpi=pmix for Open MPI, --mpi=pmi2 for MPICH)"
 		}
-		findings = append(findings, finding)
+		findings = append(findings, found)
 	}
 	if findings == nil {
-		return []Finding{{"launcher", Absent, "no mpirun, mpiexec or srun on PATH; --np N needs none"}}
+		return []finding{{"launcher", absent, "no mpirun, mpiexec or srun on PATH; --np N needs none"}}
 	}
 	return findings
 }
 
-func examineLibraries(mpis []*libmpi.Library) (findings []Finding) {
+func examineLibraries(mpis []*libmpi.Library) (findings []finding) {
 	for _, library := range mpis {
-		found, err := libhdf5.FindParallel(library)
-		findings = append(findings, tried("HDF5, "+string(library.Family), found, err))
+		hdf5, err := libhdf5.FindParallel(library)
+		findings = append(findings, tried("HDF5, "+string(library.Family), hdf5, err))
 	}
 	if len(mpis) == 0 {
-		findings = append(findings, Finding{"HDF5, parallel", Absent, "needs an MPI library"})
+		findings = append(findings, finding{"HDF5, parallel", absent, "needs an MPI library"})
 	}
 	serial, err := libhdf5.Serial()
 	return append(findings, tried("HDF5, data sets", fmt.Sprint(serial), err), tried("LMDB", "loads", liblmdb.Load()), examineCuFile())
 }
 
-func examineCuFile() Finding {
+func examineCuFile() finding {
 	backend, err := cufile.New(cufile.Options{})
 	if err != nil {
 		return tried("cuFile", "", err)
 	}
 	traits := backend.Traits()
-	finding := tried("cuFile", strings.TrimSpace(traits.Version+" "+traits.CallPath), backend.Close())
+	found := tried("cuFile", strings.TrimSpace(traits.Version+" "+traits.CallPath), backend.Close())
 	for _, warning := range traits.Warnings {
-		finding = finding.advise(true, warning.Message)
+		found = found.advise(true, warning.Message)
 	}
-	return finding
+	return found
 }

@@ -5,15 +5,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/layout/stripes"
+	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/pagecache"
+	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/aio"
 	"github.com/mlior/mlior/internal/storage/pages"
@@ -25,26 +29,26 @@ import (
 
 const probeBytes = 64 << 10
 
-func examineFileSystem(dir string) []Finding {
+func examineFileSystem(dir string) []finding {
 	system, err := host.FileSystem(dir)
 	if err != nil {
-		return []Finding{tried("type", "", err)}
+		return []finding{tried("type", "", err)}
 	}
-	findings := []Finding{
-		Finding{"type", Fine, fmt.Sprintf("%s is on %s, %s mounted at %s", system.Path, system.Type, system.Source, system.MountPoint)}.
+	findings := []finding{
+		finding{"type", fine, fmt.Sprintf("%s is on %s, %s mounted at %s", system.Path, system.Type, system.Source, system.MountPoint)}.
 			advise(host.InMemory(system), "a benchmark here measures memory"),
-		{"options", Fine, system.MountOptions},
-		Finding{"space", Fine, fmt.Sprintf("%s free of %s", units.Bytes(system.FreeBytes), units.Bytes(system.TotalBytes))}.
+		{"options", fine, system.MountOptions},
+		finding{"space", fine, fmt.Sprintf("%s free of %s", units.Bytes(system.FreeBytes), units.Bytes(system.TotalBytes))}.
 			advise(system.FreeBytes < system.TotalBytes/10, "a nearly full file system is often slower"),
 		examineStriping(dir),
 	}
 	return append(findings, examineIO(dir)...)
 }
 
-func examineStriping(dir string) Finding {
+func examineStriping(dir string) finding {
 	system, err := stripes.Probe(dir)
 	if errors.Is(err, stripes.ErrNoStriping) {
-		return Finding{"striping", Absent, "neither Lustre nor BeeGFS"}
+		return finding{"striping", absent, "neither Lustre nor BeeGFS"}
 	} else if err != nil {
 		return tried("striping", "", err)
 	}
@@ -58,27 +62,27 @@ func examineStriping(dir string) Finding {
 	if layout, err := system.Get(dir); err == nil {
 		facts = append(facts, "default "+layout.String())
 	}
-	return Finding{"striping", Fine, strings.Join(facts, ", ")}.
+	return finding{"striping", fine, strings.Join(facts, ", ")}.
 		advise(system.HybridIO != nil && system.HybridIO.Enabled, "hybrid I/O takes large buffered transfers past the cache")
 }
 
 // examineIO tries each way of doing I/O on one small file.
-func examineIO(dir string) []Finding {
+func examineIO(dir string) []finding {
 	file, err := os.CreateTemp(dir, ".mlior-doctor-")
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return []Finding{tried("writing", "", failure.Err), examineEngine("AIO", aio.NewEngine), examineEngine("io_uring", uring.NewEngine)}
+	if err != nil {
+		return []finding{tried("writing", "", oserror.Cause(err)), examineEngine("AIO", aio.NewEngine), examineEngine("io_uring", uring.NewEngine)}
 	}
 	path := file.Name()
 	defer os.Remove(path)
-	roundTrip := func(name string, backend storage.Backend, err error) Finding {
+	roundTrip := func(name string, backend storage.Backend, err error) finding {
 		if err == nil {
 			err = cmp.Or(writeAndRead(backend, path), backend.Close())
 		}
 		return tried(name, "wrote and read back", err)
 	}
 	buffered, err := posix.New(posix.Options{})
-	findings := []Finding{roundTrip("writing", buffered, cmp.Or(err, file.Close()))}
-	if findings[0].State == Fine {
+	findings := []finding{roundTrip("writing", buffered, cmp.Or(err, file.Close()))}
+	if findings[0].state == fine {
 		findings = append(findings, examineEviction(path))
 	}
 	direct, err := posix.New(posix.Options{Direct: true})
@@ -89,7 +93,7 @@ func examineIO(dir string) []Finding {
 	return append(findings, roundTrip("io_uring", ring, err))
 }
 
-func examineEngine(name string, start func(depth int) (queued.Engine, error)) Finding {
+func examineEngine(name string, start func(depth int) (queued.Engine, error)) finding {
 	engine, err := start(1)
 	if err == nil {
 		err = engine.Close()
@@ -104,21 +108,32 @@ func writeAndRead(backend storage.Backend, path string) error {
 	}
 	defer pages.Free(memory)
 	written, read := memory[:probeBytes], memory[probeBytes:]
-	copy(written, bytes.Repeat(fmt.Appendf(nil, "%p", backend), probeBytes)) // unlike what the last back end left
+	payload.NewUnique(rand.Uint64(), 0).Fill(written, 0) // unlike what the last back end left
 	file, err := backend.Open(storage.OpenRequest{Path: path})
 	if err != nil {
 		return err
 	}
-	_, writeErr := file.WriteAt(written, 0)
+	writeErr := moveAll(file.WriteAt, written, io.ErrShortWrite)
 	syncErr := file.Sync()
-	_, readErr := file.ReadAt(read, 0)
+	readErr := moveAll(file.ReadAt, read, io.ErrUnexpectedEOF)
 	if err = cmp.Or(writeErr, syncErr, readErr, file.Close()); err == nil && !bytes.Equal(written, read) {
 		err = errors.New("what was read is not what was written")
 	}
 	return err
 }
 
-func examineEviction(path string) Finding {
+// moveAll goes on after a short transfer, since only the next call says why it was short.
+func moveAll(move func([]byte, int64) (int, error), buffer []byte, noProgress error) error {
+	for done := 0; done < len(buffer); {
+		n, err := move(buffer[done:], int64(done))
+		if done += n; n == 0 && !errors.Is(err, syscall.EINTR) {
+			return cmp.Or(err, noProgress)
+		}
+	}
+	return nil
+}
+
+func examineEviction(path string) finding {
 	if err := pagecache.Evict(path); err != nil {
 		return tried("eviction", "", err)
 	}
@@ -126,10 +141,10 @@ func examineEviction(path string) Finding {
 	defer prober.Close()
 	switch prober.Probe(path, 0) {
 	case pagecache.OnDisk:
-		return Finding{"eviction", Fine, "--evict drops a file from the page cache"}
+		return finding{"eviction", fine, "--evict drops a file from the page cache"}
 	case pagecache.Cached:
-		return Finding{"eviction", Absent, "a file stays in the page cache after --evict"}
+		return finding{"eviction", absent, "a file stays in the page cache after --evict"}
 	default:
-		return Finding{"eviction", Caution, "the kernel does not say what is cached"}
+		return finding{"eviction", caution, "the kernel does not say what is cached"}
 	}
 }
