@@ -17,8 +17,8 @@ import (
 	"github.com/mlior/mlior/internal/libmpi"
 )
 
-// PathVariable names the library to load, in place of a search.
-const PathVariable = "MLIOR_HDF5_LIB"
+// pathVariable names the library to load, in place of a search.
+const pathVariable = "MLIOR_HDF5_LIB"
 
 // sonames run from HDF5 2.0 back to 1.10, and then the link that a module's folder has.
 var sonames = []string{".so.320", ".so.310", ".so.200", ".so.103", ".so.101", ".so.100", ".so"}
@@ -63,7 +63,7 @@ func Serial() (*Library, error) {
 		return builtFor(dl.FileOf(dl.Process.Address(libmpi.Marker)), symbols)
 	})
 	if errors.Is(err, dl.ErrNotFound) {
-		return nil, fmt.Errorf("found no HDF5 library; install one (Debian: libhdf5-dev), load your site's module, or set %s to its path", PathVariable)
+		return nil, fmt.Errorf("found no HDF5 library; install one (Debian: libhdf5-dev), load your site's module, or set %s to its path", pathVariable)
 	} else if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func searchParallel(mpi *libmpi.Library) (dl.Library, error) {
 	}
 	if err != nil {
 		debian := map[libmpi.Family]string{libmpi.OpenMPI: "libhdf5-openmpi-dev", libmpi.MPICH: "libhdf5-mpich-dev"}[mpi.Family]
-		err = fmt.Errorf("%w; install one built for %s (Debian: %s), load your site's module, or set %s to its path", err, mpi.Version, debian, PathVariable)
+		err = fmt.Errorf("%w; install one built for %s (Debian: %s), load your site's module, or set %s to its path", err, mpi.Version, debian, pathVariable)
 	}
 	return symbols, err
 }
@@ -139,10 +139,10 @@ func builtFor(mpiFile string, symbols dl.Library) error {
 
 // search returns the first library that suits, or else what was wrong with the first one found.
 func search(stems []string, suits func(dl.Library) error) (dl.Library, error) {
-	if path := os.Getenv(PathVariable); path != "" {
+	if path := os.Getenv(pathVariable); path != "" {
 		symbols, err := try(path, suits)
 		if errors.Is(err, dl.ErrNotFound) {
-			err = fmt.Errorf("%s=%s: no such library", PathVariable, path)
+			err = fmt.Errorf("%s=%s: no such library", pathVariable, path)
 		}
 		return symbols, err
 	}

@@ -27,19 +27,18 @@ type choice struct {
 	tracing trace.Settings
 }
 
-// Names lists the back ends, as -a spells them.
-func Names() []string {
-	names := make([]string, len(table))
-	for i, entry := range table {
-		names[i] = entry.name
+// names lists the back ends, as -a spells them.
+func names() (all []string) {
+	for _, entry := range table {
+		all = append(all, entry.name)
 	}
-	return names
+	return all
 }
 
 func choose(name string, options Options) (choice, error) {
 	i := slices.IndexFunc(table, func(e entry) bool { return strings.EqualFold(e.name, name) })
 	if i < 0 {
-		return choice{}, exit.Usagef("unknown API %q: use one of %s%s", name, strings.Join(Names(), ", "), suggest.Hint(name, Names()))
+		return choice{}, exit.Usagef("unknown API %q: use one of %s%s", name, strings.Join(names(), ", "), suggest.Hint(name, names()))
 	}
 	c, err := table[i].choose(options)
 	if err == nil {
@@ -65,13 +64,8 @@ func (o Options) honouredBy(traits storage.Traits) error {
 	return nil
 }
 
-// Check refuses an unknown name, and options that the back end cannot honour. It does no I/O.
-func Check(name string, options Options) error {
-	_, err := choose(name, options)
-	return err
-}
-
-// Describe is Check that also returns the traits known before any library is loaded.
+// Describe returns the traits known before any library is loaded. It refuses an unknown
+// name, and options that the back end cannot honour. It does no I/O.
 func Describe(name string, options Options) (storage.Traits, error) {
 	c, err := choose(name, options)
 	if err != nil {

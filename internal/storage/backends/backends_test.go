@@ -55,6 +55,7 @@ func TestEveryBackendPassesTheSharedTest(t *testing.T) {
 		"POSIX --posix.libc", "POSIX --posix.libc --posix.rangelocks --direct",
 		"MMAP", "MMAP --mmap.madv_pattern --mmap.madv_dont_need --posix.libc",
 		"AIO", "AIO --posix.odirect --aio.max-pending=8 --aio.granularity=3", "AIO --iodepth=1",
+		"AIO --iodepth=256 --aio.granularity=200",
 		"URING", "URING --direct --iodepth=3", "URING --iodepth=1", "URING --iodepth=4096",
 		"DUMMY", "DUMMY --dummy.delay-xfer=10",
 	} {
@@ -77,7 +78,7 @@ func TestRefusals(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := backends.Check(name, options); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), want) {
+		if _, err := backends.Describe(name, options); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want a usage error with %q", line, err, want)
 		}
 	}
@@ -106,7 +107,7 @@ func TestPreloadChoosesLibcAndNamesBlindSpots(t *testing.T) {
 
 func TestBadFaultRuleIsBadInput(t *testing.T) {
 	t.Setenv("MLIOR_FAULT", "op=write errno=ENOPE")
-	if err := backends.Check("POSIX", backends.Defaults()); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), "MLIOR_FAULT") {
+	if _, err := backends.Describe("POSIX", backends.Defaults()); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), "MLIOR_FAULT") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -112,7 +112,7 @@ func chooseAIO(o Options) (choice, error) {
 	switch {
 	case depth != o.AIO.MaxPending && o.AIO.MaxPending != Defaults().AIO.MaxPending:
 		return choice{}, fmt.Errorf("--iodepth %d and --aio.max-pending %d set the same thing: give one of them", depth, o.AIO.MaxPending)
-	case o.AIO.Granularity > o.AIO.MaxPending:
+	case o.AIO.Granularity > max(depth, o.AIO.MaxPending):
 		return choice{}, fmt.Errorf("--aio.max-pending %d is below --aio.granularity %d: raise the one, or lower the other", o.AIO.MaxPending, o.AIO.Granularity)
 	}
 	return o.queued(queued.Config{Name: "AIO", CallPath: "aio", Depth: int(depth), Batch: int(o.AIO.Granularity), NewEngine: aio.NewEngine})

@@ -5,8 +5,7 @@ package dummy
 import (
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/mlior/mlior/internal/clock"
 	"github.com/mlior/mlior/internal/storage"
 )
 
@@ -69,8 +68,7 @@ func Pause(delay time.Duration) {
 	}
 	for left := delay - time.Since(start); left > 0; left = delay - time.Since(start) {
 		if left > kernelLateness {
-			nap := unix.NsecToTimespec(int64(left - kernelLateness))
-			_ = unix.Nanosleep(&nap, nil) // an interruption only ends this nap
+			clock.Nap(left - kernelLateness)
 		}
 	}
 }

@@ -43,8 +43,7 @@ func (o Options) Traits() (storage.Traits, error) {
 	return traits, nil
 }
 
-// Backend is the HDF5 back end.
-type Backend struct {
+type backend struct {
 	options Options
 	library *libhdf5.Library
 	hints   *hints.Set
@@ -52,7 +51,7 @@ type Backend struct {
 }
 
 // New makes the back end. Every rank of comm must call it.
-func New(options Options, comm *mpi.Comm) (*Backend, error) {
+func New(options Options, comm *mpi.Comm) (storage.Backend, error) {
 	traits, err := options.Traits()
 	if err != nil {
 		return nil, exit.With(exit.Usage, err)
@@ -67,20 +66,18 @@ func New(options Options, comm *mpi.Comm) (*Backend, error) {
 		return nil, exit.Usagef("HDF5: %w", err)
 	}
 	traits.Version, traits.Notices = library.Version+" (Parallel)", set.Notices
-	return &Backend{options, library, set, traits}, nil
+	return &backend{options, library, set, traits}, nil
 }
 
-// Traits implements storage.Backend.
-func (b *Backend) Traits() storage.Traits { return b.traits }
+func (b *backend) Traits() storage.Traits { return b.traits }
 
-// Close implements storage.Backend.
-func (b *Backend) Close() error {
+func (b *backend) Close() error {
 	b.hints.Close()
 	return nil
 }
 
-// Open implements storage.Backend. Writing starts the file afresh, in the same inode.
-func (b *Backend) Open(request storage.OpenRequest) (storage.File, error) {
+// Open starts a file that is to be written afresh, in the same inode.
+func (b *backend) Open(request storage.OpenRequest) (storage.File, error) {
 	comm, path, err := mpiio.Target(b.hints.Comm.Library, request)
 	if err != nil {
 		return nil, err

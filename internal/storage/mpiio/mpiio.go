@@ -31,15 +31,14 @@ func (o Options) Traits() storage.Traits {
 	return traits
 }
 
-// Backend is the MPI-IO back end.
-type Backend struct {
+type backend struct {
 	options Options
 	hints   *hints.Set
 	traits  storage.Traits
 }
 
 // New makes the back end. Every rank of comm must call it.
-func New(options Options, comm *mpi.Comm) (*Backend, error) {
+func New(options Options, comm *mpi.Comm) (storage.Backend, error) {
 	set, err := hints.Share(comm, "MPI-IO", options.Hints)
 	if err != nil {
 		return nil, err
@@ -47,14 +46,12 @@ func New(options Options, comm *mpi.Comm) (*Backend, error) {
 	traits := options.Traits()
 	major, minor := set.Comm.Library.Standard()
 	traits.Version, traits.Notices = fmt.Sprintf("(%d.%d)", major, minor), slices.Concat(traits.Notices, set.Notices)
-	return &Backend{options, set, traits}, nil
+	return &backend{options, set, traits}, nil
 }
 
-// Traits implements storage.Backend.
-func (b *Backend) Traits() storage.Traits { return b.traits }
+func (b *backend) Traits() storage.Traits { return b.traits }
 
-// Close implements storage.Backend.
-func (b *Backend) Close() error {
+func (b *backend) Close() error {
 	b.hints.Close()
 	return nil
 }
@@ -68,8 +65,7 @@ func Target(library *libmpi.Library, request storage.OpenRequest) (comm *libmpi.
 	return comm, path, err
 }
 
-// Open implements storage.Backend.
-func (b *Backend) Open(request storage.OpenRequest) (storage.File, error) {
+func (b *backend) Open(request storage.OpenRequest) (storage.File, error) {
 	comm, path, err := Target(b.hints.Comm.Library, request)
 	if err != nil {
 		return nil, err
@@ -94,7 +90,7 @@ func (b *Backend) Open(request storage.OpenRequest) (storage.File, error) {
 }
 
 // prepare makes each collective call even after a failure, which may be this rank's alone.
-func (b *Backend) prepare(f *file, request storage.OpenRequest) (err error) {
+func (b *backend) prepare(f *file, request storage.OpenRequest) (err error) {
 	if request.Direction == storage.Read {
 		f.size, err = f.native.Size()
 	} else if b.options.Preallocate && request.Size > 0 {

@@ -2,5 +2,5 @@
 
 package storagetest
 
-// RaceDetector reports that it is on. It allocates by itself, so allocations cannot be counted.
-const RaceDetector = true
+// raceDetector reports that it is on. It allocates by itself, so allocations cannot be counted.
+const raceDetector = true

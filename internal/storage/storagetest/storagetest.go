@@ -218,7 +218,7 @@ func (s subject) readOnly() error {
 }
 
 func (s subject) noAllocation() error {
-	if RaceDetector {
+	if raceDetector {
 		return nil
 	}
 	if err := s.writeAll(); err != nil {

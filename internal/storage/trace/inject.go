@@ -89,8 +89,8 @@ func (t *transfer) settle(moved int, err error) (int, error) {
 // pick returns the first fault that hits a call. Every rule that matches counts it.
 func (b *backend) pick(call *Call) *Fault {
 	picked := harmless
-	for i := range b.faults {
-		fault := &b.faults[i]
+	for i := range b.settings.Faults {
+		fault := &b.settings.Faults[i]
 		if !fault.matches(call) {
 			continue
 		}

@@ -47,7 +47,7 @@ func (s Settings) Wrap(inner storage.Backend, rank int, host string) (storage.Ba
 	if s.Dir == "" && len(s.Faults) == 0 {
 		return inner, nil
 	}
-	b := &backend{inner: inner, settings: s, rank: rank, host: host, faults: s.Faults, matched: make([]atomic.Int64, len(s.Faults))}
+	b := &backend{inner: inner, settings: s, rank: rank, host: host, matched: make([]atomic.Int64, len(s.Faults))}
 	if s.Dir != "" {
 		var err error
 		if b.log, err = openLog(s.Dir, rank); err != nil {
@@ -62,7 +62,6 @@ type backend struct {
 	settings Settings
 	rank     int
 	host     string
-	faults   []Fault
 	matched  []atomic.Int64 // calls that each fault has matched
 	log      *os.File
 }
