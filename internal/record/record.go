@@ -12,7 +12,16 @@ import (
 	"github.com/mlior/mlior/internal/atomicfile"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/nulljson"
+	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
+)
+
+// The file is written whole, so saving each of thousands of phases would cost quadratic
+// time. A save is skipped while the bytes written are above an allowance, which an
+// ordinary run never reaches. No timer catches up, as it would write during a timed phase.
+const (
+	allowanceAtStart   = 32 * units.MiB
+	allowancePerSecond = 4 * units.MiB
 )
 
 // Recorder owns one result. It lives on rank 0, and any goroutine may use it.
@@ -21,13 +30,15 @@ type Recorder struct {
 	path     string // empty: the result stays in memory
 	file     result.File
 	places   map[*result.Run]int
-	replaces bool // an earlier result stands at path
+	opened   time.Time
+	written  int64 // bytes, over all saves
+	replaces bool  // an earlier result stands at path
 }
 
 // New checks that path can take a result, without writing one. It replaces only an
 // earlier result or an empty file.
 func New(path string, context result.Context) (*Recorder, error) {
-	recorder := &Recorder{path: path, places: map[*result.Run]int{}, file: result.File{
+	recorder := &Recorder{path: path, opened: time.Now(), places: map[*result.Run]int{}, file: result.File{
 		Format: result.Format, Version: result.Version, Status: result.Running,
 		Began: time.Now(), Context: context, Runs: []result.Run{},
 	}}
@@ -56,7 +67,8 @@ func isOpenAs(info os.FileInfo, stream *os.File) bool {
 	return err == nil && os.SameFile(info, open)
 }
 
-// Record stores a copy of the run, in place of any earlier copy of it, and saves.
+// Record stores a copy of the run, in place of any earlier copy of it, as an Update.
+// While a run is running, the phases that it has may not change.
 func (r *Recorder) Record(run *result.Run) error {
 	return r.Update(func(file *result.File) {
 		place, known := r.places[run]
@@ -65,16 +77,33 @@ func (r *Recorder) Record(run *result.Run) error {
 			r.places[run] = place
 			file.Runs = append(file.Runs, result.Run{})
 		}
-		file.Runs[place] = *run
-		file.Runs[place].Phases = slices.Clone(run.Phases)
+		stored := &file.Runs[place]
+		phases := stored.Phases
+		if run.Status != result.Running {
+			phases = nil
+		}
+		*stored = *run
+		stored.Phases = append(phases, run.Phases[len(phases):]...)
+		stored.Checkpoint, stored.Dataset, stored.Training = clone(run.Checkpoint), clone(run.Dataset), clone(run.Training)
 	})
 }
 
-// Update changes the result and saves it. A change must not move a run that is under way.
+func clone[T any](value *T) *T {
+	if value == nil {
+		return nil
+	}
+	return new(*value)
+}
+
+// Update changes the result, and saves it if the allowance permits. A change must not
+// move a run that is under way.
 func (r *Recorder) Update(change func(*result.File)) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	change(&r.file)
+	if float64(r.written-allowanceAtStart) > float64(allowancePerSecond)*time.Since(r.opened).Seconds() {
+		return nil
+	}
 	return r.save(false)
 }
 
@@ -124,7 +153,7 @@ func (r *Recorder) save(final bool) error {
 	if err != nil {
 		return fmt.Errorf("cannot write the result to %s: %w", r.path, err)
 	}
-	r.replaces = false
+	r.replaces, r.written = false, r.written+int64(len(data))
 	return nil
 }
 

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/result"
@@ -51,4 +54,39 @@ func TestBadInputKeepsTheEarlierResult(t *testing.T) {
 	if file.Error.Message != "disk full" || len(file.Runs) != 1 || file.Runs[0].Status != result.Failed || file.Runs[0].Phases[0].Bytes != 7 {
 		t.Errorf("%+v", file)
 	}
+}
+
+func TestManyPhasesSkipSavesButLoseNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // whose clock stands still but for sleeps
+		path := filepath.Join(t.TempDir(), "result.json")
+		recorder, err := New(path, result.Context{})
+		must(t, err)
+		run := &result.Run{Status: result.Running, Command: strings.Repeat("x", 1<<20)}
+		add := func(count int) {
+			for range count {
+				run.Phases = append(run.Phases, result.Phase{})
+				must(t, recorder.Record(run))
+			}
+		}
+		expect := func(when string, phases int) {
+			t.Helper()
+			file, err := result.ReadFile(path)
+			if must(t, err); len(file.Runs[0].Phases) != phases {
+				t.Errorf("%s, the file has %d phases, want %d", when, len(file.Runs[0].Phases), phases)
+			}
+		}
+		add(3)
+		expect("at first", 3)
+		add(997)
+		expect("once 32 MiB are written", 32)
+		time.Sleep(time.Second)
+		add(1)
+		expect("a second later", 1001)
+		add(99)
+		recorder.Interrupt(errors.New("signal"))
+		expect("after a signal", 1100)
+		add(100)
+		must(t, recorder.Finish(nil))
+		expect("at the end", 1200)
+	})
 }
