@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/mlior/mlior/internal/testenv"
@@ -78,6 +77,15 @@ func TestPerRankAndPerTransferFilesKeepEveryPhase(t *testing.T) {
 	}
 }
 
+func TestOneFileUnderTwoNamesKeepsEveryTest(t *testing.T) {
+	b := newBench(t, 1)
+	b.write("script", "IOR START\nsaveRankPerformanceDetailsCSV=ranks\nRUN\nsaveRankPerformanceDetailsCSV=./ranks\n")
+	b.run(0, "-f script")
+	if rows := b.read("ranks"); strings.Count(rows, "\n") != 1+4 {
+		t.Errorf("want a heading and four phases:\n%s", rows)
+	}
+}
+
 func TestOwnWarningsAreNotErrors(t *testing.T) {
 	b := newBench(t, 2)
 	b.contains(b.run(0, "--warningAsErrors").Stderr, "cached-read", "unsynced-write")
@@ -92,7 +100,7 @@ func TestMemory(t *testing.T) {
 		if outcome := process.Finish(t); outcome.Code != 0 {
 			t.Fatalf("%s: %s", line, outcome.Stderr)
 		}
-		return process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
+		return process.PeakBytes() >> 20
 	}
 	plain := peakMiB("")
 	for _, line := range []string{"-z", "-z -F", "-z -b 4k -s 1g"} {

@@ -130,7 +130,7 @@ func TestTargetsThatAreNotFiles(t *testing.T) {
 	b.must(os.Symlink("loop", b.path("loop")))
 	b.refuses("--force -o pipe", "is a pipe")
 	b.refuses("-r -o pipe", "is a pipe")
-	b.refuses("--force -o folder", "is a directory")
+	b.refuses("--force -o folder", "is a folder")
 	b.refuses("-o loop", "too many levels")
 	b.refuses("-o missing/data", "create it")
 	b.refuses("-F -u --dir missing", "create it")
@@ -160,7 +160,7 @@ func TestReportsAreNeverTestFilesOrTheScript(t *testing.T) {
 		b.refuses(line, "is also the test file")
 	}
 	for _, line := range []string{
-		"-f script -O summaryFile=twin", "-O summaryFile=x,saveRankPerformanceDetailsCSV=x", "-O summaryFile=ops-0-00000.csv,savePerOpDataCSV=ops",
+		"-f script -O summaryFile=twin --force", "-O summaryFile=x,saveRankPerformanceDetailsCSV=x", "-O summaryFile=ops-0-00000.csv,savePerOpDataCSV=ops",
 	} {
 		b.refuses(line, "are the same file")
 	}
@@ -170,6 +170,27 @@ func TestReportsAreNeverTestFilesOrTheScript(t *testing.T) {
 		t.Error("the script changed")
 	}
 	b.contains(b.run(2, "-o x --result x").Stderr, "--result x is also the test file")
+}
+
+func TestReportsReplaceOnlyEarlierReports(t *testing.T) {
+	b := newBench(t, 2)
+	const all = "-i 2 -O summaryFile=report,saveRankPerformanceDetailsCSV=ranks,savePerOpDataCSV=ops,summaryFormat="
+	for _, format := range []string{"JSON", "CSV", "default", "default"} {
+		b.run(0, all+format)
+	}
+	earlier := b.read("report")
+	for _, name := range []string{"report", "ranks", "ops-1-00001.csv"} {
+		b.write(name, notes)
+		b.refuses(all+"CSV", name+" exists and is not one earlier report")
+		if b.read(name) != notes || name == "ranks" && b.read("report") != earlier {
+			t.Errorf("the run that was refused for %s changed a file", name)
+		}
+		b.run(0, all+"default --force")
+		earlier = b.read("report")
+	}
+	b.refuses("-O summaryFile=ranks", "give --force")
+	b.run(0, "-w -k -o data")
+	b.refuses("--dryRun -o data -O summaryFile=data", "give --force")
 }
 
 func TestFaultsLeaveNoFilesUnlessAsked(t *testing.T) {

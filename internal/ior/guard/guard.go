@@ -46,7 +46,7 @@ func (g *Guard) Inspect(test *option.Test, name string) (Target, error) {
 	}
 	mode := place.info.Mode()
 	if mode.IsDir() {
-		return Target{}, exit.Usagef("the test file %s is a directory: name a file in it, or use --dir %[1]s", name)
+		return Target{}, exit.Usagef("the test file %s is a folder: name a file in it, or use --dir %[1]s", name)
 	}
 	if !mode.IsRegular() && mode&fs.ModeDevice == 0 {
 		return Target{}, exit.Usagef("the test file %s is a pipe or a socket, which has no offsets: change -o", name)

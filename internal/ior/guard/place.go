@@ -38,6 +38,9 @@ func locate(name string) place {
 	return p
 }
 
+// Resolve returns the path that a name leads to, whether or not a file is there.
+func Resolve(name string) string { return locate(name).path }
+
 // canonical makes a path absolute and follows the links among its folders, as far as they exist.
 // The rest stays as written: cleaning "missing/../x" would name a file that the path never reaches.
 func canonical(path string) string {

@@ -16,6 +16,8 @@ const (
 	TransferHeading = "time,runtime,tp\n"
 )
 
+const csvHeading = "access,bw(MiB/s),IOPS,Latency,block(KiB),xfer(KiB),open(s),wr/rd(s),close(s),total(s),numTasks,iter"
+
 type csvLayout struct{ *printer }
 
 func (csvLayout) begin(Head)                       {}
@@ -23,9 +25,7 @@ func (csvLayout) beginTest(*Test)                  {}
 func (csvLayout) endTest(*Test)                    {}
 func (csvLayout) finish([]*Test, time.Time, error) {}
 
-func (l csvLayout) beginTable() {
-	l.printf("access,bw(MiB/s),IOPS,Latency,block(KiB),xfer(KiB),open(s),wr/rd(s),close(s),total(s),numTasks,iter\n")
-}
+func (l csvLayout) beginTable() { l.printf(csvHeading + "\n") }
 
 func (l csvLayout) row(t *Test, row Row) {
 	if row.Phase == nil {

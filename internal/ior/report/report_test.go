@@ -79,6 +79,30 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 }
 
+func TestIsSummary(t *testing.T) {
+	text, object := sample(t, option.Text, nil), sample(t, option.JSON, nil)
+	failed := errors.New("no space")
+	for name, test := range map[string]struct {
+		text string
+		want bool
+	}{
+		"text": {text, true}, "JSON": {object, true}, "CSV": {sample(t, option.CSV, nil), true},
+		"IOR's text":     {strings.Replace(text, "mlior-1.0.0", "IOR-4.1.0+dev", 1), true},
+		"failed text":    {sample(t, option.Text, failed), true},
+		"failed JSON":    {sample(t, option.JSON, failed), true},
+		"two runs":       {sample(t, option.Text, failed) + text, false},
+		"two JSON runs":  {object + object, false},
+		"notes before":   {"vendor A\n" + text, false},
+		"notes after":    {text + "vendor A\n", false},
+		"other JSON":     {"{\n  \"Version\": \"2\",\n  \"Name\": \"x\"\n}\n", false},
+		"a per-rank CSV": {RankHeading, false},
+	} {
+		if got := IsSummary(strings.NewReader(test.text)); got != test.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
 func TestPerRankAndPerTransferRows(t *testing.T) {
 	var rows strings.Builder
 	err := RankRows(&rows, &result.Phase{Name: result.Read, PerRank: &result.RankWork{

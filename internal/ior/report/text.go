@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	banner       = ": MPI Coordinated Test of Parallel I/O" // after the name and version
 	tableHeading = `
 access    bw(MiB/s)  IOPS       Latency(s)  block(KiB) xfer(KiB)  open(s)    wr/rd(s)   close(s)   total(s)   iter
 ------    ---------  ----       ----------  ---------- ---------  --------   --------   --------   --------   ----
@@ -35,7 +36,7 @@ func (l textLayout) entries(entries ...entry) {
 }
 
 func (l textLayout) begin(head Head) {
-	l.printf("mlior-%s: MPI Coordinated Test of Parallel I/O\n", head.Version)
+	l.printf("mlior-%s%s\n", head.Version, banner)
 	l.entries(word("Began", Date(head.Began)), word("Command line", head.Command), word("Machine", head.Machine))
 }
 

@@ -1,13 +1,9 @@
 package runner
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
@@ -17,7 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/storage/backends"
 )
 
-// namesChecked bounds the look ahead under -m. Later names are checked when their turn comes.
+// namesChecked bounds the look ahead at names that hold the repetition. Later names are checked when their turn comes.
 const namesChecked = 1000
 
 // check refuses what would fail or do harm, before any test has touched a file.
@@ -96,20 +92,6 @@ func (t *test) checkMPIPath() error {
 	return t.agree(err)
 }
 
-func (t *test) checkReports() error {
-	var err error
-	if t.PerOpFile != "" {
-		err = checkWritable("savePerOpDataCSV", t.transferLogName(0))
-	}
-	if !t.leads {
-		return err
-	}
-	if t.id == 0 {
-		err = cmp.Or(err, checkWritable("summaryFile", t.suite.SummaryFile))
-	}
-	return cmp.Or(err, checkWritable("saveRankPerformanceDetailsCSV", t.RankFile), t.checkStatusFile())
-}
-
 func (t *test) checkFiles(hosts *cluster.Hosts) error {
 	first, err := t.checkTargets()
 	if err = t.agree(err); err != nil {
@@ -183,23 +165,4 @@ func (t *test) spaceNeeded(existing guard.Target) int64 {
 
 func spaceCure(float64) string {
 	return "lower -b or -s, set a time limit with -D, or give --force to try anyway"
-}
-
-// checkWritable refuses a report file that could not be made. It leaves the file as it is.
-func checkWritable(role, path string) error {
-	if path == "" || standardStream(path) != nil {
-		return nil
-	}
-	problem := unix.Access(filepath.Dir(path)+"/", unix.W_OK)
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return exit.Usagef("%s=%s is a directory: name a file", role, path)
-	} else if err == nil && info.Mode().Type() == os.ModeDevice {
-		return exit.Usagef("%s=%s is a block device: name a file", role, path)
-	} else if err == nil {
-		problem = unix.Access(path, unix.W_OK)
-	}
-	if problem != nil {
-		return exit.Usagef("%s=%s cannot be written: %w; choose a folder that exists and is yours", role, path, problem)
-	}
-	return nil
 }

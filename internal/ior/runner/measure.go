@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/mlior/mlior/internal/cluster"
@@ -37,7 +36,8 @@ func (p *pass) measure(spec phase.Spec) (*result.Phase, error) {
 	if p.PerOpFile == "" {
 		return p.session.Measure(spec, p.body)
 	}
-	file, err := p.suite.output.openCSV(p.transferLogName(p.number), report.TransferHeading)
+	logFile := p.transferFile(p.number)
+	file, err := p.suite.output.openCSV(logFile)
 	if err == nil {
 		defer file.Close() // for the ways out that have a worse error
 	}
@@ -49,7 +49,7 @@ func (p *pass) measure(spec phase.Spec) (*result.Phase, error) {
 	if measured == nil {
 		return nil, err
 	}
-	if logErr := p.session.Agree(p.log.close()); logErr != nil {
+	if logErr := p.session.Agree(logFile.blame(p.log.close())); logErr != nil {
 		return nil, cmp.Or(p.session.Add(measured), logErr)
 	}
 	return measured, err
@@ -95,12 +95,9 @@ func (p *pass) saveRanks(measured *result.Phase) error {
 	if p.RankFile == "" {
 		return nil
 	}
-	file, err := p.suite.output.openCSV(p.RankFile, report.RankHeading)
-	if err == nil {
-		err = cmp.Or(report.RankRows(file, measured), file.Close())
-	}
+	file, err := p.suite.output.openCSV(p.rankFile())
 	if err != nil {
-		return fmt.Errorf("saveRankPerformanceDetailsCSV: %w", err)
+		return err
 	}
-	return nil
+	return p.rankFile().blame(cmp.Or(report.RankRows(file, measured), file.Close()))
 }

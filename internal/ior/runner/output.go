@@ -8,16 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/ior/guard"
 	"github.com/mlior/mlior/internal/ior/option"
 	"github.com/mlior/mlior/internal/ior/report"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/version"
 )
-
-const reportMode = 0o666
 
 // output is where a rank's reports go. Only rank 0 has a report.
 type output struct {
@@ -39,43 +36,15 @@ func newOutput(env phase.Env, leads bool, suite *option.Suite, args []string) *o
 	return o
 }
 
-// standardStream returns stdout or stderr if path leads to the same file, and otherwise nil.
-func standardStream(path string) *os.File {
-	file, err := os.Stat(path)
-	if err != nil {
-		return nil
-	}
-	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
-		if info, err := stream.Stat(); err == nil && os.SameFile(file, info) {
-			return stream
-		}
-	}
-	return nil
-}
-
-// openReport shares the descriptor of stdout or stderr. Opening them anew would empty a log
-// that they are redirected to, and write over the lines that follow.
-func openReport(path string, flags int) (*os.File, error) {
-	stream := standardStream(path)
-	if stream == nil {
-		return os.OpenFile(path, os.O_WRONLY|flags, reportMode)
-	}
-	fd, err := unix.FcntlInt(stream.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return nil, &os.PathError{Op: "open", Path: path, Err: err}
-	}
-	return os.NewFile(uintptr(fd), path), nil
-}
-
 // start opens the report, once nothing is left that could be refused as bad input.
-func (o *output) start() (err error) {
+func (o *output) start(summary reportFile) (err error) {
 	if !o.leads || o.Report != nil {
 		return nil
 	}
 	out := o.env.Out
-	if o.suite.SummaryFile != "" {
-		if o.file, err = openReport(o.suite.SummaryFile, os.O_CREATE|os.O_TRUNC); err != nil {
-			return fmt.Errorf("summaryFile: %w", err)
+	if summary.path != "" {
+		if o.file, err = summary.create(); err != nil {
+			return err
 		}
 		out = o.file
 	}
@@ -89,7 +58,7 @@ func (o *output) start() (err error) {
 		Version: version.Number, Command: strings.Join(append([]string{os.Args[0]}, o.args...), " "), Machine: machine, Began: time.Now(),
 	})
 	if o.file != nil {
-		o.say("Writing output to %s", o.suite.SummaryFile)
+		o.say("Writing output to %s", summary.path)
 	}
 	return nil
 }
@@ -121,17 +90,11 @@ func (o *output) finish(cause error) error {
 }
 
 // openCSV opens a file for more rows. The first time in a run, it starts the file afresh.
-func (o *output) openCSV(path, heading string) (*os.File, error) {
+func (o *output) openCSV(file reportFile) (*os.File, error) {
+	path := guard.Resolve(file.path) // a script may spell one file in two ways
 	if o.begun[path] {
-		return openReport(path, os.O_APPEND)
+		return file.open(0)
 	}
 	o.begun[path] = true
-	file, err := openReport(path, os.O_CREATE|os.O_TRUNC|os.O_APPEND)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := file.WriteString(heading); err != nil {
-		return nil, cmp.Or(err, file.Close())
-	}
-	return file, nil
+	return file.create()
 }

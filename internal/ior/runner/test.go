@@ -139,7 +139,7 @@ func (t *test) announce() error {
 		return nil
 	}
 	out, hosts, run := t.suite.output, t.session.Hosts, t.session.Run
-	if err := out.start(); err != nil {
+	if err := out.start(t.summaryFile()); err != nil {
 		return err
 	}
 	if t.id == 0 && len(t.suite.Warnings) > 0 {

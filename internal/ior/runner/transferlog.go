@@ -3,7 +3,6 @@ package runner
 import (
 	"bufio"
 	"cmp"
-	"fmt"
 	"os"
 	"time"
 
@@ -25,10 +24,6 @@ type transferLog struct {
 }
 
 type loggedTransfer struct{ began, took time.Duration }
-
-func (t *test) transferLogName(repetition int) string {
-	return fmt.Sprintf("%s-%d-%05d.csv", t.PerOpFile, repetition, t.rank)
-}
 
 func newTransferLog(file *os.File, transferBytes, expected int64) *transferLog {
 	pending := make([]loggedTransfer, 0, min(max(expected, fewestLogged), mostLogged))
@@ -52,8 +47,5 @@ func (l *transferLog) print() {
 
 func (l *transferLog) close() error {
 	l.print()
-	if err := cmp.Or(l.rows.Flush(), l.file.Close()); err != nil {
-		return fmt.Errorf("savePerOpDataCSV: %w", err)
-	}
-	return nil
+	return cmp.Or(l.rows.Flush(), l.file.Close())
 }
