@@ -120,12 +120,14 @@ func (t *test) geometry(run *result.Run) error {
 	return nil
 }
 
-func (t *test) run(command string) (result.Run, error) {
-	run := result.Run{Workload: result.WorkloadIOR, Status: result.OK, IORCommand: command, Phases: []result.Phase{}}
+func (t *test) run(commandText string) (result.Run, error) {
+	run := result.Run{Workload: result.WorkloadIOR, Status: result.OK, IORCommand: commandText, Phases: []result.Phase{}}
 	if err := t.geometry(&run); err != nil {
 		return run, err
 	}
-	flushed := t.describe(&run, command)
+	command := parseCommand(commandText)
+	t.describe(&run.Access, command)
+	run.Options = t.options(command)
 	if name := t.settings["test filename"]; name != "" {
 		run.FileSystem = t.target(path.Dir(name))
 	}
@@ -138,7 +140,7 @@ func (t *test) run(command string) (result.Run, error) {
 		if phase != nil && !t.on("dryRun") {
 			phase.Repetition = repetitions[phase.Name]
 			repetitions[phase.Name]++
-			warn(phase, flushed, run.Access.Direct)
+			warn(phase, t.flushed(command), run.Access.Direct)
 			run.Phases = append(run.Phases, *phase)
 		}
 	}
@@ -186,7 +188,7 @@ func warn(phase *result.Phase, flushed *bool, direct bool) {
 	add(result.UncheckedCache, "IOR does not check whether a client's cache served the data; repeat the command with mlior to find out")
 	if phase.Name == result.Write {
 		if phase.Flushed = flushed; flushed != nil && !*flushed && !direct {
-			add(result.UnsyncedWrite, "IOR ran without -e, so its clock stopped before the data was flushed; ask for a run with -e")
+			add(result.UnsyncedWrite, "IOR's clock stopped before the data was flushed; ask for a run that gives -e once")
 		}
 	}
 	if phase.Seconds < shortSeconds {

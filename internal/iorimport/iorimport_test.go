@@ -131,19 +131,47 @@ func TestContext(t *testing.T) {
 
 func TestTheCommandLineSuppliesWhatTheTextLacks(t *testing.T) {
 	for flags, want := range map[string]string{
-		"":                             "unsynced=true direct=false timestamp []",
-		"-e":                           "unsynced=false direct=false timestamp [{fsync true}]",
-		"-wYr -l incompressible":       "unsynced=false direct=false incompressible [{fsync-per-write true}]",
-		"-O useO_DIRECT=1,fsync=1":     "unsynced=false direct=true timestamp [{fsync true}]",
-		"--posix.odirect":              "unsynced=false direct=true timestamp []",
-		"-f deck.ior":                  "unsynced=false direct=false  []",
-		"--dataPacketType=o -o -best":  "unsynced=true direct=false offset []",
-		"--posix.lustre.stripecount 8": "unsynced=true direct=false timestamp [{posix.lustre.stripecount 8}]",
+		"":                                      "unsynced=true direct=false timestamp []",
+		"-e":                                    "unsynced=false direct=false timestamp [{fsync true}]",
+		"-wYr -l incompressible":                "unsynced=false direct=false incompressible [{fsync-per-write true}]",
+		"-O useO_DIRECT=1,fsync=1":              "unsynced=false direct=true timestamp [{fsync true}]",
+		"--posix.odirect":                       "unsynced=false direct=true timestamp []",
+		"-ei 2":                                 "unsynced=false direct=false timestamp [{fsync true}]",
+		"-wie 2 -lrandom":                       "unsynced=false direct=false random [{fsync true}]",
+		"-e=1 -O --posix.odirect=1":             "unsynced=false direct=true timestamp [{fsync true}]",
+		"-O keepFile = 1, fsync = 1":            "unsynced=false direct=false timestamp [{fsync true}]",
+		"-e -e --posix.odirect --posix.odirect": "unsynced=true direct=false timestamp []", // IOR then does neither
+		"-e -O fsync=0":                         "unsynced=true direct=false timestamp []",
+		"-O fsync=true":                         "unsynced=true direct=false timestamp []",
+		"--posix.lustre.stripecount -1":         "unsynced=true direct=false timestamp [{posix.lustre.stripecount -1}]",
+		"-f deck.ior":                           "unsynced=false direct=false  []",
+		"--dataPacketType=o -o -best":           "unsynced=true direct=false offset []",
+		"--posix.lustre.stripecount 8":          "unsynced=true direct=false timestamp [{posix.lustre.stripecount 8}]",
 	} {
 		run := parse(t, strings.Replace(recorded(t, "text.txt"), "ior -t", "ior "+flags+" -t", 1))[0].Runs[0]
 		got := fmt.Sprintf("unsynced=%t direct=%t %s %v", run.Phases[0].Has(result.UnsyncedWrite), run.Access.Direct, run.Access.Data, run.Options)
 		if got != want {
 			t.Errorf("%q: got %s, want %s", flags, got, want)
+		}
+	}
+}
+
+func TestOptionsCountAsTheToolAndBackEndTookThem(t *testing.T) {
+	for _, test := range []struct{ api, command, want string }{
+		{"MMAP", "ior --posix.odirect", "unsynced=true direct=false collective=false depth=1 timestamp"},
+		{"MPIIO", "ior -B", "unsynced=true direct=false collective=true depth=1 timestamp"},
+		{"AIO", "ior --posix.odirect", "unsynced=false direct=true collective=false depth=128 timestamp"},
+		{"AIO", "ior --aio.max-pending=32", "unsynced=true direct=false collective=false depth=32 timestamp"},
+		{"POSIX", "bin/mlior --strict", "unsynced=false direct=false collective=false depth=1 unique"},
+		{"POSIX", "mlior -e --fsync -l unique", "unsynced=false direct=false collective=false depth=1 unique"},
+		{"URING", "mlior --direct --iodepth 4", "unsynced=false direct=true collective=false depth=4 timestamp"},
+	} {
+		text := regexp.MustCompile(`(?m)^Command line.*`).ReplaceAllString(recorded(t, "text.txt"), "Command line: "+test.command)
+		run := parse(t, strings.NewReplacer("POSIX", test.api, "independent", "collective").Replace(text))[0].Runs[0]
+		a := run.Access
+		got := fmt.Sprintf("unsynced=%t direct=%t collective=%t depth=%d %s", run.Phases[0].Has(result.UnsyncedWrite), a.Direct, a.Collective, a.QueueDepth, a.Data)
+		if got != test.want {
+			t.Errorf("%s with %s: got %s, want %s", test.command, test.api, got, test.want)
 		}
 	}
 }
