@@ -45,7 +45,7 @@ func ExampleConfig_Describe() {
 	}
 	// Output:
 	// Test 0      mlior -b 8G -t 1M --dir=/mnt/fs -F --strict
-	// Phases      write, read, with POSIX on 64 tasks, 1 repetition
+	// Phases      write, read, with POSIX on 64 ranks, 1 repetition
 	// Files       /mnt/fs/testFile.00000000 to /mnt/fs/testFile.00000063: 64 files of 8 GiB, removed afterwards
 	// Each phase  512 GiB (549755813888 bytes) in transfers of 1 MiB
 	// Space       512 GiB

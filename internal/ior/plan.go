@@ -43,7 +43,7 @@ func (c *Config) Describe(w io.Writer, ranks int) error {
 			text.WriteString("\n")
 		}
 		line(fmt.Sprintf("Test %d", i), "%s", run.Command)
-		line("Phases", "%s, with %s on %s, %s", phaseNames(test), run.Access.API, units.Plural(run.Ranks, "task"),
+		line("Phases", "%s, with %s on %s, %s", phaseNames(test), run.Access.API, units.Plural(run.Ranks, "rank"),
 			units.Plural(test.Repetitions, "repetition"))
 		line("Files", "%s", fileNames(test, ranks))
 		line("Each phase", "%s%s (%d bytes) in transfers of %s", upTo(test), units.Bytes(run.Plan.Bytes), run.Plan.Bytes, units.Bytes(test.Transfer))

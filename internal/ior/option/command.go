@@ -132,7 +132,6 @@ func (t *Test) backendForIOR() {
 		modules.AIO.MaxPending = max(int64(traits.QueueDepth), leastPending)
 		modules.AIO.Granularity = min(modules.AIO.Granularity, modules.AIO.MaxPending)
 	case "CUFILE":
-		const deviceMemory = 3
 		t.API, t.GPUDirect, t.GPUBuffers = "POSIX", !modules.CUFILE.ThroughHost, cmp.Or(t.GPUBuffers, deviceMemory)
 	}
 }

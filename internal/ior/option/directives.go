@@ -48,6 +48,9 @@ func (p *parser) directiveNamed(name string) (*definition, error) {
 	if p.isLetter(strings.TrimPrefix(name, "-")) && name[0] == '-' || p.extra.Lookup(strings.TrimLeft(name, "-")) != nil {
 		return nil, fmt.Errorf("%s is not a directive: give it as a flag on the command line", name)
 	}
+	if key(name) == "threads" {
+		return nil, fmt.Errorf("unknown directive %s%s", name, threadsAdvice)
+	}
 	var known []string
 	for _, option := range p.options {
 		if option.directive != "" {

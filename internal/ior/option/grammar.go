@@ -91,7 +91,15 @@ func (p *parser) longFlag(word string, rest *words) (err error) {
 	return option.apply(typed, value)
 }
 
+// threadsAdvice answers those who bring --threads from the other commands. IOR's data, offsets
+// and stonewall counts are all defined by task, so a second caller in one would have no meaning.
+const threadsAdvice = ": IOR's tests have one thread in each rank, so start more ranks (--np N, or the launcher's -np), " +
+	"or keep several transfers in flight with -a URING --iodepth N"
+
 func (p *parser) nearestFlag(name string) string {
+	if key(name) == "threads" {
+		return threadsAdvice
+	}
 	if p.isLetter(name) {
 		return "; did you mean -" + name + "?"
 	}

@@ -63,26 +63,3 @@ func Help() string {
 	}
 	return text.String()
 }
-
-// Markdown lists every option in tables, for the manual.
-func Markdown() string {
-	code := func(words ...string) string {
-		if words = slices.DeleteFunc(words, func(word string) bool { return word == "" }); len(words) == 0 {
-			return ""
-		}
-		return "`" + strings.Join(words, "`, `") + "`"
-	}
-	var text strings.Builder
-	for _, group := range documented() {
-		fmt.Fprintf(&text, "\n### %s\n\n| Flag | Value | Directive | Default | Meaning |\n|---|---|---|---|---|\n", group.title)
-		for _, option := range group.options {
-			forms := option.flagForms()
-			for _, other := range option.also {
-				forms = append(forms, "--"+other)
-			}
-			fmt.Fprintf(&text, "| %s | %s | %s | %s | %s |\n", code(forms...), option.takes, code(option.directive),
-				code(option.shownDefault()), strings.ReplaceAll(option.usage, "|", `\|`))
-		}
-	}
-	return text.String()
-}

@@ -2,8 +2,10 @@ package option
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,10 +25,33 @@ func TestManualIsCurrent(t *testing.T) {
 	}
 	prose, tables, _ := strings.Cut(string(page), marker)
 	if *update {
-		if err := os.WriteFile(path, []byte(prose+marker+Markdown()), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(prose+marker+markdown()), 0o644); err != nil {
 			t.Fatal(err)
 		}
-	} else if diff := cmp.Diff(Markdown(), tables); diff != "" {
+	} else if diff := cmp.Diff(markdown(), tables); diff != "" {
 		t.Errorf("%s is out of date; run go test ./internal/ior/option -update\n%s", path, diff)
 	}
+}
+
+// markdown lists every option in tables, for the manual.
+func markdown() string {
+	code := func(words ...string) string {
+		if words = slices.DeleteFunc(words, func(word string) bool { return word == "" }); len(words) == 0 {
+			return ""
+		}
+		return "`" + strings.Join(words, "`, `") + "`"
+	}
+	var text strings.Builder
+	for _, group := range documented() {
+		fmt.Fprintf(&text, "\n### %s\n\n| Flag | Value | Directive | Default | Meaning |\n|---|---|---|---|---|\n", group.title)
+		for _, option := range group.options {
+			forms := option.flagForms()
+			for _, other := range option.also {
+				forms = append(forms, "--"+other)
+			}
+			fmt.Fprintf(&text, "| %s | %s | %s | %s | %s |\n", code(forms...), option.takes, code(option.directive),
+				code(option.shownDefault()), strings.ReplaceAll(option.usage, "|", `\|`))
+		}
+	}
+	return text.String()
 }

@@ -117,8 +117,8 @@ func key(spelling string) string {
 
 // endTest adds a copy of the settings so far to the suite.
 func (p *parser) endTest() error {
-	if len(p.suite.Tests) == MaxTests {
-		return fmt.Errorf("more than the limit of %d tests: split the script", MaxTests)
+	if len(p.suite.Tests) == maxTests {
+		return fmt.Errorf("more than the limit of %d tests: split the script", maxTests)
 	}
 	test := p.test
 	test.Settings = p.settings()

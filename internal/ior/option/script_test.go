@@ -70,7 +70,7 @@ func TestBadScripts(t *testing.T) {
 
 func TestLimitOnTests(t *testing.T) {
 	p := newParser(nil)
-	p.suite.Tests = make([]Test, MaxTests-1)
+	p.suite.Tests = make([]Test, maxTests-1)
 	if err := p.script("IOR START\nRUN\nRUN\n"); err == nil || !strings.Contains(err.Error(), ":3: test 10000: more than the limit") {
 		t.Errorf("got %v", err)
 	}

@@ -188,7 +188,6 @@ func reportOptions(t *Test) []*definition {
 }
 
 func gpuOptions(t *Test) []*definition {
-	const deviceMemory = 3
 	return []*definition{
 		{name: "gpu-direct", directive: "GPUDirect", long: "gpuDirect", value: onOff(&t.GPUDirect),
 			usage: "-a CUFILE: cuFile calls into GPU memory"},

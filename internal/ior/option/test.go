@@ -18,25 +18,27 @@ import (
 
 // The limits on input.
 const (
-	MaxTests    = 10_000
-	MaxTransfer = 16 * units.GiB
+	maxTests    = 10_000
+	maxTransfer = 16 * units.GiB
 	maxValue    = 64 * 1024 // bytes in one option's value
 )
 
-// AllTasks is the task count that means every rank.
-const AllTasks = -1
+// allTasks is the task count that means every rank.
+const allTasks = -1
 
 // NoSeed is the seed of -z that asks for a fresh one.
 const NoSeed = -1
 
-// The levels of -z and of -Z.
+// The levels of -z, and the second of -Z.
 const (
 	Shuffled     = 1
 	RandomBlocks = 2
 
-	RandomTask    = 1
 	ShuffledTasks = 2
 )
+
+// deviceMemory is the highest allocateBufferOnGPU; the lower ones are managed memory in IOR.
+const deviceMemory = 3
 
 // Format is the form of the report.
 type Format string
@@ -111,7 +113,7 @@ type Test struct {
 func defaults() Test {
 	return Test{
 		API: "POSIX", Block: units.MiB, Transfer: 256 * units.KiB, Segments: 1, Repetitions: 1,
-		Tasks: AllTasks, TestFile: "testFile", NodeOffset: 1, OffsetSeed: NoSeed,
+		Tasks: allTasks, TestFile: "testFile", NodeOffset: 1, OffsetSeed: NoSeed,
 		Data: payload.Timestamp, Format: Text, Modules: backends.Defaults(),
 	}
 }
@@ -129,7 +131,7 @@ func (t *Test) TouchesFiles() bool { return t.Backend() != "DUMMY" }
 
 // TaskCount is the number of ranks that take part.
 func (t *Test) TaskCount(ranks int) int {
-	if t.Tasks == AllTasks {
+	if t.Tasks == allTasks {
 		return ranks
 	}
 	return min(t.Tasks, ranks)

@@ -25,7 +25,7 @@ func (t *Test) complete(warn func(format string, args ...any)) {
 		t.Write, t.Read = true, true
 	}
 	t.Read = t.Read || t.CheckRead
-	t.Tasks = cmp.Or(t.Tasks, AllTasks) // early versions of IOR 3 spell it 0
+	t.Tasks = cmp.Or(t.Tasks, allTasks) // early versions of IOR 3 spell it 0
 	if t.Repetitions < 1 {
 		warn("too few test repetitions. Using value of 1.")
 		t.Repetitions = 1
@@ -75,16 +75,16 @@ func (t *Test) validateSizes(traits storage.Traits) error {
 	block, transfer := formatSize(t.Block), formatSize(t.Transfer)
 	switch {
 	case t.Transfer == 0 || t.Transfer%wordBytes != 0:
-		return fmt.Errorf("-t %s: the transfer size must be a multiple of 8 above 0, such as %d", transfer, min(t.Transfer, MaxTransfer)&^7+wordBytes)
-	case t.Transfer > MaxTransfer:
-		return fmt.Errorf("-t %s: the limit on the transfer size is %s", transfer, units.Bytes(MaxTransfer))
+		return fmt.Errorf("-t %s: the transfer size must be a multiple of 8 above 0, such as %d", transfer, min(t.Transfer, maxTransfer)&^7+wordBytes)
+	case t.Transfer > maxTransfer:
+		return fmt.Errorf("-t %s: the limit on the transfer size is %s", transfer, units.Bytes(maxTransfer))
 	case t.Block < t.Transfer:
 		return fmt.Errorf("-b %s is smaller than -t %s: raise the block size to at least -b %[2]s", block, transfer)
 	case t.Block%t.Transfer != 0:
 		return fmt.Errorf("-b %s is not a multiple of -t %s: try -b %s", block, transfer, formatSize(t.Block-t.Block%t.Transfer))
 	case traits.Name == "MMAP" && t.FsyncPerWrite && t.Transfer%int64(os.Getpagesize()) != 0:
 		return fmt.Errorf("-t %s: -Y with MMAP needs a multiple of the page size, %d", transfer, os.Getpagesize())
-	case t.Tasks < 1 && t.Tasks != AllTasks:
+	case t.Tasks < 1 && t.Tasks != allTasks:
 		return fmt.Errorf("-N %d: give at least 1 task, or -1 for all", t.Tasks)
 	}
 	return t.checkSize(1)
@@ -137,8 +137,8 @@ func (t *Test) validateOrder(traits storage.Traits) error {
 		return fmt.Errorf("--randomPrefill %s is for random access: add -z", formatSize(t.Prefill))
 	case t.Prefill > 0 && t.Block == t.Transfer:
 		return errors.New("--randomPrefill fills a block before it is written in random order: raise -b above -t")
-	case t.Prefill > MaxTransfer:
-		return fmt.Errorf("--randomPrefill %s: the limit is %s", formatSize(t.Prefill), units.Bytes(MaxTransfer))
+	case t.Prefill > maxTransfer:
+		return fmt.Errorf("--randomPrefill %s: the limit is %s", formatSize(t.Prefill), units.Bytes(maxTransfer))
 	case t.Prefill > 0 && t.Block%t.Prefill != 0:
 		return fmt.Errorf("--randomPrefill %s must divide -b %s: try %s", formatSize(t.Prefill), formatSize(t.Block), formatSize(t.Transfer))
 	}
@@ -153,6 +153,8 @@ func (t *Test) validateChecks() error {
 		return errors.New("-W without -w needs the signature of the data: add -w, or the writer's -G")
 	case t.CheckRead && t.RandomOffset > 0 && t.OffsetSeed == NoSeed:
 		return errors.New("-R with -z needs the order of the write: add --random-offset-seed=N")
+	case t.CheckWrite && !t.Write && t.RandomOffset > 0 && t.OffsetSeed == NoSeed:
+		return errors.New("-W with -z and without -w needs the order of the write: add the writer's --random-offset-seed")
 	case t.WearOut && t.Deadline == 0:
 		return errors.New("stoneWallingWearOut=1 needs a time limit: add -D SECONDS")
 	case t.StatusFile != "" && !t.Keep:

@@ -160,6 +160,9 @@ func memory(target *Memory) pflag.Value {
 		number, isShare := strings.CutSuffix(strings.TrimSpace(text), "%")
 		if !isShare {
 			bytes, err := units.ParseBinarySize(text)
+			if err == nil && bytes > 0 && bytes <= 100 {
+				return Memory{}, fmt.Errorf("that could be bytes or a share of RAM: write %d%%, or a size such as 2g", bytes)
+			}
 			return Memory{Bytes: bytes}, err
 		}
 		percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)

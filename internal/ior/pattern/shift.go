@@ -14,8 +14,8 @@ type Sources []int
 // Hosts is the number of hosts.
 func (p Placement) Hosts() int { return slices.Max(p) + 1 }
 
-// TasksOn is the number of tasks on a host.
-func (p Placement) TasksOn(host int) int {
+// tasksOn is the number of tasks on a host.
+func (p Placement) tasksOn(host int) int {
 	tasks := 0
 	for _, own := range p {
 		if own == host {
@@ -43,7 +43,7 @@ func (p Placement) rotated(distance int) Sources {
 func (p Placement) Constant(nodes, tasksPerNode int) (read, check Sources) {
 	stride := tasksPerNode
 	if stride == 0 {
-		stride = p.TasksOn(0)
+		stride = p.tasksOn(0)
 	}
 	if len(p) > 1 && p[0] != p[1] {
 		stride = 1

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/mlior/mlior/internal/ior/option"
@@ -103,6 +104,18 @@ func (r *Report) Finish(at time.Time, failure error) { r.layout.finish(r.finishe
 // Say prints one line among the messages.
 func (r *Report) Say(format string, args ...any) {
 	r.messages.printf("%s\n", plain.Line(fmt.Sprintf(format, args...)))
+}
+
+// Stonewall prints how far the tasks had come when the time limit stopped them.
+func (r *Report) Stonewall(t *Test, wall *Stonewall) {
+	if t.Verbose > 0 {
+		for task, transfers := range wall.Transfers {
+			r.Say("%d: stonewalling pairs accessed: %d", task, transfers)
+		}
+	}
+	fewest, transferGiB := slices.Min(wall.Transfers), float64(t.Transfer)/gib
+	r.Say("stonewalling pairs accessed min: %d max: %d -- min data: %.1f GiB mean data: %.1f GiB time: %.1fs",
+		fewest, slices.Max(wall.Transfers), float64(fewest)*transferGiB, wall.meanTransfers()*transferGiB, wall.Seconds)
 }
 
 // Err returns the first error in writing.

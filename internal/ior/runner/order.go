@@ -69,8 +69,12 @@ func (a *anyBlock) Explain(buffer []byte, offset int64, index int) string {
 	return a.writerOf(offset).Explain(buffer, offset, index)
 }
 
-// sources says whose data each task reads, and whose it checks after the write. It is for rank 0.
+// sources says whose data each task reads, and whose it checks after the write. They are
+// nil but on rank 0. It is not collective.
 func (r *repetition) sources() (read, check pattern.Sources) {
+	if !r.leads {
+		return nil, nil
+	}
 	placement := make(pattern.Placement, r.comm.Size())
 	for task := range placement {
 		placement[task] = r.session.Hosts.Of(task)
@@ -99,15 +103,11 @@ type assignment struct {
 }
 
 // assign tells each task what to read: its source's data, as far as that was written.
-// All assignments are returned on rank 0.
-func (r *repetition) assign(checking bool) (own assignment, all []assignment, err error) {
+// The sources count, and all assignments are returned, on rank 0.
+func (r *repetition) assign(sources pattern.Sources) (own assignment, all []assignment, err error) {
 	const entryBytes = 16
 	var table []byte
 	if r.leads {
-		sources, check := r.sources()
-		if checking {
-			sources = check
-		}
 		limit := r.transferLimit()
 		if !r.Write {
 			limit, err = r.loadStatus(limit)

@@ -62,7 +62,7 @@ func (p *pass) bytes() int64 { return min(p.steps.walk.Length(), p.limit) * p.st
 
 func (p *pass) request() storage.OpenRequest {
 	request := storage.OpenRequest{
-		Path: p.path, Direction: p.direction, Collective: p.Collective && p.backend.Traits().UsesMPI, Size: p.fileBytes,
+		Path: p.path, Direction: p.direction, Collective: p.CallsCollectively(), Size: p.fileBytes,
 		Geometry: &storage.Geometry{Tasks: p.geometry.TasksPerFile(), BlockBytes: p.Block, TransferBytes: p.Transfer, Segments: p.Segments},
 	}
 	if p.geometry.Shared {

@@ -21,7 +21,8 @@ import (
 const repeatLimit = 0.05
 
 func (r *repetition) checkWrite() error {
-	own, _, err := r.assign(true)
+	_, sources := r.sources()
+	own, _, err := r.assign(sources)
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,8 @@ func (r *repetition) read() error {
 	if err := r.pause(); err != nil {
 		return err
 	}
-	own, all, err := r.assign(false)
+	sources, _ := r.sources()
+	own, all, err := r.assign(sources)
 	if err != nil {
 		return err
 	}
