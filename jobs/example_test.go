@@ -11,8 +11,7 @@ import (
 )
 
 func Example() {
-	job := jobs.NewJob()
-	err := job.Flags().Parse([]string{"shared-vs-per-process", "--dir", os.TempDir(),
+	job, err := jobs.ParseJob([]string{"shared-vs-per-process", "--dir", os.TempDir(),
 		"--set", "size-per-rank=1M", "--set", "transfer-size=1M", "--set", "repetitions=1"})
 	if err != nil {
 		log.Fatal(err)
@@ -35,8 +34,8 @@ func Example() {
 }
 
 func ExampleJob_Plan() {
-	job := jobs.NewJob()
-	if err := job.Flags().Parse([]string{"scaling"}); err != nil {
+	job, err := jobs.ParseJob([]string{"scaling"})
+	if err != nil {
 		log.Fatal(err)
 	}
 	runs, err := job.Plan(4)
@@ -53,11 +52,11 @@ func ExampleJob_Plan() {
 }
 
 func ExampleEvaluation() {
-	evaluation := jobs.NewEvaluation()
-	if err := evaluation.Flags().Parse([]string{"--dir", os.TempDir(), "--budget", "1s"}); err != nil {
+	evaluation, err := jobs.ParseEvaluation([]string{"--dir", os.TempDir(), "--budget", "1s"})
+	if err != nil {
 		log.Fatal(err)
 	}
-	err := mpi.Run(mpi.Options{Ranks: 1}, func(comm *mpi.Comm) error {
+	err = mpi.Run(mpi.Options{Ranks: 1}, func(comm *mpi.Comm) error {
 		file, err := evaluation.Run(context.Background(), comm)
 		if err == nil {
 			fmt.Println(file.Job.Answers[0].Question)

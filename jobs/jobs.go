@@ -1,38 +1,54 @@
 // Package jobs runs many benchmarks in one launch: the sweeps of a job file, or the built-in
 // evaluation. It judges their results against rule sets and requirements.
 //
-// A Job takes the arguments of "mlior run", and an Evaluation those of "mlior evaluate".
-// Ranks in one process may share either, and it must not change while they run.
+// The command line is the interface: ParseJob takes the arguments of "mlior run", and
+// ParseEvaluation those of "mlior evaluate". Flags that start ranks or name outputs, such as
+// --np, --result and --out, belong to the command and are errors here.
 package jobs
 
 import (
 	"context"
 	"embed"
 	"io"
+	"io/fs"
 
-	"github.com/spf13/pflag"
-
+	"github.com/mlior/mlior/internal/flagline"
 	"github.com/mlior/mlior/internal/job"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
 
 //go:embed examples/*.yaml
-var builtins embed.FS
+var embedded embed.FS
 
-// Job is a job file, or a built-in job, with its overrides.
-type Job job.Config // the command line converts it back, to resume jobs and list the built-in ones
+// Builtins returns the built-in jobs, each as a file NAME.yaml.
+func Builtins() fs.FS {
+	files, _ := fs.Sub(embedded, "examples") // it fails only for a malformed name
+	return files
+}
 
-// NewJob returns a Job that has yet to be named, through its Flags.
-func NewJob() *Job { return (*Job)(job.NewConfig(builtins)) }
+// Job is a job with its overrides, made by ParseJob. Ranks may share one while they run.
+type Job struct{ job *job.Job }
 
-// Flags returns the flags that set the Job. Their one argument is a file, or the name of a built-in job.
-func (j *Job) Flags() *pflag.FlagSet { return (*job.Config)(j).Flags() }
+// ParseJob reads the job that its one argument names, a file or a built-in job, and flags
+// such as --dir, --set and --require.
+func ParseJob(args []string) (*Job, error) {
+	config := job.NewConfig(Builtins())
+	names, err := flagline.ParseWithOperands(config.Flags(), args)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := config.Load(names)
+	if err != nil {
+		return nil, err
+	}
+	return &Job{loaded}, nil
+}
 
 // Plan checks every point and returns the runs that so many ranks on this host would make,
 // with no phases. It changes nothing on disk and needs no MPI.
 func (j *Job) Plan(ranks int) ([]result.Run, error) {
-	planned, err := j.dryRun(io.Discard, ranks)
+	planned, err := j.job.DryRun(io.Discard, job.HostsLikeThis(1, ranks), job.UsualHostRate)
 	if err != nil {
 		return nil, err
 	}
@@ -41,34 +57,29 @@ func (j *Job) Plan(ranks int) ([]result.Run, error) {
 
 // Describe prints the points, space and estimated time of a run on so many ranks of this host.
 func (j *Job) Describe(w io.Writer, ranks int) error {
-	_, err := j.dryRun(w, ranks)
+	_, err := j.job.DryRun(w, job.HostsLikeThis(1, ranks), job.UsualHostRate)
 	return err
-}
-
-func (j *Job) dryRun(w io.Writer, ranks int) (*result.File, error) {
-	loaded, err := (*job.Config)(j).Load(j.Flags().Args())
-	if err != nil {
-		return nil, err
-	}
-	return loaded.DryRun(w, job.HostsLikeThis(1, ranks), job.UsualHostRate)
 }
 
 // Run runs every point on the ranks of comm, each of which must call it. All get the same
 // error, which may be only that a rule or requirement did not pass. Rank 0 gets the result,
 // with the verdicts in its Job, unless the job was refused before it began.
 func (j *Job) Run(ctx context.Context, comm *mpi.Comm) (*result.File, error) {
-	return (*job.Config)(j).Run(ctx, comm)
+	return j.job.Run(ctx, comm, nil, nil)
 }
 
-// Evaluation is the built-in procurement suite. It sizes itself by pilot runs to its budget,
-// the free space and its ranks, so it has no Plan.
+// Evaluation is the built-in procurement suite, made by ParseEvaluation. Ranks may share one
+// while they run. It sizes itself by pilot runs, so it has no Plan.
 type Evaluation struct{ evaluation *job.Evaluation }
 
-// NewEvaluation returns an Evaluation with the defaults. It needs "dir" before it can run.
-func NewEvaluation() *Evaluation { return &Evaluation{job.NewEvaluation()} }
-
-// Flags returns the flags that set the Evaluation.
-func (e *Evaluation) Flags() *pflag.FlagSet { return e.evaluation.Flags() }
+// ParseEvaluation reads flags such as --dir, which it needs, --budget and --require.
+func ParseEvaluation(args []string) (*Evaluation, error) {
+	evaluation := job.NewEvaluation()
+	if err := flagline.Parse(evaluation.Flags(), args); err != nil {
+		return nil, err
+	}
+	return &Evaluation{evaluation}, nil
+}
 
 // Describe prints the points, time and space of an evaluation on so many ranks of this host.
 func (e *Evaluation) Describe(w io.Writer, ranks int) error {

@@ -47,7 +47,7 @@ type jobCommand struct {
 }
 
 func newRunCommand(a *app) *cobra.Command {
-	c := &jobCommand{app: a, config: (*job.Config)(jobs.NewJob())}
+	c := &jobCommand{app: a, config: job.NewConfig(jobs.Builtins())}
 	command := &cobra.Command{
 		Use:   "run JOB",
 		Short: "Run a job file: steps of any workload, swept over any of their options",

@@ -1,4 +1,5 @@
-// Package flagline turns the flags of a workload back into a result's options and command.
+// Package flagline sets a workload's flags from arguments, and turns them back into a result's
+// options and command.
 package flagline
 
 import (

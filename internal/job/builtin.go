@@ -2,7 +2,6 @@ package job
 
 import (
 	"io/fs"
-	"path"
 	"regexp"
 	"strings"
 )
@@ -19,11 +18,11 @@ var descriptionLine = regexp.MustCompile(`(?m)^description: (.*)$`)
 // Builtins lists the example jobs by name.
 func (c *Config) Builtins() []Builtin {
 	var builtins []Builtin
-	names, _ := fs.Glob(c.builtins, "examples/*.yaml") // embedded files cannot fail
+	names, _ := fs.Glob(c.builtins, "*.yaml") // embedded files cannot fail
 	for _, name := range names {
 		text, _ := fs.ReadFile(c.builtins, name)
 		builtins = append(builtins, Builtin{
-			Name: strings.TrimSuffix(path.Base(name), ".yaml"), Description: string(descriptionLine.FindSubmatch(text)[1]), Text: string(text),
+			Name: strings.TrimSuffix(name, ".yaml"), Description: string(descriptionLine.FindSubmatch(text)[1]), Text: string(text),
 		})
 	}
 	return builtins

@@ -6,7 +6,6 @@ package job
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -14,12 +13,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/job/runner"
 	"github.com/mlior/mlior/internal/job/spec"
 	"github.com/mlior/mlior/internal/suggest"
 	"github.com/mlior/mlior/internal/textfile"
-	"github.com/mlior/mlior/mpi"
-	"github.com/mlior/mlior/result"
 )
 
 // Config is the flags that change a job as it is loaded.
@@ -32,7 +28,7 @@ type Config struct {
 	keep      bool
 }
 
-// NewConfig returns a Config that finds the built-in jobs as examples/NAME.yaml in builtins.
+// NewConfig returns a Config that finds the built-in jobs as NAME.yaml in builtins.
 func NewConfig(builtins fs.FS) *Config {
 	c := &Config{builtins: builtins, flags: pflag.NewFlagSet("run", pflag.ContinueOnError)}
 	c.flags.StringVar(&c.dir, "dir", "", "`folder` on the storage to test, in place of the job's dir; the job works in a folder of its own there")
@@ -63,17 +59,6 @@ func (c *Config) Load(args []string) (*Job, error) {
 		return nil, err
 	}
 	return &Job{spec: job, source: string(text), overrides: c.overrides, keep: c.keep}, nil
-}
-
-// Run is Job.Run for the job that the flags' argument names, which only rank 0 reads.
-func (c *Config) Run(ctx context.Context, comm *mpi.Comm) (*result.File, error) {
-	return lead(ctx, comm, jobCure, func(crew *runner.Crew) (*result.File, error) {
-		job, err := c.Load(c.flags.Args())
-		if err != nil {
-			return nil, err
-		}
-		return job.run(crew, nil, nil)
-	})
 }
 
 // readSource lets a file win over a built-in job, but not a folder, which may be an earlier output.
