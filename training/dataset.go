@@ -22,8 +22,8 @@ import (
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/format"
 	"github.com/mlior/mlior/training/internal/maker"
+	"github.com/mlior/mlior/training/internal/report"
 	"github.com/mlior/mlior/training/internal/source"
-	"github.com/mlior/mlior/training/internal/table"
 )
 
 // Dataset makes a data set, packs a user's samples into one, or removes one.
@@ -144,6 +144,9 @@ func (d *Dataset) plan(ranks int) ([]result.Run, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
+	if d.remove && job.Set.Dir == "" {
+		return nil, "", errNoDir
+	}
 	if d.remove {
 		return []result.Run{}, job.Set.Dir, nil
 	}
@@ -175,8 +178,8 @@ func describeRuns(w io.Writer, runs []result.Run, dir string) {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		table.Heading(w, &runs[i], cmp.Or(dir, "(no --dir)"))
-		table.Needs(w, &runs[i])
+		report.Heading(w, &runs[i], cmp.Or(dir, "(no --dir)"))
+		report.Needs(w, &runs[i])
 	}
 }
 
@@ -188,7 +191,7 @@ func (d *Dataset) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error)
 		err = errNoDir
 	}
 	if err == nil && !d.remove && comm.Rank() == 0 {
-		err = d.checkParent()
+		err = d.checkDir()
 	}
 	if err = cluster.Agree(comm, err); err != nil {
 		return nil, err
@@ -223,8 +226,8 @@ func (d *Dataset) share(ctx context.Context, comm *mpi.Comm, job *maker.Job) (er
 func makeAndReport(ctx context.Context, comm *mpi.Comm, job *maker.Job, plan result.Run) (run result.Run, tidy func() error, err error) {
 	if run, tidy, err = job.Make(ctx, comm, plan); err == nil && comm.Rank() == 0 {
 		out := phase.EnvOf(ctx).Out
-		table.Heading(out, &run, job.Set.Dir)
-		table.Made(out, &run)
+		report.Heading(out, &run, job.Set.Dir)
+		report.Made(out, &run)
 	}
 	return run, tidy, err
 }
@@ -237,14 +240,21 @@ func removable(dir string) (*dataset.Set, error) {
 	return &dataset.Set{Dir: dir, Manifest: manifest}, exit.With(exit.Usage, err)
 }
 
-func removeFrom(ctx context.Context, comm *mpi.Comm, dir string, claim *dataset.Claim) error {
-	set, err := removable(dir)
-	if err == nil && comm.Rank() == 0 {
-		err = claim.ToChange(dir)
+// removeFrom is collective. It reads the manifest only once no other run can change it.
+func removeFrom(ctx context.Context, comm *mpi.Comm, dir string, claim *dataset.Claim) (err error) {
+	set := new(dataset.Set)
+	if comm.Rank() == 0 {
+		if err = claim.ToChange(dir); err == nil {
+			set, err = removable(dir)
+		}
 	}
-	if err = cluster.Agree(comm, err); err == nil {
-		err = maker.Remove(ctx, comm, set)
+	if err = cluster.Agree(comm, err); err != nil {
+		return err
 	}
+	if err = cluster.Locate(comm).CheckShared(comm, dir); err != nil {
+		return err
+	}
+	err = maker.Remove(ctx, comm, dataset.Set{Dir: dir, Manifest: cluster.Broadcast(comm, set.Manifest)})
 	if err == nil && comm.Rank() == 0 {
 		fmt.Fprintf(phase.EnvOf(ctx).Out, "Removed the data set in %s (%s)\n", plain.Line(dir), set.Describe())
 	}

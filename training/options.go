@@ -3,10 +3,7 @@ package training
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,6 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/layout"
 	"github.com/mlior/mlior/internal/suggest"
 	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/workdir"
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/format"
 	"github.com/mlior/mlior/training/internal/workload"
@@ -118,20 +116,19 @@ func (o *options) check() error {
 // folder returns --dir, or the folder that a DLIO file names, or "".
 func (o *options) folder(r *recipe) string {
 	if dir := cmp.Or(o.dir, r.folder); dir != "" {
-		return filepath.Clean(dir)
+		return workdir.Clean(dir)
 	}
 	return ""
 }
 
 var errNoDir = exit.With(exit.Usage, errors.New("--dir is missing; name the data set's folder"))
 
-// checkParent refuses a --dir to make whose parent is missing too, which is more likely a
-// file system that is not mounted. A DLIO file's folder is made whole, as DLIO makes it.
-func (o *options) checkParent() error {
-	if _, err := os.Stat(filepath.Dir(filepath.Clean(o.dir))); errors.Is(err, fs.ErrNotExist) {
-		return exit.Usagef("--dir %s: neither it nor the folder above it exists; create it, or mount the file system", o.dir)
+// checkDir refuses a --dir that should not be made. A DLIO file's folder is made whole, as DLIO makes it.
+func (o *options) checkDir() error {
+	if o.dir == "" {
+		return nil
 	}
-	return nil
+	return workdir.Check(o.dir)
 }
 
 // askedFormat returns --format, or "" if it is not given.

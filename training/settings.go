@@ -13,10 +13,10 @@ import (
 	"github.com/mlior/mlior/internal/storage/backends"
 	"github.com/mlior/mlior/internal/storage/pages"
 	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/workdir"
 	"github.com/mlior/mlior/result"
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/format"
-	"github.com/mlior/mlior/training/internal/source"
 	"github.com/mlior/mlior/training/internal/trainer"
 	"github.com/mlior/mlior/training/internal/workload"
 )
@@ -187,9 +187,8 @@ func (t *Train) setCheckpoints(job *trainer.Job, r *recipe) error {
 	if when.Bytes <= 0 {
 		return exit.Usagef("the workload %s has no checkpoint size; give --checkpoint-size", r.Name)
 	}
-	job.CheckpointDir = cmp.Or(t.checkpointDir, set.Dir, ".")
-	outer, _ := source.Resolve(set.Dir)
-	if inner, _ := source.Resolve(job.CheckpointDir); set.Origin == dataset.Folder && source.Within(outer, inner) {
+	job.CheckpointDir = workdir.Clean(cmp.Or(t.checkpointDir, set.Dir))
+	if set.Origin == dataset.Folder && workdir.Holds(set.Dir, job.CheckpointDir) {
 		return exit.Usagef("%s holds your own files and is only read; give a --checkpoint-dir outside it, or --checkpoint=false", set.Dir)
 	}
 	return nil

@@ -17,7 +17,7 @@ import (
 	"github.com/mlior/mlior/result"
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/maker"
-	"github.com/mlior/mlior/training/internal/table"
+	"github.com/mlior/mlior/training/internal/report"
 	"github.com/mlior/mlior/training/internal/trainer"
 	"github.com/mlior/mlior/training/internal/workload"
 )
@@ -173,7 +173,7 @@ func (t *Train) prepare(ctx context.Context, comm *mpi.Comm) (*recipe, *trainer.
 		err = errNoDir
 	}
 	if err == nil && t.generate && comm.Rank() == 0 {
-		err = t.checkParent()
+		err = t.checkDir()
 	}
 	if err = cluster.Agree(comm, err); err != nil {
 		return nil, nil, err
@@ -198,13 +198,13 @@ func (t *Train) train(ctx context.Context, comm *mpi.Comm, job *trainer.Job) ([]
 		out = phase.EnvOf(ctx).Out
 	}
 	plan, _ := job.Plan(1) // prepare has checked it
-	table.Heading(out, &plan, job.Set.Dir)
+	report.Heading(out, &plan, job.Set.Dir)
 	if t.findMax {
-		table.TrialHeading(out)
-		return job.FindMax(ctx, comm, func(run *result.Run) { table.Trial(out, run) })
+		report.TrialHeading(out)
+		return job.FindMax(ctx, comm, func(run *result.Run) { report.Trial(out, run) })
 	}
 	run, err := job.Run(ctx, comm)
-	table.Epochs(out, &run)
+	report.Epochs(out, &run)
 	return []result.Run{run}, err
 }
 
@@ -215,7 +215,7 @@ func unmet(figures *result.Training) error {
 	case epochs.AUPercent == nil:
 		return exit.Unmetf("no utilisation was measured (--require-pass)")
 	default:
-		return exit.Unmetf("utilisation is %.2f%%, under the threshold of %g%% (--require-pass)",
-			min(*epochs.AUPercent, *figures.All.AUPercent), figures.ThresholdPercent)
+		return exit.Unmetf("utilisation is %s, under the threshold of %g%% (--require-pass)",
+			report.Percent(new(min(*epochs.AUPercent, *figures.All.AUPercent))), figures.ThresholdPercent)
 	}
 }

@@ -58,19 +58,66 @@ func TestOnlyMliorsOwnFilesAreReplacedOrRemoved(t *testing.T) {
 	const line = "dataset --dir d --files 2 --sample-size 1K"
 	p.write("d/train/cat.jpg", []byte("mine"))
 	p.write("elsewhere", []byte("mine too"))
+	p.write("d/.mlior-progress/notes", []byte("mine"))
 	p.must(os.Symlink("../../elsewhere", p.path("d/train/img_0_of_2.bin")))
 	p.fails(2, line, "mlior did not make it")
 	p.fails(2, "train --generate --dir d --files 2", "mlior did not make it")
 	p.fails(2, "dataset --remove --dir d", "made no data set")
 	p.fails(2, "dataset --from d/train --format tar --dir other", "escape")
 	p.fails(2, "dataset --from . --format tar --dir packed", "only read")
+	p.fails(2, line+" --force", "img_0_of_2.bin is in the way")
+	p.must(os.Remove(p.path("d/train/img_0_of_2.bin")))
 	p.run(line + " --force")
 	p.fails(2, line+" --format tar", "another data set")
 	p.run(line + " --format tar --force")
 	p.run("train --generate --dir d --files 2 --sample-size 1K --format tar") // and leaves what it did not make
 	p.run("dataset --remove --dir d")
-	if left := p.files("."); !slices.Equal(left, []string{"d/train/cat.jpg", "elsewhere"}) || string(p.read("elsewhere")) != "mine too" {
+	if left := p.files("."); !slices.Equal(left, []string{"d/.mlior-progress/notes", "d/train/cat.jpg", "elsewhere"}) || string(p.read("elsewhere")) != "mine too" {
 		t.Errorf("left: %q", left)
+	}
+}
+
+func TestAFileWithADataSetsNameIsNeverTaken(t *testing.T) {
+	t.Parallel()
+	for name, line := range map[string]string{
+		"train/img_1_of_2.npz":   "train --generate --files 2 --format npz", // as DLIO names it
+		"train/data.bin.sz.idx":  "train --generate --files 2 --format indexed",
+		"train/1/img_1_of_3.bin": "dataset --files 3 --subfolders 2",
+		"index/0.txt":            "dataset --from mine --format tar",
+	} {
+		p := newPlace(t).on(testenv.InProcess, 2)
+		p.write("mine/sample", []byte("x"))
+		// The data set of a killed run is replaced even without --force.
+		p.with("MLIOR_FAULT=op=read kill").command("train --generate --dir killed --files 3 --sample-size 1K").Start(t).Finish(t)
+		for dir, force := range map[string]string{"bare": " --force", "killed": ""} {
+			p.write(dir+"/"+name, []byte("mine"))
+			before := p.digests(dir)
+			p.fails(2, line+" --dir "+dir+force, name+" is in the way")
+			if !slices.Equal(p.digests(dir), before) {
+				t.Errorf("%s changed %s: %q", line, dir, p.files(dir))
+			}
+		}
+	}
+}
+
+func TestAManifestThatCannotBeReadIsNotReplaced(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("d/mlior-dataset.json", []byte("mine"))
+	p.fails(2, "dataset --dir d --files 1 --force", "cannot tell which files are its own")
+	p.fails(2, "dataset --dir d --remove", "damaged")
+}
+
+func TestADirThroughALinkIsTheOneThatTheShellSees(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.must(os.MkdirAll(p.path("far/in"), 0o755))
+	p.must(os.Symlink("far/in", p.path("link")))
+	p.run("dataset --dir d --files 1")
+	p.run("dataset --dir far/d --files 1")
+	p.run("dataset --remove --dir link/../d")
+	if len(p.files("d")) != 2 || len(p.files("far")) != 0 {
+		t.Errorf("left: %q", p.files("."))
 	}
 }
 

@@ -69,8 +69,26 @@ func TestEveryFormatHoldsTheSameSamplesAndCatchesDamage(t *testing.T) {
 		if epoch.Epoch.Samples != 21 || epoch.Bytes < 21*3000 || !epoch.Verified {
 			p.Errorf("read %d samples, %d bytes, verified %v", epoch.Epoch.Samples, epoch.Bytes, epoch.Verified)
 		}
+		if format != "squashfs" { // of which only the samples' bytes are counted
+			repair(p, "dataset --dir d --samples-per-file 4 --format "+format+shape)
+		}
 		damage(p, format, p.read("plain/train/img_10_of_21.bin"))
 	})
+}
+
+// repair cuts the end off a file of the data set d, which the line that made it must then mend.
+func repair(p *place, line string) {
+	p.Helper()
+	name := p.files("d/train")[0]
+	whole := int64(len(p.read(name)))
+	cut := int64(10)
+	if filepath.Ext(name) == ".tar" {
+		cut += 1024 // the zeros that end it are not read
+	}
+	p.must(os.Truncate(p.path(name), whole-cut))
+	if written := p.last(line).Dataset.FilesWritten; written != 1 || int64(len(p.read(name))) != whole {
+		p.Errorf("%d files were written, and %s has %d of %d bytes", written, name, len(p.read(name)), whole)
+	}
 }
 
 // damage flips a byte of a sample in the data set d, which training must then find.

@@ -68,7 +68,7 @@ func TestFilesAreNamedAsDLIONamesThem(t *testing.T) {
 func TestJournalsSurviveATornEntry(t *testing.T) {
 	set := generated(format.Files, 20, 1, 10, 0)
 	set.Dir = t.TempDir()
-	if err := set.Write(set.Dir); err != nil {
+	if err := set.WriteManifest(); err != nil {
 		t.Fatal(err)
 	}
 	journal := set.NewJournal(3)

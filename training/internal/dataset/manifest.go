@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/storage/posix"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/training/internal/catalog"
 	"github.com/mlior/mlior/training/internal/format"
@@ -154,25 +156,32 @@ func parseManifest(data []byte) (Manifest, error) {
 	return m, m.Check()
 }
 
-// Write replaces the folder's manifest, atomically and durably.
-func (m *Manifest) Write(dir string) error {
-	stamped := *m
+func (s *Set) draftPath() string { return filepath.Join(s.Dir, ProgressFolder, ManifestName) }
+
+// WriteManifest replaces the manifest, atomically and durably. Unlike atomicfile it follows
+// no link, and its draft has a fixed name, so that a later run can remove a killed one's.
+func (s *Set) WriteManifest() error {
+	stamped := s.Manifest
 	stamped.Kind, stamped.Version = manifestFormat, manifestVersion
 	data, err := json.MarshalIndent(stamped, "", "  ")
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Join(dir, ProgressFolder), 0o777); err != nil {
+	draft := s.draftPath()
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(draft), 0o777), Unlink(draft)); err != nil {
 		return err
 	}
-	draft := filepath.Join(dir, ProgressFolder, ManifestName)
-	file, err := os.Create(draft)
+	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(append(data, '\n'))
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(draft))
+	if err = cmp.Or(err, file.Sync(), file.Close()); err != nil {
+		_ = Unlink(draft) // the first error says more
+		return err
 	}
-	return os.Rename(draft, filepath.Join(dir, ManifestName))
+	if err := os.Rename(draft, filepath.Join(s.Dir, ManifestName)); err != nil {
+		return err
+	}
+	return posix.SyncFolder(s.Dir)
 }

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"github.com/mlior/mlior/training/internal/format"
-	"github.com/mlior/mlior/training/internal/shuffle"
 )
 
 // Order is the sequence in which one epoch takes every sample. Ranks and their readers
@@ -10,7 +9,7 @@ import (
 type Order struct {
 	set      *Set
 	byPart   bool // files are shuffled, and each is taken from start to end
-	shuffled shuffle.Permutation
+	shuffled permutation
 
 	position  int64 // in the shuffled samples or parts
 	next, end int64 // the samples that the current part has left
@@ -20,9 +19,9 @@ type Order struct {
 func (s *Set) NewOrder(shuffled bool, seed uint64, epoch int) Order {
 	order := Order{set: s, byPart: s.Format.Streamed() && s.SamplesPerPart != 1}
 	if shuffled && order.byPart {
-		order.shuffled = shuffle.New(s.Parts, seed, epoch)
+		order.shuffled = newPermutation(s.Parts, seed, epoch)
 	} else if shuffled {
-		order.shuffled = shuffle.New(s.Samples, seed, epoch)
+		order.shuffled = newPermutation(s.Samples, seed, epoch)
 	}
 	return order
 }
@@ -41,7 +40,7 @@ func (o *Order) Skip(samples int64) {
 }
 
 func (o *Order) nextPart() {
-	part := o.shuffled.At(o.position)
+	part := o.shuffled.at(o.position)
 	o.position++
 	o.next, o.end = o.set.First(part), o.set.First(part+1)
 }
@@ -50,7 +49,7 @@ func (o *Order) nextPart() {
 func (o *Order) Next() int64 {
 	if !o.byPart {
 		o.position++
-		return o.shuffled.At(o.position - 1)
+		return o.shuffled.at(o.position - 1)
 	}
 	for o.next == o.end {
 		o.nextPart()

@@ -5,12 +5,12 @@ package dataset
 import (
 	"math"
 	"path/filepath"
+	"slices"
 	"sort"
 	"strconv"
 
 	"github.com/mlior/mlior/training/internal/catalog"
 	"github.com/mlior/mlior/training/internal/format"
-	"github.com/mlior/mlior/training/internal/shuffle"
 )
 
 // Set is a data set in a folder. It is read-only once made.
@@ -100,7 +100,7 @@ func (s *Set) deviation(pair int64) int64 {
 	const uniforms, top = 12, math.MaxUint16
 	sum := int64(-uniforms * top / 2)
 	for word := range int64(uniforms / 4) {
-		bits := shuffle.Hash(s.Seed, uint64(pair*uniforms+word))
+		bits := hash(s.Seed, uint64(pair*uniforms+word))
 		sum += int64(bits&top + bits>>16&top + bits>>32&top + bits>>48)
 	}
 	room := min(s.Mean()-1, LargestSample-s.Mean())
@@ -169,10 +169,13 @@ func (s *Set) Folders() []string {
 	return append(folders, filepath.Join(s.Dir, DataFolder))
 }
 
-// OffsetsPath and SizesPath name the two indexes of the indexed format: an int64 for each sample.
+// IndexedEntryBytes is what each of the indexed format's two indexes holds for a sample: an int64.
+const IndexedEntryBytes = 8
+
+// OffsetsPath names the indexed format's list of offsets.
 func (s *Set) OffsetsPath() string { return s.Path(0) + ".off.idx" }
 
-// SizesPath is described at OffsetsPath.
+// SizesPath names the indexed format's list of sizes.
 func (s *Set) SizesPath() string { return s.Path(0) + ".sz.idx" }
 
 // Written lists the files that making a part leaves.
@@ -185,6 +188,12 @@ func (s *Set) Written(part int64) []string {
 		paths = append(paths, s.IndexPath(part))
 	}
 	return paths
+}
+
+// HasPath reports whether a path that belongs to a part of any data set in this folder is
+// one of this data set's too. A file's name has its part's number, or none at all.
+func (s *Set) HasPath(part int64, path string) bool {
+	return slices.Contains(s.Written(min(part, s.Parts-1)), path)
 }
 
 // SpaceBytes is about what the files take on disk, erring high.

@@ -10,51 +10,70 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/phase"
-	"github.com/mlior/mlior/mpi"
-	"github.com/mlior/mlior/result"
+	"github.com/mlior/mlior/internal/workdir"
 	"github.com/mlior/mlior/training/internal/dataset"
-	"github.com/mlior/mlior/training/internal/source"
 )
 
 // survey is what rank 0 found in the folder.
 type survey struct {
-	Old      *dataset.Manifest // nil if there is none
-	Occupied bool              // files that may have the data set's names are there
-	Nearest  string            // the folder, or its nearest parent that exists
+	Old     *dataset.Manifest // nil if there is none
+	Resumes bool              // Old is this very data set, whole or in part, and is kept
+	Shared  bool              // with no Old, the data set's folders hold other files
+	Nearest string            // the folder, or its nearest parent that exists
 }
 
-// resumes reports whether the folder holds this very data set, whole or in part.
-func (s *survey) resumes(j *Job) bool { return s.Old != nil && s.Old.Spec == j.Set.Spec && !j.Force }
-
-// look refuses a folder in which the job would destroy something. It touches nothing.
+// look refuses a folder that is not the job's to use. It touches nothing.
 func (j *Job) look(resultPath string) (found survey, err error) {
 	dir := j.Set.Dir
-	if found.Nearest, err = nearestFolder(dir); err != nil {
-		return found, err
-	}
-	if err := cmp.Or(j.checkOverlaps(resultPath), j.Claim.ToChange(dir)); err != nil {
+	found.Nearest = workdir.Nearest(dir)
+	if err := cmp.Or(workdir.Check(found.Nearest), j.checkOverlaps(resultPath), j.Claim.ToChange(dir)); err != nil {
 		return found, err
 	}
 	switch old, err := dataset.ReadManifest(dir); {
 	case err == nil:
-		found.Old, found.Occupied = &old, true
-		if !found.resumes(j) && !old.Temporary && !j.Force {
+		found.Old, found.Resumes = &old, old.Spec == j.Set.Spec && !j.Force
+		if !found.Resumes && !old.Temporary && !j.Force {
 			return found, exit.Usagef("--dir %s holds another data set (%s); use another folder, or add --force to replace it", dir, old.Describe())
 		}
-	case !errors.Is(err, fs.ErrNotExist) && !j.Force:
-		return found, exit.Usagef("%w; use another --dir, or add --force to replace it", err)
+	case !errors.Is(err, fs.ErrNotExist):
+		return found, exit.Usagef("%w; without it mlior cannot tell which files are its own, so use another --dir, or clear this one yourself", err)
 	default:
 		for _, name := range []string{dataset.DataFolder, dataset.IndexFolder} {
 			folder := filepath.Join(dir, name)
-			if found.Occupied = found.Occupied || occupied(folder); found.Occupied && !j.Force {
+			if found.Shared = found.Shared || occupied(folder); found.Shared && !j.Force {
 				return found, exit.Usagef("%s is not empty and mlior did not make it; use another --dir, or add --force to write among its files", folder)
 			}
 		}
 	}
 	return found, j.Stripe.Check(dir)
+}
+
+func occupied(path string) bool {
+	folder, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(1)
+	return len(names) > 0
+}
+
+// checkOverlaps keeps the data set, its source and the result file apart.
+func (j *Job) checkOverlaps(resultPath string) error {
+	var from string
+	if j.Source != nil {
+		from = j.Source.Path
+	}
+	if workdir.Holds(from, j.Set.Dir) || workdir.Holds(from, resultPath) {
+		return exit.Usagef("--from %s is only read, so neither --dir nor --result may lie inside it", from)
+	}
+	for _, name := range []string{dataset.DataFolder, dataset.IndexFolder, dataset.ProgressFolder, dataset.ManifestName} {
+		if own := filepath.Join(j.Set.Dir, name); workdir.Holds(own, from) || workdir.Holds(own, resultPath) {
+			return exit.Usagef("%s is the data set's own place, so neither --from nor --result may lie there; use another --dir", own)
+		}
+	}
+	return nil
 }
 
 // makeFolder also claims a folder that look did not find, unless another run got there first.
@@ -72,87 +91,82 @@ func (j *Job) makeFolder() error {
 	return nil
 }
 
-func nearestFolder(dir string) (string, error) {
-	for folder := dir; ; folder = filepath.Dir(folder) {
-		info, err := os.Stat(folder)
-		switch {
-		case err == nil && info.IsDir():
-			return folder, nil
-		case err == nil:
-			return "", exit.Usagef("--dir %s: %s is a file; name a folder", dir, folder)
-		case folder == filepath.Dir(folder) || (!errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)):
-			return "", err
-		}
+// old returns the data set that was in the folder, or nil.
+func (m *making) old() *dataset.Set {
+	if m.found.Old == nil {
+		return nil
 	}
+	return &dataset.Set{Manifest: *m.found.Old, Dir: m.Set.Dir}
 }
 
-func occupied(path string) bool {
-	folder, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if err != nil {
-		return !errors.Is(err, fs.ErrNotExist)
+// checkNamesFree refuses, for this rank's parts, a name that someone else's file has, as those
+// of a data set that DLIO made do. Once the manifest is written, its names count as mlior's.
+func (m *making) checkNamesFree(ctx context.Context) error {
+	old := m.old()
+	if m.resumes || (old == nil && !m.found.Shared) {
+		return nil
 	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(1)
-	return len(names) > 0
-}
-
-// checkOverlaps keeps the data set, its source and the result file apart.
-func (j *Job) checkOverlaps(resultPath string) error {
-	within := func(folder, path string) bool {
-		outer, _ := source.Resolve(folder)
-		inner, _ := source.Resolve(path)
-		return path != "" && outer != "" && source.Within(outer, inner)
-	}
-	var from string
-	if j.Source != nil {
-		from = j.Source.Path
-		if within(from, j.Set.Dir) || within(from, resultPath) {
-			return exit.Usagef("--from %s is only read, so neither --dir nor --result may lie inside it", from)
-		}
-	}
-	for _, name := range []string{dataset.DataFolder, dataset.IndexFolder, dataset.ProgressFolder, dataset.ManifestName} {
-		if own := filepath.Join(j.Set.Dir, name); within(own, from) || within(own, resultPath) {
-			return exit.Usagef("%s is the data set's own place, so neither --from nor --result may lie there; use another --dir", own)
+	for part := m.first; part < m.Set.Parts && ctx.Err() == nil; part += m.stride {
+		for _, path := range m.Set.Written(part) {
+			if old != nil && old.HasPath(part, path) {
+				continue
+			}
+			err := m.session.Watch("inspect", path, func() error { _, err := os.Lstat(path); return err })
+			if err == nil {
+				return exit.Usagef("%s is in the way, and mlior did not make it; move it, or use another --dir", path)
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return exit.With(exit.Usage, err)
+			}
 		}
 	}
 	return nil
 }
 
-// Remove deletes a data set that mlior made, and nothing else in its folder.
-// It is collective, and runs to its end even in a run that was interrupted.
-func Remove(ctx context.Context, comm *mpi.Comm, set *dataset.Set) error {
-	session := phase.Begin(ctx, comm, result.Run{}, "") // for its stall watch
-	if comm.Rank() == 0 {
-		unfinished := set.Manifest
-		unfinished.Complete = false
-		_ = unfinished.Write(set.Dir) // a full disk must not stop a removal
+// checkRoom looks for the space and the inodes that so many samples need. It is collective.
+func (m *making) checkRoom(samples int64) error {
+	set, old := m.Set, m.found.Old
+	need := int64(float64(set.SpaceBytes()) * float64(samples) / float64(set.Samples))
+	switch {
+	case m.comm.Rank() != 0:
+		need = 0 // the folder is shared, so one rank asks for all
+	case old == nil && m.Force:
+		need = 0 // but never at the price of a data set
+	case old != nil && old.Complete && !m.resumes:
+		need = max(0, need-old.Bytes)
 	}
-	comm.Barrier()
-	var err error
-	for part := int64(comm.Rank()); part < set.Parts && err == nil; part += int64(comm.Size()) {
-		for _, path := range set.Written(part) {
-			if err == nil {
-				err = session.Watch("remove", path, func() error { return dataset.Unlink(path) })
-			}
+	err := m.session.Hosts.CheckSpace(m.comm, set.Dir, need, func(fits float64) string {
+		if scale := workdir.ScaleThatFits(set.Scale, fits); scale != "" && m.Source == nil {
+			return "--scale " + scale + " would fit"
 		}
+		return "free some space, or use another --dir"
+	})
+	if err != nil {
+		return err
 	}
-	if err = cluster.Agree(comm, err); err == nil && comm.Rank() == 0 {
-		err = set.RemoveRest()
-	}
-	return cluster.Agree(comm, err)
+	return m.onFirst(m.checkInodes)
 }
 
-// removeNewFolders removes dir and its parents below nearest, as far as they are empty.
-func removeNewFolders(dir, nearest string) {
-	for ; dir != nearest && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		_ = syscall.Rmdir(dir)
+func (m *making) checkInodes() error {
+	target := m.session.Run.FileSystem
+	if target == nil || target.TotalInodes == 0 || m.found.Old != nil {
+		return nil
 	}
+	if free := target.TotalInodes - target.UsedInodes; free < m.Set.Files() {
+		return fmt.Errorf("%s has room for %d more files, and the data set has %d; use --scale, or a format with many samples in a file",
+			m.Set.Dir, free, m.Set.Files())
+	}
+	return nil
 }
 
 // open readies the folder for writing, on rank 0.
-func (j *Job) open() error {
-	set := j.Set
-	if err := set.Write(set.Dir); err != nil {
+func (m *making) open() error {
+	set := m.Set
+	if !m.resumes {
+		if err := set.RemoveJournals(); err != nil { // of a data set that was deleted by hand
+			return err
+		}
+	}
+	if err := set.WriteManifest(); err != nil {
 		return err
 	}
 	for _, folder := range set.Folders() {
@@ -160,8 +174,8 @@ func (j *Job) open() error {
 			return err
 		}
 	}
-	if j.sharesFile() {
-		if err := j.Stripe.Create(set.Path(0)); err != nil {
+	if m.sharesFile() {
+		if err := m.Stripe.Create(set.Path(0)); err != nil {
 			return fmt.Errorf("creating %s: %w", set.Path(0), err)
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync/atomic"
 
 	"github.com/mlior/mlior/internal/cluster"
@@ -44,16 +42,14 @@ func (j *Job) sharesFile() bool { return j.Set.Format.OneFile() && j.Set.Format 
 // making is a Job under way.
 type making struct {
 	*Job
-	session *phase.Session
 	comm    *mpi.Comm
+	session *phase.Session
+	keeper  *phase.Session // outlasts session; nil unless there is a temporary data set to remove
 	found   survey
-	touched bool
+	resumes bool // what an earlier run finished is kept
 	busy    bool // on rank 0: the folder is another run's
 
-	// This rank's parts are first, first+stride, and so on. Those it must write are wanted.
-	first, stride         int64
-	wanted                []bool
-	parts, samples, bytes int64 // wanted
+	first, stride int64 // this rank's parts are first, first+stride, and so on
 }
 
 // Make writes what is missing of the data set. It is collective. Tidy, also collective,
@@ -63,58 +59,43 @@ func (j *Job) Make(ctx context.Context, comm *mpi.Comm, plan result.Run) (run re
 	if j.Set.Format.OneWriter() {
 		m.first, m.stride = int64(comm.Rank())*j.Set.Parts, 1
 	}
-	if comm.Rank() == 0 {
-		m.found, err = j.look(phase.EnvOf(ctx).ResultPath)
-		m.busy = errors.Is(err, dataset.ErrBusy)
-	}
-	if j.Set.Format == format.SquashFS && comm.Rank() == 0 {
-		err = cmp.Or(err, exit.With(exit.Usage, squashfs.CheckMaker()))
-	}
-	err = cluster.Agree(comm, cmp.Or(err, j.Set.CheckLibrary()))
-	m.found = cluster.Broadcast(comm, m.found)
-	if m.found.resumes(j) && !m.found.Old.Temporary {
-		j.Set.Temporary = false
-	}
+	err = m.survey(phase.EnvOf(ctx).ResultPath)
 	m.session = phase.Begin(ctx, comm, plan, m.found.Nearest)
-	tidy = m.guard(ctx, err == nil)
 	if err == nil {
-		err = m.make(ctx)
-	}
-	if err != nil && comm.Rank() == 0 && m.found.Nearest != "" && !m.busy { // the first rank's error is the one reported
-		if left, unread := dataset.ReadManifest(j.Set.Dir); unread == nil && left.Spec == j.Set.Spec && !left.Complete && !left.Temporary {
-			err = fmt.Errorf("%w; the same command resumes the data set, and --remove deletes it", err)
+		if err = m.make(ctx); err != nil {
+			err = m.offerResume(err)
+			m.removeNewFolders()
 		}
-		removeNewFolders(j.Set.Dir, m.found.Nearest)
 	}
 	run, err = m.session.End(err)
-	return run, tidy, err
+	return run, func() error { return m.tidy(ctx) }, err
 }
 
-// guard returns Make's tidy. Until that is called, a process that must end at once sweeps a new temporary data set.
-func (m *making) guard(ctx context.Context, allowed bool) func() error {
-	if !m.Set.Temporary || !allowed {
-		return func() error { return nil }
-	}
-	keeper := phase.Begin(ctx, m.comm, result.Run{}, "")
-	var paths []string
-	if !m.found.Occupied {
-		for _, name := range []string{dataset.DataFolder, dataset.ProgressFolder, dataset.ManifestName} {
-			paths = append(paths, filepath.Join(m.Set.Dir, name))
-			keeper.OwnTree(paths[len(paths)-1])
+// survey tells every rank what the folder holds, and finds a host that lacks what the format needs.
+func (m *making) survey(resultPath string) (err error) {
+	if m.comm.Rank() == 0 {
+		m.found, err = m.look(resultPath)
+		if err == nil && m.Set.Format == format.SquashFS {
+			err = exit.With(exit.Usage, squashfs.CheckMaker())
 		}
 	}
-	return func() (err error) {
-		if m.touched {
-			err = Remove(ctx, m.comm, m.Set)
-		}
-		for _, path := range paths {
-			keeper.Disown(path)
-		}
-		if m.comm.Rank() == 0 && !m.busy {
-			removeNewFolders(m.Set.Dir, m.found.Nearest)
-		}
+	err = cluster.Agree(m.comm, cmp.Or(err, m.Set.CheckLibrary()))
+	m.found = cluster.Broadcast(m.comm, m.found)
+	if m.resumes = m.found.Resumes; m.resumes && !m.found.Old.Temporary {
+		m.Set.Temporary = false // it was there before, so it stays
+	}
+	return err
+}
+
+// offerResume adds to the first rank's error, which is the one reported, what to do with an unfinished data set.
+func (m *making) offerResume(err error) error {
+	if m.comm.Rank() != 0 || m.busy {
 		return err
 	}
+	if left, unread := dataset.ReadManifest(m.Set.Dir); unread != nil || left.Spec != m.Set.Spec || left.Complete || left.Temporary {
+		return err
+	}
+	return fmt.Errorf("%w; the same command resumes the data set, and --remove deletes it", err)
 }
 
 // onFirst runs work on rank 0, and gives every rank its error.
@@ -128,138 +109,74 @@ func (m *making) onFirst(work func() error) error {
 }
 
 func (m *making) make(ctx context.Context) error {
-	set := m.Set
 	if err := m.onFirst(m.makeFolder); err != nil {
 		return err
 	}
-	if err := m.session.Hosts.CheckShared(m.comm, set.Dir); err != nil {
+	if err := m.session.Hosts.CheckShared(m.comm, m.Set.Dir); err != nil {
 		return err
 	}
-	if err := m.choose(); err != nil {
+	left, err := m.findBacklog(ctx)
+	if err == nil && left.parts > 0 {
+		err = m.makeRoom(ctx, left.samples)
+	}
+	if err != nil {
 		return err
 	}
-	if m.parts = cluster.Sum(m.comm, m.parts); m.parts > 0 {
-		if err := m.makeRoom(ctx); err != nil {
-			return err
-		}
-		if err := m.write(ctx); err != nil {
+	if m.Set.Temporary {
+		m.guard(ctx)
+	}
+	if left.parts > 0 {
+		if err := m.write(ctx, left); err != nil {
 			return err
 		}
 	} else {
 		for _, warning := range m.inspectLayout() {
 			m.session.Note(warning.Message) // there is no phase to carry it
 		}
-		if old := m.found.Old; old.Complete && old.Temporary == set.Temporary {
-			m.touched = set.Temporary
+		if old := m.found.Old; old.Complete && old.Temporary == m.Set.Temporary {
 			return nil
 		}
 	}
-	m.touched, set.Complete = true, true
+	m.Set.Complete = true
 	return m.onFirst(func() error {
-		if err := set.Write(set.Dir); err != nil {
+		if err := m.Set.WriteManifest(); err != nil {
 			return err
 		}
-		return set.RemoveJournals()
+		return m.Set.RemoveJournals()
 	})
 }
 
-// choose finds the parts that this rank must write: those not done, or since gone.
-func (m *making) choose() error {
-	set, resumes := m.Set, m.found.resumes(m.Job)
-	var done dataset.Done
-	if resumes && !m.found.Old.Complete {
-		if err := m.onFirst(func() (err error) { done, err = set.ReadJournals(); return err }); err != nil {
-			return err
-		}
-		done = m.comm.Broadcast(done)
-	}
-	for part := m.first; part < set.Parts; part += m.stride {
-		wanted := !resumes || (!m.found.Old.Complete && !done.Has(part)) || !m.present(part)
-		if m.wanted = append(m.wanted, wanted); wanted {
-			m.parts, m.samples, m.bytes = m.parts+1, m.samples+set.Count(part), m.bytes+set.PartBytes(part)
-		}
-	}
-	return m.session.Agree(nil)
-}
-
-func (m *making) present(part int64) bool {
-	least := m.Set.PartBytes(part)
-	if m.Set.Format == format.Indexed {
-		least = m.Set.Start(part + 1)
-	}
-	for _, path := range m.Set.Written(part) {
-		if info, err := os.Stat(path); err != nil || info.Size() < least {
-			return false
-		}
-		least = 0 // only the first holds the samples
-	}
-	return true
-}
-
-// makeRoom checks the space, and only then removes a data set that is to be replaced.
-func (m *making) makeRoom(ctx context.Context) error {
-	set, old := m.Set, m.found.Old
-	replaces := old != nil && !m.found.resumes(m.Job)
-	need := float64(set.SpaceBytes()) * float64(m.samples) / float64(set.Samples)
-	if replaces && old.Complete {
-		need = max(0, need-float64(old.Bytes)/float64(m.comm.Size()))
-	} else if m.Force && old == nil { // never at the price of a data set
-		need = 0
-	}
-	err := m.session.Hosts.CheckSpace(m.comm, set.Dir, int64(need), func(fits float64) string {
-		if m.Source != nil {
-			return "free some space, or use another --dir"
-		}
-		return fmt.Sprintf("--scale %.2g would fit", 0.85*fits*set.Scale)
-	})
-	if err == nil {
-		err = m.onFirst(m.checkInodes)
-	}
-	if err == nil && replaces {
-		err = Remove(ctx, m.comm, &dataset.Set{Manifest: *old, Dir: set.Dir})
-	}
-	if err != nil {
+// makeRoom makes every check, and only then removes a data set that is to be replaced.
+func (m *making) makeRoom(ctx context.Context, samples int64) error {
+	if err := m.checkRoom(samples); err != nil {
 		return err
 	}
-	m.touched = true
-	return m.onFirst(func() error {
-		if m.found.Occupied && !m.found.resumes(m.Job) && m.sharesFile() {
-			for _, path := range set.Written(0) {
-				if err := dataset.Unlink(path); err != nil {
-					return err
-				}
-			}
-		}
-		return m.open()
-	})
-}
-
-func (m *making) checkInodes() error {
-	target := m.session.Run.FileSystem
-	if target == nil || target.TotalInodes == 0 || m.found.Old != nil {
-		return nil
+	if err := m.session.Agree(m.checkNamesFree(ctx)); err != nil {
+		return err
 	}
-	if free := target.TotalInodes - target.UsedInodes; free < m.Set.Files() {
-		return fmt.Errorf("%s has room for %d more files, and the data set has %d; use --scale, or a format with many samples in a file",
-			m.Set.Dir, free, m.Set.Files())
+	if old := m.old(); old != nil && !m.resumes {
+		return Remove(ctx, m.comm, *old)
 	}
 	return nil
 }
 
-func (m *making) write(ctx context.Context) error {
+func (m *making) write(ctx context.Context, left backlog) error {
+	if err := m.onFirst(m.open); err != nil {
+		return err
+	}
 	backend, err := backends.New("POSIX", backends.Defaults(), m.comm)
 	if err = m.session.Agree(err); err != nil {
 		return err
 	}
 	defer backend.Close()
 	spec := phase.Spec{
-		Name: result.Write, Backend: m.Stripe.Wrap(backend), Bytes: m.bytes, Workers: m.Threads, BufferBytes: m.BufferBytes(),
+		Name: result.Write, Backend: m.Stripe.Wrap(backend), Bytes: left.ownBytes, Workers: m.Threads, BufferBytes: m.BufferBytes(),
 		Cures: phase.Cures{Short: "make a larger data set to measure its rate"},
 	}
 	journal := m.Set.NewJournal(m.comm.Rank())
 	var next atomic.Int64
 	written, err := m.session.Measure(spec, func(first *phase.Worker) error {
-		err := first.Parallel(func(_ int, w *phase.Worker) error { return m.work(ctx, w, &next, journal) })
+		err := first.Parallel(func(_ int, w *phase.Worker) error { return m.work(ctx, w, left.wanted, &next, journal) })
 		if err == nil {
 			err = first.Meet(nil)
 		}
@@ -274,15 +191,16 @@ func (m *making) write(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m.describe(written)
+	m.describe(written, left)
 	return m.session.Add(written)
 }
 
-func (m *making) work(ctx context.Context, worker *phase.Worker, next *atomic.Int64, journal *dataset.Journal) error {
-	writer := m.newPartWriter(worker, m.found.Occupied)
+// work writes wanted parts until the workers have taken all. Next is the first that none has.
+func (m *making) work(ctx context.Context, worker *phase.Worker, wanted []bool, next *atomic.Int64, journal *dataset.Journal) error {
+	writer := m.newPartWriter(worker)
 	defer writer.close()
-	for turn := next.Add(1) - 1; turn < int64(len(m.wanted)); turn = next.Add(1) - 1 {
-		if !m.wanted[turn] {
+	for turn := next.Add(1) - 1; turn < int64(len(wanted)); turn = next.Add(1) - 1 {
+		if !wanted[turn] {
 			continue
 		}
 		part := m.first + turn*m.stride
@@ -302,10 +220,10 @@ func (m *making) inspectLayout() (warnings []result.Warning) {
 }
 
 // describe adds the layout and the rates in files and samples.
-func (m *making) describe(written *result.Phase) {
+func (m *making) describe(written *result.Phase, left backlog) {
 	written.Warnings = append(written.Warnings, m.inspectLayout()...)
 	made := m.session.Run.Dataset
-	made.FilesWritten = min(m.parts, m.Set.Files())
+	made.FilesWritten = min(left.parts, m.Set.Files())
 	made.FilesPerSecond = new(float64(made.FilesWritten) / written.Seconds)
-	made.SamplesPerSecond = new(float64(cluster.Sum(m.comm, m.samples)) / written.Seconds)
+	made.SamplesPerSecond = new(float64(left.samples) / written.Seconds)
 }

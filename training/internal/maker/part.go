@@ -26,7 +26,7 @@ const chunkBytes = 128 * units.KiB
 type partWriter struct {
 	*Job
 	worker          *phase.Worker
-	replace         bool           // a part's files may exist
+	resumes         bool           // an earlier run may have left a part's files
 	from            *source.Reader // nil for generated samples
 	chunk, transfer []byte
 
@@ -34,12 +34,12 @@ type partWriter struct {
 	index            []byte // of packed samples
 }
 
-func (j *Job) newPartWriter(worker *phase.Worker, replace bool) *partWriter {
+func (m *making) newPartWriter(worker *phase.Worker) *partWriter {
 	buffer := worker.Buffer()
-	p := &partWriter{Job: j, worker: worker, replace: replace, chunk: buffer[:chunkBytes]}
+	p := &partWriter{Job: m.Job, worker: worker, resumes: m.resumes, chunk: buffer[:chunkBytes]}
 	p.transfer = buffer[chunkBytes:len(buffer):len(buffer)]
-	if j.Source != nil {
-		p.from = j.Source.NewReader()
+	if m.Source != nil {
+		p.from = m.Source.NewReader()
 	}
 	return p
 }
@@ -77,7 +77,7 @@ func (p *partWriter) write(ctx context.Context, part int64) (err error) {
 
 // clear removes what an earlier run left, so that no tail of it stays and no link is written through.
 func (p *partWriter) clear(path string) error {
-	if !p.replace {
+	if !p.resumes {
 		return nil
 	}
 	return p.worker.Call(phase.Metadata, path, func() error { return dataset.Unlink(path) })
@@ -163,7 +163,7 @@ func (p *partWriter) offsets(start int64) func(sample int64) int64 {
 }
 
 func (p *partWriter) writeIndexed(path string) error {
-	const entryBytes = 8
+	const entryBytes = dataset.IndexedEntryBytes
 	start := p.Set.Start(p.part)
 	err := p.writeFile(path, start, func(out *output) error { return p.encode(out, 0) })
 	if err == nil {

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/training/internal/catalog"
 )
 
@@ -45,7 +46,7 @@ type Source struct {
 func List(ctx context.Context, location string) (*Source, error) {
 	info, err := os.Stat(location)
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return nil, oserror.Cause(err)
 	}
 	s := &Source{Path: location, Kind: Folder, Changed: info.ModTime().UnixNano()}
 	switch {
@@ -71,7 +72,7 @@ func List(ctx context.Context, location string) (*Source, error) {
 func (s *Source) listArchive(ctx context.Context, size int64) error {
 	file, err := os.Open(s.Path)
 	if err != nil {
-		return errors.Unwrap(err)
+		return oserror.Cause(err)
 	}
 	defer file.Close()
 	return s.listFrom(ctx, file, size)

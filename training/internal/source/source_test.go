@@ -96,7 +96,8 @@ func TestWalkCountsEachFileOnce(t *testing.T) {
 	for _, err := range []error{
 		os.Mkdir(root+"/sub", 0o700), os.WriteFile(root+"/sub/a", nil, 0o600), os.WriteFile(root+"/.hidden", nil, 0o600),
 		os.WriteFile(outside+"/b", nil, 0o600), os.Symlink("..", root+"/sub/loop"), os.Symlink(outside, root+"/linked"),
-		os.Symlink(".", outside+"/loop"),
+		os.Symlink(".", outside+"/loop"), os.Mkdir(outside+"/in", 0o700), os.WriteFile(outside+"/in/c", nil, 0o600), os.Symlink(outside+"/in", root+"/twice"),
+		os.Mkdir(root+"/.store", 0o700), os.WriteFile(root+"/.store/d", nil, 0o600), os.Symlink(".store", root+"/shown"),
 	} {
 		if err != nil {
 			t.Fatal(err)
@@ -107,7 +108,7 @@ func TestWalkCountsEachFileOnce(t *testing.T) {
 		names = append(names, name)
 		return nil
 	})
-	if want := []string{"linked/b", "sub/a"}; err != nil || !slices.Equal(names, want) {
+	if want := []string{"linked/b", "linked/in/c", "shown/d", "sub/a"}; err != nil || !slices.Equal(names, want) {
 		t.Errorf("found %q, %v; want %q", names, err, want)
 	}
 	if _, err := List(t.Context(), root); err == nil || !strings.Contains(err.Error(), "escape") {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mlior/mlior/internal/workdir"
 )
 
 // Rule says which files of a folder count.
@@ -23,42 +25,20 @@ const (
 )
 
 type walker struct {
-	root     string // with its links resolved
-	rule     Rule
-	found    func(name string, info fs.FileInfo) error
-	followed map[string]bool // folders that a link led to
+	root   string // with its links resolved
+	rule   Rule
+	found  func(name string, info fs.FileInfo) error
+	walked map[string]bool // folders, with their links resolved
 }
 
 // Walk calls found for each regular file below root, in order of name, with its relative path.
 func Walk(ctx context.Context, root string, rule Rule, found func(name string, info fs.FileInfo) error) error {
-	resolved, err := Resolve(root)
+	resolved, err := workdir.Resolve(root)
 	if err != nil {
 		return err
 	}
 	w := walker{resolved, rule, found, map[string]bool{}}
 	return w.folder(ctx, "", resolved)
-}
-
-// Resolve returns the absolute path, without links, of something that may not exist yet.
-func Resolve(location string) (string, error) {
-	resolved, err := filepath.EvalSymlinks(location)
-	if parent := filepath.Dir(filepath.Clean(location)); os.IsNotExist(err) && parent != location {
-		resolved, err = Resolve(parent)
-		resolved = filepath.Join(resolved, filepath.Base(location))
-	}
-	if err != nil || filepath.IsAbs(resolved) {
-		return resolved, err
-	}
-	here, err := os.Getwd()
-	if err == nil {
-		here, err = filepath.EvalSymlinks(here)
-	}
-	return filepath.Join(here, resolved), err
-}
-
-// Within reports whether a resolved path is the folder or lies below it.
-func Within(folder, location string) bool {
-	return location == folder || strings.HasPrefix(location, strings.TrimSuffix(folder, "/")+"/")
 }
 
 func sortedNames(location string) ([]string, error) {
@@ -73,6 +53,10 @@ func sortedNames(location string) ([]string, error) {
 }
 
 func (w *walker) folder(ctx context.Context, name, location string) error {
+	if w.walked[location] {
+		return nil
+	}
+	w.walked[location] = true
 	entries, err := sortedNames(location)
 	if err != nil {
 		return err
@@ -113,14 +97,17 @@ func (w *walker) link(ctx context.Context, name, location string) error {
 	if err != nil {
 		return fmt.Errorf("%q is a broken link; mend or remove it", name)
 	}
-	if w.rule == Confined && !Within(w.root, target) {
+	if w.rule == Confined && !workdir.Within(w.root, target) {
 		return fmt.Errorf("%q is a link that would escape the source, to %q; put a copy in its place", name, target)
 	}
-	if info, err := os.Stat(target); err == nil && info.IsDir() {
-		if w.followed[target] || Within(target, location) || Within(w.root, target) {
-			return nil // its files are counted elsewhere
-		}
-		w.followed[target] = true
+	if info, err := os.Stat(target); err == nil && info.IsDir() && (workdir.Within(target, location) || w.reaches(target)) {
+		return nil // a loop, or a folder that is listed under its own name
 	}
 	return w.entry(ctx, name, target)
+}
+
+// reaches reports whether the walk comes to a folder without following a link.
+func (w *walker) reaches(folder string) bool {
+	hidden := w.rule == Visible && strings.Contains(strings.TrimPrefix(folder, w.root), "/.")
+	return workdir.Within(w.root, folder) && !hidden
 }

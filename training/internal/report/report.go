@@ -1,5 +1,5 @@
-// Package table prints data sets and training runs from their results.
-package table
+// Package report prints data sets and training runs from their results.
+package report
 
 import (
 	"fmt"
@@ -9,15 +9,11 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/sheet"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 	"github.com/mlior/mlior/training/internal/trainer"
 )
-
-func field(w io.Writer, name, text string, args ...any) {
-	fmt.Fprintf(w, "%-13s%s\n", name, fmt.Sprintf(text, args...))
-}
 
 // Heading prints what a run sets out to do.
 func Heading(w io.Writer, run *result.Run, dir string) {
@@ -29,11 +25,11 @@ func Heading(w io.Writer, run *result.Run, dir string) {
 	if run.Plan.Scale != 1 {
 		scale = fmt.Sprintf(", at scale %g", run.Plan.Scale)
 	}
-	field(w, "Workload", "%s%s", plain.Line(name), scale)
-	field(w, "Data set", "%s: %s of %s on average, %s in %s, format %s (%s)", plain.Line(dir), units.Plural(data.Samples, "sample"),
+	sheet.Line(w, "Workload", "%s%s", name, scale)
+	sheet.Line(w, "Data set", "%s: %s of %s on average, %s in %s, format %s (%s)", dir, units.Plural(data.Samples, "sample"),
 		units.Bytes(data.Bytes/data.Samples), units.Bytes(data.Bytes), units.Plural(data.Files, "file"), data.Format, data.Source)
 	if run.Workload == result.WorkloadDataset {
-		field(w, "Writers", "%s with %s each", units.Plural(run.Ranks, "rank"), units.Plural(run.Access.Threads, "thread"))
+		sheet.Line(w, "Writers", "%s with %s each", units.Plural(run.Ranks, "rank"), units.Plural(run.Access.Threads, "thread"))
 		return
 	}
 	step := "no compute"
@@ -43,35 +39,39 @@ func Heading(w io.Writer, run *result.Run, dir string) {
 	if t.Accelerator != "" {
 		step += " (" + t.Accelerator + ")"
 	}
-	field(w, "Step", "a batch of %s, then %s", humanize.Comma(t.BatchSamples), step)
+	sheet.Line(w, "Step", "a batch of %s, then %s", humanize.Comma(t.BatchSamples), step)
 	api := run.Access.API
 	if run.Access.Direct {
 		api += ", direct"
+	}
+	if t.Readers == 0 {
+		sheet.Line(w, "Loader", "each batch is read between steps; %s", api)
+		return
 	}
 	ahead := "1 batch"
 	if t.Prefetch != 1 {
 		ahead = fmt.Sprintf("%d batches", t.Prefetch)
 	}
-	field(w, "Loader", "%s for each accelerator, each %s ahead; %s", units.Plural(t.Readers, "reader"), ahead, api)
+	sheet.Line(w, "Loader", "%s for each accelerator, each %s ahead; %s", units.Plural(t.Readers, "reader"), ahead, api)
 }
 
 // Needs prints the rest of a dry run.
 func Needs(w io.Writer, run *result.Run) {
 	if run.Workload == result.WorkloadTrain {
 		t := run.Training
-		field(w, "Ranks", "%s", units.Plural(run.Ranks, "accelerator"))
+		sheet.Line(w, "Ranks", "%s", units.Plural(run.Ranks, "accelerator"))
 		if t.ComputeSeconds > 0 {
 			samples := float64(run.Ranks) * float64(t.BatchSamples) / t.ComputeSeconds
-			field(w, "Demand", "%s samples/s and %s at 100%% utilisation; %g%% passes", rate(samples),
+			sheet.Line(w, "Demand", "%s samples/s and %s at 100%% utilisation; %g%% passes", rate(samples),
 				units.Rate(samples*float64(run.Dataset.Bytes)/float64(run.Dataset.Samples)), t.ThresholdPercent)
 		}
 	}
 	if run.Plan.SpaceBytes > 0 {
-		field(w, "Space", "%s", units.Bytes(run.Plan.SpaceBytes))
+		sheet.Line(w, "Space", "%s", units.Bytes(run.Plan.SpaceBytes))
 	}
-	field(w, "Memory", "%s for each rank", units.Bytes(run.Plan.MemoryBytes))
+	sheet.Line(w, "Memory", "%s for each rank", units.Bytes(run.Plan.MemoryBytes))
 	for _, note := range run.Notes {
-		field(w, "Note", "%s", note)
+		sheet.Line(w, "Note", "%s", note)
 	}
 }
 
@@ -82,31 +82,20 @@ func rate(perSecond float64) string {
 	return humanize.Commaf(math.Round(perSecond))
 }
 
-func stripes(w io.Writer, layout *result.Layout) {
-	if layout == nil {
-		return
-	}
-	asked := layout.Asked
-	if asked == "" {
-		asked = "nothing"
-	}
-	field(w, "Striping", "asked for %s; got %s, on %s", asked, layout.Got, units.Plural(len(layout.TargetsUsed), "target"))
-}
-
 // Made prints the outcome of making a data set.
 func Made(w io.Writer, run *result.Run) {
 	if len(run.Phases) == 0 {
-		field(w, "Written", "nothing: the data set is complete already")
+		sheet.Line(w, "Written", "nothing: the data set is complete already")
 		return
 	}
 	written, data := &run.Phases[0], run.Dataset
-	stripes(w, run.Layout)
-	field(w, "Written", "%s in %s, in %s", units.Bytes(written.Bytes), units.Plural(data.FilesWritten, "file"), units.Seconds(written.Seconds))
-	field(w, "Rate", "%s, %s files/s, %s samples/s", units.Rate(float64(written.Bytes)/written.Seconds), rate(*data.FilesPerSecond), rate(*data.SamplesPerSecond))
+	sheet.Striping(w, run.Layout)
+	sheet.Line(w, "Written", "%s in %s, in %s", units.Bytes(written.Bytes), units.Plural(data.FilesWritten, "file"), units.Seconds(written.Seconds))
+	sheet.Line(w, "Rate", "%s, %s files/s, %s samples/s", units.Rate(float64(written.Bytes)/written.Seconds), rate(*data.FilesPerSecond), rate(*data.SamplesPerSecond))
 }
 
-// percent rounds down, so that a figure which fails never reads as the threshold.
-func percent(value *float64) string {
+// Percent rounds down, so that a figure which fails never reads as the threshold.
+func Percent(value *float64) string {
 	if value == nil {
 		return "-"
 	}
@@ -137,8 +126,8 @@ func Epochs(w io.Writer, run *result.Run) {
 		return
 	}
 	t := run.Training
-	field(w, "Ranks", "%s, %s in an epoch", units.Plural(run.Ranks, "accelerator"), units.Plural(run.Phases[0].Epoch.Steps, "step"))
-	stripes(w, run.Layout)
+	sheet.Line(w, "Ranks", "%s, %s in an epoch", units.Plural(run.Ranks, "accelerator"), units.Plural(run.Phases[0].Epoch.Steps, "step"))
+	sheet.Striping(w, run.Layout)
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(columns, "\nepoch\tcache\tsamples/s\tread\trate\ttime\tutilisation\tverdict\twait p50\twait p99\twait max")
 	for i := range run.Phases {
@@ -146,7 +135,7 @@ func Epochs(w io.Writer, run *result.Run) {
 		epoch, wait := phase.Epoch, phase.Epoch.BatchWait
 		fmt.Fprintf(columns, "%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", phase.Repetition+1, cacheName(epoch.Warm), rate(epoch.SamplesPerSecond),
 			units.Bytes(phase.Bytes), units.Rate(float64(phase.Bytes)/phase.Seconds), units.Seconds(phase.Seconds),
-			percent(phase.AUPercent), verdict(epoch.Pass), units.Seconds(wait.P50Seconds), units.Seconds(wait.P99Seconds), units.Seconds(wait.MaxSeconds))
+			Percent(phase.AUPercent), verdict(epoch.Pass), units.Seconds(wait.P50Seconds), units.Seconds(wait.P99Seconds), units.Seconds(wait.MaxSeconds))
 	}
 	fmt.Fprintln(columns)
 	_ = columns.Flush() // the command's output remembers a failure
@@ -159,7 +148,7 @@ func Epochs(w io.Writer, run *result.Run) {
 		group(w, "All", t.All)
 	}
 	checkpoints(w, t.Checkpoints)
-	field(w, "Result", "%s; MLPerf-like, not an official submission", outcome(t))
+	sheet.Line(w, "Result", "%s; MLPerf-like, not an official submission", outcome(t))
 }
 
 func group(w io.Writer, name string, epochs *result.EpochGroup) {
@@ -175,9 +164,9 @@ func group(w io.Writer, name string, epochs *result.EpochGroup) {
 	text := fmt.Sprintf("%s: %s%s samples/s, %s", units.Plural(epochs.Epochs, "epoch"),
 		rate(epochs.SamplesPerSecond), deviation(rate(epochs.StdDevSamplesPerSecond)), units.Rate(epochs.BytesPerSecond))
 	if epochs.AUPercent != nil {
-		text += fmt.Sprintf(", utilisation %s%s, %s", percent(epochs.AUPercent), deviation(fmt.Sprintf("%.2f", *epochs.StdDevAUPercent)), verdict(epochs.Pass))
+		text += fmt.Sprintf(", utilisation %s%s, %s", Percent(epochs.AUPercent), deviation(fmt.Sprintf("%.2f", *epochs.StdDevAUPercent)), verdict(epochs.Pass))
 	}
-	field(w, name, "%s", text)
+	sheet.Line(w, name, "%s", text)
 }
 
 func checkpoints(w io.Writer, saved []result.TrainingCheckpoint) {
@@ -188,7 +177,7 @@ func checkpoints(w io.Writer, saved []result.TrainingCheckpoint) {
 	for _, checkpoint := range saved {
 		seconds += checkpoint.Seconds / float64(len(saved))
 	}
-	field(w, "Saved", "%s of %s, each in %s (%s), outside the epochs' time", units.Plural(len(saved), "checkpoint"),
+	sheet.Line(w, "Saved", "%s of %s, each in %s (%s), outside the epochs' time", units.Plural(len(saved), "checkpoint"),
 		units.Bytes(saved[0].Bytes), units.Seconds(seconds), units.Rate(float64(saved[0].Bytes)/seconds))
 }
 
@@ -215,7 +204,7 @@ func Trial(w io.Writer, run *result.Run) {
 	t := run.Training
 	epochs := t.Headline()
 	fmt.Fprintf(w, trialRow, fmt.Sprint(run.Ranks), cacheName(t.Cold == nil), rate(epochs.SamplesPerSecond), units.Rate(epochs.BytesPerSecond),
-		percent(epochs.AUPercent), verdict(new(trainer.Passed(t))))
+		Percent(epochs.AUPercent), verdict(new(trainer.Passed(t))))
 	if t.Search == nil {
 		return
 	}
@@ -226,6 +215,6 @@ func Trial(w io.Writer, run *result.Run) {
 		result.LimitedByDataset: "the data set is too small to try more",
 	}[t.Search.LimitedBy]
 	fmt.Fprintln(w)
-	field(w, "Result", "%s at %g%% utilisation or above: %s; MLPerf-like, not an official submission",
+	sheet.Line(w, "Result", "%s at %g%% utilisation or above: %s; MLPerf-like, not an official submission",
 		units.Plural(t.Search.Accelerators, "accelerator"), t.ThresholdPercent, reason)
 }

@@ -4,22 +4,21 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"sync"
-	"syscall"
 	"time"
 )
 
 const (
-	journalSuffix = ".done"
-	entryBytes    = 8
-	journalEvery  = 200 * time.Millisecond
+	entryBytes   = 8
+	journalEvery = 200 * time.Millisecond
 )
+
+var journalName = regexp.MustCompile(`^\d+\.done$`)
 
 // Done has a bit for each part that is on disk and flushed. Nil means none.
 type Done []byte
@@ -38,7 +37,7 @@ type Journal struct {
 
 // NewJournal returns a rank's journal.
 func (s *Set) NewJournal(rank int) *Journal {
-	return &Journal{Path: filepath.Join(s.Dir, ProgressFolder, strconv.Itoa(rank)+journalSuffix)}
+	return &Journal{Path: filepath.Join(s.Dir, ProgressFolder, strconv.Itoa(rank)+".done")}
 }
 
 // Add notes a part whose files have been flushed.
@@ -81,7 +80,7 @@ func (s *Set) ReadJournals() (Done, error) {
 	}
 	done := make(Done, (s.Parts+7)/8)
 	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != journalSuffix {
+		if !journalName.MatchString(entry.Name()) {
 			continue
 		}
 		data, err := os.ReadFile(filepath.Join(folder, entry.Name()))
@@ -95,52 +94,4 @@ func (s *Set) ReadJournals() (Done, error) {
 		}
 	}
 	return done, nil
-}
-
-// RemoveJournals forgets the progress.
-func (s *Set) RemoveJournals() error { return os.RemoveAll(filepath.Join(s.Dir, ProgressFolder)) }
-
-// Unlink removes a file if it is there, and never a folder.
-func Unlink(path string) error {
-	if err := syscall.Unlink(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return &fs.PathError{Op: "remove", Path: path, Err: err}
-	}
-	return nil
-}
-
-// CheckpointPath names a rank's checkpoint during training, in a folder that is the run's own.
-func CheckpointPath(dir string, run uint32, rank int) string {
-	return filepath.Join(dir, fmt.Sprintf("mlior-checkpoints-%08x", run), fmt.Sprintf("rank_%d.pt", rank))
-}
-
-var (
-	checkpointFolder = regexp.MustCompile(`^mlior-checkpoints-[0-9a-f]{8}$`)
-	checkpointFile   = regexp.MustCompile(`^rank_\d+\.pt$`)
-)
-
-// removeCheckpoints removes what killed training runs saved beside the data set, as far as it can.
-func (s *Set) removeCheckpoints() {
-	entries, _ := os.ReadDir(s.Dir)
-	for _, entry := range entries {
-		if !entry.IsDir() || !checkpointFolder.MatchString(entry.Name()) {
-			continue
-		}
-		folder := filepath.Join(s.Dir, entry.Name())
-		files, _ := os.ReadDir(folder)
-		for _, file := range files {
-			if checkpointFile.MatchString(file.Name()) {
-				_ = Unlink(filepath.Join(folder, file.Name()))
-			}
-		}
-		_ = syscall.Rmdir(folder)
-	}
-}
-
-// RemoveRest follows the removal of the files: the folders that are empty, and last the manifest.
-func (s *Set) RemoveRest() error {
-	s.removeCheckpoints()
-	for _, folder := range s.Folders() {
-		_ = syscall.Rmdir(folder) // what it still holds is not mlior's
-	}
-	return cmp.Or(s.RemoveJournals(), Unlink(filepath.Join(s.Dir, ManifestName)))
 }
