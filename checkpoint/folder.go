@@ -28,10 +28,7 @@ func (r *runner) enterFolder() error {
 	c, hosts := r.config, r.session.Hosts
 	r.folder = &store.Folder{Path: string(r.Folder), Manifest: r.Manifest, Plan: r.plan}
 	if c.loadOnly {
-		if r.first() {
-			r.folder.Hold()
-		}
-		return hosts.CheckShared(r.comm, r.folder.Path)
+		return r.enterSavedFolder()
 	}
 	r.nameFolder()
 	if r.traits.NoFiles {
@@ -61,6 +58,18 @@ func (r *runner) enterFolder() error {
 		r.session.OwnTree(r.folder.Path)
 	}
 	return err
+}
+
+func (r *runner) enterSavedFolder() error {
+	var err error
+	if r.first() {
+		r.folder.Hold()
+		err = r.config.stripe.Check(r.folder.Path)
+	}
+	if err := r.session.Agree(err); err != nil {
+		return err
+	}
+	return r.session.Hosts.CheckShared(r.comm, r.folder.Path)
 }
 
 // nameFolder gives all ranks the path and the seed, and rank 0 the rest of the manifest.

@@ -85,7 +85,7 @@ func (r *runner) load(a *assignment, written []string, step, repetition int) err
 		measured.Warnings = append(measured.Warnings, *a.repeats)
 	}
 	if r.Saves == 0 && repetition == 0 {
-		r.inspectStriping(a, measured)
+		r.inspectStriping(step, measured)
 	}
 	return r.record(measured, r.passOf(a, step, measured))
 }

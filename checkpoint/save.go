@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/checkpoint/internal/plan"
-	"github.com/mlior/mlior/internal/layout"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/result"
@@ -31,7 +30,7 @@ func (r *runner) save(a *assignment, step int) (background time.Duration, err er
 	}
 	r.noteCommitted(step)
 	if step == 1 {
-		r.inspectStriping(a, measured)
+		r.inspectStriping(step, measured)
 	}
 
 	pass := r.passOf(a, step, measured)
@@ -111,18 +110,4 @@ func untilDone(call func() error) func() error {
 		}
 		return err
 	}
-}
-
-func (r *runner) inspectStriping(a *assignment, measured *result.Phase) {
-	if r.traits.NoFiles {
-		return
-	}
-	var paths []string
-	for t := range a.tasks {
-		if t.IsFirst() {
-			paths = append(paths, t.path)
-		}
-	}
-	got, warnings := r.config.stripe.Inspect(r.comm, paths, layout.Use{SharedFile: r.plan.Layout == plan.Shared, TransferBytes: r.transfer})
-	r.session.Run.Layout, measured.Warnings = got, append(measured.Warnings, warnings...)
 }

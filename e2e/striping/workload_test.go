@@ -139,6 +139,22 @@ func TestExistingFileKeepsItsLayout(t *testing.T) {
 	}
 }
 
+func TestCheckpointLoadOnItsOwn(t *testing.T) {
+	t.Parallel()
+	dir, plain := mounted(t, standin.Replay).Dir, t.TempDir()
+	const save = "checkpoint --size 1M --shards 2 --save-only"
+	run(t, testenv.InProcess, dir, 0, save)
+	if got, _ := run(t, testenv.InProcess, dir, 0, "checkpoint --load-only --load-shards 5"); got.Layout.Files != 2 {
+		t.Errorf("5 shards read 2 files, but the layout counts %d", got.Layout.Files)
+	}
+	_, outcome := run(t, testenv.InProcess, dir, 2, "checkpoint --load-only --direct --stripe-locks ignore")
+	contains(t, outcome.Stderr, "can crash the host")
+
+	testenv.Mlior(t, plain, 0, strings.Fields(save)...)
+	_, outcome = run(t, testenv.InProcess, plain, 2, "checkpoint --load-only --stripe-count 2")
+	contains(t, outcome.Stderr, "only Lustre and BeeGFS")
+}
+
 func TestLocks(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{"--stripe-locks group": "group", "--posix.odirect --posix.lustre.ignorelocks": "ignore"} {
