@@ -124,7 +124,7 @@ func (r *runner) lifeCycle() error {
 		return err
 	}
 	if r.first() {
-		report.Heading(r.session.Env.Out, r.session.Run, r.cycle())
+		report.Heading(r.session.Env.Out, r.plan, r.session.Run, r.cycle())
 	}
 	var written []string
 	if r.Saves > 0 {

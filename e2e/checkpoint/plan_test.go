@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/units"
 )
 
 func TestDryRun(t *testing.T) {
@@ -35,6 +36,13 @@ func TestDryRun(t *testing.T) {
 		wantText(t, got.Stdout, "Per rank", "Space", "Memory", "commit")
 		b.wantEmpty()
 	}
+}
+
+func TestScaledRunNamesTheFullSize(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	const flags = "--model mlperf-8b --layout dcp --dry-run" // whose framing does not shrink
+	wantText(t, b.run(0, flags+" --scale 0.0001").Stdout, "which is "+units.Bytes(b.run(0, flags).Plan.Bytes))
 }
 
 func TestListModels(t *testing.T) {

@@ -187,3 +187,15 @@ func (s *Spec) Writers() int {
 	job := s.Layout.divide(s.Job)
 	return job.Writers()
 }
+
+// FullBytes is the size of the checkpoint without its scale. Headers and framing do not
+// shrink, so a division would not give it.
+func (p *Plan) FullBytes() (int64, error) {
+	spec := p.Spec
+	spec.Scale = 1
+	full, err := New(spec)
+	if err != nil {
+		return 0, err
+	}
+	return full.Bytes, nil
+}

@@ -19,7 +19,7 @@ const filesShown = 16
 // DryRun prints a plan.
 func DryRun(w io.Writer, p *plan.Plan, run *result.Run, cycle Cycle) error {
 	var text bytes.Buffer
-	settings(&text, run, cycle)
+	settings(&text, p, run, cycle)
 	line(&text, "Per rank", "%s", perRank(p, run.Ranks))
 	if run.Plan.SpaceBytes > 0 {
 		line(&text, "Space", "%s, for %s on disk at once", units.Bytes(run.Plan.SpaceBytes), units.Plural(cycle.Held, "checkpoint"))

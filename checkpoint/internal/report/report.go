@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
@@ -42,20 +43,20 @@ func sizeRange(least, most int64) string {
 }
 
 // Heading says what is about to run.
-func Heading(w io.Writer, run *result.Run, cycle Cycle) {
-	settings(w, run, cycle)
+func Heading(w io.Writer, p *plan.Plan, run *result.Run, cycle Cycle) {
+	settings(w, p, run, cycle)
 	if target := run.FileSystem; target != nil {
 		line(w, "Storage", "%s (%s, %s free)", target.Path, target.Type, units.Bytes(target.FreeBytes))
 	}
 	fmt.Fprintf(w, "\n"+passColumns, "", "step", "time", "rate", "slowest shard")
 }
 
-func settings(w io.Writer, run *result.Run, cycle Cycle) {
+func settings(w io.Writer, p *plan.Plan, run *result.Run, cycle Cycle) {
 	c := run.Checkpoint
 	if run.Plan.Parameters != nil {
 		text := fmt.Sprintf("%s, %s parameters", c.Model, humanize.Comma(*run.Plan.Parameters))
-		if p := c.Parallelism; p != nil {
-			text += fmt.Sprintf(", TP %d x PP %d x DP %d, ZeRO stage %d", p.Tensor, p.Pipeline, p.Data, p.ZeroStage)
+		if d := c.Parallelism; d != nil {
+			text += fmt.Sprintf(", TP %d x PP %d x DP %d, ZeRO stage %d", d.Tensor, d.Pipeline, d.Data, d.ZeroStage)
 		}
 		line(w, "Model", "%s", text)
 	} else if c.Model != "" {
@@ -63,7 +64,11 @@ func settings(w io.Writer, run *result.Run, cycle Cycle) {
 	}
 	line(w, "Checkpoint", "%s (%s bytes) in %s, layout %s", units.Bytes(run.Plan.Bytes), humanize.Comma(run.Plan.Bytes), units.Plural(run.Plan.Files, "file"), c.Layout)
 	if run.Plan.Scale < 1 {
-		line(w, "Scaled", "to %g of the full size, which is about %s", run.Plan.Scale, units.Bytes(int64(float64(run.Plan.Bytes)/run.Plan.Scale)))
+		scaled := fmt.Sprintf("to %g of the full size", run.Plan.Scale)
+		if full, err := p.FullBytes(); err == nil {
+			scaled += ", which is " + units.Bytes(full)
+		}
+		line(w, "Scaled", "%s", scaled)
 	}
 	shards := fmt.Sprintf("%s of %s", humanize.Comma(int64(c.Shards)), sizeRange(c.MinShardBytes, c.MaxShardBytes))
 	if c.Subset {
@@ -83,7 +88,7 @@ func access(run *result.Run) string {
 	if run.Hosts > 0 {
 		where += " on " + units.Plural(run.Hosts, "host")
 	}
-	parts := []string{where, units.Plural(a.Threads, "thread") + " a rank", a.API}
+	parts := []string{where, units.Plural(a.Threads, "thread") + " for each rank", a.API}
 	if a.Direct {
 		parts = append(parts, "direct")
 	}
@@ -194,9 +199,9 @@ func ratio(w io.Writer, c *result.Checkpoint) {
 	case value == nil:
 		line(w, "Write/read", "withheld: %s", c.RatioWithheld)
 	case *value >= ratioRule:
-		line(w, "Write/read", "%.2f: meets the 50%% rule (writes at half the read rate or more)", *value)
-	default:
-		line(w, "Write/read", "%.2f: misses the 50%% rule (writes at half the read rate or more)", min(*value, ratioRule-0.01))
+		line(w, "Write/read", "%.0f%%: meets the 50%% rule (writes at half the read rate or more)", 100**value)
+	default: // rounding must not reach the rule
+		line(w, "Write/read", "%.0f%%: misses the 50%% rule (writes at half the read rate or more)", min(100**value, 100*ratioRule-1))
 	}
 }
 
