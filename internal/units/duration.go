@@ -4,20 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
-var durationPattern = regexp.MustCompile(`^(\d+\.?\d*(?:e-?\d+)?|\.\d+)\s*([a-zµ]*)$`)
-
-var durationUnits = map[string]time.Duration{
-	"": time.Second, "sec": time.Second, "secs": time.Second, "second": time.Second, "seconds": time.Second,
-	"min": time.Minute, "mins": time.Minute, "minute": time.Minute, "minutes": time.Minute,
-	"hr": time.Hour, "hour": time.Hour, "hours": time.Hour,
-	"d": 24 * time.Hour, "day": 24 * time.Hour, "days": 24 * time.Hour,
-}
+var (
+	errNotDuration = errors.New("not a duration: write a number and ms, s, m, h or d, such as 30s or 1.5h")
+	errTooLong     = errors.New("too long: a duration must be below 292 years")
+)
 
 // ParseDuration reads "90", "3.5ms", "10 min", "1h30m" or "2d". A bare number is seconds.
 func ParseDuration(text string) (time.Duration, error) {
@@ -25,21 +21,61 @@ func ParseDuration(text string) (time.Duration, error) {
 	if strings.HasPrefix(clean, "-") {
 		return 0, errors.New("a duration cannot be negative")
 	}
-	if match := durationPattern.FindStringSubmatch(clean); match != nil {
-		if unit, known := durationUnits[match[2]]; known {
-			count, err := strconv.ParseFloat(match[1], 64)
-			nanoseconds := math.Round(count * float64(unit))
-			if err != nil || nanoseconds >= math.MaxInt64 {
-				return 0, errors.New("too long: a duration must be below 292 years")
-			}
-			return time.Duration(nanoseconds), nil
+	var total time.Duration
+	for rest, first := strings.TrimPrefix(clean, "+"), true; first || rest != ""; first = false {
+		var number, name string
+		number, name, rest = cutTerm(rest)
+		if name == "" && first && rest == "" {
+			name = "s"
+		}
+		unit := durationUnit(name)
+		if number == "" || unit == 0 {
+			return 0, errNotDuration
+		}
+		count, err := strconv.ParseFloat(number, 64)
+		nanoseconds := math.Round(count * float64(unit))
+		if err != nil || nanoseconds >= math.MaxInt64 || time.Duration(nanoseconds) > math.MaxInt64-total {
+			return 0, errTooLong
+		}
+		total += time.Duration(nanoseconds)
+	}
+	return total, nil
+}
+
+// cutTerm splits off a leading number, which may have an exponent, and the letters after it.
+func cutTerm(text string) (number, unit, rest string) {
+	if number, rest = cutNumber(text); number == "" {
+		return "", "", text
+	}
+	if exponent, found := strings.CutPrefix(rest, "e"); found {
+		if exponent = strings.TrimPrefix(exponent, "-"); skipDigits(exponent) != exponent {
+			rest = skipDigits(exponent)
 		}
 	}
-	duration, err := time.ParseDuration(strings.ReplaceAll(clean, " ", ""))
-	if err != nil {
-		return 0, errors.New("not a duration: write a number and ms, s, m, h or d, such as 30s or 1.5h")
+	number, text = text[:len(text)-len(rest)], strings.TrimSpace(rest)
+	rest = strings.TrimLeftFunc(text, unicode.IsLetter)
+	return number, text[:len(text)-len(rest)], strings.TrimSpace(rest)
+}
+
+// durationUnit returns 0 for an unknown name.
+func durationUnit(name string) time.Duration {
+	switch name {
+	case "ns":
+		return time.Nanosecond
+	case "us", "\u00b5s", "\u03bcs": // the micro sign, and mu
+		return time.Microsecond
+	case "ms":
+		return time.Millisecond
+	case "s", "sec", "secs", "second", "seconds":
+		return time.Second
+	case "m", "min", "mins", "minute", "minutes":
+		return time.Minute
+	case "h", "hr", "hour", "hours":
+		return time.Hour
+	case "d", "day", "days":
+		return 24 * time.Hour
 	}
-	return duration, nil
+	return 0
 }
 
 // Seconds prints a time to about three digits: "820 ns", "12.5 ms", "41.3 s", "12.4 min".

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -21,7 +20,8 @@ const (
 
 const prefixes = "kmgtpe"
 
-var sizePattern = regexp.MustCompile(`^(\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})[\s\x{a0}\x{202f}]*(?:([kmgtpe])(i?b?)|b|bytes?)?$`)
+// mostDigits keeps a huge number from costing quadratic time.
+const mostDigits = 64
 
 // ParseSize reads a size in bytes. 172G and 172GiB are binary, 172GB is decimal;
 // letter case and a blank before the unit do not matter. A fraction of a byte is dropped.
@@ -32,9 +32,10 @@ func ParseBinarySize(text string) (int64, error) { return parseSize(text, true) 
 
 func parseSize(text string, alwaysBinary bool) (int64, error) {
 	clean := strings.ToLower(strings.TrimSpace(text))
-	match := sizePattern.FindStringSubmatch(clean)
+	digits, unit := cutNumber(clean)
+	unitBytes, known := sizeUnit(unit, alwaysBinary)
 	switch {
-	case match != nil:
+	case known && digits != "" && len(digits) <= mostDigits && !strings.HasSuffix(digits, "."):
 	case strings.HasPrefix(clean, "-"):
 		return 0, errors.New("a size cannot be negative")
 	case strings.Contains(clean, ","):
@@ -42,24 +43,35 @@ func parseSize(text string, alwaysBinary bool) (int64, error) {
 	default:
 		return 0, errors.New("not a size: write a number and K, M, G, T or P, such as 4M or 1.5T")
 	}
-	number, _ := new(big.Rat).SetString(match[1])
-	if match[2] == "" && !number.IsInt() {
+	number, _ := new(big.Rat).SetString(digits)
+	if unitBytes == 1 && !number.IsInt() {
 		return 0, errors.New("not a whole number of bytes: add a unit, such as 1.5M")
 	}
-	if match[2] != "" {
-		base := big.NewRat(1024, 1)
-		if match[3] == "b" && !alwaysBinary {
-			base = big.NewRat(1000, 1)
-		}
-		for range strings.Index(prefixes, match[2]) + 1 {
-			number.Mul(number, base)
-		}
-	}
+	number.Mul(number, big.NewRat(unitBytes, 1))
 	bytes := new(big.Int).Quo(number.Num(), number.Denom())
 	if !bytes.IsInt64() {
 		return 0, errors.New("too large: a size must be below 8 EiB")
 	}
 	return bytes.Int64(), nil
+}
+
+func sizeUnit(unit string, alwaysBinary bool) (bytes int64, known bool) {
+	switch unit = strings.TrimSpace(unit); unit {
+	case "", "b", "byte", "bytes":
+		return 1, true
+	}
+	base := KiB
+	switch suffix := unit[1:]; {
+	case suffix == "b" && !alwaysBinary:
+		base = 1000
+	case suffix != "" && suffix != "b" && suffix != "i" && suffix != "ib":
+		return 0, false
+	}
+	bytes = 1
+	for range strings.IndexByte(prefixes, unit[0]) + 1 {
+		bytes *= base
+	}
+	return bytes, bytes > 1
 }
 
 // Bytes prints a size with its binary unit: "512 B", "4 KiB", "171.46 GiB".
