@@ -11,14 +11,14 @@ import (
 )
 
 func Example() {
-	config := checkpoint.NewConfig()
-	if err := config.Flags().Parse([]string{"--shards", "8", "--size", "1M", "--dir", os.TempDir()}); err != nil {
+	config, err := checkpoint.Parse([]string{"--shards", "8", "--size", "1M", "--dir", os.TempDir()})
+	if err != nil {
 		log.Fatal(err)
 	}
-	err := mpi.Run(mpi.Options{Ranks: 2}, func(comm *mpi.Comm) error {
+	err = mpi.Run(mpi.Options{Ranks: 2}, func(comm *mpi.Comm) error {
 		runs, err := config.Run(context.Background(), comm)
-		if err == nil && comm.Rank() == 0 {
-			for _, phase := range runs[0].Phases {
+		for _, run := range runs { // on rank 0
+			for _, phase := range run.Phases {
 				fmt.Println(phase.Name, phase.Bytes)
 			}
 		}
@@ -33,8 +33,8 @@ func Example() {
 }
 
 func ExampleConfig_Plan() {
-	config := checkpoint.NewConfig()
-	if err := config.Flags().Parse([]string{"--model", "gpt3-13b"}); err != nil {
+	config, err := checkpoint.Parse([]string{"--model", "gpt3-13b"})
+	if err != nil {
 		log.Fatal(err)
 	}
 	runs, err := config.Plan(8)
@@ -43,4 +43,10 @@ func ExampleConfig_Plan() {
 	}
 	fmt.Println(runs[0].Plan.Files, "files,", runs[0].Plan.Bytes, "bytes")
 	// Output: 8 files, 184104058880 bytes
+}
+
+func ExampleParse() {
+	_, err := checkpoint.Parse([]string{"--size", "1G", "--scale", "2"})
+	fmt.Println(err)
+	// Output: --scale 2: use a share above 0 and at most 1, such as 0.01
 }

@@ -22,8 +22,8 @@ var layers = [][]string{
 	{"jobs"},
 	{"internal/job"},
 	{"training"}, // saves checkpoints as it trains
-	{"ior"},
-	{"internal/ior", "checkpoint", "plots", "striping"},
+	{"ior", "checkpoint"},
+	{"internal/ior", "internal/checkpoint", "plots", "striping"},
 	{"internal/phase", "internal/layout"},
 	{"internal/payload"},
 	{"internal/storage"},

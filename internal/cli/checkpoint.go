@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/mlior/mlior/checkpoint"
+	"github.com/mlior/mlior/internal/checkpoint"
 	"github.com/mlior/mlior/internal/model"
 	"github.com/mlior/mlior/internal/units"
 )
@@ -47,8 +47,9 @@ func printModels(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "model\tparameters\tTP x PP x DP\tZeRO\tfiles\tbytes\tsize\t")
 	for _, preset := range model.Presets() {
-		job, config := &preset.Job, checkpoint.NewConfig()
-		if err := config.Flags().Set("model", job.Name); err != nil {
+		job := &preset.Job
+		config, err := checkpoint.Parse([]string{"--model", job.Name})
+		if err != nil {
 			return err
 		}
 		runs, err := config.Plan(1)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/mlior/mlior/checkpoint"
+	"github.com/mlior/mlior/internal/checkpoint"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/ior"
 	"github.com/mlior/mlior/internal/job/tree"

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mlior/mlior/checkpoint/internal/plan"
-	"github.com/mlior/mlior/checkpoint/internal/store"
+	"github.com/mlior/mlior/internal/checkpoint/plan"
+	"github.com/mlior/mlior/internal/checkpoint/store"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"

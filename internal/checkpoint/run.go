@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mlior/mlior/checkpoint/internal/report"
-	"github.com/mlior/mlior/checkpoint/internal/store"
+	"github.com/mlior/mlior/internal/checkpoint/report"
+	"github.com/mlior/mlior/internal/checkpoint/store"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/phase"

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/checkpoint/plan"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/storage/pages"
 	"github.com/mlior/mlior/result"

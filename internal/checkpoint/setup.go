@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mlior/mlior/checkpoint/internal/plan"
-	"github.com/mlior/mlior/checkpoint/internal/store"
+	"github.com/mlior/mlior/internal/checkpoint/plan"
+	"github.com/mlior/mlior/internal/checkpoint/store"
 	"github.com/mlior/mlior/internal/model"
 	"github.com/mlior/mlior/internal/units"
 )

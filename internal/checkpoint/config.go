@@ -1,10 +1,5 @@
-// Package checkpoint measures how long a training job waits to save its state, and how
-// long it takes to load it again.
-//
-// A Config takes the flags of "mlior checkpoint". Data is unique and streamed, so memory
-// does not grow with the checkpoint. A save ends when its files, commit marker and
-// folder are durable. A load runs on another host where there is one, starts with cold
-// caches, and verifies every byte.
+// Package checkpoint is the workload of "mlior checkpoint": it fits a model's files to the
+// ranks, and times their saves and loads. The public package of that name is its face.
 package checkpoint
 
 import (
@@ -14,7 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/checkpoint/plan"
+	"github.com/mlior/mlior/internal/flagline"
 	"github.com/mlior/mlior/internal/layout"
 	"github.com/mlior/mlior/internal/model"
 	"github.com/mlior/mlior/internal/storage/backends"
@@ -69,6 +65,18 @@ func NewConfig() *Config {
 	c.addCycleFlags()
 	c.addStorageFlags()
 	return c
+}
+
+// Parse returns the Config that a command line sets, once its flags agree with each other.
+func Parse(args []string) (*Config, error) {
+	c := NewConfig()
+	if err := flagline.Parse(c.flags, args); err != nil {
+		return nil, err
+	}
+	if err := c.checkFlags(); err != nil {
+		return nil, usage(err)
+	}
+	return c, nil
 }
 
 func (c *Config) addStateFlags() {

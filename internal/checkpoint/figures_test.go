@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mlior/mlior/checkpoint/internal/store"
+	"github.com/mlior/mlior/internal/checkpoint/store"
 )
 
 func TestYoungDaly(t *testing.T) {

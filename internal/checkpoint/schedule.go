@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/mlior/mlior/checkpoint/internal/plan"
-	"github.com/mlior/mlior/checkpoint/internal/report"
+	"github.com/mlior/mlior/internal/checkpoint/plan"
+	"github.com/mlior/mlior/internal/checkpoint/report"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/flagline"
 	"github.com/mlior/mlior/internal/payload"

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/checkpoint/plan"
 	"github.com/mlior/mlior/internal/units"
 )
 

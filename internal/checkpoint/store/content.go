@@ -3,7 +3,7 @@ package store
 import (
 	"hash/fnv"
 
-	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/checkpoint/plan"
 	"github.com/mlior/mlior/internal/payload"
 )
 

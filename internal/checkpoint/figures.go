@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/mlior/mlior/checkpoint/internal/store"
+	"github.com/mlior/mlior/internal/checkpoint/store"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/result"

@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/mlior/mlior/checkpoint/internal/plan"
-	"github.com/mlior/mlior/checkpoint/internal/store"
+	"github.com/mlior/mlior/internal/checkpoint/plan"
+	"github.com/mlior/mlior/internal/checkpoint/store"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/host"

@@ -3,7 +3,7 @@ package checkpoint
 import (
 	"path/filepath"
 
-	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/checkpoint/plan"
 	"github.com/mlior/mlior/internal/layout"
 	"github.com/mlior/mlior/result"
 )
