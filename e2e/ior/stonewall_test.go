@@ -1,6 +1,7 @@
 package ior_test
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -110,6 +111,13 @@ func TestMinimumDurationCountsEveryPass(t *testing.T) {
 	if write := r.phases()[0]; write.Seconds < 0.05 || write.Bytes != int64(len(r.places(trace.Write)))*4096 || r.count(0, trace.Write)%2 != 0 {
 		t.Errorf("%d bytes in %v s from %s", write.Bytes, write.Seconds, r.story(0))
 	}
+}
+
+func TestStonewallFiguresCountEveryPass(t *testing.T) {
+	b := newBench(t, 1)
+	b.fault = "op=write delay=1ms"
+	r := b.run(0, "-w -k -t 4k -b 8k -D 500 -O stoneWallingWearOut=1,minTimeDuration=0.1")
+	b.contains(r.Stdout, fmt.Sprintf("pairs accessed min: %d max: %[1]d ", r.count(0, trace.Write)), "deadlineForStonewallingaccessed: 2\n")
 }
 
 func TestRewritesThatOneFlushHidesAreWarnedOf(t *testing.T) {

@@ -69,7 +69,8 @@ func (p *pass) conclude(measured *result.Phase, assignments []assignment, cause 
 	row := report.Row{Phase: measured, Repetition: p.number}
 	if p.leads && p.WearOut {
 		row.Stonewall = stonewallOf(outcomes)
-		p.wornTo = cmp.Or(p.wornTo, slices.Max(row.Stonewall.Transfers))
+		furthest := slices.MaxFunc(outcomes, func(a, b outcome) int { return cmp.Compare(a.Reached, b.Reached) })
+		p.wornTo = cmp.Or(p.wornTo, furthest.Reached)
 		p.suite.output.Stonewall(p.shown, row.Stonewall)
 	}
 	cause = cmp.Or(cause, p.checkSize(measured.Bytes))

@@ -30,9 +30,9 @@ type pass struct {
 
 // outcome is how a pass went on one task.
 type outcome struct {
-	// AtWall and Reached count the transfers of the first trip, before and after wear-out.
-	AtWall, Reached int64
-	WallSeconds     float64
+	AtWall      int64 // transfers before wear-out, those of repeated trips included
+	Reached     int64 // distinct transfers, after wear-out
+	WallSeconds float64
 }
 
 // steps is a walk as the timed loop takes it.
@@ -182,8 +182,10 @@ func (p *pass) repeat(w *phase.Worker, file *phase.File) error {
 		if p.Deadline > 0 {
 			transfers.TimeLimit = max(p.Deadline-spent, 1)
 		}
-		if _, err := w.Transfer(file, transfers); err != nil {
+		made, err := w.Transfer(file, transfers)
+		if err != nil {
 			return err
 		}
+		p.outcome.AtWall += made
 	}
 }
