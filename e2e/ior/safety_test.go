@@ -212,6 +212,21 @@ func TestFaultsLeaveNoFilesUnlessAsked(t *testing.T) {
 	b.leaves()
 }
 
+func TestFailedReadRemovesOnlyWhatItsRunWrote(t *testing.T) {
+	b := newBench(t, 2)
+	b.write("script", "IOR START\nwriteFile=1,keepFile=1\nRUN\nwriteFile=0,keepFile=0,readFile=1,blockSize=4m\n")
+	for _, layout := range []string{"", "-F -C "} {
+		b.run(1, layout+"-f script")
+		b.leaves("script")
+		b.run(0, layout+"-w -k")
+		kept := b.files()
+		b.run(1, layout+"-r -b 4m")
+		b.leaves(kept...)
+		b.run(0, layout+"-r")
+		b.leaves("script")
+	}
+}
+
 func TestDryRunsTouchNothing(t *testing.T) {
 	b := newBench(t, 2)
 	b.write("notes", notes)

@@ -90,6 +90,8 @@ func fileNames(test *option.Test, ranks int) string {
 	fate := "removed afterwards"
 	if test.Keep {
 		fate = "kept"
+	} else if !test.Write || test.UseExisting {
+		fate += " if benchmark data"
 	}
 	return fmt.Sprintf("%s: %s of %s, %s", text, units.Plural(test.FileCount(ranks), "file"), units.Bytes(geometry.FileBytes()), fate)
 }

@@ -27,6 +27,7 @@ type Target struct {
 	Linked bool   // the name is such a link
 	Exists bool
 	Device bool
+	Fresh  bool // this run wrote it
 	Bytes  int64
 	// Replace says to remove the file before writing, and Disposable to remove it afterwards.
 	Replace, Disposable bool
@@ -52,6 +53,7 @@ func (g *Guard) Inspect(test *option.Test, name string) (Target, error) {
 		return Target{}, exit.Usagef("the test file %s is a pipe or a socket, which has no offsets: change -o", name)
 	}
 	target := Target{Path: place.path, Linked: place.linked, Exists: true, Device: !mode.IsRegular(), Bytes: place.info.Size()}
+	_, target.Fresh = g.disposable[place.path]
 	if !test.Write || test.UseExisting {
 		// Through a link, IOR would remove the link and never the data.
 		removable := mode.IsRegular() && !place.linked && (test.Write || !test.Keep && target.Bytes > 0)

@@ -45,10 +45,11 @@ func (r *repetition) claim() error {
 	return nil
 }
 
-// own marks the point from which a failure must leave no test file. It is not collective.
+// own marks the point from which a failure must leave no test file. An earlier run's data
+// stays, so that a mistyped read can be tried again. It is not collective.
 func (r *repetition) own() {
 	r.suite.touched = true
-	if r.target.Disposable && !r.Keep && !r.KeepWithError {
+	if r.target.Disposable && (r.Write || r.target.Fresh) && !r.Keep && !r.KeepWithError {
 		r.session.Own(r.target.Path)
 	}
 }
