@@ -91,6 +91,7 @@ func TestBadInputNamesTheOptionAndTheFix(t *testing.T) {
 		"-s -1":                             "-s -1: give a whole number from 0",
 		"-D nan":                            "-D nan: give a time",
 		"-M 101%":                           "from 0% to 100%",
+		"--dir=":                            "name a folder",
 		"-M 50":                             "write 50%",
 		"--threads 4":                       "start more ranks",
 		"-O threads=4":                      "--iodepth N",

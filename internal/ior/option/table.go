@@ -80,7 +80,7 @@ func fileOptions(t *Test) []*definition {
 	return []*definition{
 		{name: "test-file", letter: "o", directive: "testFile", value: text(&t.TestFile), takes: "PATH",
 			usage: "test file, or several joined by @"},
-		{name: "dir", value: text(&t.Dir), takes: "FOLDER", usage: "folder that -o is relative to"},
+		{name: "dir", value: folder(&t.Dir), takes: "FOLDER", usage: "folder that -o is relative to"},
 		{name: "file-per-proc", letter: "F", directive: "filePerProc", value: onOff(&t.FilePerProc),
 			usage: "a file for each task instead of one shared file"},
 		{name: "unique-dir", letter: "u", directive: "uniqueDir", value: onOff(&t.UniqueDir),

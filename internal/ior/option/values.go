@@ -155,6 +155,17 @@ func text(target *string) pflag.Value {
 		func(value string) string { return value }}
 }
 
+// folder refuses "", which an unset shell variable gives: the test would run on another file system.
+func folder(target *string) pflag.Value {
+	parse := func(text string) (string, error) {
+		if text == "" {
+			return "", errors.New("name a folder, or leave the option out for the current one")
+		}
+		return text, nil
+	}
+	return field[string]{target, kindText, parse, func(value string) string { return value }}
+}
+
 func memory(target *Memory) pflag.Value {
 	parse := func(text string) (Memory, error) {
 		number, isShare := strings.CutSuffix(strings.TrimSpace(text), "%")
