@@ -18,8 +18,7 @@ func Example() {
 	}
 	defer os.RemoveAll(dir)
 
-	train := training.NewTrain()
-	err = train.Flags().Parse([]string{"--generate", "--dir", dir, "--samples", "64", "--sample-size", "4K", "--batch", "8", "--compute-time", "1ms"})
+	train, err := training.ParseTrain([]string{"--generate", "--dir", dir, "--samples", "64", "--sample-size", "4K", "--batch", "8", "--compute-time", "1ms"})
 	if err == nil {
 		err = mpi.Run(mpi.Options{Ranks: 2}, func(comm *mpi.Comm) error {
 			runs, err := train.Run(context.Background(), comm)

@@ -21,8 +21,8 @@ var layers = [][]string{
 	{"internal/darshan", "internal/doctor", "internal/iorimport"},
 	{"jobs"},
 	{"internal/job"},
-	{"training"}, // saves checkpoints as it trains
-	{"ior", "checkpoint"},
+	{"ior", "checkpoint", "training"},
+	{"internal/training"}, // saves checkpoints as it trains
 	{"internal/ior", "internal/checkpoint", "plots", "striping"},
 	{"internal/phase", "internal/layout"},
 	{"internal/payload"},

@@ -15,9 +15,9 @@ import (
 	"github.com/mlior/mlior/internal/ior"
 	"github.com/mlior/mlior/internal/job/tree"
 	"github.com/mlior/mlior/internal/layout"
+	"github.com/mlior/mlior/internal/training"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
-	"github.com/mlior/mlior/training"
 )
 
 // Names lists the workloads.

@@ -1,0 +1,162 @@
+package training
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/training/dataset"
+	"github.com/mlior/mlior/internal/training/format"
+	"github.com/mlior/mlior/internal/training/workload"
+	"github.com/mlior/mlior/mpi"
+)
+
+// absentError says that a folder holds no data set yet.
+type absentError struct{ dir, state string }
+
+func (e absentError) Error() string {
+	return fmt.Sprintf("--dir %s %s; make the data set with mlior dataset, or add --generate", e.dir, e.state)
+}
+
+func (absentError) Is(target error) bool { return target == fs.ErrNotExist }
+
+// expected returns the data set that a run would read, whether or not it exists yet.
+func (t *Train) expected(r *recipe) (*dataset.Set, error) {
+	described := t.workload != "" || t.firstGiven(shapeFlags...) != ""
+	switch {
+	case t.generate || (described && t.folder(r) == ""):
+		return t.generated(r, defaultSeed)
+	case t.folder(r) == "":
+		return nil, errNoDir
+	}
+	set, err := t.find(context.Background(), r)
+	if _, absent := errors.AsType[absentError](err); absent && described {
+		return t.generated(r, defaultSeed)
+	}
+	return set, err
+}
+
+// shared gives every rank the data set that rank 0 finds. It is collective.
+func (t *Train) shared(ctx context.Context, comm *mpi.Comm, r *recipe) (set *dataset.Set, err error) {
+	if t.generate {
+		return t.generated(r, defaultSeed)
+	}
+	if set = new(dataset.Set); comm.Rank() == 0 {
+		set, err = t.find(ctx, r)
+	}
+	if err = cluster.Agree(comm, err); err != nil {
+		return nil, err
+	}
+	set.Dir, set.Manifest = string(comm.Broadcast([]byte(set.Dir))), cluster.Broadcast(comm, set.Manifest)
+	set.Table.Share(comm.Broadcast)
+	return set, nil
+}
+
+// find reads what the folder holds: a data set of mlior's, or the user's own files.
+func (t *Train) find(ctx context.Context, r *recipe) (*dataset.Set, error) {
+	dir := t.folder(r)
+	switch info, err := os.Stat(dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, exit.With(exit.Usage, absentError{dir, "does not exist"})
+	case err != nil:
+		return nil, exit.Usagef("--dir: %w", err)
+	case !info.IsDir():
+		return nil, exit.Usagef("--dir %s is a file; name a folder, or pack an archive with mlior dataset --from", dir)
+	}
+	manifest, err := dataset.ReadManifest(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return t.findUsers(ctx, r, dir)
+	}
+	if err == nil && !manifest.Complete {
+		err = fmt.Errorf("the data set in %s is unfinished; run the command that began it again, and it resumes", dir)
+	}
+	set := &dataset.Set{Dir: dir, Manifest: manifest}
+	if err == nil {
+		err = t.checkMatch(r, set)
+	}
+	if err == nil && set.Origin == dataset.Packed {
+		err = set.LoadIndexes()
+	}
+	return set, exit.With(exit.Usage, err)
+}
+
+// checkMatch refuses flags that describe another data set than the one that is there.
+func (t *Train) checkMatch(r *recipe, set *dataset.Set) error {
+	asked, err := t.askedFormat()
+	if err != nil {
+		return err
+	}
+	_, preset := workload.Find(set.Workload)
+	flag := ""
+	switch shaped := t.firstGiven(shapeFlags...); {
+	case asked != "" && asked != set.Format:
+		flag = "format"
+	case set.Origin != dataset.Generated:
+		flag = t.firstGiven("samples", "scale")
+	case preset && t.workload != "" && r.file == nil && r.Name != set.Workload:
+		flag = "workload"
+	case shaped != "":
+		flag = t.differingShape(set)
+	}
+	if flag == "" {
+		return nil
+	}
+	return fmt.Errorf("--%s %s does not describe the data set in %s (%s, %d files, scale %g); leave it out, or make another data set",
+		flag, t.flags.Lookup(flag).Value, set.Dir, set.Describe(), set.Files(), set.Scale)
+}
+
+// differingShape returns a size flag that the data set contradicts, or "".
+func (t *Train) differingShape(set *dataset.Set) string {
+	if t.given("scale") && t.scale != set.Scale {
+		return "scale"
+	}
+	if set.Scale != 1 {
+		return "" // it has changed the other numbers
+	}
+	regrouped := set.Format.OneFile() || set.Format == format.Files
+	switch {
+	case t.given("samples") && t.samples != set.Samples:
+		return "samples"
+	case t.given("sample-size") && int64(t.sampleSize) != set.Mean():
+		return "sample-size"
+	case t.given("sample-stdev") && int64(t.sampleStdev) != set.SampleStdev:
+		return "sample-stdev"
+	case t.given("files") && t.files != set.Parts && (!regrouped || set.Samples%t.files != 0):
+		return "files"
+	case t.given("samples-per-file") && !regrouped && min(t.samplesPerFile, set.Samples) != set.SamplesPerPart:
+		return "samples-per-file"
+	default:
+		return ""
+	}
+}
+
+func (t *Train) findUsers(ctx context.Context, r *recipe, dir string) (*dataset.Set, error) {
+	asked, err := t.askedFormat()
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(filepath.Join(dir, dataset.DataFolder)); err == nil && info.IsDir() && r.file != nil {
+		dir = filepath.Join(dir, dataset.DataFolder) // as DLIO lays a data set out
+	}
+	set, err := dataset.ReadFolder(ctx, dir, asked, phase.EnvOf(ctx).ResultPath)
+	switch flag := t.firstGiven("files", "samples", "samples-per-file", "scale"); {
+	case errors.Is(err, dataset.ErrEmpty):
+		return nil, exit.With(exit.Usage, absentError{dir, "holds no samples"})
+	case err != nil && exit.Code(err) != exit.Failed:
+		return nil, err
+	case err != nil:
+		return nil, exit.Usagef("--dir %s: %w", dir, err)
+	case flag != "":
+		return nil, exit.Usagef("--%s describes a data set to make, but %s holds files that mlior did not make, and all are read; leave it out, or use --steps", flag, dir)
+	case asked != "" && asked != set.Format && asked != format.NPZ:
+		return nil, exit.Usagef("--format %s: %s has no %s, so it can be read as files, npz, tfrecord or tar only", asked, dir, dataset.ManifestName)
+	}
+	set.Workload = workload.Custom().Name
+	return set, nil
+}

@@ -1,0 +1,272 @@
+// Package trainer reads a data set for some epochs as training would, and judges them.
+package trainer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/dlio"
+	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/layout"
+	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/backends"
+	"github.com/mlior/mlior/internal/training/dataset"
+	"github.com/mlior/mlior/internal/training/format"
+	"github.com/mlior/mlior/internal/training/loader"
+	"github.com/mlior/mlior/internal/training/workload"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+// Eviction says before which epochs the data set is dropped from the clients' caches.
+type Eviction string
+
+// The evictions.
+const (
+	EvictFirst Eviction = "first"
+	EvictEvery Eviction = "every"
+	EvictNever Eviction = "never"
+)
+
+// mostThreads bounds the readers and accelerators of one process.
+const mostThreads = 16384
+
+// Job is a training run, the same on every rank.
+type Job struct {
+	Set      *dataset.Set
+	Workload workload.Workload // for its name, readers, epochs, steps, threshold and checkpoints
+	// Accelerator names the step time, if it is a published one.
+	Accelerator         string
+	Batch               int64
+	Compute, Preprocess dlio.Time
+	Prefetch            int
+
+	Shuffle, SameOrder bool // SameOrder repeats the first epoch's
+	Seed               uint64
+
+	API           string
+	Backend       backends.Options
+	TransferBytes int64
+	Evict         Eviction
+	Verify        bool
+	Stripe        layout.Request
+	CheckpointDir string // "" for no checkpoints
+
+	Notes []string
+	// Describe returns the options and the command that repeat the run.
+	Describe func() ([]result.Option, string)
+}
+
+func (j *Job) readers() int { return max(1, j.Workload.Readers) }
+
+func (j *Job) steps(ranks int) int64 {
+	steps := workload.Steps(j.Set.Samples, j.Batch, ranks)
+	if j.Workload.Steps > 0 {
+		return min(steps, j.Workload.Steps)
+	}
+	return steps
+}
+
+func (j *Job) memory() loader.Memory {
+	prefetch := j.Prefetch
+	if j.Workload.Readers == 0 {
+		prefetch = 1
+	}
+	return loader.NewMemory(j.Set, j.Batch, prefetch, j.TransferBytes, j.Backend.Direct)
+}
+
+// bufferBytes is what each worker gets. The accelerator's serves for checkpoints.
+func (j *Job) bufferBytes() int64 {
+	if j.CheckpointDir != "" {
+		return max(j.memory().Bytes(), checkpointTransfer)
+	}
+	return j.memory().Bytes()
+}
+
+func (j *Job) rankBytes() int64 { return j.bufferBytes() * int64(j.readers()+1) }
+
+// Plan describes the run on so many ranks, or says why there can be none.
+func (j *Job) Plan(ranks int) (result.Run, error) {
+	set := j.Set
+	traits, err := backends.Describe(j.API, j.Backend)
+	if err != nil {
+		return result.Run{}, err
+	}
+	if set.Format == format.LMDB {
+		traits.Name, traits.CallPath = "LMDB", "mmap"
+	}
+	steps := j.steps(ranks)
+	if steps == 0 {
+		return result.Run{}, exit.Usagef("%d samples do not fill one batch of %d on each of %d ranks; use a larger data set, a smaller --batch or fewer ranks",
+			set.Samples, j.Batch, ranks)
+	}
+	run := result.Run{
+		Workload: result.WorkloadTrain, Ranks: ranks, Notes: slices.Clone(j.Notes),
+		Plan: result.Plan{Bytes: set.Bytes, Files: set.Files(), MemoryBytes: j.rankBytes(), Scale: set.Scale},
+		Access: result.Access{
+			API: traits.Name, CallPath: traits.CallPath, SharedFile: set.Format.OneFile(), Direct: traits.Direct,
+			Random: j.Shuffle && !set.Format.Streamed(), TransferBytes: j.TransferBytes, Threads: j.readers(), QueueDepth: 1, Data: set.DataName(),
+		},
+		Dataset: set.Summary(),
+		Training: &result.Training{
+			Workload: j.Workload.Name, Accelerator: j.Accelerator, BatchSamples: j.Batch,
+			ComputeSeconds: j.Compute.Mean, Readers: j.Workload.Readers, Prefetch: j.Prefetch, ThresholdPercent: j.Workload.Threshold,
+		},
+	}
+	if j.CheckpointDir != "" {
+		run.Plan.SpaceBytes = j.Workload.Checkpoints.Bytes
+		if !j.savesCheckpoint(steps) {
+			run.Notes = append(run.Notes, "the run ends before its first checkpoint; see --checkpoint-steps and --checkpoint-epochs")
+		}
+	}
+	if steps == 1 && j.Compute.Mean > 0 {
+		run.Notes = append(run.Notes, "utilisation leaves out an epoch's first step, and these epochs have no other; use a larger data set")
+	}
+	run.Options, run.Command = j.Describe()
+	return run, nil
+}
+
+// training is a Job under way on one rank.
+type training struct {
+	*Job
+	session     *phase.Session
+	comm        *mpi.Comm
+	backend     storage.Backend
+	mount       mount
+	checkpoints *checkpointer
+	hostMemory  int64 // of all clients
+}
+
+// Run is collective.
+func (j *Job) Run(ctx context.Context, comm *mpi.Comm) (result.Run, error) {
+	return j.run(ctx, comm, func(*result.Run) {})
+}
+
+// run lets conclude add to a finished run, on rank 0, before it is saved for the last time.
+func (j *Job) run(ctx context.Context, comm *mpi.Comm, conclude func(*result.Run)) (result.Run, error) {
+	plan, err := j.Plan(comm.Size())
+	if err != nil {
+		return plan, err
+	}
+	t := &training{Job: j, comm: comm, session: phase.Begin(ctx, comm, plan, j.Set.Dir)}
+	if err = t.train(ctx); err == nil && comm.Rank() == 0 {
+		conclude(t.session.Run)
+	}
+	t.mount.close()
+	return t.session.End(err)
+}
+
+func (t *training) train(ctx context.Context) (err error) {
+	if threads := t.comm.Size() * (t.readers() + 1); t.comm.InProcess() && threads > mostThreads {
+		return exit.Usagef("%d ranks with %d readers each need %d threads, and one process may have %d; lower --np or --readers",
+			t.comm.Size(), t.readers(), threads, mostThreads)
+	}
+	if err := t.session.Agree(t.checkHost()); err != nil {
+		return err
+	}
+	if t.checkpoints, err = t.newCheckpointer(); err != nil {
+		return err
+	}
+	if t.checkpoints != nil {
+		defer t.checkpoints.backend.Close()
+	}
+	t.backend, err = backends.New(t.API, t.Backend, t.comm)
+	if err = t.session.Agree(err); err != nil {
+		return err
+	}
+	defer t.backend.Close()
+	if t.session.Hosts.Leads(t.comm.Rank()) {
+		t.hostMemory = host.MemoryBytes()
+	}
+	t.hostMemory = cluster.Sum(t.comm, t.hostMemory)
+	for epoch := 0; epoch < t.Workload.Epochs && err == nil; epoch++ {
+		err = t.runEpoch(ctx, epoch)
+	}
+	return err
+}
+
+// checkHost finds, before any clock starts, a host that lacks a library or cannot see the data set.
+func (t *training) checkHost() error {
+	if err := t.Set.CheckLibrary(); err != nil {
+		return err
+	}
+	for _, path := range []string{t.Set.Path(0), t.Set.Path(t.Set.Parts - 1)} {
+		err := t.session.Watch("open", path, func() error { _, err := os.Stat(path); return err })
+		if errors.Is(err, fs.ErrNotExist) && t.comm.Rank() > 0 {
+			return fmt.Errorf("%w; every host must see the data set at this path", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *training) newEpoch(number int) *loader.Epoch {
+	orderOf := number
+	if t.SameOrder {
+		orderOf = 0
+	}
+	epoch := &loader.Epoch{
+		Schedule: loader.Schedule{
+			Set: t.Set, Order: t.Set.NewOrder(t.Shuffle, t.Seed, orderOf),
+			Rank: t.comm.Rank(), Readers: t.readers(), Steps: t.steps(t.comm.Size()), Batch: t.Batch,
+		},
+		Memory: t.memory(), Ranks: t.comm.Size(), Verify: t.Verify, Synchronous: t.Workload.Readers == 0,
+		Compute: t.Compute, Preprocess: t.Preprocess, Seed: t.Seed + uint64(number), Mounted: t.mount.root,
+	}
+	if t.checkpoints != nil {
+		epoch.CheckpointDue = func(step int64) bool { return t.checkpointDue(number, step, epoch.Steps) }
+		epoch.Checkpoint = func(w *phase.Worker, step int64) error { return t.checkpoints.save(w, number, step) }
+	}
+	epoch.Prepare()
+	return epoch
+}
+
+func (t *training) runEpoch(ctx context.Context, number int) error {
+	evicts := !t.Backend.Direct && (t.Evict == EvictEvery || (t.Evict == EvictFirst && number == 0))
+	if t.Set.Format == format.SquashFS && (evicts || number == 0) {
+		if err := t.remount(ctx); err != nil {
+			return err
+		}
+	}
+	if evicts {
+		if err := t.session.Evict(t.filesToEvict); err != nil {
+			return err
+		}
+	}
+	epoch := t.newEpoch(number)
+	bytes := epoch.MostBytes()
+	measured, err := t.session.Measure(phase.Spec{
+		Name: result.Epoch, Repetition: number, Backend: t.Stripe.Wrap(t.backend), Bytes: bytes,
+		Workers: t.readers() + 1, BufferBytes: t.bufferBytes(), Inline: t.comm.Size() > 1,
+		Reads: &phase.Reads{At: epoch.Places(bytes)},
+		Cures: phase.Cures{Cached: "judge the storage by the cold epochs, or add --evict-when every", Short: "use a larger data set"},
+	}, epoch.Run)
+	if err != nil {
+		return err
+	}
+	t.addFigures(measured, epoch, evicts)
+	if number == 0 {
+		var warnings []result.Warning
+		t.session.Run.Layout, warnings = t.Set.InspectLayout(t.comm, &t.Stripe)
+		measured.Warnings = append(measured.Warnings, warnings...)
+	}
+	return t.session.Add(measured)
+}
+
+// filesToEvict is this rank's share of all files, since its host may read any of them.
+func (t *training) filesToEvict(yield func(string) bool) {
+	neighbours := t.session.Hosts.Ranks(t.session.Hosts.Of(t.comm.Rank()))
+	for file := int64(slices.Index(neighbours, t.comm.Rank())); file < t.Set.Files(); file += int64(len(neighbours)) {
+		if !yield(t.Set.Path(file)) {
+			return
+		}
+	}
+}
