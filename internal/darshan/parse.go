@@ -40,6 +40,8 @@ type parser struct {
 	listed     [layerCount]bool // the header promises records
 	seen       [layerCount]bool
 	incomplete [layerCount]bool
+	hasTraces  bool // as darshan-dxt-parser prints them
+	usesDAOS   bool
 
 	// The record being read. Its lines are adjacent, and begin with key.
 	key      []byte
@@ -108,6 +110,9 @@ func (p *parser) comment(text string) error {
 		if p.hasHeader {
 			return errors.New("a second log begins here: give one at a time")
 		}
+		if strings.HasPrefix(value, "1.") || strings.HasPrefix(value, "2.") {
+			return fmt.Errorf("the log has version %.10s, whose counters differ: mlior reads those of Darshan 3", value)
+		}
 		p.hasHeader = true
 	case "exe":
 		p.log.command = value
@@ -126,7 +131,10 @@ func (p *parser) comment(text string) error {
 	case "run time":
 		p.log.seconds, _ = parseSeconds(value) // it is only shown, and 0 is left out
 	default:
-		markModule(&p.listed, listedModule.FindStringSubmatch(text))
+		listed := listedModule.FindStringSubmatch(text)
+		p.usesDAOS = p.usesDAOS || listed != nil && (listed[1] == "DFS" || listed[1] == "DAOS")
+		p.hasTraces = p.hasTraces || strings.HasPrefix(text, "DXT, file_id")
+		markModule(&p.listed, listed)
 		markModule(&p.incomplete, incompleteModule.FindStringSubmatch(text))
 	}
 	return nil
@@ -252,12 +260,17 @@ func (p *parser) finish(lastLineCut bool) (*Log, error) {
 		return nil, errors.New("the text stops within its header: make it again with darshan-parser")
 	case !hasData && p.hasTotals:
 		return nil, errors.New("it holds only totals, which name no files: run darshan-parser without --total")
+	case !hasData && p.hasTraces:
+		return nil, errors.New("it holds the traces of darshan-dxt-parser, and no counters: run darshan-parser on the log")
 	case !hasData && (slices.Contains(p.listed[:], true) || slices.Contains(p.incomplete[:], true)):
 		return nil, errors.New("it holds no counters, as when a log is incomplete and darshan-parser stops: " +
 			"darshan-parser --show-incomplete LOG.darshan gives lower bounds. " + recordLimitCure)
 	}
 	if lastLineCut || !p.finished {
 		p.log.Gaps = append(p.log.Gaps, "The text stops in the middle of a record: make it again with darshan-parser.")
+	}
+	if p.usesDAOS {
+		p.log.Gaps = append(p.log.Gaps, "The job also called DAOS, whose records mlior does not read: data that passed neither POSIX, MPI-IO nor stdio is missing.")
 	}
 	for l := range layerCount {
 		if p.listed[l] && !p.seen[l] {

@@ -112,6 +112,7 @@ func TestIncompleteLogsAreLowerBounds(t *testing.T) {
 	for cure, variant := range map[string]string{
 		"MAX_RECORDS":        strings.Replace(text, "# description of POSIX", "# *WARNING*: The POSIX module contains incomplete data!\n#", 1),
 		"--show-incomplete":  withoutStdio,
+		"called DAOS":        strings.Replace(text, "# HEATMAP module: 204", "# DFS module: 204", 1),
 		"middle of a record": text[:middle],
 		"stops in the":       text[:middle+strings.IndexByte(text[middle:], '\n')+1],
 	} {
@@ -133,6 +134,8 @@ func TestRefusals(t *testing.T) {
 		{strings.Repeat("\x00", 2<<20), "longer than 1 MiB"},
 		{"# darshan log version: 3.41\n", "stops within its header"},
 		{header(4) + "total_POSIX_OPENS: 8\n", "without --total"},
+		{"# darshan log version: 2.06\n# nprocs: 1\n0\t7\tCP_BYTES_READ\t4096\t...x\t/\text4\n", "those of Darshan 3"},
+		{header(1) + "# POSIX module: 9 bytes\n# DXT, file_id: 7, file_name: /x\n X_POSIX 0 write 0 0 8 0.1 0.2\n", "run darshan-parser on the log"},
 		{text + text, "a second log"},
 		{strings.ReplaceAll(text, "\t", "  "), "tabs between them"},
 		{strings.Replace(text, "# nprocs: 4", "# nprocs: 2", 1), `"2" is not a rank of a job of 2`},
