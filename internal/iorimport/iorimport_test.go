@@ -156,6 +156,15 @@ func TestTheCommandLineSuppliesWhatTheTextLacks(t *testing.T) {
 	}
 }
 
+func TestAScriptMayHaveUndoneTheCommandsFlush(t *testing.T) {
+	for _, flags := range []string{"-e", "-O fsync=0,fsyncPerWrite=0"} {
+		run := parse(t, strings.Replace(recorded(t, "text.txt"), "ior -t", "ior -f deck.ior "+flags+" -t", 1))[0].Runs[0]
+		if flushed := run.Phases[0].Flushed; flushed != nil {
+			t.Errorf("%s: flushed is %t, want unknown", flags, *flushed)
+		}
+	}
+}
+
 func TestOptionsCountAsTheToolAndBackEndTookThem(t *testing.T) {
 	for _, test := range []struct{ api, command, want string }{
 		{"MMAP", "ior --posix.odirect", "unsynced=true direct=false collective=false depth=1 timestamp"},

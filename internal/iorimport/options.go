@@ -32,8 +32,12 @@ func (t *test) switchState(command *commandLine, key string) state {
 	}
 }
 
-// flushed is nil if the output does not say.
+// flushed is nil if the output does not say. A script overrides the command, and old ones set
+// every directive, so there only the test's own word counts.
 func (t *test) flushed(command *commandLine) *bool {
+	if !command.whole() && t.settings["fsync"] == "" {
+		return nil
+	}
 	once, each := t.switchState(command, "fsync"), t.switchState(command, "fsyncperwrite")
 	if synced := once == on || each == on; synced || (once == off && each == off) {
 		return &synced
