@@ -236,6 +236,14 @@ func TestADLIOFileDrivesBothCommands(t *testing.T) {
 	}
 }
 
+func TestADLIOModelsLayersAreNotLeftOutOfItsCheckpoint(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("w.yaml", []byte("model: {num_layers: 2}\nworkflow: {checkpoint: true}"))
+	p.fails(2, "train --dry-run --workload w.yaml", "--checkpoint-size")
+	p.run("train --dry-run --workload w.yaml --checkpoint-size 1G")
+}
+
 func TestDryRunOfAFullWorkloadTouchesNothing(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)

@@ -2,10 +2,15 @@
 // layouts from before and after February 2025.
 package dlio
 
+import (
+	"path/filepath"
+	"strings"
+)
+
 // Config is a workload file, with DLIO's defaults for the keys that it leaves out.
 // Names are lower case. Sizes are bytes and times are seconds.
 type Config struct {
-	Framework  string
+	Storage    Storage
 	Model      Model
 	Workflow   Workflow
 	Dataset    Dataset
@@ -14,7 +19,7 @@ type Config struct {
 	Checkpoint Checkpoint
 	AU         float64 // the accelerator utilisation that passes, 0 to 1
 
-	// Unknown lists keys that neither DLIO nor mlior reads, for a note to the user.
+	// Unknown lists keys that mlior does not know, for a note to the user.
 	Unknown []string
 
 	given map[string]bool
@@ -24,10 +29,30 @@ type Config struct {
 // the new one: "dataset.record_length_bytes".
 func (c *Config) Has(key string) bool { return c.given[key] }
 
+// DataFolder is where DLIO would keep the data set, or "" if the file does not say so
+// plainly: it names no place, an object store, or a Hydra reference.
+func (c *Config) DataFolder() string {
+	folder := c.Dataset.Folder
+	if c.Storage.Root != "" && !filepath.IsAbs(folder) {
+		folder = c.Storage.Root + "/" + folder // not cleaned, since ".." may follow a link
+	}
+	named := c.Has("dataset.data_folder") || c.Has("storage.storage_root")
+	mounted := c.Storage.Type == "local_fs" || c.Storage.Type == "parallel_fs"
+	if !named || !mounted || strings.Contains(folder, "${") || strings.Contains(folder, "://") {
+		return ""
+	}
+	return folder
+}
+
+// Storage is what relative folders lie in.
+type Storage struct {
+	Type string
+	Root string // as written
+}
+
 // Model is what a checkpoint holds.
 type Model struct {
 	Name               string // as written
-	Type               string
 	SizeBytes          int64
 	Layers             int64 // 0 if the model is only a size
 	LayerParameters    []int64
@@ -49,21 +74,18 @@ type Workflow struct {
 
 // Dataset describes the training data.
 type Dataset struct {
-	Folder, Prefix, Format    string // Folder and Prefix are as written
+	Folder, Format            string // Folder is as written
 	Files, SamplesPerFile     int64
 	Subfolders                int64
 	RecordBytes, RecordStdDev float64
-	EvalFiles, EvalSubfolders int64
 }
 
 // Reader describes one rank's data loader.
 type Reader struct {
-	Loader                     string
 	Batch, Threads, Prefetch   int64
 	FileShuffle, SampleShuffle string // off, seed or random
-	ShuffleSize                int64
-	TransferBytes              int64 // 0 if unset
-	PreprocessTime             Time  // per sample
+	TransferBytes              int64  // 0 if unset
+	PreprocessTime             Time   // per sample
 	Direct                     bool
 }
 
@@ -78,7 +100,6 @@ type Train struct {
 
 // Checkpoint says when checkpoints are saved. A count of 0 means none, or unset.
 type Checkpoint struct {
-	Folder                                  string // as written
 	AfterEpoch, EpochsBetween, StepsBetween int64
 	Writes, Reads                           int64
 	TimeBetween                             float64
@@ -87,19 +108,19 @@ type Checkpoint struct {
 
 func defaults() *Config {
 	return &Config{
-		Framework: "tensorflow",
+		Storage: Storage{Type: "local_fs"},
 		Model: Model{
 			SizeBytes: 10240, Datatype: "fp16", OptimizerDatatype: "fp32", TensorParallel: 1, PipelineParallel: 1,
 			Vocab: 32000, Hidden: 2048, FFN: 8192, Heads: 32, KVHeads: 8,
 		},
 		Workflow: Workflow{Train: true},
-		Dataset:  Dataset{Folder: "./data/", Prefix: "img", Format: "tfrecord", Files: 8, SamplesPerFile: 1, RecordBytes: 65536},
+		Dataset:  Dataset{Folder: "./data/", Format: "tfrecord", Files: 8, SamplesPerFile: 1, RecordBytes: 65536},
 		Reader: Reader{
-			Loader: "tensorflow", Batch: 1, Threads: 1, Prefetch: 2, FileShuffle: "off", SampleShuffle: "off",
-			ShuffleSize: 1024, PreprocessTime: Time{Kind: Normal},
+			Batch: 1, Threads: 1, Prefetch: 2, FileShuffle: "off", SampleShuffle: "off",
+			PreprocessTime: Time{Kind: Normal},
 		},
 		Train:      Train{Epochs: 1, Seed: 123, SeedChangeEpoch: true, ComputationTime: Time{Kind: Normal}},
-		Checkpoint: Checkpoint{Folder: "./checkpoints/", AfterEpoch: 1, EpochsBetween: 1, Mode: "default"},
+		Checkpoint: Checkpoint{AfterEpoch: 1, EpochsBetween: 1, Mode: "default"},
 		AU:         0.9,
 		given:      map[string]bool{},
 	}

@@ -32,6 +32,7 @@ reader:
 train:
   computation_time: {mean: 0.5, stdev: 0.1}
   total_training_steps: -1
+  seed: null
 `
 
 const oldLayout = `
@@ -97,26 +98,28 @@ func TestDistributions(t *testing.T) {
 }
 
 var refusals = map[string]string{
-	"":                                      "empty",
-	"- 1":                                   "key: value",
-	"name: x":                               "not a DLIO workload",
-	"model:\n\tname: x":                     "tabs",
-	"model:\n  num_layres: 3":               `line 2: unknown key "model.num_layres"; did you mean model.num_layers?`,
-	"mdel:\n  num_layers: 3":                "did you mean model?",
-	"model:\n  hidden_size: 3":              "belongs in model.transformer",
-	"parallelism:\n  tensor: 3":             "belongs in model.parallelism",
-	"model:\n  num_layers: 1,024":           `model.num_layers: "1,024": not a number`,
-	"model:\n  num_layers: 2.5":             "whole number",
-	"model:\n  num_layers: 1e30":            "must be below",
-	"model:\n  parallelism:\n    tensor: 0": "model.parallelism.tensor",
-	"model:\n  model_datatype: fp7":         "fp16, bf16",
-	"model: a\nmodel: b":                    "already defined",
-	"model: a\n---\nmodel: b":               "second YAML document",
-	"metric: {au: 90}":                      "0.90",
-	"reader: {batch_size: '${x}'}":          "Hydra",
+	"":                       "empty",
+	"```yaml\nmodel: a\n```": "remove the lines with ```",
+	"model: a\ntrain:\n  computation_time:\n": "line 3: train.computation_time has no value",
+	"- 1":                                                 "key: value",
+	"name: x":                                             "not a DLIO workload",
+	"model:\n\tname: x":                                   "tabs",
+	"model:\n  num_layres: 3":                             `line 2: unknown key "model.num_layres"; did you mean model.num_layers?`,
+	"mdel:\n  num_layers: 3":                              "did you mean model?",
+	"model:\n  hidden_size: 3":                            "belongs in model.transformer",
+	"parallelism:\n  tensor: 3":                           "belongs in model.parallelism",
+	"model:\n  num_layers: 1,024":                         `model.num_layers: "1,024": not a number`,
+	"model:\n  num_layers: 2.5":                           "whole number",
+	"model:\n  num_layers: 1e30":                          "must be below",
+	"model:\n  parallelism:\n    tensor: 0":               "model.parallelism.tensor",
+	"model:\n  model_datatype: fp7":                       "fp16, bf16",
+	"model: a\nmodel: b":                                  "already defined",
+	"model: a\n---\nmodel: b":                             "second YAML document",
+	"metric: {au: 90}":                                    "0.90",
+	"reader: {batch_size: '${x}'}":                        "Hydra",
 	"train: {computation_time: {type: uniform, min: 1}}":  "needs min and max",
 	"dataset: {record_length: 1, record_length_bytes: 2}": "sets this too",
-	"&a {model: *a}": "",
+	"&a {model: *a}":                                      "",
 }
 
 func TestRefusals(t *testing.T) {
@@ -131,6 +134,25 @@ func TestOtherKeysAreNoted(t *testing.T) {
 	got, err := Parse([]byte("model: a\ndataset: {compression: gzip}\noutput: {folder: x}"))
 	if err != nil || !slices.Equal(got.Unknown, []string{"dataset.compression"}) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestTheDataFolderLiesBelowTheStorageRoot(t *testing.T) {
+	for text, want := range map[string]string{
+		"model: a":                  "",
+		"dataset: {data_folder: d}": "d",
+		"dataset: {data_folder: d}\nstorage: {storage_root: /mnt}":                "/mnt/d",
+		"dataset: {data_folder: /d}\nstorage: {storage_root: /mnt}":               "/d",
+		"storage: {storage_root: /mnt, storage_type: parallel_fs}":                "/mnt/./data/",
+		"dataset: {data_folder: d}\nstorage: {storage_root: b, storage_type: s3}": "",
+		"dataset: {data_folder: 's3://b/d'}":                                      "",
+		"dataset: {data_folder: '${oc.env:SCRATCH}/d'}":                           "",
+	} {
+		if got, err := Parse([]byte(text)); err != nil {
+			t.Errorf("%q: %v", text, err)
+		} else if got.DataFolder() != want {
+			t.Errorf("%q: got %q, want %q", text, got.DataFolder(), want)
+		}
 	}
 }
 

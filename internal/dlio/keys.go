@@ -8,11 +8,12 @@ func (c *Config) keys() map[string]setter {
 	datatypes := []string{"fp16", "bf16", "fp32", "fp64", "int8", "uint8"}
 	shuffles := []string{"off", "seed", "random"}
 	return map[string]setter{
-		"framework": name(&c.Framework),
 		"metric.au": fraction(&c.AU),
 
+		"storage.storage_type": name(&c.Storage.Type),
+		"storage.storage_root": text(&c.Storage.Root),
+
 		"model.name":                            text(&model.Name),
-		"model.type":                            name(&model.Type),
 		"model.model_size_bytes":                size(&model.SizeBytes),
 		"model.num_layers":                      optionalCount(&model.Layers),
 		"model.layer_parameters":                counts(&model.LayerParameters),
@@ -35,23 +36,18 @@ func (c *Config) keys() map[string]setter {
 		"workflow.checkpoint":    truth(&c.Workflow.Checkpoint),
 
 		"dataset.data_folder":               text(&data.Folder),
-		"dataset.file_prefix":               text(&data.Prefix),
 		"dataset.format":                    name(&data.Format),
 		"dataset.num_files_train":           count(&data.Files, 0),
-		"dataset.num_files_eval":            count(&data.EvalFiles, 0),
 		"dataset.num_samples_per_file":      count(&data.SamplesPerFile, 1),
 		"dataset.num_subfolders_train":      count(&data.Subfolders, 0),
-		"dataset.num_subfolders_eval":       count(&data.EvalSubfolders, 0),
 		"dataset.record_length_bytes":       meanSize(&data.RecordBytes),
 		"dataset.record_length_bytes_stdev": meanSize(&data.RecordStdDev),
 
-		"reader.data_loader":           name(&reader.Loader),
 		"reader.batch_size":            count(&reader.Batch, 1),
 		"reader.read_threads":          count(&reader.Threads, 0),
 		"reader.prefetch_size":         count(&reader.Prefetch, 0),
 		"reader.file_shuffle":          name(&reader.FileShuffle, shuffles...),
 		"reader.sample_shuffle":        name(&reader.SampleShuffle, shuffles...),
-		"reader.shuffle_size":          count(&reader.ShuffleSize, 0),
 		"reader.transfer_size":         size(&reader.TransferBytes),
 		"reader.preprocess_time":       reader.PreprocessTime.set,
 		"reader.preprocess_time_stdev": seconds(&reader.PreprocessTime.StdDev),
@@ -64,7 +60,6 @@ func (c *Config) keys() map[string]setter {
 		"train.computation_time":       train.ComputationTime.set,
 		"train.computation_time_stdev": seconds(&train.ComputationTime.StdDev),
 
-		"checkpoint.checkpoint_folder":          text(&save.Folder),
 		"checkpoint.checkpoint_after_epoch":     optionalCount(&save.AfterEpoch),
 		"checkpoint.epochs_between_checkpoints": optionalCount(&save.EpochsBetween),
 		"checkpoint.steps_between_checkpoints":  optionalCount(&save.StepsBetween),
@@ -92,8 +87,10 @@ var renamed = map[string]string{
 // unused are DLIO's keys and sections that change nothing in mlior: it always flushes,
 // waits for every rank and shifts readers, and it has its own output.
 var unused = strings.Fields(`
-	defaults hydra output storage profiling evaluation logging
-	workflow.debug workflow.profiling
+	defaults hydra output profiling evaluation logging framework
+	model.type workflow.debug workflow.profiling
+	dataset.file_prefix dataset.num_files_eval dataset.num_subfolders_eval
+	reader.data_loader reader.shuffle_size checkpoint.checkpoint_folder
 	dataset.record_length_bytes_resize dataset.record_length_resize dataset.keep_files
 	reader.computation_threads reader.dont_use_mmap reader.batch_size_eval reader.pin_memory
 	reader.read_type reader.file_access reader.multiprocessing_context

@@ -71,6 +71,8 @@ func document(data []byte) (*yaml.Node, error) {
 			return root, nil
 		case err != nil && bytes.Contains(data, []byte("\n\t")):
 			return nil, fmt.Errorf("%w; indent with spaces, not tabs", err)
+		case err != nil && bytes.Contains(data, []byte("```")):
+			return nil, fmt.Errorf("%w; remove the lines with ``` that came with it from a page", err)
 		case err != nil:
 			return nil, err
 		case len(next.Content) == 0 || isNull(next.Content[0]):
@@ -112,6 +114,8 @@ func (p *parser) entry(written string, value *yaml.Node) error {
 	}
 	set, known := p.setters[path]
 	switch {
+	case known && isNull(value) && value.Value == "": // unlike "null", more likely a slip than a wish for the default
+		return fmt.Errorf("line %d: %s has no value; give one, or remove the line", value.Line, written)
 	case isNull(value) || slices.Contains(unused, path):
 		return nil
 	case written == "workload" || p.isSection(path):

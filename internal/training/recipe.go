@@ -66,7 +66,7 @@ func fromDLIO(file *dlio.Config) (*recipe, error) {
 	if data.RecordBytes < 1 || data.Files < 1 || data.SamplesPerFile < 1 {
 		return nil, fmt.Errorf("dataset.record_length_bytes, num_files_train and num_samples_per_file must each be 1 or more")
 	}
-	r := &recipe{file: file, subfolders: data.Subfolders}
+	r := &recipe{file: file, folder: file.DataFolder(), subfolders: data.Subfolders}
 	r.Workload = workload.Workload{
 		Shape:   workload.Shape{Files: data.Files, SamplesPerFile: data.SamplesPerFile, SampleBytes: clamped(data.RecordBytes), SampleStdev: clamped(data.RecordStdDev)},
 		Readers: int(file.Reader.Threads), Epochs: int(file.Train.Epochs), Steps: file.Train.TotalSteps, Threshold: float64(clamped(file.AU*1e8+0.5)) / 1e6,
@@ -75,11 +75,8 @@ func fromDLIO(file *dlio.Config) (*recipe, error) {
 			Bytes: file.Model.SizeBytes, EverySteps: checkpoint.StepsBetween, AfterEpoch: int(checkpoint.AfterEpoch), EveryEpochs: int(checkpoint.EpochsBetween),
 		},
 	}
-	if file.Has("dataset.data_folder") {
-		r.folder = data.Folder
-	}
 	if len(file.Unknown) > 0 {
-		r.notes = append(r.notes, "the workload file's keys "+plain.Shorten(plain.Line(strings.Join(file.Unknown, ", ")), 200)+" are not DLIO's, and were ignored")
+		r.notes = append(r.notes, "the workload file's keys "+plain.Shorten(plain.Line(strings.Join(file.Unknown, ", ")), 200)+" have no effect")
 	}
 	if file.Workflow.Evaluation {
 		r.notes = append(r.notes, "the workload file's evaluation passes are not run")

@@ -184,6 +184,9 @@ func (t *Train) setCheckpoints(job *trainer.Job, r *recipe) error {
 	if t.given("checkpoint-epochs") {
 		when.EverySteps, when.AfterEpoch, when.EveryEpochs = 0, t.checkpointEpochs, t.checkpointEpochs
 	}
+	if r.file != nil && r.file.Model.Layers > 0 && !t.given("checkpoint-size") {
+		return exit.Usagef("%s sizes its checkpoint by the model's layers; give --checkpoint-size, which mlior checkpoint --dry-run --model works out, or --checkpoint=false", t.workload)
+	}
 	if when.Bytes <= 0 {
 		return exit.Usagef("the workload %s has no checkpoint size; give --checkpoint-size", r.Name)
 	}
