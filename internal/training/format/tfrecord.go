@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"io"
+	"sync"
 )
 
 // A record is a length, its checksum, a tf.train.Example and the Example's checksum.
@@ -15,10 +16,11 @@ const (
 	exampleRoom   = 96 // more than an Example adds to a sample on either side
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+// castagnoli takes 0.2 ms to make, which commands that read no data set need not pay.
+var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
 
 // Checksum adds bytes to a CRC-32C.
-func Checksum(sum uint32, p []byte) uint32 { return crc32.Update(sum, castagnoli, p) }
+func Checksum(sum uint32, p []byte) uint32 { return crc32.Update(sum, castagnoli(), p) }
 
 func masked(sum uint32) uint32 { return (sum>>15 | sum<<17) + 0xa282ead8 }
 

@@ -90,14 +90,23 @@ func holdsSamples(set *dataset.Set, part int64, path string) bool {
 		archive, err := zip.OpenReader(path) // its directory ends it
 		return err == nil && archive.Close() == nil
 	default:
-		var bytes int64
-		for sample := set.First(part); sample < set.First(part+1); sample++ {
-			size := set.Size(sample)
-			head, tail := set.Format.Frame(size)
-			bytes += head + size + tail
-		}
-		return reaches(path, bytes)
+		return reaches(path, framedBytes(set, part))
 	}
+}
+
+// framedBytes is the least that a part's samples take in their file.
+func framedBytes(set *dataset.Set, part int64) (bytes int64) {
+	framed := func(size int64) int64 {
+		head, tail := set.Format.Frame(size)
+		return head + size + tail
+	}
+	if set.Origin == dataset.Generated && set.SampleStdev == 0 {
+		return set.Count(part) * framed(set.Mean())
+	}
+	for sample := set.First(part); sample < set.First(part+1); sample++ {
+		bytes += framed(set.Size(sample))
+	}
+	return bytes
 }
 
 func reaches(path string, bytes int64) bool {
