@@ -34,7 +34,8 @@ demo: build
 test: build
 	MLIOR_TEST_BINARY=$(CURDIR)/bin/mlior $(GOTESTSUM) --format pkgname -- -count=1 -p 4 -parallel 4 $(TESTFLAGS) ./...
 
-# Every test run covers the fuzz targets' seeds. This searches further.
+# Every test run covers the fuzz targets' seeds. This searches further. Give a count, not a time:
+# as a time runs out, Go 1.26 now and then fails a sound target with "context deadline exceeded".
 FUZZTIME ?= 20000x
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
@@ -52,8 +53,12 @@ docs:
 	go run ./tools/manual -reference docs/commands.md
 	go test ./internal/ior/option -update
 
+# The pages keep their places, so that their links still lead somewhere.
 manual:
+	rm -rf bin/share
 	CGO_ENABLED=0 go run ./tools/manual -share bin/share
+	mkdir -p bin/share/doc/mlior
+	cp -R --parents README.md docs jobs/slurm/*.sbatch bin/share/doc/mlior/
 
 install: build manual
 	install -D bin/mlior '$(DESTDIR)$(PREFIX)/bin/mlior'
@@ -64,9 +69,7 @@ dist: manual
 	set -e; for arch in $(ARCHES); do \
 		name=mlior-$(VERSION)-linux-$$arch; \
 		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch $(BUILD) -o dist/$$name/bin/mlior ./cmd/mlior; \
-		mkdir -p dist/$$name/share/doc/mlior; \
 		cp -R bin/share dist/$$name/; \
-		cp -R README.md docs dist/$$name/share/doc/mlior/; \
 		tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name; \
 		for kind in deb rpm; do \
 			ARCH=$$arch VERSION=$(VERSION) TREE=dist/$$name $(NFPM) package -f packaging/nfpm.yaml -p $$kind -t dist; \
