@@ -84,7 +84,7 @@ func TestEvaluateNamesTheFolderThatAKillLeft(t *testing.T) {
 	}
 	before := testenv.Tree(t, b.storage)
 	out := b.command("MLIOR_FAULT=op=write errno=EIO", b.evaluate("--np", "1")...).Run(t, 1)
-	b.contains(out.Stderr, "also holds "+filepath.Base(left[0]))
+	b.contains(out.Stderr, left[0]+" was left by a killed job or evaluation")
 	b.equal(testenv.Tree(t, b.storage), before)
 }
 

@@ -178,6 +178,9 @@ func TestResumeAfterAKill(t *testing.T) {
 	b.command("MLIOR_FAULT=op=read path=point-3- kill", args...).Run(t, -1)
 	b.equal(b.each(status), []string{"ok", "ok", "running"})
 	before := b.result()
+	if command := before.Runs[2].Command; !strings.Contains(command, "--dir="+b.storage+" ") {
+		t.Errorf("the killed point cannot be repeated by %s", command)
+	}
 
 	withoutResume := args[:len(args)-1]
 	b.contains(b.run(2, withoutResume...).Stderr, "add --resume to continue it")
@@ -234,6 +237,34 @@ func TestKeepAndTheUsersOwnDataSet(t *testing.T) {
 	}
 }
 
+func TestAResumeNeverRemovesKeptFiles(t *testing.T) {
+	b := newBench(t)
+	b.command("MLIOR_FAULT=op=read path=point-2- kill", b.job(threePoints)...).Run(t, -1)
+	b.run(0, b.job(threePoints, "--resume", "--keep")...)
+	kept := testenv.Tree(t, b.storage)
+	if folders, _ := filepath.Glob(filepath.Join(b.storage, "mlior-job-*")); len(folders) != 1 || !strings.HasSuffix(folders[0], "-kept") {
+		t.Errorf("want the kept folder and not the killed one, got %v", folders)
+	}
+	b.contains(b.run(0, b.job(threePoints, "--resume", "--require", "write >= 1 KB/s")...).Stdout, "Files are kept in")
+	if out := b.run(0, b.job(threePoints)...); strings.Contains(out.Stderr, "killed") {
+		t.Errorf("kept files were taken for a killed job's: %s", out.Stderr)
+	}
+	b.equal(testenv.Tree(t, b.storage), kept)
+}
+
+func TestARunningJobIsNamedAndNotResumed(t *testing.T) {
+	b := newBench(t)
+	args := b.job(threePoints, "--resume")
+	process := b.command("MLIOR_FAULT=op=write path=point-1- hang", args...).Start(t)
+	defer func() { _ = process.Process.Kill(); process.Finish(t) }()
+	var points []string
+	for began := time.Now(); len(points) == 0 && time.Since(began) < time.Minute; time.Sleep(10 * time.Millisecond) {
+		points, _ = filepath.Glob(filepath.Join(b.storage, "mlior-job-*", "point-1-1", "testFile"))
+	}
+	b.contains(b.run(2, args...).Stderr, "--resume: the job is still running in "+b.storage)
+	b.contains(b.run(0, "run", "job.yaml", "--dir", b.storage).Stderr, "belongs to a job that is running now")
+}
+
 func TestRecordedCommandsRepeatTheirPoints(t *testing.T) {
 	b := newBench(t)
 	b.storage = filepath.Join(b.storage, "with a blank")
@@ -243,6 +274,9 @@ func TestRecordedCommandsRepeatTheirPoints(t *testing.T) {
 	b.run(0, b.job(`steps: [{size-per-rank: 512K}, {workload: checkpoint, size-total: 1M},
         {workload: dataset, options: {samples: 8, sample-size: 4K}}, {workload: train}]`, "--np", "1")...)
 	for _, run := range b.result().Runs {
+		if strings.Contains(run.FileSystem.Path, "mlior-job-") {
+			t.Errorf("%s names the folder %s, which is gone", run.Point.Step, run.FileSystem.Path)
+		}
 		script := `mlior() { "$0" "$@" --result again.json; }; ` + run.Command
 		testenv.Command{Words: []string{"sh", "-c", script, testenv.Binary(t)}, Dir: b.home}.Run(t, 0)
 		if again := testenv.Result(t, filepath.Join(b.home, "again.json")).Runs[0]; again.Access != run.Access || again.Plan.Bytes != run.Plan.Bytes {

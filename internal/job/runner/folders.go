@@ -3,7 +3,6 @@ package runner
 import (
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,31 +10,51 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/plain"
 )
 
 // Folders are the job's own, one in each dir that it uses. Nothing else is ever removed.
 type Folders struct {
 	Paths []string // that exist
 
-	crew *Crew
-	name string
-	keep bool
+	crew  *Crew
+	name  string
+	stale string // an earlier launch's name, whose folders go as this one's are made
+	locks []*os.File
 }
 
-var folderName = regexp.MustCompile(`^mlior-job-[a-z2-7]{10}$`)
+// keptSuffix ends the name of a folder that the user asked to keep, so that later launches know.
+const keptSuffix = "-kept"
+
+var folderName = regexp.MustCompile(`^mlior-job-[a-z2-7]{10}(` + keptSuffix + `)?$`)
 
 // NewFolders picks a name that nobody else has.
 func NewFolders(crew *Crew, keep bool) *Folders {
-	return &Folders{Paths: []string{}, crew: crew, keep: keep, name: "mlior-job-" + strings.ToLower(rand.Text()[:10])}
+	f := &Folders{Paths: []string{}, crew: crew, name: "mlior-job-" + strings.ToLower(rand.Text()[:10])}
+	if keep {
+		f.name += keptSuffix
+	}
+	return f
 }
 
-// takeOver uses the name of an earlier launch's folders.
-func (f *Folders) takeOver(earlier []string) {
-	if len(earlier) > 0 && folderName.MatchString(filepath.Base(earlier[0])) {
-		f.name = filepath.Base(earlier[0])
+func (f *Folders) kept() bool { return strings.HasSuffix(f.name, keptSuffix) }
+
+// takeOver goes on in an earlier launch's folders. Those that it kept stay kept.
+func (f *Folders) takeOver(earlier []string) error {
+	if len(earlier) == 0 || !folderName.MatchString(filepath.Base(earlier[0])) {
+		return nil
 	}
+	if isRunning(earlier[0]) {
+		return exit.Usagef("--resume: the job is still running in %s: wait for it to end, or stop it", earlier[0])
+	}
+	if name := filepath.Base(earlier[0]); f.kept() && !strings.HasSuffix(name, keptSuffix) {
+		f.stale = name
+	} else {
+		f.name = name
+	}
+	return nil
 }
 
 // claim makes the job's folder in dir, unless it has it already, and returns its path.
@@ -45,27 +64,25 @@ func (f *Folders) claim(dir string) (string, error) {
 	if err != nil || slices.Contains(f.Paths, path) {
 		return path, err
 	}
+	if f.stale != "" {
+		if err := f.crew.folder(removeFolder, filepath.Join(dir, f.stale), false); err != nil {
+			return path, err
+		}
+	}
 	f.Paths = append(f.Paths, path)
-	if err := f.crew.folder(claimFolder, path, f.keep); err != nil {
+	if err := f.crew.folder(claimFolder, path, f.kept()); err != nil {
 		return path, err
 	}
-	return path, f.crew.session.Watch("list", dir, func() error { f.nameOthers(dir); return nil })
-}
-
-// nameOthers points out the folders of other jobs. It leaves them, since they may be in use or kept.
-func (f *Folders) nameOthers(dir string) {
-	const mostEntries = 10_000 // a scratch folder may hold millions
-	folder, err := os.Open(dir)
-	if err != nil {
-		return // a drop box can be written and not listed
+	var held *os.File
+	err = f.crew.session.Watch("list", dir, func() error {
+		held, _ = lock(path, unix.LOCK_EX)
+		nameNeighbours(f.crew.session.Env.Log, dir, f.name)
+		return nil
+	})
+	if err == nil { // a call that stalled may yet set held
+		f.locks = append(f.locks, held)
 	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(mostEntries)
-	names = slices.DeleteFunc(names, func(name string) bool { return name == f.name || !folderName.MatchString(name) })
-	if len(names) > 0 {
-		fmt.Fprintf(f.crew.session.Env.Log, "mlior: %s also holds %s, from a job that was killed, kept its files or is still running; "+
-			"if it is not needed, remove it to free its space\n", plain.Line(dir), plain.Shorten(strings.Join(names, ", "), 200))
-	}
+	return path, err
 }
 
 // empty leaves a folder inside the job's own in place and empty.
@@ -78,7 +95,7 @@ func (f *Folders) empty(path string) error {
 
 // release removes a folder inside the job's own, unless files are kept.
 func (f *Folders) release(path string) error {
-	if f.keep {
+	if f.kept() {
 		return nil
 	}
 	return f.crew.folder(removeFolder, path, false)
@@ -92,8 +109,12 @@ func (f *Folders) Close() error {
 		if first == nil {
 			first = err
 		}
-		return err == nil && !f.keep
+		return err == nil && !f.kept()
 	})
+	for _, held := range f.locks {
+		_ = held.Close() // nothing was written through it
+	}
+	f.locks = nil
 	return first
 }
 

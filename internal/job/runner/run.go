@@ -149,21 +149,24 @@ func (r *Runner) Measure(turn Turn, label string) ([]result.Run, error) {
 }
 
 func (r *Runner) inFolder(turn Turn, path, label string) ([]result.Run, error) {
+	repeatable := func(runs []result.Run) []result.Run {
+		if !turn.Borrowed {
+			makeRepeatable(runs, path, repeatDir(turn.Point))
+		}
+		return runs
+	}
 	env := phase.EnvOf(r.Crew.ctx)
 	env.Record = func(run *result.Run) error { // so that a kill keeps the phases that finished
 		if run.Status != result.Running || len(run.Phases) == 0 {
 			return nil
 		}
-		return r.save(placed(turn, []result.Run{*run}))
+		return r.save(placed(turn, repeatable([]result.Run{*run})))
 	}
 	runs, err := r.Crew.command(phase.WithEnv(r.Crew.ctx, env), order{
 		Action: runWorkload, Folder: []byte(path), Label: label,
-		Workload: turn.Workload, Options: turn.Options, Seats: turn.Seats, Keep: r.Folders.keep && !turn.Borrowed && turn.Dataset == nil,
+		Workload: turn.Workload, Options: turn.Options, Seats: turn.Seats, Keep: r.Folders.kept() && !turn.Borrowed && turn.Dataset == nil,
 	})
-	if !turn.Borrowed {
-		makeRepeatable(runs, path, repeatDir(turn.Point))
-	}
-	return runs, err
+	return repeatable(runs), err
 }
 
 // save stores the result with the runs that are under way. Once a result is so large that

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,11 +15,9 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// One turn of a train step can give several runs, which must not be pooled as repetitions.
-const (
-	datasetSuffix   = " (data set)"  // on the step of a data set that it generates
-	trialCoordinate = "accelerators" // on each trial of its search
-)
+// datasetSuffix is on the step of a data set that a train step generates, which must not be
+// pooled with its training as a repetition.
+const datasetSuffix = " (data set)"
 
 // placed gives a turn's runs their place in the job.
 func placed(turn Turn, runs []result.Run) []result.Run {
@@ -29,7 +28,7 @@ func placed(turn Turn, runs []result.Run) []result.Run {
 			run.Point.Step += datasetSuffix
 		} else if turn.Options.Get("find-max") == "true" {
 			run.Point.Sweep = append(run.Point.Sweep,
-				result.Coordinate{Name: trialCoordinate, Value: strconv.Itoa(run.Ranks), Number: new(float64(run.Ranks))})
+				result.Coordinate{Name: verdict.Trial, Value: strconv.Itoa(run.Ranks), Number: new(float64(run.Ranks))})
 		}
 	}
 	return runs
@@ -52,6 +51,9 @@ func makeRepeatable(runs []result.Run, folder, instead string) {
 		}
 		if run.FileSystem != nil {
 			target := *run.FileSystem
+			if target.Path == filepath.Dir(folder) { // examined before the point's folder was made
+				target.Path = filepath.Dir(target.Path)
+			}
 			target.Path, run.FileSystem = replace(target.Path), &target
 		}
 	}
@@ -68,7 +70,7 @@ func unshare(run *result.Run) []result.Phase {
 
 // key identifies the turn that a run came from.
 func key(point *result.Point) string {
-	sweep := slices.DeleteFunc(slices.Clone(point.Sweep), func(c result.Coordinate) bool { return c.Name == trialCoordinate })
+	sweep := slices.DeleteFunc(slices.Clone(point.Sweep), func(c result.Coordinate) bool { return c.Name == verdict.Trial })
 	return fmt.Sprint(point.Repetition, " ", verdict.Label(strings.TrimSuffix(point.Step, datasetSuffix), sweep))
 }
 
@@ -81,7 +83,9 @@ func (r *Runner) Resume(earlier *result.File) error {
 		return exit.Usagef("--resume: the result is from a different job (%q, on %s): its steps, --set values, --dir, ranks "+
 			"and number of hosts must all be as they were; or name another --result", earlier.Job.Name, units.Plural(earlier.Context.Ranks, "rank"))
 	}
-	r.Folders.takeOver(earlier.Job.Folders)
+	if err := r.Folders.takeOver(earlier.Job.Folders); err != nil {
+		return err
+	}
 	r.File.Runs, r.File.Began = slices.Clone(earlier.Runs), earlier.Began
 	// A scheduler may have given other hosts this time, and rules need the RAM of them all.
 	for _, host := range earlier.Context.Hosts {

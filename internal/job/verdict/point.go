@@ -64,6 +64,11 @@ func Coordinates(sweep []result.Coordinate) string {
 // Label names the point.
 func (p *Point) Label() string { return Label(p.Step, p.Sweep) }
 
+// Trial is the last coordinate of each trial in a search for the most accelerators.
+const Trial = "accelerators"
+
+func (p *Point) isTrial() bool { return len(p.Sweep) > 0 && p.Sweep[len(p.Sweep)-1].Name == Trial }
+
 // OfStep returns the points of one step.
 func OfStep(points []*Point, step string) []*Point {
 	return where(points, func(p *Point) bool { return p.Step == step })
