@@ -45,6 +45,17 @@ func settingNames(workload result.Workload) []string {
 	return slices.Concat(settingKeys, workloads.OptionNames(workload))
 }
 
+// otherWorkloadHint helps a step whose workload was left out, or is the wrong one.
+func otherWorkloadHint(key string) string {
+	takers := slices.DeleteFunc(slices.Clone(workloads.Names), func(name string) bool {
+		return workloads.OptionName(result.Workload(name), key) == ""
+	})
+	if len(takers) == 0 {
+		return ""
+	}
+	return "; it is an option of a step with workload: " + strings.Join(takers, " or ")
+}
+
 // applies says why a workload cannot take a setting, or is nil.
 func applies(workload result.Workload, setting Setting) error {
 	switch {
@@ -63,7 +74,7 @@ func readSetting(workload result.Workload, origin string, node tree.Node) (Setti
 		return setting, exit.Usagef("%s: keys ignore letter case, so write the option's long name, such as transfer-size for -t", origin)
 	} else if setting.Name == "" {
 		return setting, exit.Usagef("%s: unknown key for the %s workload%s", origin, workload,
-			suggest.Hint(node.Key, settingNames(workload)))
+			cmp.Or(otherWorkloadHint(node.Key), suggest.Hint(node.Key, settingNames(workload))))
 	}
 	if err := applies(workload, setting); err != nil {
 		return setting, exit.Usagef("%s: %w", origin, err)

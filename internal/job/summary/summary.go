@@ -100,9 +100,12 @@ func (p *page) step(points []*verdict.Point) {
 	// Counts that are not swept may still follow from those that are.
 	showRanks := !slices.ContainsFunc(first.Sweep, func(c result.Coordinate) bool { return c.Name == "ranks" })
 	var heading []string
-	for _, coordinate := range first.Sweep {
-		heading = append(heading, coordinate.Name)
+	for _, point := range points { // only the points that search have a trial's coordinate
+		for _, coordinate := range point.Sweep[min(len(heading), len(point.Sweep)):] {
+			heading = append(heading, coordinate.Name)
+		}
 	}
+	coordinates := len(heading)
 	if showRanks {
 		heading = append(heading, "ranks")
 	}
@@ -111,9 +114,9 @@ func (p *page) step(points []*verdict.Point) {
 	}
 	rows := [][]string{append(heading, "n", "warnings")}
 	for _, point := range points {
-		var row []string
-		for _, coordinate := range point.Sweep {
-			row = append(row, coordinate.Value)
+		row := slices.Repeat([]string{"-"}, coordinates)
+		for i, coordinate := range point.Sweep {
+			row[i] = coordinate.Value
 		}
 		if showRanks {
 			row = append(row, strconv.Itoa(point.First.Ranks))

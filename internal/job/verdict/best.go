@@ -66,11 +66,10 @@ func Best(points []*Point) []result.Answer {
 		}
 		answer := newAnswer(result.TopicBest, fmt.Sprintf("Which point of %s is fastest?", step))
 		for _, column := range Columns(own)[:len(mainColumns(own[0].First.Workload))] {
-			answer.nameBest(column, column.Meter.read(own))
+			// A trial that starved its accelerators may still move the most samples.
+			answer.nameBest(column, column.Meter.read(where(own, func(p *Point) bool { return !p.isTrial() })))
 		}
-		for _, point := range own {
-			answer.nameMostAccelerators(point)
-		}
+		answer.nameMostAccelerators(where(own, (*Point).isTrial))
 		if len(answer.sentences) > 0 {
 			answers = append(answers, answer.done())
 		}
@@ -78,17 +77,40 @@ func Best(points []*Point) []result.Answer {
 	return answers
 }
 
-// nameMostAccelerators gives the outcome of a search, at the point of its last trial.
-func (a *answer) nameMostAccelerators(point *Point) {
-	for _, run := range point.Runs {
-		if run.Training == nil || run.Training.Search == nil {
-			continue
+// nameMostAccelerators gives the outcome of each search. Its repetitions may end at different trials.
+func (a *answer) nameMostAccelerators(trials []*Point) {
+	var labels []string
+	searches := map[string][]*result.AcceleratorSearch{}
+	for _, point := range trials {
+		label := Label(point.Step, point.Sweep[:len(point.Sweep)-1])
+		for _, run := range point.Runs {
+			if run.Training == nil || run.Training.Search == nil {
+				continue
+			}
+			if searches[label] == nil {
+				labels = append(labels, label)
+			}
+			searches[label] = append(searches[label], run.Training.Search)
+			for _, phase := range point.phases(result.Epoch) {
+				for _, warning := range phase.Warnings {
+					a.Warnings = union(a.Warnings, warning.Code)
+				}
+			}
 		}
-		search, bound := run.Training.Search, "at least"
-		if search.LimitedBy == result.LimitedByStorage {
-			bound = "at most"
+	}
+	for _, label := range labels {
+		found := searches[label]
+		slices.SortStableFunc(found, func(x, y *result.AcceleratorSearch) int { return x.Accelerators - y.Accelerators })
+		least, most := found[0].Accelerators, found[len(found)-1].Accelerators
+		count := "at most " + units.Plural(most, "accelerator")
+		switch {
+		case slices.ContainsFunc(found, func(s *result.AcceleratorSearch) bool { return s.LimitedBy != result.LimitedByStorage }):
+			count = "at least " + units.Plural(least, "accelerator")
+		case least < most:
+			count = fmt.Sprintf("%d to %d accelerators", least, most)
 		}
-		a.say("In %s, the storage kept %s %s busy.", Label(point.Step, point.Sweep[:max(len(point.Sweep)-1, 0)]), bound, units.Plural(search.Accelerators, "accelerator"))
+		a.figure("accelerators, "+label, Reading{Value: float64(least)}, result.UnitCount)
+		a.say("In %s, the storage kept %s busy.", label, count)
 	}
 }
 

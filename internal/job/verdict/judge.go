@@ -58,7 +58,7 @@ func (r Requirement) check(points []*Point) result.Check {
 	switch doubt := r.doubt(decider); {
 	case doubt != "":
 		check.Detail += ": " + doubt
-	case unmeasured >= 0 && holds == r.every:
+	case unmeasured >= 0 && (holds == r.every || (r.figure.divisor != nil && !r.every)): // it might have had either peak
 		check.Detail = points[unmeasured].Label() + " did not finish"
 	case holds:
 		check.Outcome, check.Detail = result.Pass, check.Detail+r.reservations(decider)
@@ -150,8 +150,14 @@ func (r Requirement) doubt(reading Reading) string {
 			return "the DUMMY back end touches no storage"
 		}
 	}
-	if scale := reading.Point.First.Plan.Scale; r.figure.unit == result.UnitSeconds && scale > 0 && scale < 1 {
-		return fmt.Sprintf("only %.2g of the full size ran", scale)
+	if r.figure.unit != result.UnitSeconds {
+		return ""
+	}
+	switch run := reading.Point.Runs[0]; {
+	case run.Plan.Scale > 0 && run.Plan.Scale < 1:
+		return fmt.Sprintf("only %.2g of the full size ran", run.Plan.Scale)
+	case run.Checkpoint != nil && run.Checkpoint.Subset:
+		return "only a subset of the shards ran"
 	}
 	return ""
 }

@@ -273,9 +273,16 @@ func phaseCount(name result.PhaseName) func(subject) []*float64 {
 	return func(s subject) []*float64 { return one(float64(len(phasesOf(s.Run, name)))) }
 }
 
+// mlperfBytes is the size of each MLPerf Storage checkpoint, as DLIO writes it.
+var mlperfBytes = map[string]float64{
+	"mlperf-8b": 112_425_623_552, "mlperf-70b": 978_406_572_032, "mlperf-405b": 5_682_508_791_808, "mlperf-1t": 16_564_174_094_592,
+}
+
+// modelShare counts bytes, since a subset, a narrower type or weights alone shrink a model as a scale does.
 func modelShare(s subject) []*float64 {
-	if !strings.HasPrefix(strings.ToLower(s.option("model")), "mlperf-") {
+	full, known := mlperfBytes[strings.ToLower(s.option("model"))]
+	if !known {
 		return one(0)
 	}
-	return one(100 * s.Plan.Scale)
+	return one(100 * float64(s.Plan.Bytes) / full)
 }

@@ -31,7 +31,7 @@ func Format(value float64, unit result.Unit) string {
 		if value > 0 && value < 1 {
 			return fmt.Sprintf("%.2g%%", value)
 		}
-		return humanize.FtoaWithDigits(value, 1) + "%"
+		return humanize.Ftoa(math.Round(value*10)/10) + "%"
 	case result.UnitRatio:
 		if value > 0 && value < 0.01 {
 			return fmt.Sprintf("%.2g", value)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mlior/mlior/checkpoint"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
@@ -67,6 +68,7 @@ func TestRequirements(t *testing.T) {
 	oneFailed := slices.Concat(measured("s", 1, 2*gb, 3*gb), changed(measured("s", 8, 1, 1), failed))
 	saves := slices.Concat(measured(StepCheckpoint, 1, gb, gb, 0.5*gb, gb), measured(StepCheckpoint, 8, 2*gb, gb))
 	scaled := changed(measured(StepCheckpoint, 8, 60*gb, gb), func(r *result.Run) { r.Plan.Scale = 0.01 })
+	subset := changed(measured(StepCheckpoint, 8, 60*gb, gb), func(r *result.Run) { r.Checkpoint = &result.Checkpoint{Subset: true} })
 	on := func(mount string) func(*result.Run) {
 		return func(r *result.Run) { r.FileSystem = &result.FileSystem{MountPoint: mount} }
 	}
@@ -105,6 +107,9 @@ func TestRequirements(t *testing.T) {
 		{"save <= 60s at the best point", saves, "pass 30.0 s"},
 		{"save >= 2 GB/s", saves, "pass 2.00 GB/s"},
 		{"save <= 60s", scaled, "not-shown 1.00 s"},
+		{"save <= 60s", subset, "not-shown 1.00 s"},
+		{"save >= 2 GB/s", subset, "pass 60.00 GB/s"},
+		{"write/read >= 0.5", oneFailed, "not-shown 0.67"},
 		{"nvidia", curve, strings.Repeat("pass 50.00 GB/s; pass 20.00 GB/s; ", 2) + "pass 50.00 GB/s; pass 20.00 GB/s"},
 		{"NVIDIA good", measured("s", 1, 2*gb, 3.9*gb), "fail 3.90 GB/s; pass 2.00 GB/s"},
 		{"nvidia-good", wide, "not-shown; not-shown; fail 14.00 GB/s; pass 10.00 GB/s"},
@@ -173,9 +178,12 @@ func TestRules(t *testing.T) {
 	inRAM := changed(sound(), func(r *result.Run) {
 		r.Phases[0].Flushed, r.Phases[0].PerHost[0].Name, r.Phases[0].Seconds, r.Phases[1].Seconds = new(false), "large", 30, 29.984375
 	})
-	cycle := changed(measured(StepCheckpoint, 8, gb, gb), func(r *result.Run) {
-		r.Phases, r.Options = slices.Repeat(r.Phases, 10), []result.Option{{Name: "model", Value: "mlperf-8b"}}
-	})
+	cycle := func(model string, bytes int64) []result.Run {
+		return changed(measured(StepCheckpoint, 8, gb, gb), func(r *result.Run) {
+			r.Phases, r.Options, r.Plan.Bytes = slices.Repeat(r.Phases, 10), []result.Option{{Name: "model", Value: model}}, bytes
+		})
+	}
+	const rest = "; pass 10; pass 10; pass; pass 100%; pass; pass 0%"
 	short := changed(measured(StepCheckpoint, 8, gb, gb), func(r *result.Run) { r.Phases[1].Evicted = new(false) })
 	for _, test := range []struct {
 		set  string
@@ -189,7 +197,10 @@ func TestRules(t *testing.T) {
 		{"jupiter", inRAM, "pass 128 GiB; fail 0.25; fail 59.984375 seconds; pass 3; pass 0%; pass 0%"},
 		{"jupiter", unsampled, "pass 128 GiB; pass; pass 120 s; pass 3; pass 0%; not-shown"},
 		{"jupiter", changed(sound(), failed), "not-shown; not-shown; not-shown; not-shown; not-shown; not-shown"},
-		{"mlperf-checkpoint", cycle, "pass 100%; pass 10; pass 10; pass; pass 100%; pass; pass 0%"},
+		{"mlperf-checkpoint", cycle("mlperf-8b", 112_425_623_552), "pass 100%" + rest},
+		{"mlperf-checkpoint", cycle("mlperf-8b", 16_060_522_496), "fail 14.3%" + rest},   // the weights alone
+		{"mlperf-checkpoint", cycle("MLPerf-70B", 122_300_821_504), "fail 12.5%" + rest}, // a subset of 8
+		{"mlperf-checkpoint", cycle("mlperf-mine.yaml", 60*gb), "fail 0%" + rest},
 		{"mlperf-checkpoint", short, "fail 0%; fail 1; fail 1; fail 0.87; pass 100%; pass; pass 0%"},
 	} {
 		set, err := FindRuleSet(test.set)
@@ -263,6 +274,38 @@ func TestBestPassesOverALayoutThatWasNotGranted(t *testing.T) {
 		"Best read: ranks=1, at 4.00 GiB/s; next is ranks=2, at 3.99 GiB/s (within noise)."}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestASearchGivesOneAnswerForItsRepetitions(t *testing.T) {
+	trial := func(accelerators int, search *result.AcceleratorSearch) result.Run {
+		return result.Run{Workload: result.WorkloadTrain, Status: result.OK, Training: &result.Training{Search: search},
+			Point:  &result.Point{Step: "s", Sweep: []result.Coordinate{{Name: Trial, Value: strconv.Itoa(accelerators)}}},
+			Phases: []result.Phase{{Name: result.Epoch, BytesPerSecond: new(1.0), Epoch: &result.EpochFigures{SamplesPerSecond: float64(accelerators)}}}}
+	}
+	found := func(most int, limit result.SearchLimit) result.Run {
+		return trial(most, &result.AcceleratorSearch{Accelerators: most, LimitedBy: limit})
+	}
+	for want, runs := range map[string][]result.Run{
+		"at most 3 accelerators":  {trial(4, nil), found(3, result.LimitedByStorage), found(3, result.LimitedByStorage)},
+		"2 to 3 accelerators":     {found(3, result.LimitedByStorage), found(2, result.LimitedByStorage)},
+		"at least 3 accelerators": {found(4, result.LimitedByRanks), found(3, result.LimitedByStorage)},
+	} {
+		if got := texts(Best(Points(runs))); !slices.Equal(got, []string{"In s, the storage kept " + want + " busy."}) {
+			t.Errorf("got %q, want %s", got, want)
+		}
+	}
+}
+
+func TestMLPerfSizesAreThoseOfTheBuiltinModels(t *testing.T) {
+	for name, want := range mlperfBytes {
+		config, err := checkpoint.Parse([]string{"--model", name})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if runs, err := config.Plan(8); err != nil || float64(runs[0].Plan.Bytes) != want {
+			t.Errorf("%s is not %.0f bytes: %v", name, want, err)
+		}
 	}
 }
 
