@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/flagline"
+	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/version"
 	"github.com/mlior/mlior/mpi"
 )
@@ -82,8 +84,17 @@ func (a *app) first() bool { return !a.launched || a.launch.Rank == 0 }
 // complain prints an error once for the whole job.
 func (a *app) complain(err error) {
 	if err != nil && a.first() {
-		fmt.Fprintln(a.stderr, "mlior:", err)
+		a.say(err.Error())
 	}
+}
+
+// say prints a message on standard error. Names inside it cannot steer the terminal.
+func (a *app) say(message string) {
+	lines := strings.Split(message, "\n")
+	for i := range lines {
+		lines[i] = plain.Line(lines[i])
+	}
+	fmt.Fprintln(a.stderr, "mlior:", strings.Join(lines, "\n"))
 }
 
 func (a *app) root() *cobra.Command {
@@ -108,6 +119,8 @@ func (a *app) root() *cobra.Command {
 // adopt makes a subcommand's argument errors exit 2, and keeps a command that needs no
 // ranks from running once for each.
 func (a *app) adopt(command *cobra.Command) *cobra.Command {
+	command.Flags().SortFlags = false
+	flagline.Decimal(command.Flags())
 	if check := command.Args; check != nil {
 		command.Args = explainArguments(check)
 	}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -113,11 +115,44 @@ func TestMistakesAreExplained(t *testing.T) {
 		"mlior train --shuffle false":  `unexpected argument "false"`,
 		"mlior doctor /mnt/a /mnt/b":   `unexpected argument "/mnt/a"; the form is: mlior doctor [--dir FOLDER]`,
 		"mlior stripe get":             "an argument is missing; the form is: mlior stripe get PATH",
+		"mlior --np 2 checkpoint":      "the command comes before any flag: write mlior checkpoint",
+		"mlior version":                "did you mean --version?",
+		"mlior -w --result -":          "cannot go to standard output",
+		"mlior doctor --\x1b[2J":       "unknown flag: --\ufffd[2J",
 		"mlior completion tcsh":        "write bash, zsh or fish",
 		"mlior help checkpoint resume": `there is no command "checkpoint resume"`,
 	} {
 		if code, stdout, stderr := invoke(line); code != exit.Usage || stdout != "" || !strings.Contains(stderr, want) {
 			t.Errorf("%s: exit %d, %q, %q; want %q", line, code, stdout, stderr, want)
 		}
+	}
+}
+
+func TestLeadingZerosAreNotOctal(t *testing.T) {
+	_, stdout, stderr := invoke("mlior checkpoint --size 1M --shards 010 --count 09 --dry-run")
+	if !strings.Contains(stdout, "in 10 files") || !strings.Contains(stdout, "9 saves") {
+		t.Error(stdout, stderr)
+	}
+}
+
+func TestIOROptionsAreCompleted(t *testing.T) {
+	if _, stdout, _ := invoke("mlior __complete -w --transfer-s"); !strings.HasPrefix(stdout, "--transfer-size\t") {
+		t.Error(stdout)
+	}
+}
+
+func TestADryRunKeepsMeasurements(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "result.json")
+	line := "mlior -w --dir " + dir + " --result " + path
+	for _, flag := range []string{" --dry-run", " --dry-run", ""} { // a plan may be replaced
+		if code, _, stderr := invoke(line + flag); code != exit.OK {
+			t.Fatal(stderr)
+		}
+	}
+	before, _ := os.ReadFile(path)
+	code, _, stderr := invoke(line + " --dry-run")
+	if after, err := os.ReadFile(path); code != exit.Usage || err != nil || string(after) != string(before) {
+		t.Errorf("exit %d, %v, %d bytes for %d: %s", code, err, len(after), len(before), stderr)
 	}
 }

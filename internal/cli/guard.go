@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"sync"
@@ -121,7 +120,7 @@ func (g *guard) abandon(cause error) {
 	g.ending.Lock()
 	g.cancel(cause)
 	if g.app.first() || !exit.Interrupted(cause) {
-		fmt.Fprintln(g.app.stderr, "mlior:", cause)
+		g.app.say(cause.Error())
 	}
 	state := g.armed.Load()
 	if state == nil {

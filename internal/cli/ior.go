@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,6 +35,7 @@ func addIORForm(a *app, root *cobra.Command) {
 			fmt.Fprint(a.stdout, "\n", strings.TrimSuffix(ior.Usage(), "\n"))
 		}
 	})
+	root.ValidArgsFunction = completeIOROption
 	root.RunE = func(_ *cobra.Command, args []string) error {
 		if err := unknownCommand(root, args); err != nil {
 			return err
@@ -46,7 +48,7 @@ func addIORForm(a *app, root *cobra.Command) {
 			_, err = fmt.Fprintln(a.stdout, "mlior", root.Version)
 			return err
 		case err != nil:
-			return err
+			return misplacedCommand(root, args, err)
 		}
 		return a.runWorkload(flags, config)
 	}
@@ -57,7 +59,7 @@ func unknownCommand(root *cobra.Command, args []string) error {
 	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
 		return nil
 	}
-	var names []string
+	names := []string{"--version"}
 	for _, command := range root.Commands() {
 		names = append(names, command.Name())
 	}
@@ -65,4 +67,27 @@ func unknownCommand(root *cobra.Command, args []string) error {
 		return exit.Usagef("unknown command %q%s", args[0], hint)
 	}
 	return nil
+}
+
+// misplacedCommand explains a parser's error that comes from a command's name after a flag.
+func misplacedCommand(root *cobra.Command, args []string, err error) error {
+	for _, command := range root.Commands() {
+		if name := command.Name(); slices.Contains(args, name) && strings.HasPrefix(err.Error(), "unexpected word "+name+":") {
+			return exit.Usagef("the command comes before any flag: write mlior %s FLAGS", name)
+		}
+	}
+	return err
+}
+
+// completeIOROption offers the long flags that cobra does not know of, as it does not parse them.
+func completeIOROption(_ *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+	if !strings.HasPrefix(typed, "--") {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	ior.Flags().VisitAll(func(flag *pflag.Flag) {
+		if name := "--" + flag.Name; strings.HasPrefix(name, typed) {
+			names = append(names, cobra.CompletionWithDesc(name, flag.Usage))
+		}
+	})
+	return names, cobra.ShellCompDirectiveNoFileComp
 }

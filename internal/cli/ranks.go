@@ -3,63 +3,23 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"runtime"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/progress"
 	"github.com/mlior/mlior/internal/record"
-	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/internal/version"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
-
-// runFlags mean the same in every command that runs on ranks.
-type runFlags struct {
-	ranks      rankCount // 0 if not given
-	result     string
-	dryRun     bool
-	progress   progress.Mode
-	stallLimit units.Duration
-	library    string
-	// defaultRanks is how many goroutine ranks the command wants when --np is not given.
-	defaultRanks int
-}
-
-func addRunFlags(flags *pflag.FlagSet) *runFlags {
-	f := &runFlags{progress: progress.Auto}
-	flags.Var(&f.ranks, "np", "run this many ranks in one process, with no MPI; leave it out under a launcher")
-	flags.StringVar(&f.result, "result", "", "save all figures, warnings and context to this JSON `file`")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "print the files, bytes and memory that the run needs, and do no I/O")
-	flags.Var(&f.progress, "progress", "auto, bar, lines or off; auto is a bar on a terminal and lines elsewhere")
-	flags.Var(&f.stallLimit, "stall-limit", "fail once a single call has hung this long; 0 waits for ever")
-	flags.StringVar(&f.library, "mpi-lib", "", "load this MPI library `file`, not the one that goes with the launcher")
-	return f
-}
-
-type rankCount int
-
-func (r *rankCount) Set(text string) error {
-	count, err := strconv.ParseInt(text, 10, 32)
-	if err != nil || count < 1 {
-		return errors.New("write a whole number of ranks, from 1 to 2147483647")
-	}
-	*r = rankCount(count)
-	return nil
-}
-
-func (r rankCount) String() string { return strconv.Itoa(int(r)) }
-func (rankCount) Type() string     { return "int" }
 
 // rankCount returns how many ranks there will be, as far as is known before MPI starts.
 func (a *app) rankCount(flags *runFlags) int {
@@ -100,6 +60,9 @@ func (a *app) dryRun(flags *runFlags, plan func(int) ([]result.Run, error), desc
 	recorder, err := record.New(flags.result, a.context(ranks, "", []result.Host{}))
 	if err != nil {
 		return err
+	}
+	if earlier, err := result.ReadFile(flags.result); err == nil && hasPhases(earlier) {
+		return exit.Usagef("%s holds measurements, which a dry run would replace: leave out --result, or name another file", flags.result)
 	}
 	if err := describe(a.stdout, ranks); err != nil {
 		return err

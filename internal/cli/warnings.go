@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/result"
 )
 
@@ -35,9 +36,9 @@ func printWarnings(w io.Writer, runs []result.Run) {
 		if phases[warning.Code] > 1 {
 			count = fmt.Sprintf(" (%d phases)", phases[warning.Code])
 		}
-		fmt.Fprintf(w, "mlior: warning: %s%s: %s\n", warning.Code, count, warning.Message)
+		fmt.Fprintf(w, "mlior: warning: %s%s: %s\n", warning.Code, count, plain.Line(warning.Message))
 	}
 	for _, note := range notes {
-		fmt.Fprintln(w, "mlior: note:", note)
+		fmt.Fprintln(w, "mlior: note:", plain.Line(note))
 	}
 }

@@ -20,6 +20,7 @@ func Parse(flags *pflag.FlagSet, args []string) error {
 // ParseWithOperands is Parse for a command that also takes other arguments, which it returns.
 func ParseWithOperands(flags *pflag.FlagSet, args []string) ([]string, error) {
 	flags.SetOutput(io.Discard)
+	Decimal(flags)
 	if err := flags.Parse(args); err != nil {
 		return nil, exit.Usagef("%v; see mlior %s --help", err, flags.Name()) //nolint:errorlint // pflag's types must not reach callers
 	}
