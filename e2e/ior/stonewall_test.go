@@ -31,8 +31,8 @@ func TestShiftedReadAfterTimeLimitReadsJustWhatWasWritten(t *testing.T) {
 					t.Fatalf("read %s, which was not written", place)
 				}
 			}
-			if read := r.phases()[1]; read.Bytes == 0 || !read.Verified || read.Has(result.SparseRead) || r.count(0, trace.Read) > 5 {
-				t.Errorf("read %d bytes, %d transfers on task 0, with %v", read.Bytes, r.count(0, trace.Read), read.Warnings)
+			if read := r.phases()[1]; read.Bytes == 0 || !read.Verified || read.Has(result.SparseRead) || r.count(trace.Read) > 5 {
+				t.Errorf("read %d bytes, %d transfers on task 0, with %v", read.Bytes, r.count(trace.Read), read.Warnings)
 			}
 			b.contains(r.Stdout, "WARNING: Maybe caused by deadlineForStonewalling")
 			b.leaves()
@@ -108,7 +108,7 @@ func TestMinimumDurationCountsEveryPass(t *testing.T) {
 	b := newBench(t, 2)
 	b.fault = "op=write delay=1ms"
 	r := b.run(0, "-w -t 4k -b 8k -O minTimeDuration=0.05")
-	if write := r.phases()[0]; write.Seconds < 0.05 || write.Bytes != int64(len(r.places(trace.Write)))*4096 || r.count(0, trace.Write)%2 != 0 {
+	if write := r.phases()[0]; write.Seconds < 0.05 || write.Bytes != int64(len(r.places(trace.Write)))*4096 || r.count(trace.Write)%2 != 0 {
 		t.Errorf("%d bytes in %v s from %s", write.Bytes, write.Seconds, r.story(0))
 	}
 }
@@ -117,7 +117,7 @@ func TestStonewallFiguresCountEveryPass(t *testing.T) {
 	b := newBench(t, 1)
 	b.fault = "op=write delay=1ms"
 	r := b.run(0, "-w -k -t 4k -b 8k -D 500 -O stoneWallingWearOut=1,minTimeDuration=0.1")
-	b.contains(r.Stdout, fmt.Sprintf("pairs accessed min: %d max: %[1]d ", r.count(0, trace.Write)), "deadlineForStonewallingaccessed: 2\n")
+	b.contains(r.Stdout, fmt.Sprintf("pairs accessed min: %d max: %[1]d ", r.count(trace.Write)), "deadlineForStonewallingaccessed: 2\n")
 }
 
 func TestRewritesThatOneFlushHidesAreWarnedOf(t *testing.T) {

@@ -163,10 +163,11 @@ func (b *bench) readsWhatWasWritten(r ran) {
 	}
 }
 
-func (r ran) count(rank int, op trace.Op) int {
+// count is the number of calls of one kind on rank 0.
+func (r ran) count(op trace.Op) int {
 	count := 0
 	for _, call := range r.calls {
-		if call.Rank == rank && call.Op == op {
+		if call.Rank == 0 && call.Op == op {
 			count++
 		}
 	}
