@@ -36,7 +36,7 @@ type Recorder struct {
 }
 
 // New checks that path can take a result, without writing one. It replaces only an
-// earlier result or an empty file.
+// earlier result that it can read, or an empty file.
 func New(path string, context result.Context) (*Recorder, error) {
 	recorder := &Recorder{path: path, opened: time.Now(), places: map[*result.Run]int{}, file: result.File{
 		Format: result.Format, Version: result.Version, Status: result.Running,
@@ -53,9 +53,11 @@ func New(path string, context result.Context) (*Recorder, error) {
 		return nil, exit.Usagef("cannot write the result to %s: the command's output goes there too; name another file", path)
 	}
 	if err == nil && info.Size() > 0 {
-		_, err := result.ReadFile(path)
-		if errors.Is(err, result.ErrForeign) || errors.Is(err, os.ErrPermission) {
+		// What only resembles a result may be the user's own, such as several joined in one file.
+		if _, err := result.ReadFile(path); errors.Is(err, result.ErrForeign) {
 			return nil, exit.Usagef("cannot write the result to %s: it exists and is not an mlior result; remove it or name another file", path)
+		} else if err != nil {
+			return nil, exit.Usagef("will not replace a file that cannot be read as a result (%v); remove it or name another file", err)
 		}
 		recorder.replaces = true
 	}

@@ -24,12 +24,14 @@ func TestRefusesWhatIsNotAResult(t *testing.T) {
 	dir := t.TempDir()
 	in := func(name string) string { return filepath.Join(dir, name) }
 	must(t, os.WriteFile(in("notes"), []byte(`{"mine": true}`), 0o600), os.Symlink(in("notes"), in("link")))
-	for _, path := range []string{in("notes"), in("link"), in("no/folder"), dir + "/no/../result", dir, os.DevNull} {
+	const whole = `{"format": "mlior-result", "version": 1}`
+	must(t, os.WriteFile(in("joined"), []byte(whole+whole), 0o600), os.WriteFile(in("newer"), []byte(strings.Replace(whole, "1", "2", 1)), 0o600))
+	for _, path := range []string{in("notes"), in("link"), in("joined"), in("newer"), in("no/folder"), dir + "/no/../result", dir, os.DevNull} {
 		if _, err := New(path, result.Context{}); exit.Code(err) != exit.Usage {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
-	if entries, _ := os.ReadDir(dir); len(entries) != 2 {
+	if entries, _ := os.ReadDir(dir); len(entries) != 4 {
 		t.Errorf("left %v", entries)
 	}
 }
