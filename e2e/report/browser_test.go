@@ -19,10 +19,6 @@ import (
 
 func browser(t *testing.T) context.Context {
 	t.Helper()
-	// Charts are laid out for the widths of this font, which are also Arial's.
-	if (testenv.Command{Words: []string{testenv.Program(t, "fc-list"), "Liberation Sans"}}).Run(t, 0).Stdout == "" {
-		testenv.Skip(t, "the Liberation fonts")
-	}
 	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.WSURLReadTimeout(time.Minute)}
 	for _, flag := range []string{
 		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync",
@@ -47,10 +43,12 @@ type findings struct {
 	Foreign int      `json:"foreign"`
 }
 
-// inspection runs in the page. A chart's text must lie within it and clear of other text.
+// inspection runs in the page. A chart's text must lie within it and clear of other text,
+// also in a much wider font than it was laid out for.
 const inspection = `(() => {
 	const faults = [];
-	for (const svg of document.querySelectorAll("figure svg")) {
+	for (const font of ["monospace", "sans-serif"]) for (const svg of document.querySelectorAll("figure svg")) {
+		for (const text of svg.querySelectorAll("text")) text.style.fontFamily = font;
 		const frame = svg.getBoundingClientRect();
 		const texts = [...svg.querySelectorAll("text")].map(text => ({name: text.textContent, box: text.getBoundingClientRect()}));
 		if (frame.width < 400 || frame.height < 80 || texts.length < 5) faults.push("an empty chart");

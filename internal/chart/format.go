@@ -40,7 +40,8 @@ func (c *Chart) Write(w io.Writer, format Format) error {
 	var finish func([]byte) []byte
 	switch format {
 	case SVG:
-		canvas, finish = vgsvg.New(width, l.height()), finishSVG
+		svg := &svgCanvas{Canvas: vgsvg.New(width, l.height())}
+		canvas, finish = svg, svg.finish
 	case PNG:
 		canvas, finish = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, l.height()), vgimg.UseDPI(pngDPI))}, finishPNG
 	case PDF:
@@ -57,12 +58,28 @@ func (c *Chart) Write(w io.Writer, format Format) error {
 	return err
 }
 
-// finishSVG names fonts of the same widths for machines without Liberation, and drops
-// the XML declaration, so that the picture can also stand inside a page.
-func finishSVG(svg []byte) []byte {
+// svgCanvas keeps the width of each text, which vgsvg does not write.
+type svgCanvas struct {
+	*vgsvg.Canvas
+	widths []vg.Length
+}
+
+func (c *svgCanvas) FillString(face font.Face, at vg.Point, text string) {
+	c.widths = append(c.widths, face.Width(text))
+	c.Canvas.FillString(face, at, text)
+}
+
+// finish holds each text to the width that it was laid out for, whatever font the viewer
+// has, and drops the XML declaration, so that the picture can also stand inside a page.
+func (c *svgCanvas) finish(svg []byte) []byte {
 	svg = svg[max(bytes.Index(svg, []byte("<svg")), 0):]
 	svg = bytes.ReplaceAll(svg, []byte(`"font-family:Liberation Sans;font-variant:none;`), []byte(`"font-family:Liberation Sans,Arial,Helvetica,sans-serif;`))
-	return append(svg, "<!-- "+Mark+" -->\n"...)
+	var out []byte
+	for _, width := range c.widths {
+		before, after, _ := bytes.Cut(svg, []byte("<text "))
+		out, svg = fmt.Appendf(out, `%s<text textLength="%.2f" lengthAdjust="spacingAndGlyphs" `, before, width.Points()), after
+	}
+	return fmt.Appendf(out, "%s<!-- %s -->\n", svg, Mark)
 }
 
 func finishPNG(png []byte) []byte {
