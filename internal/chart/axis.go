@@ -16,7 +16,7 @@ import (
 // Unit says what an axis measures.
 type Unit int
 
-// The units. Percent runs from 0 to 100; Times is a ratio.
+// The units. Percent runs from 0 to 100, and Share from 0 to 1; Times is a ratio.
 const (
 	Count Unit = iota
 	Bytes
@@ -24,6 +24,7 @@ const (
 	Seconds
 	Percent
 	Times
+	Share
 )
 
 // Axis names a quantity. The chart adds the unit to the label. A linear axis starts at zero.
@@ -44,6 +45,9 @@ func (u Unit) Format(value float64) string {
 		return units.Seconds(value)
 	case Percent:
 		return strconv.FormatFloat(value, 'f', 1, 64) + "%"
+	case Share:
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(100*value, 'e', 2, 64), 64)
+		return humanize.Commaf(rounded) + "%"
 	case Times:
 		return threeDigits(value) + "×"
 	default:

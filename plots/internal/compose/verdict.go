@@ -58,7 +58,12 @@ func headline(list []*points.Point) []page.Block {
 			table.Rows = append(table.Rows, append(row, page.Cell{Flags: tables.Flags(measure.Codes())}))
 		}
 	}
-	return append(shared(list), tables.Tidy(table))
+	table = tables.Tidy(table)
+	// Beside warnings that hold for the whole table, an empty column would say that there are none.
+	if last := len(table.Columns) - 1; !slices.ContainsFunc(table.Rows, func(row []page.Cell) bool { return len(row[last].Flags) > 0 }) {
+		table.Columns, table.Rows = table.Columns[:last], points.Map(table.Rows, func(row []page.Cell) []page.Cell { return row[:last] })
+	}
+	return append(shared(list), table)
 }
 
 // shared says what the points have in common, if anything.

@@ -20,6 +20,12 @@ func checkpointFacts(run *result.Run) []page.Block {
 		return nil
 	}
 	facts := page.Facts{{Name: "Checkpoint", Value: fmt.Sprintf("%s in %s", units.Bytes(run.Plan.Bytes), units.Plural(c.Shards, "shard"))}}
+	if scale := run.Plan.Scale; scale > 0 && scale != 1 {
+		facts[0].Value += ", scaled to " + chart.Share.Format(scale) + " of full size; the figures below are for the scaled one"
+	}
+	if c.Subset {
+		facts[0].Value += "; only the job's first ranks ran"
+	}
 	timed := func(name string, spread *result.Spread) {
 		if spread == nil {
 			return
@@ -101,9 +107,11 @@ func searchNotice(t *result.Training) page.Notice {
 		return page.Notice{Tone: page.Bad, Title: "No accelerator", Text: "was kept " + goal}
 	case t.Search.LimitedBy == result.LimitedByStorage:
 		return page.Notice{Title: "At most " + count, Text: "can be kept " + goal}
-	default:
-		return page.Notice{Title: tables.Capital(count), Text: "kept " + goal + " That is no maximum for the storage: the search was limited by its " + string(t.Search.LimitedBy) + "."}
 	}
+	reason := cmp.Or(map[result.SearchLimit]string{
+		result.LimitedByClient: "the client's cores", result.LimitedByRanks: "the number of ranks", result.LimitedByDataset: "the size of the data set",
+	}[t.Search.LimitedBy], string(t.Search.LimitedBy))
+	return page.Notice{Title: tables.Capital(count), Text: "kept " + goal + " That is no maximum for the storage: " + reason + " ended the search."}
 }
 
 // striping lists each layout that was asked for, beside the layout that the files got.

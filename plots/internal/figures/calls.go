@@ -51,34 +51,46 @@ func binName(bin result.SizeBin) string {
 	}
 }
 
-// accessSizes draws the calls of each pass by size, in Darshan's bins.
+// accessSizes counts the calls of each size, as the report on a Darshan log does.
 func (b *builder) accessSizes(passes []pass) {
-	var bins []result.SizeBin
-	for _, p := range passes {
-		bins = append(bins, points.Where(p.phase.AccessSizes, func(bin result.SizeBin) bool { return bin.Transfers > 0 })...)
-	}
+	bins := slices.Concat(points.Map(passes, func(p pass) []result.SizeBin { return p.phase.AccessSizes })...)
+	bins = points.Where(bins, func(bin result.SizeBin) bool { return bin.Transfers > 0 })
 	slices.SortStableFunc(bins, func(a, b result.SizeBin) int { return cmp.Compare(a.AboveBytes, b.AboveBytes) })
 	names := points.Unique(points.Map(bins, binName))
 	if len(names) == 0 || len(names) > mostCategories {
 		return
 	}
-	body := chart.Bars{Axis: chart.Axis{Label: "Share of calls", Unit: chart.Percent}, Stacked: true}
-	body.Series = points.Map(names, func(name string) chart.BarSeries { return chart.BarSeries{Name: name} })
-	table := page.Table{Columns: tables.Columns([]string{"Phase (calls of each size)"}, names...)}
-	for _, p := range passes {
-		counts := make([]float64, len(names))
-		var total float64
-		for _, bin := range p.phase.AccessSizes {
-			if bin.Transfers > 0 {
-				counts[slices.Index(names, binName(bin))] += float64(bin.Transfers)
-				total += float64(bin.Transfers)
+	sides := points.Unique(points.Map(passes, pass.side))
+	body := chart.Bars{Axis: chart.Axis{Label: "Calls", Unit: chart.Count}}
+	body.Series = points.Map(sides, func(side string) chart.BarSeries { return chart.BarSeries{Name: side} })
+	for _, own := range points.GroupBy(passes, func(p pass) *points.Point { return p.point }) {
+		for _, name := range names {
+			counts := make([]float64, len(sides))
+			for _, p := range own {
+				counts[slices.Index(sides, p.side())] += p.calls(name)
+			}
+			if slices.Max(counts) == 0 {
+				continue
+			}
+			body.Categories = append(body.Categories, points.Join(": ", own[0].name, name))
+			for i, count := range counts {
+				body.Series[i].Values = append(body.Series[i].Values, chart.Value{Y: count, Missing: count == 0})
 			}
 		}
-		body.Categories = append(body.Categories, p.title())
-		for i, count := range counts {
-			body.Series[i].Values = append(body.Series[i].Values, chart.Value{Y: 100 * count / total, Missing: count == 0})
-		}
-		table.Rows = append(table.Rows, p.row(points.Map(counts, chart.Count.Format)...))
+	}
+	table := page.Table{Columns: tables.Columns([]string{"Phase (calls of each size)"}, names...)}
+	for _, p := range passes {
+		table.Rows = append(table.Rows, p.row(points.Map(points.Map(names, p.calls), chart.Count.Format)...))
 	}
 	b.addDetail("access-sizes", "Access sizes, in Darshan's bins", passes, body, table)
+}
+
+// calls counts those in the bin of that name.
+func (p pass) calls(name string) (count float64) {
+	for _, bin := range p.phase.AccessSizes {
+		if bin.Transfers > 0 && binName(bin) == name {
+			count += float64(bin.Transfers)
+		}
+	}
+	return count
 }

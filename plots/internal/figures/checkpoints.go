@@ -28,7 +28,7 @@ func (b *builder) checkpoints() {
 	for _, groups := range pages {
 		list, names := slices.Concat(groups...), groupNames(groups)
 		sizes := points.Map(groups, func(group []*points.Point) string { return units.Bytes(group[0].Run().Plan.Bytes) })
-		title := "Time to save and load a checkpoint"
+		title := "Time to " + kindList(list) + " a checkpoint"
 		if len(points.Unique(sizes)) == 1 {
 			title += " of " + sizes[0]
 		} else {
@@ -43,6 +43,7 @@ func (b *builder) checkpoints() {
 		columns := append(kindColumns(points.Kinds(list), points.Duration), rateColumns(points.Kinds(list))...)
 		if slices.ContainsFunc(list, func(p *points.Point) bool { return p.Run().Checkpoint != nil && p.Run().Checkpoint.Async }) {
 			columns = append(columns, column{"Training waits", stallCell})
+			remarks = append(remarks, "An asynchronous save's time includes its copy to host memory, and its rate does not.")
 		}
 		b.add("checkpoint", Checkpoints, &chart.Chart{Title: title, Subtitle: b.conditions(list), Notes: append(remarks, note), Body: body}, b.barTable(list, columns))
 		b.show(list)

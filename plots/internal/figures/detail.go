@@ -1,7 +1,6 @@
 package figures
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -27,6 +26,18 @@ type pass struct {
 }
 
 func (p pass) title() string { return points.Join(", ", p.name, string(p.measure.Kind)) }
+
+// side lets the phases of different workloads share a panel or a colour.
+func (p pass) side() string {
+	switch p.measure.Kind {
+	case points.Write, points.Save:
+		return "Writing"
+	case points.WarmEpoch:
+		return "Reading, warm"
+	default:
+		return "Reading"
+	}
+}
 
 // row starts a table's row with the pass and its warnings.
 func (p pass) row(figures ...string) []page.Cell {
@@ -107,11 +118,8 @@ func curves(passes []pass, x, y chart.Axis, shape func(*result.Phase) []chart.Po
 		}
 		return body
 	}
-	side := func(p pass) string {
-		return cmp.Or(map[points.Kind]string{points.Write: "Writing", points.Save: "Writing", points.WarmEpoch: "Reading, warm"}[p.measure.Kind], "Reading")
-	}
-	for _, ofSide := range points.GroupBy(passes, side) {
-		body.Panels = append(body.Panels, chart.Panel{Title: side(ofSide[0]), Series: points.Map(ofSide, func(p pass) chart.Series {
+	for _, ofSide := range points.GroupBy(passes, pass.side) {
+		body.Panels = append(body.Panels, chart.Panel{Title: ofSide[0].side(), Series: points.Map(ofSide, func(p pass) chart.Series {
 			return chart.Series{Name: p.name, Colour: p.colour, Dash: p.dash, Stroke: chart.Curve, Points: shape(p.phase)}
 		})})
 	}

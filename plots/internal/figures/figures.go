@@ -126,7 +126,7 @@ func (b *builder) conditions(list []*points.Point) string {
 		held = held.With(points.Common(points.Map(list, func(p *points.Point) points.Settings { return p.Sweep })...))
 	}
 	for _, setting := range points.Common(points.Map(list, func(p *points.Point) points.Settings { return p.Details })...) {
-		if slices.Contains([]string{"buffering", "stripe", points.StripeCount, points.StripeSize}, setting.Name) {
+		if slices.Contains([]string{"buffering", "stripe", points.StripeCount, points.StripeSize, points.Scale}, setting.Name) {
 			held = held.With(points.Settings{setting})
 		}
 	}

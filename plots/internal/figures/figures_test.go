@@ -169,3 +169,27 @@ func TestACourseHoldsEveryByte(t *testing.T) {
 		}
 	}
 }
+
+func TestAccessSizesCountCallsByBin(t *testing.T) {
+	run := sample.Detailed(once(1, 1, 1))
+	run.Phases[1].AccessSizes = []result.SizeBin{{UpToBytes: new(int64(100)), Transfers: 7}, {AboveBytes: 100 << 10, UpToBytes: new(int64(sample.MiB)), Transfers: 40}}
+	bars := named(t, build([]result.Run{run}), "access-sizes").Chart.Body.(chart.Bars)
+	equal(t, "bins", bars.Categories, []string{"up to 100 B", "over 100 KiB, to 1 MiB"})
+	equal(t, "calls", bars.Series, []chart.BarSeries{
+		{Name: "Writing", Values: []chart.Value{{Missing: true}, {Y: 1000}}}, {Name: "Reading", Values: chart.Values(7, 40)},
+	})
+}
+
+func TestACheckpointChartSaysWhatRan(t *testing.T) {
+	run := sample.Checkpoint(2, []float64{100}, nil)
+	run.Plan.Scale = 0.00005
+	picture := named(t, build([]result.Run{run}), "checkpoint").Chart
+	equal(t, "title", picture.Title, "Time to save a checkpoint of 1000 MiB")
+	equal(t, "the scale is named in "+picture.Subtitle, strings.Contains(picture.Subtitle, "0.005% of full size"), true)
+}
+
+func TestFormatsAreComparedAtOneSampleSize(t *testing.T) {
+	npz, tar := sample.Train(1, "npz", 99), sample.Train(1, "tar", 80)
+	npz.Dataset.Samples, npz.Dataset.Bytes, tar.Dataset.Samples, tar.Dataset.Bytes = 10, 1000, 10, 100
+	equal(t, "a chart of formats", slices.ContainsFunc(build([]result.Run{npz, tar}).Figures, func(f Figure) bool { return f.Name == "formats" }), false)
+}

@@ -159,7 +159,12 @@ func subject(list []*points.Point, metric points.Metric) string {
 	if metric == points.IOPS {
 		what = "IOPS"
 	}
-	return tables.Capital(tables.List(points.Map(points.Kinds(list), func(k points.Kind) string { return string(k) })) + " " + what)
+	return tables.Capital(kindList(list) + " " + what)
+}
+
+// kindList is "write and read", or the like.
+func kindList(list []*points.Point) string {
+	return tables.List(points.Map(points.Kinds(list), func(k points.Kind) string { return string(k) }))
 }
 
 // qualifier tells apart the titles of an evaluation's charts.

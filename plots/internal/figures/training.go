@@ -67,7 +67,8 @@ func (b *builder) formats() {
 	})
 	formatOf := func(group []*points.Point) string { return group[0].Pattern.Get(points.Format).Value }
 	groups = points.Where(groups, func(alike [][]*points.Point) bool {
-		return len(alike) > 1 && len(alike) <= mostCategories && len(points.Unique(points.Map(alike, formatOf))) == len(alike)
+		return len(alike) > 1 && len(alike) <= mostCategories && len(points.Unique(points.Map(alike, formatOf))) == len(alike) &&
+			points.SameSamples(slices.Concat(alike...)...)
 	})
 	kept, note := fastest(groups, func(alike [][]*points.Point) []*points.Point { return slices.Concat(alike...) })
 	for _, alike := range kept {

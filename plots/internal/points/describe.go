@@ -20,9 +20,10 @@ func pattern(run *result.Run) Settings {
 		}
 	}
 	if data := run.Dataset; data != nil {
-		s = append(s, Setting{Name: "model", Value: cmp.Or(run.Training, &result.Training{Workload: data.Workload}).Workload}, Setting{Name: Format, Value: data.Format})
-		if s[len(s)-2].Value == "custom" && data.Samples > 0 { // a named workload implies it
-			s = append(s, number("sample-size", float64(data.Bytes/data.Samples)))
+		model := cmp.Or(run.Training, &result.Training{Workload: data.Workload}).Workload
+		s = append(s, Setting{Name: "model", Value: model}, Setting{Name: Format, Value: data.Format})
+		if model == "custom" { // a named workload's varies a little with the size of its data set
+			s = append(s, number(sampleSize, meanSample(run)))
 		}
 	}
 	if t := run.Training; t != nil {
@@ -37,6 +38,14 @@ func pattern(run *result.Run) Settings {
 		s = append(s, choice("order", access.Random, "random", "sequential"), layoutSetting(!access.SharedFile))
 	}
 	return s.where(known)
+}
+
+// meanSample is in bytes, and 0 for a run with no data set.
+func meanSample(run *result.Run) float64 {
+	if run.Dataset == nil || run.Dataset.Samples <= 0 {
+		return 0
+	}
+	return float64(run.Dataset.Bytes / run.Dataset.Samples)
 }
 
 func known(s Setting) bool { return s.Value != "" && s.Value != "0" }
@@ -63,7 +72,7 @@ var silentOptions = []string{
 	"repetitions", "count", "loads", "epochs", "dir", "test-file", "keep", "keep-file-with-error", "force", "verbose",
 	"summary-format", "summary-file", "summary-always", "save-rank-performance-details-csv", "save-per-op-data-csv",
 	"ref-num", "platform", "debug", "set-time-stamp-signature", "mtbf", "find-max", "generate", "write-file", "read-file",
-	"api", FilePerProc, TransferSize, blockSize, segments,
+	"api", FilePerProc, TransferSize, blockSize, segments, Scale,
 }
 
 // details lists the other conditions of a run. Like runs may differ in them.
@@ -73,6 +82,12 @@ func details(run *result.Run, pattern Settings) Settings {
 	if run.Workload == result.WorkloadIOR {
 		s = append(s, number(sizePerRank, float64(access.BlockBytes)*float64(access.Segments)),
 			number(blockSize, float64(access.BlockBytes)), number(segments, float64(access.Segments)))
+	}
+	if run.Plan.Scale != 1 {
+		s = append(s, number(Scale, run.Plan.Scale))
+	}
+	if !pattern.Has(sampleSize) {
+		s = append(s, number(sampleSize, meanSample(run)))
 	}
 	if run.Hosts > 0 {
 		s = append(s, number(RanksPerHost, float64((run.Ranks-1)/run.Hosts+1)))

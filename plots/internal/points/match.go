@@ -8,15 +8,25 @@ import (
 // Match finds the like points of different systems. Each group has two or more points,
 // in the order of the systems, and no point is in two groups.
 //
-// Like points have the same Pattern. Where one system has several with that pattern, as
+// Like points have the same Pattern and SameSamples. Where one system has several with that pattern, as
 // in a stripe sweep, they must also agree in whatever tells those apart.
 func Match(systems []*System) [][]*Point {
 	all := slices.Concat(Map(systems, (*System).Measured)...)
 	var groups [][]*Point
 	for _, group := range GroupBy(all, func(p *Point) string { return p.Pattern.Key() }) {
-		groups = append(groups, separate(group)...)
+		for _, part := range separate(group) {
+			groups = append(groups, Where(part, func(p *Point) bool { return SameSamples(part[0], p) }))
+		}
 	}
 	return Where(groups, func(group []*Point) bool { return len(group) >= 2 })
+}
+
+// SameSamples reports whether the points' samples, if any, are near enough in mean size for
+// samples per second to compare. --scale and --sample-size change it under a workload's name.
+func SameSamples(list ...*Point) bool {
+	const tolerance = 1.1
+	sizes := Map(list, func(p *Point) float64 { return meanSample(p.Run()) })
+	return slices.Max(sizes) <= tolerance*slices.Min(sizes)
 }
 
 // conditions is every setting of the point.
@@ -49,7 +59,7 @@ func separate(group []*Point) [][]*Point {
 // vagueness ranks the settings that can split a group. A step's name may mean nothing to
 // the other system, and an evaluation fits its sizes to each.
 func vagueness(name string) int {
-	return slices.Index([]string{"step", sizePerRank, TotalSize, blockSize, segments}, name)
+	return slices.Index([]string{"step", Scale, sampleSize, sizePerRank, TotalSize, blockSize, segments}, name)
 }
 
 // Differences names the settings in which like points differ.

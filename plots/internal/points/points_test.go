@@ -129,13 +129,19 @@ func TestMatch(t *testing.T) {
 }
 
 func TestSamplesOfAnotherSizeAreNotAlike(t *testing.T) {
-	custom := func(sampleBytes int64) *System {
-		train := sample.Train(1, "files", 90)
-		train.Training.Workload, train.Dataset.Samples, train.Dataset.Bytes = "custom", 10, 10*sampleBytes
-		return system(train)
-	}
-	if same, other := Match([]*System{custom(100), custom(100)}), Match([]*System{custom(100), custom(200)}); len(same) != 1 || len(other) != 0 {
-		t.Errorf("%d matches at one size, %d across sizes", len(same), len(other))
+	for _, c := range []struct {
+		workload string
+		bytes    int64 // of a sample, against 100
+		matches  int
+	}{{"custom", 100, 1}, {"custom", 200, 0}, {"unet3d", 103, 1}, {"unet3d", 50, 0}} {
+		sized := func(sampleBytes int64) *System {
+			train := sample.Train(1, "files", 90)
+			train.Training.Workload, train.Dataset.Samples, train.Dataset.Bytes = c.workload, 10, 10*sampleBytes
+			return system(train)
+		}
+		if got := len(Match([]*System{sized(100), sized(c.bytes)})); got != c.matches {
+			t.Errorf("%+v: %d matches", c, got)
+		}
 	}
 }
 

@@ -28,11 +28,13 @@ const (
 	StripeSize   = "stripe-size"
 	Format       = "format"
 	TotalSize    = "total-size"
+	Scale        = "scale"
 
 	workload    = "workload"
 	sizePerRank = "size-per-rank"
 	blockSize   = "block-size"
 	segments    = "segment-count"
+	sampleSize  = "sample-size"
 )
 
 // term is how a setting is put into words. In phrase, # stands for the value and (s) for a plural.
@@ -61,6 +63,8 @@ func termFor(name string) term {
 		return term{"Block size", "# blocks", chart.Bytes}
 	case segments:
 		return term{"Segments", "# segment(s)", chart.Count}
+	case Scale:
+		return term{"Share of full size", "# of full size", chart.Share}
 	case "compute-time", "time-limit", "interval":
 		return term{name, name + " #", chart.Seconds}
 	case workload, "api", "model", "accelerator", Format, "order", "calls", "buffering", "label", FilePerProc:
