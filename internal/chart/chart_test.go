@@ -122,6 +122,15 @@ func TestTextStaysTextInSVG(t *testing.T) {
 	}
 }
 
+func TestSVGTextSuitsAViewerWithoutLiberation(t *testing.T) {
+	svg := string(write(t, everyBody("x", 1, 2)[0], SVG))
+	for _, want := range []string{`textLength="`, "Arial,Helvetica,sans-serif;"} {
+		if got, texts := strings.Count(svg, want), strings.Count(svg, "</text>"); got != texts || texts == 0 {
+			t.Errorf("%d of %d texts have %s", got, texts, want)
+		}
+	}
+}
+
 func TestAnyFiguresGiveAPicture(t *testing.T) {
 	for _, figures := range [][]float64{nil, {0}, {5}, {-1, math.NaN(), math.Inf(1), 1e300, 1e-300}, {1e-17, 1e23}} {
 		for _, c := range everyBody(strings.Repeat("long ", 1000), figures...) {

@@ -69,11 +69,12 @@ func (c *svgCanvas) FillString(face font.Face, at vg.Point, text string) {
 	c.Canvas.FillString(face, at, text)
 }
 
-// finish holds each text to the width that it was laid out for, whatever font the viewer
-// has, and drops the XML declaration, so that the picture can also stand inside a page.
+// finish names fonts of the same widths for viewers without Liberation, and holds each text
+// to its width for those with none of them. It drops the XML declaration, so that the
+// picture can also stand inside a page.
 func (c *svgCanvas) finish(svg []byte) []byte {
 	svg = svg[max(bytes.Index(svg, []byte("<svg")), 0):]
-	svg = bytes.ReplaceAll(svg, []byte(`"font-family:Liberation Sans;font-variant:none;`), []byte(`"font-family:Liberation Sans,Arial,Helvetica,sans-serif;`))
+	svg = bytes.ReplaceAll(svg, []byte(`"font-family:Liberation Sans;`), []byte(`"font-family:Liberation Sans,Arial,Helvetica,sans-serif;`))
 	var out []byte
 	for _, width := range c.widths {
 		before, after, _ := bytes.Cut(svg, []byte("<text "))
