@@ -31,9 +31,9 @@ type Config struct {
 // NewConfig returns a Config that finds the built-in jobs as NAME.yaml in builtins.
 func NewConfig(builtins fs.FS) *Config {
 	c := &Config{builtins: builtins, flags: pflag.NewFlagSet("run", pflag.ContinueOnError)}
-	c.flags.StringVar(&c.dir, "dir", "", "`folder` on the storage to test, in place of the job's dir; the job works in a folder of its own there")
+	c.flags.StringVar(&c.dir, "dir", "", "`folder` on the storage under test; the run makes its own inside it (default: the job's dir)")
 	c.flags.StringArrayVar(&c.overrides, "set", nil, "override `KEY=VALUE` in the job, in every step, or as STEP.KEY in one; [a,b] sweeps it")
-	c.flags.BoolVar(&c.keep, "keep", false, "keep the files of every point")
+	c.flags.BoolVar(&c.keep, "keep", false, "keep the files of every point on disk")
 	c.verdicts.register(c.flags)
 	return c
 }

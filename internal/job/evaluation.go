@@ -36,10 +36,10 @@ type Evaluation struct {
 // NewEvaluation returns an Evaluation with the defaults.
 func NewEvaluation() *Evaluation {
 	e := &Evaluation{flags: pflag.NewFlagSet("evaluate", pflag.ContinueOnError), request: evaluate.Request{Budget: usualBudget}}
-	e.flags.StringVar(&e.request.Dir, "dir", "", "`folder` on the storage to evaluate; mlior works in a folder of its own there")
+	e.flags.StringVar(&e.request.Dir, "dir", "", "`folder` on the storage under test; the run makes its own inside it")
 	e.flags.Var((*units.Duration)(&e.request.Budget), "budget", "time to spend; one of 30s or more is kept to within half as much again")
-	e.flags.Float64Var(&e.cost, "cost", 0, "price of the system, in any unit, for throughput per unit of cost")
-	e.flags.StringVar(&e.request.Stripe, "stripe", "", "layout of every file, as lfs setstripe `options`: \"-c 8 -S 4M\"")
+	e.flags.Float64Var(&e.cost, "cost", 0, "`price` of the system, in any unit, for throughput per unit of cost")
+	e.flags.StringVar(&e.request.Stripe, "stripe", "", "layout of new files on Lustre or BeeGFS, as lfs setstripe `OPTIONS`: \"-c 8 -S 4M\"")
 	e.verdicts.register(e.flags)
 	return e
 }
