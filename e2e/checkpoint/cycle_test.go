@@ -115,6 +115,22 @@ func TestDLIOFileSetsTheCycle(t *testing.T) {
 	}
 }
 
+func TestDLIOFileWithACountOfZero(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	model := func(counts string) string {
+		path := filepath.Join(t.TempDir(), "workload.yaml")
+		must(t, os.WriteFile(path, []byte("model: {model_size_bytes: 4096}\ncheckpoint: {"+counts+"}\n"), 0o600))
+		return "--model " + path
+	}
+	saved := b.run(0, model("num_checkpoints_write: 2, num_checkpoints_read: 0")+" --keep")
+	saved.wantSound(t, 2, 0)
+	loads := model("num_checkpoints_write: 0, num_checkpoints_read: 3")
+	wantText(t, b.run(2, loads).Stderr, "num_checkpoints_write", "--load-only")
+	loaded := b.run(0, loads+" --load-only")
+	loaded.wantSound(t, 0, 3)
+}
+
 func TestTensorSizedWrites(t *testing.T) {
 	t.Parallel()
 	got := newBench(t).run(0, "--model testdata/config.json --layout dcp --weights-only --loads 0")

@@ -62,8 +62,13 @@ func (c *Config) resolveCycle(s *setup, source *model.Source) error {
 	}
 	s.Loads = s.Saves
 	if !c.given("count") {
+		if source.OnlyLoads {
+			return fmt.Errorf("%s: num_checkpoints_write asks for no save: add --load-only to load an earlier run's, or --count to save", c.model)
+		}
 		s.Saves = cmp.Or(source.Saves, s.Saves)
-		s.Loads = cmp.Or(source.Loads, s.Saves)
+		if s.Loads = cmp.Or(source.Loads, s.Saves); source.OnlySaves {
+			s.Loads = 0
+		}
 	}
 	if c.given("loads") || c.saveOnly {
 		s.Loads = c.loads

@@ -18,6 +18,8 @@ func parseDLIO(data []byte) (Source, error) {
 		Saves: int(config.Checkpoint.Writes), Loads: int(config.Checkpoint.Reads),
 		IntervalSeconds: config.Checkpoint.TimeBetween, Subset: config.Checkpoint.Mode == "subset",
 	}
+	source.OnlySaves = source.Saves > 0 && source.Loads == 0 && config.Has("checkpoint.num_checkpoints_read")
+	source.OnlyLoads = source.Loads > 0 && source.Saves == 0 && config.Has("checkpoint.num_checkpoints_write")
 	if len(config.Unknown) > 0 {
 		source.Notes = append(source.Notes, fmt.Sprintf("the DLIO file's keys %q have no effect", config.Unknown))
 	}

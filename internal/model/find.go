@@ -20,6 +20,8 @@ type Source struct {
 	Saves, Loads    int
 	IntervalSeconds float64
 	Subset          bool
+	// MLPerf saves and loads in separate runs, each with the other's count set to 0.
+	OnlySaves, OnlyLoads bool
 
 	Notes []string
 }
