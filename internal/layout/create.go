@@ -49,6 +49,14 @@ func (r *Request) Check(dir string) error {
 	return err
 }
 
+// Prepare asks the file system of dir about itself, which the first Create of a process
+// would otherwise do while the clock runs. Every rank that creates files calls it.
+func (r *Request) Prepare(dir string) {
+	if r.Asked() {
+		_, _ = probe(nearestExisting(dir)) // Create meets the same error, and reports it
+	}
+}
+
 // Create makes an empty file with the layout, for a back end to open. It does nothing
 // if no layout is asked for. One rank calls it, before any rank opens the file.
 //

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/layout"
+	"github.com/mlior/mlior/internal/layout/standin"
 	"github.com/mlior/mlior/internal/storage"
 )
 
@@ -86,6 +87,15 @@ func TestCheckBackend(t *testing.T) {
 	refused(t, request(t, "--stripe-count=2").CheckBackend(storage.Traits{Name: "DUMMY", NoFiles: true}), "makes no files")
 	refused(t, request(t, "--stripe-locks=group").CheckBackend(storage.Traits{Name: "MPIIO", UsesMPI: true}), "use POSIX")
 	refused(t, request(t, "--posix.lustre.ignorelocks").CheckBackend(storage.Traits{Name: "POSIX"}), "needs direct I/O")
+}
+
+func TestCreateAfterPrepareDoesNotProbe(t *testing.T) {
+	mount, r := standin.Replay(t), request(t, "--stripe=-c 2 -S 8M -p flash")
+	r.Prepare(mount.Dir)
+	mount.Set(t, "/proc/fs/lustre", "") // a probe would now find no pools
+	if err := r.Create(filepath.Join(mount.Dir, "file")); err != nil || len(mount.Requests()) != 1 {
+		t.Errorf("%v, after %d requests", err, len(mount.Requests()))
+	}
 }
 
 func TestCheckNamesAFileSystemWithoutStriping(t *testing.T) {
