@@ -183,7 +183,7 @@ func TestResumeAfterAKill(t *testing.T) {
 	}
 
 	withoutResume := args[:len(args)-1]
-	b.contains(b.run(2, withoutResume...).Stderr, "add --resume to continue it")
+	b.contains(b.run(2, withoutResume...).Stderr, "was killed, or is still running: add --resume to continue it")
 	for _, change := range []string{"--set=size-per-rank=512K", "--np=3", "--dir=" + b.home} {
 		b.contains(b.run(2, append(slices.Clone(args), change)...).Stderr, "from a different job")
 	}

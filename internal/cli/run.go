@@ -147,7 +147,11 @@ func (c *jobCommand) checkOutputs() (*result.File, error) {
 	case c.resume:
 		return earlier, nil
 	case earlier.Job != nil && earlier.Status != result.OK && !c.force && (hasPhases(earlier) || len(earlier.Job.Folders) > 0):
-		return nil, exit.Usagef("%s holds a job that did not finish: add --resume to continue it, or --force to start afresh", c.flags.result)
+		fate := "did not finish"
+		if earlier.Status == result.Running {
+			fate = "was killed, or is still running"
+		}
+		return nil, exit.Usagef("%s holds a job that %s: add --resume to continue it, or --force to start afresh", c.flags.result, fate)
 	}
 	return nil, nil
 }

@@ -22,7 +22,7 @@ func ParseWithOperands(flags *pflag.FlagSet, args []string) ([]string, error) {
 	flags.SetOutput(io.Discard)
 	Decimal(flags)
 	if err := flags.Parse(args); err != nil {
-		return nil, exit.Usagef("%v; see mlior %s --help", err, flags.Name()) //nolint:errorlint // pflag's types must not reach callers
+		return nil, exit.Usagef("%v; see mlior %s --help", err, flags.Name()) // not %w: pflag's types must not reach callers
 	}
 	return flags.Args(), nil
 }
