@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"fmt"
 	"os"
 	"time"
 
@@ -16,6 +17,22 @@ const (
 	Min
 	Max
 )
+
+// combine folds values into totals.
+func (op Op) combine(totals, values []int64) {
+	for i, value := range values {
+		switch op {
+		case Sum:
+			totals[i] += value
+		case Min:
+			totals[i] = min(totals[i], value)
+		case Max:
+			totals[i] = max(totals[i], value)
+		default:
+			panic(fmt.Sprintf("mpi: unknown operation %d", op))
+		}
+	}
+}
 
 // Comm is one rank's view of a group of ranks.
 //
@@ -37,6 +54,7 @@ type peers interface {
 	tightBarrier()
 	broadcast(data []byte) []byte
 	gather(data []byte) [][]byte
+	reduce(op Op, values []int64)
 	startReduce(op Op, values []int64) waiter
 	split(color, key int) *Comm
 	free()
@@ -87,10 +105,7 @@ func (c *Comm) Broadcast(data []byte) []byte { return c.peers.broadcast(data) }
 func (c *Comm) Gather(data []byte) [][]byte { return c.peers.gather(data) }
 
 // Allreduce replaces each value with its combination over all ranks.
-func (c *Comm) Allreduce(op Op, values []int64) {
-	totals, _ := c.peers.startReduce(op, values)(forever)
-	copy(values, totals)
-}
+func (c *Comm) Allreduce(op Op, values []int64) { c.peers.reduce(op, values) }
 
 // StartSum starts adding up each value over all ranks, and returns at once. The caller
 // may reuse values, and may make other collective calls before the sum is done.

@@ -42,13 +42,22 @@ func (c *communicator) must(err error) {
 
 func (c *communicator) finish(request *libmpi.Request) { c.wait(request, time.Now(), forever, idle) }
 
-func (c *communicator) barrier() { c.finish(c.StartBarrier()) }
+func (c *communicator) barrier() {
+	if c.suitsStar(1) {
+		c.reduceAtRoot(Sum, []int64{0})
+	} else {
+		c.finish(c.StartBarrier())
+	}
+}
 
 func (c *communicator) tightBarrier() {
 	c.barrier() // so that nobody spins for long
-	if c.crowding > 1 {
+	switch {
+	case c.suitsStar(1):
+		c.barrier()
+	case c.crowding > 1:
 		c.wait(c.StartBarrier(), time.Now(), forever, eager)
-	} else {
+	default:
 		c.must(c.Barrier())
 	}
 }
@@ -82,12 +91,12 @@ func (c *communicator) broadcast(data []byte) []byte {
 
 func (c *communicator) gather(data []byte) [][]byte {
 	if c.Rank != 0 {
-		c.finish(c.StartGather(int64(len(data)), nil))
+		c.finish(c.StartGather([]int64{int64(len(data))}, nil))
 		c.finish(c.StartGatherv(data, nil, nil, nil))
 		return nil
 	}
 	sizes := make([]int64, c.Size)
-	c.finish(c.StartGather(int64(len(data)), sizes))
+	c.finish(c.StartGather([]int64{int64(len(data))}, sizes))
 	lengths, offsets, total := make([]int32, c.Size), make([]int32, c.Size), int64(0)
 	for rank, size := range sizes {
 		lengths[rank], offsets[rank] = int32(size), int32(total)
@@ -101,6 +110,15 @@ func (c *communicator) gather(data []byte) [][]byte {
 		parts[rank] = slices.Clip(all[offsets[rank]:][:lengths[rank]])
 	}
 	return parts
+}
+
+func (c *communicator) reduce(op Op, values []int64) {
+	if c.suitsStar(len(values)) {
+		c.reduceAtRoot(op, values)
+		return
+	}
+	totals, _ := c.startReduce(op, values)(forever)
+	copy(values, totals)
 }
 
 func (c *communicator) startReduce(op Op, values []int64) waiter {

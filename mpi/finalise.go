@@ -40,5 +40,8 @@ func (c *communicator) finalise(code int) {
 			os.Exit(code)
 		}).Stop()
 	}
+	if c.crowding > 1 {
+		setTimerSlack(lazySlack)
+	}
 	c.Library.Stop()
 }

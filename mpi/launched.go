@@ -28,14 +28,17 @@ const (
 func runLaunched(launch launch, options Options, fn func(*Comm) error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	if launch.looksCrowded() {
+		setTimerSlack(lazySlack)
+	}
 	world, err := launch.join(options)
+	setTimerSlack(fineSlack)
 	if err != nil {
 		return err
 	}
 	comm := newWorld(world, hostName())
 	peers := comm.peers.(*communicator)
 	peers.crowding = crowding(comm)
-	sharpenTimers()
 	// Farewells must not be taken for the collective that a stuck rank is in.
 	farewell, err := world.Dup()
 	peers.must(err)

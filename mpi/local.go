@@ -2,7 +2,6 @@ package mpi
 
 import (
 	"cmp"
-	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -133,15 +132,18 @@ func (m *member) gather(data []byte) [][]byte {
 	return r.parts
 }
 
+func (m *member) reduce(op Op, values []int64) {
+	totals, _ := m.startReduce(op, values)(forever)
+	copy(values, totals)
+}
+
 func (m *member) startReduce(op Op, values []int64) waiter {
 	r := m.enter(roundKind{"Allreduce", op, len(values)}, func(r *round) {
 		if r.arrived == 0 {
 			r.totals = slices.Clone(values)
 			return
 		}
-		for i, value := range values {
-			r.totals[i] = op.combine(r.totals[i], value)
-		}
+		op.combine(r.totals, values)
 	})
 	return func(timeout time.Duration) ([]int64, bool) {
 		if !m.await(r, timeout) {
@@ -149,18 +151,6 @@ func (m *member) startReduce(op Op, values []int64) waiter {
 		}
 		return slices.Clone(r.totals), true
 	}
-}
-
-func (op Op) combine(a, b int64) int64 {
-	switch op {
-	case Sum:
-		return a + b
-	case Min:
-		return min(a, b)
-	case Max:
-		return max(a, b)
-	}
-	panic(fmt.Sprintf("mpi: unknown operation %d", op))
 }
 
 func (m *member) split(color, key int) *Comm {

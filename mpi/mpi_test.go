@@ -6,12 +6,15 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/libmpi/mpitest"
@@ -36,6 +39,30 @@ func TestRanks(t *testing.T) {
 			}
 		})
 	})
+}
+
+// Ranks that outnumber their cores pass barriers and short reductions through rank 0.
+func TestRanksOnOneCore(t *testing.T) {
+	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {
+		if mpitest.IsRank() {
+			moveToFirstCore(t)
+		}
+		mpitest.Job{Launcher: launcher, Ranks: 3}.Run(t, func(comm *mpi.Comm, dir string) {
+			checkBarriers(t, comm, dir)
+			checkReductions(t, comm)
+		})
+	})
+}
+
+func moveToFirstCore(t *testing.T) {
+	runtime.LockOSThread()
+	for core := range 1024 {
+		var only unix.CPUSet
+		if only.Set(core); unix.SchedSetaffinity(0, &only) == nil {
+			return
+		}
+	}
+	t.Fatal("no core is allowed")
 }
 
 func checkBarriers(t *testing.T, comm *mpi.Comm, dir string) {
@@ -74,9 +101,11 @@ func checkReductions(t *testing.T, comm *mpi.Comm) {
 		op   mpi.Op
 		want []int64
 	}{{mpi.Sum, []int64{3 << 40, -3}}, {mpi.Min, []int64{0, -2}}, {mpi.Max, []int64{2 << 40, 0}}} {
-		values := []int64{rank << 40, -rank}
-		if comm.Allreduce(c.op, values); !slices.Equal(values, c.want) {
-			t.Errorf("operation %d gave %v, want %v", c.op, values, c.want)
+		for _, times := range []int{1, 512, 513} {
+			values := slices.Repeat([]int64{rank << 40, -rank}, times)
+			if comm.Allreduce(c.op, values); !slices.Equal(values, slices.Repeat(c.want, times)) {
+				t.Errorf("operation %d gave %v, want %d times %v", c.op, values, times, c.want)
+			}
 		}
 	}
 	comm.Allreduce(mpi.Sum, nil)

@@ -1,10 +1,6 @@
 package mpi
 
 import (
-	"encoding/binary"
-	"math"
-	"math/bits"
-	"os"
 	"time"
 	"unsafe"
 
@@ -30,6 +26,8 @@ const (
 	shortestNap = 20 * time.Microsecond
 	// testsPerWake lets a collective pass through several of its rounds between naps.
 	testsPerWake = 4
+	// fineSlack keeps the kernel from adding its usual 50 µs to each nap.
+	fineSlack = time.Microsecond
 )
 
 // wait reports whether a request that began at started ends within the timeout.
@@ -65,48 +63,7 @@ func nap(length time.Duration) {
 	}
 }
 
-// sharpenTimers stops the kernel from adding 50 µs to each of this thread's naps.
-func sharpenTimers() {
-	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(time.Microsecond), 0, 0, 0) // naps are merely longer without
-}
-
-// crowding returns the ranks for each core on the fullest machine, rounded up.
-// A rank cannot tell by itself, since launchers bind each to cores of its own.
-func crowding(comm *Comm) int {
-	var cores unix.CPUSet
-	if unix.SchedGetaffinity(0, &cores) != nil {
-		cores.Fill() // more cores than the set has room for
-	}
-	machine, err := os.ReadFile("/proc/sys/kernel/random/boot_id") // containers share it, as they share cores
-	if err != nil {
-		machine = []byte(comm.Host())
-	}
-	var mask []byte
-	for _, word := range cores {
-		mask = binary.LittleEndian.AppendUint64(mask, uint64(word))
-	}
-	most := ranksPerCore(comm.Gather(append(mask, machine...)), len(mask))
-	return int(comm.Broadcast([]byte{byte(min(most, math.MaxUint8))})[0])
-}
-
-// ranksPerCore reads, for each rank, an affinity mask followed by its machine's name.
-func ranksPerCore(ranks [][]byte, maskBytes int) int {
-	most := 1
-	byMachine := map[string][][]byte{}
-	for _, rank := range ranks {
-		machine := string(rank[maskBytes:])
-		byMachine[machine] = append(byMachine[machine], rank[:maskBytes])
-	}
-	for _, masks := range byMachine {
-		cores := 0
-		for i := range maskBytes {
-			var union byte
-			for _, mask := range masks {
-				union |= mask[i]
-			}
-			cores += bits.OnesCount8(union)
-		}
-		most = max(most, (len(masks)-1)/max(cores, 1)+1)
-	}
-	return most
+// setTimerSlack says how much the kernel may add to each of this thread's sleeps.
+func setTimerSlack(slack time.Duration) {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0) // the default only costs time
 }

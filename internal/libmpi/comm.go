@@ -122,10 +122,16 @@ func (c *Comm) StartAllreduce(op Handle, values, totals []int64) *Request {
 		uintptr(len(values)), c.Library.Int64, op, c.Handle)
 }
 
-// StartGather starts collecting one number from each rank into rank 0's all.
-func (c *Comm) StartGather(value int64, all []int64) *Request {
-	r := c.newRequest("MPI_Igather")
-	return r.start(c.Library.calls.igather, pin(r, &value), 1, c.Library.Int64, pin(r, unsafe.SliceData(all)), 1, c.Library.Int64, 0, c.Handle)
+// StartGather starts collecting equally many numbers from each rank into rank 0's all.
+func (c *Comm) StartGather(own, all []int64) *Request {
+	r, each := c.newRequest("MPI_Igather"), uintptr(len(own))
+	return r.start(c.Library.calls.igather, pin(r, &own[0]), each, c.Library.Int64, pin(r, unsafe.SliceData(all)), each, c.Library.Int64, 0, c.Handle)
+}
+
+// StartScatter is the reverse of StartGather.
+func (c *Comm) StartScatter(all, own []int64) *Request {
+	r, each := c.newRequest("MPI_Iscatter"), uintptr(len(own))
+	return r.start(c.Library.calls.iscatter, pin(r, unsafe.SliceData(all)), each, c.Library.Int64, pin(r, &own[0]), each, c.Library.Int64, 0, c.Handle)
 }
 
 // StartGatherv starts collecting each rank's data into rank 0's all.

@@ -34,6 +34,7 @@ type calls struct {
 	initThread, finalize, abort, getVersion, errorString, errorClass          dl.Func
 	commRank, commSize, commDup, commSplit, commFree, commSetErrhandler       dl.Func
 	barrier, ibarrier, ibcast, igather, igatherv, iallreduce, ialltoall, test dl.Func
+	iscatter                                                                  dl.Func
 }
 
 func (c *calls) bind() error {
@@ -45,6 +46,7 @@ func (c *calls) bind() error {
 		"MPI_Comm_split": &c.commSplit, "MPI_Comm_free": &c.commFree, "MPI_Comm_set_errhandler": &c.commSetErrhandler,
 		"MPI_Barrier": &c.barrier, "MPI_Ibarrier": &c.ibarrier, "MPI_Ibcast": &c.ibcast, "MPI_Igather": &c.igather,
 		"MPI_Igatherv": &c.igatherv, "MPI_Iallreduce": &c.iallreduce, "MPI_Ialltoall": &c.ialltoall, "MPI_Test": &c.test,
+		"MPI_Iscatter": &c.iscatter,
 	})
 }
 

@@ -1,0 +1,92 @@
+package mpi
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Where ranks outnumber cores, each step of a collective waits for a rank to be given a
+// core. Two steps through rank 0 then beat the library's tree, which takes a dozen for 64.
+
+// Past these, rank 0 would have too much to take in.
+const (
+	mostRanksInStar  = 256
+	mostValuesInStar = 1024
+)
+
+// lazySlack stretches the sleeps of MPI_Init and MPI_Finalize, which wait for the slowest
+// rank by waking every 100 µs, and so take cores from it.
+const lazySlack = 5 * time.Millisecond
+
+// looksCrowded guesses, before MPI starts, whether this host's ranks outnumber its cores.
+// It asks about the launcher's cores, since a rank may be bound to one.
+func (l launch) looksCrowded() bool {
+	var cores unix.CPUSet
+	return unix.SchedGetaffinity(os.Getppid(), &cores) == nil && l.localSize > cores.Count()
+}
+
+func (c *communicator) suitsStar(values int) bool {
+	return c.crowding > 1 && c.Size <= mostRanksInStar && values > 0 && values <= mostValuesInStar
+}
+
+func (c *communicator) reduceAtRoot(op Op, values []int64) {
+	var all []int64
+	if c.Rank == 0 {
+		all = make([]int64, len(values)*c.Size)
+	}
+	c.wait(c.StartGather(values, all), time.Now(), forever, eager)
+	if c.Rank == 0 {
+		for part := range slices.Chunk(all[len(values):], len(values)) {
+			op.combine(values, part)
+		}
+		all = slices.Repeat(values, c.Size)
+	}
+	c.wait(c.StartScatter(all, values), time.Now(), forever, eager)
+}
+
+// crowding returns the ranks for each core on the fullest machine, rounded up.
+// A rank cannot tell by itself, since launchers bind each to cores of its own.
+func crowding(comm *Comm) int {
+	var cores unix.CPUSet
+	if unix.SchedGetaffinity(0, &cores) != nil {
+		cores.Fill() // more cores than the set has room for
+	}
+	machine, err := os.ReadFile("/proc/sys/kernel/random/boot_id") // containers share it, as they share cores
+	if err != nil {
+		machine = []byte(comm.Host())
+	}
+	var mask []byte
+	for _, word := range cores {
+		mask = binary.LittleEndian.AppendUint64(mask, uint64(word))
+	}
+	most := ranksPerCore(comm.Gather(append(mask, machine...)), len(mask))
+	return int(comm.Broadcast([]byte{byte(min(most, math.MaxUint8))})[0])
+}
+
+// ranksPerCore reads, for each rank, an affinity mask followed by its machine's name.
+func ranksPerCore(ranks [][]byte, maskBytes int) int {
+	most := 1
+	byMachine := map[string][][]byte{}
+	for _, rank := range ranks {
+		machine := string(rank[maskBytes:])
+		byMachine[machine] = append(byMachine[machine], rank[:maskBytes])
+	}
+	for _, masks := range byMachine {
+		cores := 0
+		for i := range maskBytes {
+			var union byte
+			for _, mask := range masks {
+				union |= mask[i]
+			}
+			cores += bits.OnesCount8(union)
+		}
+		most = max(most, (len(masks)-1)/max(cores, 1)+1)
+	}
+	return most
+}
