@@ -84,8 +84,9 @@ func (r *Recorder) Record(run *result.Run) error {
 		if run.Status != result.Running {
 			phases = nil
 		}
+		phases = append(phases, run.Phases[len(phases):]...)
 		*stored = *run
-		stored.Phases = append(phases, run.Phases[len(phases):]...)
+		stored.Phases = phases
 		stored.Checkpoint, stored.Dataset, stored.Training = clone(run.Checkpoint), clone(run.Dataset), clone(run.Training)
 	})
 }
