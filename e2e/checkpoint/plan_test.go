@@ -81,8 +81,15 @@ func TestBadInputTouchesNothing(t *testing.T) {
 		"--model testdata/config.json --tp 4":            "num_key_value_heads, 2",
 		"--model testdata --tp 16777216 --pp 16777216":   "the limit is",
 		"--load-only":                                    "there is no checkpoint",
+		"--model meta-llama/Llama-3.1-8B":                "give its config.json",
+		"--model configs/llama.yaml":                     "cannot read configs/llama.yaml",
+		"--load-only --dir /no/such/folder":              "--dir /no/such/folder: no such file",
+		"--load-only --dir testdata/config.json":         "config.json: not a directory; give",
+		"--load-only --dir testdata/version1/step-1":     "give --dir testdata/version1,",
 		"--load-only --dir testdata/version1 --size 1G":  "was saved with mixtral",
 		"--load-only --dir testdata/version1 --api hdf5": "--api",
+
+		"--load-only --dir testdata/version1 --max-shard-size 1G": "--max-shard-size is 1G, but",
 	} {
 		wantText(t, b.run(2, flags).Stderr, want)
 		b.wantEmpty()

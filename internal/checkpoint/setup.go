@@ -174,6 +174,7 @@ func (c *Config) checkSaved(folder *store.Folder, named *model.Job) error {
 		{"dtype", c.datatype == job.Datatype, job.Datatype}, {"optimizer-dtype", c.optimizer == job.OptimizerDatatype, job.OptimizerDatatype},
 		{"tp", whole || c.tp == job.TP, job.TP}, {"pp", whole || c.pp == job.PP, job.PP},
 		{"dp", whole || c.dp == job.DP, job.DP}, {"zero", c.zero == job.Zero, job.Zero},
+		{"max-shard-size", int64(c.fileLimit) == spec.FileLimit, units.Size(spec.FileLimit)},
 	} {
 		if c.given(flag.name) && !flag.same {
 			return usage(fmt.Errorf("--%s is %s, but %s was saved with %v: leave it out, or give another --dir; --load-shards restores onto other ranks",

@@ -2,8 +2,11 @@ package model
 
 import (
 	"bytes"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mlior/mlior/internal/exit"
@@ -41,6 +44,8 @@ func Find(name string) (Source, error) {
 		path = filepath.Join(path, "config.json")
 	} else if err != nil && !strings.ContainsAny(name, "./") {
 		return Source{}, exit.Usagef("--model %q is neither a file nor one of %s%s", name, strings.Join(names, ", "), suggest.Hint(name, names))
+	} else if errors.Is(err, fs.ErrNotExist) && isHubName(name) {
+		return Source{}, exit.Usagef("--model %s: no such file or folder; mlior downloads nothing, so for a model on Hugging Face give its config.json", name)
 	}
 	data, err := textfile.Read(path)
 	if err != nil {
@@ -55,6 +60,12 @@ func Find(name string) (Source, error) {
 		return Source{}, exit.Usagef("%s: %w", path, err)
 	}
 	return source, nil
+}
+
+// isHubName reports that a name looks like OWNER/MODEL, and not like a config file's.
+func isHubName(name string) bool {
+	return strings.Count(name, "/") == 1 && !strings.ContainsAny(name[:1], "./") &&
+		!slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
 }
 
 func isJSON(path string, data []byte) bool {

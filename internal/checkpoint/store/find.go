@@ -11,7 +11,10 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/oserror"
 )
+
+const whichDir = "give the --dir of a run with --save-only or --keep"
 
 // open reads the manifest of a folder.
 func open(path string) (*Folder, error) {
@@ -27,9 +30,8 @@ func open(path string) (*Folder, error) {
 	return &Folder{Path: path, Manifest: manifest, Plan: p}, nil
 }
 
-// list returns the runs' folders under dir, newest first, and why one could not be opened.
-func list(dir string) (folders []*Folder, problem error) {
-	entries, _ := os.ReadDir(dir) // one that cannot be listed holds nothing to use
+// list returns the runs' folders among dir's entries, newest first, and why one could not be opened.
+func list(dir string, entries []fs.DirEntry) (folders []*Folder, problem error) {
 	for _, entry := range entries {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), folderPrefix) {
 			continue
@@ -55,7 +57,11 @@ type Found struct {
 // the one above it. It passes over those of live runs, which may remove them at any
 // moment. It changes nothing.
 func Find(dir string) (Found, error) {
-	folders, problem := list(dir)
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return Found{}, exit.Usagef("--dir %s: %w; %s", dir, oserror.Cause(err), whichDir)
+	}
+	folders, problem := list(dir, entries)
 	if own, err := open(dir); err == nil {
 		folders, problem = []*Folder{own}, nil
 	} else if !errors.Is(err, fs.ErrNotExist) {
@@ -83,5 +89,8 @@ func Find(dir string) (Found, error) {
 		found.Folder, found.Step = folder, step
 		return found, err
 	}
-	return Found{}, cmp.Or(problem, exit.Usagef("--load-only: there is no checkpoint in %s; give the --dir of a run with --save-only or --keep", dir))
+	if above, err := open(filepath.Join(dir, "..")); err == nil && problem == nil {
+		problem = exit.Usagef("--dir %s is inside a run's folder: give --dir %s, whose newest checkpoint is loaded", dir, above.Path)
+	}
+	return Found{}, cmp.Or(problem, exit.Usagef("--load-only: there is no checkpoint in %s; %s", dir, whichDir))
 }

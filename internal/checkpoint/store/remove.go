@@ -88,7 +88,8 @@ func (f *Folder) removeAll() error {
 // and says what it did. Locks need not reach other hosts, so it judges only runs that
 // began on this one.
 func Reclaim(dir, host string) (notes []string) {
-	folders, _ := list(dir)
+	entries, _ := os.ReadDir(dir) // one that cannot be listed holds nothing to reclaim
+	folders, _ := list(dir, entries)
 	for _, folder := range folders {
 		m := &folder.Manifest
 		if _, err := folder.newestStep(); m.Keep || m.Saves != nil || (m.SaveOnly && !errors.Is(err, errIncomplete)) {
