@@ -50,6 +50,9 @@ func TestASecondRunWritesOnlyWhatIsMissing(t *testing.T) {
 		t.Errorf("%d files were written, want 1", written)
 	}
 	p.run("train --dir d")
+	p.must(os.Remove(p.path("d/train/img_2_of_5.bin")))
+	p.write("d/train/img_2_of_5.bin/mine", nil)
+	p.fails(1, line, "img_2_of_5.bin", "is a directory")
 }
 
 func TestOnlyMliorsOwnFilesAreReplacedOrRemoved(t *testing.T) {
@@ -228,6 +231,7 @@ func TestBadInputIsRefusedBeforeAnythingIsTouched(t *testing.T) {
 	}
 	p.fails(2, "dataset --dir unmounted/d --files 1", "nor the folder above it")
 	p.fails(2, "train --generate --dir unmounted/d --files 1", "nor the folder above it")
+	p.fails(2, "train --generate --dir d --files 1 --checkpoint-size 1K --checkpoint-dir unmounted/saves", "--checkpoint-dir unmounted/saves")
 	p.fails(1, "dataset --dir d --workload bert --scale 1000", "would fit")
 	p.wantEmpty()
 }
@@ -251,8 +255,10 @@ func TestFlagsThatContradictTheDataSetAreRefused(t *testing.T) {
 	p.run("dataset --dir d --workload cosmoflow --files 4 --sample-size 1K")
 	for _, flag := range []string{"--workload bert", "--format tar", "--files 5", "--sample-size 2K", "--scale 0.5"} {
 		p.fails(2, "train --dir d "+flag, flag+" does not describe")
+		p.fails(2, "dataset --remove --dir d "+flag, flag+" does not describe")
 	}
 	if got := p.last("train --dir d --files 4 --epochs 1").Training; got.Workload != "cosmoflow" {
 		t.Errorf("the manifest's workload gave %+v", got)
 	}
+	p.run("dataset --dir d --workload cosmoflow --files 4 --sample-size 1K --remove")
 }

@@ -176,7 +176,7 @@ func TestFindMaxStopsWhereTheStorageDoes(t *testing.T) {
 func TestCheckpointsLieOutsideTheEpoch(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t).on(testenv.InProcess, 2).with("MLIOR_FAULT=op=write path=checkpoints delay=300ms")
-	run := p.last("train --generate --dir d --files 8 --sample-size 100 --compute-time 1ms --checkpoint-size 1001 --checkpoint-steps 3 --checkpoint-dir new/saves")
+	run := p.last("train --generate --dir d --files 8 --sample-size 100 --compute-time 1ms --checkpoint-size 1001 --checkpoint-steps 3 --checkpoint-dir saves")
 	var when []string
 	for _, saved := range run.Training.Checkpoints {
 		when = append(when, fmt.Sprint(saved.Epoch, saved.Step, saved.Bytes, saved.Seconds >= 0.3))

@@ -3,10 +3,8 @@ package training
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -15,7 +13,6 @@ import (
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/flagline"
 	"github.com/mlior/mlior/internal/phase"
-	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/training/dataset"
 	"github.com/mlior/mlior/internal/training/format"
 	"github.com/mlior/mlior/internal/training/maker"
@@ -162,13 +159,10 @@ func (d *Dataset) Plan(ranks int) ([]result.Run, error) {
 
 // Describe prints the plan.
 func (d *Dataset) Describe(w io.Writer, ranks int) error {
-	runs, dir, err := d.plan(ranks)
-	if err == nil && d.remove {
-		var set *dataset.Set
-		if set, err = removable(dir); err == nil {
-			fmt.Fprintf(w, "Would remove the data set in %s (%s)\n", plain.Line(dir), set.Describe())
-		}
+	if d.remove {
+		return d.describeRemoval(w)
 	}
+	runs, dir, err := d.plan(ranks)
 	describeRuns(w, runs, dir)
 	return err
 }
@@ -198,7 +192,7 @@ func (d *Dataset) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error)
 	}
 	defer job.Claim.Release()
 	if d.remove {
-		return nil, removeFrom(ctx, comm, job.Set.Dir, &job.Claim)
+		return nil, d.removeSet(ctx, comm, r, &job.Claim)
 	}
 	if d.given("from") {
 		if err := d.share(ctx, comm, job); err != nil {
@@ -230,33 +224,4 @@ func makeAndReport(ctx context.Context, comm *mpi.Comm, job *maker.Job, plan res
 		report.Made(out, &run)
 	}
 	return run, tidy, err
-}
-
-func removable(dir string) (*dataset.Set, error) {
-	manifest, err := dataset.ReadManifest(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("--remove: %s has no %s, so mlior made no data set there", dir, dataset.ManifestName)
-	}
-	return &dataset.Set{Dir: dir, Manifest: manifest}, exit.With(exit.Usage, err)
-}
-
-// removeFrom is collective. It reads the manifest only once no other run can change it.
-func removeFrom(ctx context.Context, comm *mpi.Comm, dir string, claim *dataset.Claim) (err error) {
-	set := new(dataset.Set)
-	if comm.Rank() == 0 {
-		if err = claim.ToChange(dir); err == nil {
-			set, err = removable(dir)
-		}
-	}
-	if err = cluster.Agree(comm, err); err != nil {
-		return err
-	}
-	if err = cluster.Locate(comm).CheckShared(comm, dir); err != nil {
-		return err
-	}
-	err = maker.Remove(ctx, comm, dataset.Set{Dir: dir, Manifest: cluster.Broadcast(comm, set.Manifest)})
-	if err == nil && comm.Rank() == 0 {
-		fmt.Fprintf(phase.EnvOf(ctx).Out, "Removed the data set in %s (%s)\n", plain.Line(dir), set.Describe())
-	}
-	return err
 }

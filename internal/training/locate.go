@@ -86,56 +86,6 @@ func (t *Train) find(ctx context.Context, r *recipe) (*dataset.Set, error) {
 	return set, exit.With(exit.Usage, err)
 }
 
-// checkMatch refuses flags that describe another data set than the one that is there.
-func (t *Train) checkMatch(r *recipe, set *dataset.Set) error {
-	asked, err := t.askedFormat()
-	if err != nil {
-		return err
-	}
-	_, preset := workload.Find(set.Workload)
-	flag := ""
-	switch shaped := t.firstGiven(shapeFlags...); {
-	case asked != "" && asked != set.Format:
-		flag = "format"
-	case set.Origin != dataset.Generated:
-		flag = t.firstGiven("samples", "scale")
-	case preset && t.workload != "" && r.file == nil && r.Name != set.Workload:
-		flag = "workload"
-	case shaped != "":
-		flag = t.differingShape(set)
-	}
-	if flag == "" {
-		return nil
-	}
-	return fmt.Errorf("--%s %s does not describe the data set in %s (%s, %d files, scale %g); leave it out, or make another data set",
-		flag, t.flags.Lookup(flag).Value, set.Dir, set.Describe(), set.Files(), set.Scale)
-}
-
-// differingShape returns a size flag that the data set contradicts, or "".
-func (t *Train) differingShape(set *dataset.Set) string {
-	if t.given("scale") && t.scale != set.Scale {
-		return "scale"
-	}
-	if set.Scale != 1 {
-		return "" // it has changed the other numbers
-	}
-	regrouped := set.Format.OneFile() || set.Format == format.Files
-	switch {
-	case t.given("samples") && t.samples != set.Samples:
-		return "samples"
-	case t.given("sample-size") && int64(t.sampleSize) != set.Mean():
-		return "sample-size"
-	case t.given("sample-stdev") && int64(t.sampleStdev) != set.SampleStdev:
-		return "sample-stdev"
-	case t.given("files") && t.files != set.Parts && (!regrouped || set.Samples%t.files != 0):
-		return "files"
-	case t.given("samples-per-file") && !regrouped && min(t.samplesPerFile, set.Samples) != set.SamplesPerPart:
-		return "samples-per-file"
-	default:
-		return ""
-	}
-}
-
 func (t *Train) findUsers(ctx context.Context, r *recipe, dir string) (*dataset.Set, error) {
 	asked, err := t.askedFormat()
 	if err != nil {

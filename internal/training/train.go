@@ -18,6 +18,7 @@ import (
 	"github.com/mlior/mlior/internal/training/trainer"
 	"github.com/mlior/mlior/internal/training/workload"
 	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/workdir"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -187,9 +188,18 @@ func (t *Train) prepare(ctx context.Context, comm *mpi.Comm) (*recipe, *trainer.
 		_, err = job.Plan(t.firstRanks(comm.Size()))
 	}
 	if err == nil && comm.Rank() == 0 {
-		err = t.stripe.Check(set.Dir)
+		err = cmp.Or(t.stripe.Check(set.Dir), checkCheckpointDir(job))
 	}
 	return r, job, cluster.Agree(comm, err)
+}
+
+// checkCheckpointDir holds --checkpoint-dir to the rule for --dir. The data set's folder may be yet to come.
+func checkCheckpointDir(job *trainer.Job) error {
+	dir := job.CheckpointDir
+	if dir == "" || workdir.Holds(job.Set.Dir, dir) || workdir.Check(dir) == nil {
+		return nil
+	}
+	return exit.Usagef("--checkpoint-dir %s: it is neither a folder nor a new name in one; create it, or mount the file system", dir)
 }
 
 func (t *Train) train(ctx context.Context, comm *mpi.Comm, job *trainer.Job) ([]result.Run, error) {

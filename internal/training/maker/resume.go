@@ -111,5 +111,5 @@ func framedBytes(set *dataset.Set, part int64) (bytes int64) {
 
 func reaches(path string, bytes int64) bool {
 	info, err := os.Stat(path)
-	return err == nil && info.Size() >= bytes
+	return err == nil && info.Mode().IsRegular() && info.Size() >= bytes
 }
