@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -93,17 +92,15 @@ type File struct {
 	fd         int
 	calls      calls
 	rangeLocks bool
-	// plain transfers need neither libc nor locks, and go straight to the kernel: on its
-	// way back, every stack frame costs a mispredicted return.
-	plain bool
-	lock  unix.Flock_t // kept here so that a transfer allocates nothing
+	plain      bool         // transfers need neither libc nor locks, and go straight to the kernel
+	lock       unix.Flock_t // kept here so that a transfer allocates nothing
 }
 
-func outcome(n uintptr, errno syscall.Errno) (int, error) {
-	if errno != 0 {
-		return 0, errno
+func outcome(returned int) (int, error) {
+	if returned < 0 {
+		return 0, syscall.Errno(-returned)
 	}
-	return int(n), nil
+	return returned, nil
 }
 
 func (f *File) open(path string, flags int) error {
@@ -120,8 +117,7 @@ func (f *File) Descriptor() int { return f.fd }
 // ReadAt implements storage.File.
 func (f *File) ReadAt(buffer []byte, offset int64) (int, error) {
 	if f.plain {
-		n, _, errno := syscall.Syscall6(unix.SYS_PREAD64, uintptr(f.fd), uintptr(unsafe.Pointer(unsafe.SliceData(buffer))), uintptr(len(buffer)), uintptr(offset), 0, 0)
-		return outcome(n, errno)
+		return outcome(transfer(unix.SYS_PREAD64, f.fd, buffer, offset))
 	}
 	if f.rangeLocks {
 		return f.locked(unix.F_RDLCK, calls.pread, buffer, offset)
@@ -136,8 +132,7 @@ func (f *File) ReadAt(buffer []byte, offset int64) (int, error) {
 // WriteAt implements storage.File.
 func (f *File) WriteAt(buffer []byte, offset int64) (int, error) {
 	if f.plain {
-		n, _, errno := syscall.Syscall6(unix.SYS_PWRITE64, uintptr(f.fd), uintptr(unsafe.Pointer(unsafe.SliceData(buffer))), uintptr(len(buffer)), uintptr(offset), 0, 0)
-		return outcome(n, errno)
+		return outcome(transfer(unix.SYS_PWRITE64, f.fd, buffer, offset))
 	}
 	if f.rangeLocks {
 		return f.locked(unix.F_WRLCK, calls.pwrite, buffer, offset)
@@ -151,7 +146,7 @@ func (f *File) WriteAt(buffer []byte, offset int64) (int, error) {
 
 // locked makes a transfer under a lock. The lock belongs to the open file and not to
 // the process, so that it holds between ranks that share a process.
-func (f *File) locked(kind int16, transfer func(calls, int, []byte, int64) (int, error), buffer []byte, offset int64) (int, error) {
+func (f *File) locked(kind int16, move func(calls, int, []byte, int64) (int, error), buffer []byte, offset int64) (int, error) {
 	if len(buffer) == 0 {
 		return 0, nil // a lock of length 0 would cover the whole file
 	}
@@ -159,7 +154,7 @@ func (f *File) locked(kind int16, transfer func(calls, int, []byte, int64) (int,
 	if err := retry(func() error { return f.calls.lock(f.fd, &f.lock) }); err != nil {
 		return 0, fmt.Errorf("taking a range lock: %w", err)
 	}
-	n, err := transfer(f.calls, f.fd, buffer, offset)
+	n, err := move(f.calls, f.fd, buffer, offset)
 	f.lock.Type = unix.F_UNLCK
 	unlockErr := retry(func() error { return f.calls.lock(f.fd, &f.lock) })
 	switch {
