@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/mlior/mlior/internal/oserror"
 )
 
 // sweepLimit bounds a clean-up on storage that may have hung.
@@ -59,7 +61,7 @@ func (l *Litter) remove(owner *Session) error {
 		err := remove(path)
 		stillInUse := !owned[path] && errors.Is(err, syscall.ENOTEMPTY)
 		if err != nil && first == nil && !errors.Is(err, fs.ErrNotExist) && !stillInUse {
-			first = fmt.Errorf("%s: %w", path, withoutPath(err))
+			first = fmt.Errorf("%s: %w", path, oserror.Cause(err))
 		}
 	}
 	return first

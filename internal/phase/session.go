@@ -9,6 +9,7 @@ import (
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/pagecache"
 	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/mpi"
@@ -102,7 +103,7 @@ func (s *Session) Watch(action, path string, call func() error) error {
 		defer end.Stop()
 	}
 	if err := call(); err != nil {
-		return fmt.Errorf("%s %s: %w", action, path, withoutPath(err))
+		return fmt.Errorf("%s %s: %w", action, path, oserror.Cause(err))
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package phase
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"runtime"
 	"syscall"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/clock"
+	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/posix"
@@ -242,13 +242,5 @@ func (w *Worker) explain(action Action, path string, offset int64, err error) er
 	case errors.Is(err, syscall.EINVAL) && w.task.traits.Direct && offset >= 0:
 		hint = "; direct I/O (O_DIRECT) needs sizes and offsets aligned to the device's blocks, such as multiples of 4 KiB"
 	}
-	return fmt.Errorf("%s: %w%s", describeCall(action, path, offset), withoutPath(err), hint)
-}
-
-// withoutPath keeps a message from naming the file twice.
-func withoutPath(err error) error {
-	if pathError, ok := err.(*fs.PathError); ok { //nolint:errorlint // a wrapper around it would be lost
-		return pathError.Err
-	}
-	return err
+	return fmt.Errorf("%s: %w%s", describeCall(action, path, offset), oserror.Cause(err), hint)
 }
