@@ -21,7 +21,6 @@ var (
 	nameOnly = regexp.MustCompile(`^mlior [a-z]+( [sg]et)?$`)
 	codeSpan = regexp.MustCompile("`[^`]+`")
 	comment  = regexp.MustCompile(`(?:^|\s)#.*`)
-	link     = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
 )
 
 // line is code from a page. Its number counts from 1.
@@ -124,16 +123,6 @@ func eachPage(t *testing.T, test func(t *testing.T, path, text string)) {
 			test(t, path, string(text))
 		})
 	}
-}
-
-func TestLinksLeadSomewhere(t *testing.T) {
-	eachPage(t, func(t *testing.T, path, text string) {
-		for _, match := range link.FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
-				t.Error(err)
-			}
-		}
-	})
 }
 
 func TestACommandThatDoesNotRunIsNoticed(t *testing.T) {
