@@ -84,11 +84,11 @@ func Seconds(seconds float64) string {
 	switch {
 	case seconds == 0:
 		return "0 s"
-	case seconds < 1e-6:
+	case seconds < 999.5e-9: // any more would round to 1000
 		value, unit = seconds*1e9, "ns"
-	case seconds < 1e-3:
+	case seconds < 999.5e-6:
 		value, unit = seconds*1e6, "µs"
-	case seconds < 1:
+	case seconds < 999.5e-3:
 		value, unit = seconds*1e3, "ms"
 	case seconds >= 3*3600:
 		value, unit = seconds/3600, "h"

@@ -91,7 +91,7 @@ func Rate(bytesPerSecond float64) string {
 
 func scale(value float64) (float64, string) {
 	unit := "B"
-	for i := 0; value >= 1024 && i < len(prefixes); i++ {
+	for i := 0; value >= 1023.995 && i < len(prefixes); i++ { // from there it would print as 1024.00
 		value /= 1024
 		unit = strings.ToUpper(prefixes[i:i+1]) + "iB"
 	}

@@ -53,6 +53,7 @@ func TestPrinting(t *testing.T) {
 		{Bytes(512), "512 B"}, {Bytes(4096), "4 KiB"}, {Bytes(184104058880), "171.46 GiB"},
 		{Rate(1.25 * (1 << 30)), "1.25 GiB/s"}, {Seconds(0.0125), "12.5 ms"}, {Seconds(264.6), "265 s"},
 		{Seconds(2430), "40.5 min"}, {Size(47008).String(), "47008"}, {Size(3 << 30).String(), "3G"},
+		{Seconds(0.0009996), "1.00 ms"}, {Seconds(0.9994), "999 ms"}, {Bytes(1<<20 - 1), "1.00 MiB"}, {Bytes(1023), "1023 B"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])
