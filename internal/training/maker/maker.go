@@ -169,6 +169,7 @@ func (m *making) write(ctx context.Context, left backlog) error {
 		return err
 	}
 	defer backend.Close()
+	m.Stripe.Prepare(m.Set.Dir)
 	spec := phase.Spec{
 		Name: result.Write, Backend: m.Stripe.Wrap(backend), Bytes: left.ownBytes, Workers: m.Threads, BufferBytes: m.BufferBytes(),
 		Cures: phase.Cures{Short: "make a larger data set to measure its rate"},

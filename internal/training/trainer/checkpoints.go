@@ -64,6 +64,7 @@ func (t *training) newCheckpointer() (*checkpointer, error) {
 		return nil, err
 	}
 	c.backend = t.Stripe.Wrap(backend)
+	t.Stripe.Prepare(t.CheckpointDir)
 	for missing := folder; !exists(missing) && missing != filepath.Dir(missing); missing = filepath.Dir(missing) {
 		t.session.Own(missing)
 	}
