@@ -29,23 +29,28 @@ func New(options Options) (storage.Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &backend{files, options}, nil
+	return &backend{files, options, holdCollector()}, nil
 }
 
 type backend struct {
 	files   *posix.Backend
 	options Options
+	release func() // the collector, held from now so that no open pauses the process
 }
 
 func (*backend) Traits() storage.Traits { return Traits() }
-func (*backend) Close() error           { return nil }
+
+func (b *backend) Close() error {
+	b.release()
+	return nil
+}
 
 func (b *backend) Open(request storage.OpenRequest) (storage.File, error) {
 	opened, err := b.files.OpenFile(request)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{File: opened, options: b.options, protection: unix.PROT_READ, resident: newResident()}
+	f := &file{File: opened, options: b.options, protection: unix.PROT_READ, resident: newResident(), release: holdCollector()}
 	wanted := int64(0)
 	if request.Direction == storage.Write {
 		f.protection, wanted = unix.PROT_READ|unix.PROT_WRITE, request.Size
@@ -65,6 +70,7 @@ type file struct {
 	next       int64  // the end of the last transfer
 	resident   resident
 	random     bool
+	release    func() // the collector: a hung worker's file outlives the back end
 }
 
 // start maps the file, lengthened to the wanted size. Ranks that share it all want the same.
@@ -190,4 +196,7 @@ func (f *file) Sync() error {
 	return unix.Msync(f.memory, unix.MS_SYNC)
 }
 
-func (f *file) Close() error { return errors.Join(f.unmap(), f.File.Close()) }
+func (f *file) Close() error {
+	defer f.release()
+	return errors.Join(f.unmap(), f.File.Close())
+}

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
+	"runtime/metrics"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/mmap"
@@ -24,7 +27,7 @@ func open(t *testing.T, request storage.OpenRequest) storage.File {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := file.Close(); err != nil {
+		if err := errors.Join(file.Close(), backend.Close()); err != nil {
 			t.Error(err)
 		}
 	})
@@ -80,5 +83,42 @@ func TestWritersOfUnknownSizeNeverShortenTheFile(t *testing.T) {
 	got, err := os.ReadFile(path)
 	if err := errors.Join(err1, err2, err); err != nil || len(got) != 10003 || !bytes.HasPrefix(got, []byte("start")) || !bytes.HasSuffix(got, []byte("end")) {
 		t.Errorf("got %d bytes, %v", len(got), err)
+	}
+}
+
+func metric(name string) int64 {
+	samples := []metrics.Sample{{Name: name}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64())
+}
+
+var garbage []byte
+
+// With GOGC off the runtime starts no collection by the clock.
+func TestOnlyGarbageStartsACollectionWhileAFileIsMapped(t *testing.T) {
+	const percent, cycles = "/gc/gogc:percent", "/gc/cycles/total:gc-cycles"
+	defer debug.SetGCPercent(debug.SetGCPercent(77))
+	backend, err := mmap.New(mmap.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, err := backend.Open(storage.OpenRequest{Path: filepath.Join(t.TempDir(), "file"), Size: 4096})
+	if err := errors.Join(err, backend.Close()); err != nil { // as after a hung worker was left behind
+		t.Fatal(err)
+	}
+	if got := metric(percent); got != -1 {
+		t.Errorf("GOGC is %d with a file mapped", got)
+	}
+	before := metric(cycles)
+	garbage = make([]byte, 64<<20)
+	garbage = nil
+	for began := time.Now(); metric(cycles) == before; time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			t.Error("garbage is never collected")
+			break
+		}
+	}
+	if err := file.Close(); err != nil || metric(percent) != 77 {
+		t.Errorf("GOGC is %d after the last close: %v", metric(percent), err)
 	}
 }
