@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,7 +16,7 @@ import (
 	"github.com/mlior/mlior/internal/storage/pages"
 )
 
-// Every case uses one file of two segments, each of four transfers.
+// A case uses one file of two segments, each of four transfers.
 const (
 	transferBytes = 16 << 10
 	transfers     = 8
@@ -48,6 +49,7 @@ var cases = []struct {
 }{
 	{"reads back what it wrote, in any order", subject.roundTrip},
 	{"keeps the file that is there", subject.keepsFile},
+	{"reaches offsets past 2 GiB and 4 GiB", subject.farOffsets},
 	{"reports the end of the file", subject.endOfFile},
 	{"fails to open what it cannot", subject.badPaths},
 	{"does not write to a file opened for reading", subject.readOnly},
@@ -151,6 +153,32 @@ func (s subject) keepsFile() error {
 		return nil
 	}
 	return errors.Join(s.write(2), s.verifyOnDisk())
+}
+
+// farOffsets reads with plain calls too, since a back end could wrap an offset the same way twice.
+func (s subject) farOffsets() error {
+	if !s.plainFile() {
+		return nil
+	}
+	far := []int64{1 << 31 / transferBytes, 1<<32/transferBytes + 1}
+	if err := s.write(far...); err != nil {
+		return err
+	}
+	plain, err := os.Open(s.path)
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+	return s.with(storage.Read, func(file storage.File) (err error) {
+		for _, i := range far {
+			for _, reader := range []io.ReaderAt{plain, file} {
+				buffer := s.memory[:transferBytes]
+				clear(buffer)
+				err = errors.Join(err, whole(reader.ReadAt(buffer, i*transferBytes)), s.verify(buffer, i*transferBytes))
+			}
+		}
+		return err
+	})
 }
 
 func (s subject) endOfFile() error {
