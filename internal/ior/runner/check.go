@@ -146,6 +146,7 @@ func (t *test) checkTargets() (first guard.Target, err error) {
 
 func (t *test) checkLayout(folder string) error {
 	if !t.leads {
+		t.Layout.Prepare(folder)
 		return nil
 	}
 	return t.Layout.Check(folder)
