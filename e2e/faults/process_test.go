@@ -3,6 +3,8 @@ package faults_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -10,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testenv/testfs"
 	"github.com/mlior/mlior/result"
 )
 
@@ -96,6 +99,35 @@ func TestStallLimit(t *testing.T) {
 			t.Parallel()
 			r := c.in(t, t.TempDir(), c.api, "--stall-limit", "2s").under(c.launcher).with("op=read rank=0 offset=1m hang")
 			r.fails(t, ending{1, `rank 0 on \S+: read /\S+ at offset 1048576 has hung for 2s`, []result.PhaseName{c.write}})
+		})
+	}
+}
+
+func TestStallLimitOnAMountThatIsDeadFromTheStart(t *testing.T) {
+	t.Parallel()
+	dead, out := testfs.Dead(t), t.TempDir()
+	job := filepath.Join(out, "job.yaml")
+	if err := os.WriteFile(job, []byte("version: 1\ndir: "+dead+"\nsteps:\n  - workload: ior\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for name, args := range map[string][]string{
+		"ior":        {"-w", "-o", dead + "/file"},
+		"ior in dir": {"-w", "-F", "--dir", dead},
+		"checkpoint": {"checkpoint", "--size", "4M", "--dir", dead},
+		"load":       {"checkpoint", "--load-only", "--dir", dead},
+		"dataset":    {"dataset", "--workload", "resnet50", "--dir", dead},
+		"train":      {"train", "--dir", dead},
+		"evaluate":   {"evaluate", "--dir", dead, "--out", out},
+		"job":        {"run", job},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			launcher := testenv.InProcess
+			if name == "checkpoint" {
+				launcher = testenv.MPICH
+			}
+			outcome := testenv.Command{Words: launcher.Mlior(t, 1, append(args, "--stall-limit", "1s")...)}.Run(t, 1)
+			onlyError(t, outcome, regexp.QuoteMeta(dead)+`\S* has hung for 1s \(--stall-limit\)`)
 		})
 	}
 }

@@ -124,10 +124,13 @@ func (a *app) adopt(command *cobra.Command) *cobra.Command {
 	if check := command.Args; check != nil {
 		command.Args = explainArguments(check)
 	}
-	if run := command.RunE; run != nil && command.Flags().Lookup("np") == nil {
+	if run := command.RunE; run != nil {
 		command.RunE = func(c *cobra.Command, args []string) error {
-			if a.alone = true; !a.first() {
+			if a.alone = c.Flags().Lookup("np") == nil; a.alone && !a.first() {
 				return nil
+			}
+			if err := a.reachFolder(c.Flags()); err != nil {
+				return err
 			}
 			return run(c, args)
 		}

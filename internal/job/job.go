@@ -70,6 +70,7 @@ func (j *Job) run(crew *runner.Crew, earlier *result.File, save runner.SaveFunc)
 	if err != nil {
 		return nil, err
 	}
+	crew.Reach(plan)
 	if err := plan.CheckStorage(); err != nil {
 		return nil, err
 	}

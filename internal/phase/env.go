@@ -34,6 +34,9 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
+// DefaultStallNotice is how long a call may hang before it is reported.
+const DefaultStallNotice = 30 * time.Second
+
 // Env is what the command lends to the workloads that it runs. It travels in the
 // context, so that their exported API need not carry it. The zero value is silent.
 type Env struct {
@@ -42,7 +45,7 @@ type Env struct {
 	Progress   progress.Mode
 	Label      string        // starts each progress line
 	StallLimit time.Duration // 0 for none
-	// StallNotice is how long a call may hang before it is reported; 30 s if 0.
+	// StallNotice, unless 0, replaces DefaultStallNotice.
 	StallNotice time.Duration
 	// ShortCure, if set, replaces a workload's cure for a short phase: a job has other options.
 	ShortCure string
@@ -73,7 +76,7 @@ func EnvOf(ctx context.Context) Env {
 		env.Log = io.Discard
 	}
 	if env.StallNotice == 0 {
-		env.StallNotice = 30 * time.Second
+		env.StallNotice = DefaultStallNotice
 	}
 	if env.Record == nil {
 		env.Record = func(*result.Run) error { return nil }

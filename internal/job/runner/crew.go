@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/job/sweep"
 	"github.com/mlior/mlior/internal/job/workloads"
 	"github.com/mlior/mlior/internal/phase"
@@ -114,6 +115,21 @@ func (c *Crew) carryOut(ctx context.Context, next order) ([]result.Run, error) {
 		}
 		return nil
 	})
+}
+
+// Reach looks at a plan's folders under the stall watch, so that a dead mount is reported
+// before a check that is not watched meets it.
+func (c *Crew) Reach(plan *Plan) {
+	seen := map[string]bool{}
+	for _, point := range plan.Points {
+		if !seen[point.Dir] {
+			seen[point.Dir] = true
+			_ = c.session.Watch("inspect", point.Dir, func() error { // CheckStorage words the errors
+				_, err := host.FileSystem(point.Dir)
+				return err
+			})
+		}
+	}
 }
 
 // onEachHost serves folders that hosts share and folders that they do not. Rank 0 goes

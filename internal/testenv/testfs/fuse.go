@@ -44,14 +44,20 @@ type Hook func(*Call) syscall.Errno
 // first: the child would wait on the very process that is forking it.
 func Mount(t testing.TB, hook Hook) (mounted, backing string) {
 	t.Helper()
-	mounted, backing = t.TempDir(), t.TempDir()
+	backing = t.TempDir()
 	root, err := fs.NewLoopbackRoot(backing)
 	if err != nil {
 		t.Fatal(err)
 	}
 	loopback, _ := root.(*fs.LoopbackNode)
+	return mount(t, &node{loopback, hook}), backing
+}
+
+func mount(t testing.TB, root fs.InodeEmbedder) string {
+	t.Helper()
+	mounted := t.TempDir()
 	options := &fs.Options{MountOptions: fuse.MountOptions{DirectMount: true, MaxWrite: 1 << 20, Name: "testfs"}}
-	server, err := fs.Mount(mounted, &node{loopback, hook}, options)
+	server, err := fs.Mount(mounted, root, options)
 	if err != nil {
 		testenv.Skip(t, "FUSE ("+err.Error()+")")
 	}
@@ -60,7 +66,7 @@ func Mount(t testing.TB, hook Hook) (mounted, backing string) {
 			t.Errorf("cannot unmount %s", mounted)
 		}
 	})
-	return mounted, backing
+	return mounted
 }
 
 type node struct {
