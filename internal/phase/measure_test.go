@@ -122,6 +122,9 @@ func TestMeetingsAndWorkers(t *testing.T) {
 					if err := errors.Join(err, w.Meet(func(comm *mpi.Comm) { sum = cluster.Sum(comm, round) })); err != nil || sum != 3*round {
 						t.Errorf("round %d: sum %d, %v", round, sum, err)
 					}
+					if sum, err := w.MeetAdding(round + int64(s.Comm.Rank())); err != nil || sum != 3*round+3 {
+						t.Errorf("round %d: carried %d, %v", round, sum, err)
+					}
 				}
 				return nil
 			})

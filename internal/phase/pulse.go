@@ -22,6 +22,7 @@ const (
 	sumFinished
 	sumFailed
 	sumBytes
+	sumCarried // for MeetAdding
 	sums
 )
 
@@ -37,6 +38,7 @@ type pulse struct {
 	began   time.Duration // of the last round
 	told    bool          // this rank has put its failure into a round
 	alarmed bool          // a finished round held a failure
+	carried int64         // what this rank brings to a meeting; after it, the sum over all ranks
 }
 
 func newPulse(t *task) pulse {
@@ -52,7 +54,9 @@ func newPulse(t *task) pulse {
 func (p *pulse) step(heading int, timeout time.Duration) []int64 {
 	if p.round == nil {
 		var own [sums]int64
-		own[heading] = 1
+		if own[heading] = 1; heading == sumMeeting {
+			own[sumCarried] = p.carried
+		}
 		if p.task.stopping.Load() {
 			own[sumFailed], p.told = 1, true
 		}
@@ -88,6 +92,7 @@ func (p *pulse) meet(then func(*mpi.Comm)) error {
 		switch {
 		case totals == nil || p.alarmed:
 		case totals[sumMeeting] == size:
+			p.carried = totals[sumCarried]
 			if then != nil {
 				then(p.task.session.Comm)
 			}

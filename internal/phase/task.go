@@ -210,3 +210,12 @@ func (w *Worker) Meet(then func(*mpi.Comm)) error {
 		return ErrStopped
 	}
 }
+
+// MeetAdding is Meet that also adds up a number over all ranks, in the same collective call.
+func (w *Worker) MeetAdding(own int64) (total int64, err error) {
+	p := &w.task.pulse
+	p.carried = own
+	err = w.Meet(nil)
+	total, p.carried = p.carried, 0
+	return total, err
+}

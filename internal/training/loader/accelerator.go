@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/phase"
-	"github.com/mlior/mlior/mpi"
 )
 
 // touchEvery is how often an accelerator that waits for a batch hears of other ranks.
@@ -141,15 +140,6 @@ func (e *Epoch) barrier(w *phase.Worker, own time.Duration) (time.Duration, erro
 	if e.Compute.Mean == 0 {
 		return time.Hour, w.Meet(nil) // no utilisation is measured, so the real clock will do
 	}
-	var totals []int64
-	err := w.Meet(func(comm *mpi.Comm) {
-		pending := comm.StartSum([]int64{int64(own)})
-		for done := false; !done; {
-			totals, done = pending.Wait(time.Second)
-		}
-	})
-	if err != nil {
-		return 0, err
-	}
-	return time.Duration(totals[0]), nil
+	total, err := w.MeetAdding(int64(own))
+	return time.Duration(total), err
 }
