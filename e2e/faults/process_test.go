@@ -105,28 +105,29 @@ func TestStallLimit(t *testing.T) {
 
 func TestStallLimitOnAMountThatIsDeadFromTheStart(t *testing.T) {
 	t.Parallel()
-	dead, out := testfs.Dead(t), t.TempDir()
-	job := filepath.Join(out, "job.yaml")
-	if err := os.WriteFile(job, []byte("version: 1\ndir: "+dead+"\nsteps:\n  - workload: ior\n"), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	for name, args := range map[string][]string{
-		"ior":        {"-w", "-o", dead + "/file"},
-		"ior in dir": {"-w", "-F", "--dir", dead},
-		"checkpoint": {"checkpoint", "--size", "4M", "--dir", dead},
-		"load":       {"checkpoint", "--load-only", "--dir", dead},
-		"dataset":    {"dataset", "--workload", "resnet50", "--dir", dead},
-		"train":      {"train", "--dir", dead},
-		"evaluate":   {"evaluate", "--dir", dead, "--out", out},
-		"job":        {"run", job},
+	for name, line := range map[string]string{
+		"ior":        "-w -o DEAD/file",
+		"ior in dir": "-w -F --dir DEAD",
+		"checkpoint": "checkpoint --size 4M --dir DEAD",
+		"load":       "checkpoint --load-only --dir DEAD",
+		"dataset":    "dataset --workload resnet50 --dir DEAD",
+		"train":      "train --dir DEAD",
+		"evaluate":   "evaluate --dir DEAD --out out",
+		"job":        "run job.yaml",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			dead, dir := testfs.Dead(t), t.TempDir()
+			job := "version: 1\ndir: " + dead + "\nsteps:\n  - workload: ior\n"
+			if err := os.WriteFile(filepath.Join(dir, "job.yaml"), []byte(job), 0o644); err != nil {
+				t.Fatal(err)
+			}
 			launcher := testenv.InProcess
 			if name == "checkpoint" {
 				launcher = testenv.MPICH
 			}
-			outcome := testenv.Command{Words: launcher.Mlior(t, 1, append(args, "--stall-limit", "1s")...)}.Run(t, 1)
+			args := strings.Fields(strings.ReplaceAll(line, "DEAD", dead) + " --stall-limit 1s")
+			outcome := testenv.Command{Words: launcher.Mlior(t, 1, args...), Dir: dir}.Run(t, 1)
 			onlyError(t, outcome, regexp.QuoteMeta(dead)+`\S* has hung for 1s \(--stall-limit\)`)
 		})
 	}

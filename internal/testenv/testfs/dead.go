@@ -1,45 +1,39 @@
 package testfs
 
 import (
-	"cmp"
 	"context"
-	"sync/atomic"
+	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 )
 
-// Dead returns a folder like one whose server is gone: no look inside it ever returns.
+// longestHang frees a caller that nobody kills, which would otherwise pin the mount.
+const longestHang = 20 * time.Second
+
+// Dead returns a folder like one whose server is gone: a look at it or inside it hangs.
+// It lies below a mount that does answer, since other programs on the host visit every mount.
+// Give each process its own: the kernel makes a second look wait, unkillably, for the first.
 func Dead(t testing.TB) string {
 	t.Helper()
-	root := &deadRoot{}
-	mounted := mount(t, root)
-	root.dead.Store(true)
-	return mounted
+	return filepath.Join(mount(t, &deadParent{}), deadName)
 }
 
-type deadRoot struct {
-	fs.Inode
-	dead atomic.Bool // mounting needs answers
-}
+const deadName = "dead"
 
-// hang lasts until the caller is interrupted or killed.
-func (d *deadRoot) hang(ctx context.Context) syscall.Errno {
-	if !d.dead.Load() {
-		return 0
+type deadParent struct{ fs.Inode }
+
+func (*deadParent) Lookup(ctx context.Context, name string, _ *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
+	if name != deadName {
+		return nil, syscall.ENOENT
 	}
-	<-ctx.Done()
-	return syscall.EINTR
-}
-
-func (d *deadRoot) Getattr(ctx context.Context, _ fs.FileHandle, _ *fuse.AttrOut) syscall.Errno {
-	return d.hang(ctx)
-}
-
-func (d *deadRoot) Statfs(ctx context.Context, _ *fuse.StatfsOut) syscall.Errno { return d.hang(ctx) }
-
-func (d *deadRoot) Lookup(ctx context.Context, _ string, _ *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
-	return nil, cmp.Or(d.hang(ctx), syscall.ENOENT)
+	select {
+	case <-ctx.Done():
+		return nil, syscall.EINTR
+	case <-time.After(longestHang):
+		return nil, syscall.EIO
+	}
 }
