@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/mlior/mlior/internal/dl"
+	"github.com/mlior/mlior/internal/libmpi"
 )
 
 // Element is the type of a new dataset's elements. Its value is their size in bytes.
@@ -156,6 +157,10 @@ func (d *Dataset) transfer(name string, move dl.Func, buffer []byte, first int64
 	d.args = [6]uintptr{d.dataset, d.element, d.memory, d.space, d.file.properties, dl.Lend(data)}
 	s.apply(name, move, d.args[:])
 	runtime.KeepAlive(data)
+	// Open MPI turns a refused read into a short one, which HDF5 fills up with zeros.
+	if errno := libmpi.LostAlone(*s.errno); errno != 0 && s.err == nil && d.file.errno != nil && d.file.properties == defaults {
+		return fmt.Errorf("%s: %w", name, errno)
+	}
 	return s.err
 }
 

@@ -19,6 +19,9 @@ var fileErrors = []struct {
 	{syscall.EEXIST, []string{"mpi_err_file_exists"}},
 	{syscall.EFBIG, nil}, {syscall.EISDIR, nil}, {syscall.ENOTDIR, nil}, {syscall.ENAMETOOLONG, nil},
 	{syscall.EMFILE, nil}, {syscall.ESTALE, nil}, {syscall.EPERM, nil}, {syscall.EIO, nil},
+	// Network file systems give these for an evicted client, a lost server or an expired ticket.
+	{syscall.ESHUTDOWN, nil}, {syscall.ENOTCONN, nil}, {syscall.ETIMEDOUT, nil}, {syscall.ECOMM, nil},
+	{syscall.EREMOTEIO, nil}, {syscall.EHOSTDOWN, nil}, {syscall.EKEYEXPIRED, nil}, {syscall.EUCLEAN, nil},
 }
 
 // ErrnoIn returns the errno that a library's message describes, or 0.
@@ -52,9 +55,19 @@ func FileErrno(errno int32) syscall.Errno {
 // from it, whatever the call that left it returned. Otherwise it returns 0.
 func LostData(errno int32) syscall.Errno {
 	switch errno := syscall.Errno(errno); errno {
-	case syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EIO, syscall.ESTALE, syscall.EROFS:
+	case syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EIO, syscall.ESTALE, syscall.EROFS,
+		syscall.ESHUTDOWN, syscall.ETIMEDOUT, syscall.ECOMM, syscall.EREMOTEIO, syscall.EHOSTDOWN, syscall.EKEYEXPIRED, syscall.EUCLEAN:
 		return errno
 	default:
 		return 0
 	}
+}
+
+// LostAlone is LostData for an independent transfer. It sends no message, so errors that
+// a transport could leave behind as it connects are the storage's too.
+func LostAlone(errno int32) syscall.Errno {
+	if errno := syscall.Errno(errno); errno == syscall.ENOTCONN || errno == syscall.EACCES || errno == syscall.EPERM {
+		return errno
+	}
+	return LostData(errno)
 }

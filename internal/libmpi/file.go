@@ -137,6 +137,9 @@ func (f *File) Move(transfer Transfer, buffer []byte, offset int64) (int, error)
 	if f.status.bytes(f.library.Family) == uint64(len(buffer)) {
 		return len(buffer), nil
 	}
+	if errno := LostAlone(*f.errno); errno != 0 && transfer < Collective {
+		return 0, fmt.Errorf("%s: %w", name, errno)
+	}
 	f.args = [6]uintptr{dl.Lend(&f.status), f.library.Byte, dl.Lend(&f.count)}
 	f.getCount.Apply(f.args[:3])
 	if f.count < 0 || int(f.count) > len(buffer) {
