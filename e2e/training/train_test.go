@@ -236,6 +236,16 @@ func TestADLIOFileDrivesBothCommands(t *testing.T) {
 	}
 }
 
+func TestADLIOFolderOnAMissingMountIsNotMade(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("w.yaml", []byte("dataset: {num_files_train: 2, record_length_bytes: 4096, data_folder: "+p.path("mount/data")+"}"))
+	p.fails(2, "dataset --workload w.yaml", "mount the file system")
+	p.fails(2, "train --generate --workload w.yaml", "mount the file system")
+	p.must(os.Mkdir(p.path("mount"), 0o755)) // which fails if either command made it
+	p.run("dataset --workload w.yaml")
+}
+
 func TestADLIOModelsLayersAreNotLeftOutOfItsCheckpoint(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)

@@ -185,7 +185,7 @@ func (d *Dataset) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error)
 		err = errNoDir
 	}
 	if err == nil && !d.remove && comm.Rank() == 0 {
-		err = d.checkDir()
+		err = d.checkDir(r)
 	}
 	if err = cluster.Agree(comm, err); err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -123,12 +124,16 @@ func (o *options) folder(r *recipe) string {
 
 var errNoDir = exit.With(exit.Usage, errors.New("--dir is missing; name the data set's folder"))
 
-// checkDir refuses a --dir that should not be made. A DLIO file's folder is made whole, as DLIO makes it.
-func (o *options) checkDir() error {
-	if o.dir == "" {
-		return nil
+// checkDir refuses a folder that should not be made. A DLIO file's relative folder is made whole,
+// as DLIO makes it, but an absolute one may lie on a file system that is not mounted.
+func (o *options) checkDir(r *recipe) error {
+	switch {
+	case o.dir != "":
+		return workdir.Check(o.dir)
+	case filepath.IsAbs(r.folder) && workdir.Check(r.folder) != nil:
+		return exit.Usagef("%s: its data folder %s is neither a folder nor a new name in one; create it, or mount the file system", o.workload, r.folder)
 	}
-	return workdir.Check(o.dir)
+	return nil
 }
 
 // askedFormat returns --format, or "" if it is not given.

@@ -174,7 +174,7 @@ func (t *Train) prepare(ctx context.Context, comm *mpi.Comm) (*recipe, *trainer.
 		err = errNoDir
 	}
 	if err == nil && t.generate && comm.Rank() == 0 {
-		err = t.checkDir()
+		err = t.checkDir(r)
 	}
 	if err = cluster.Agree(comm, err); err != nil {
 		return nil, nil, err
