@@ -83,12 +83,6 @@ func (d darshanCommand) checkOutputs(command *cobra.Command) error {
 	return nil
 }
 
-func namesOneFile(a, b string) bool {
-	first, _ := os.Stat(a)
-	second, _ := os.Stat(b)
-	return os.SameFile(first, second) || filepath.Clean(a) == filepath.Clean(b)
-}
-
 func (d darshanCommand) write(log *darshan.Log) error {
 	if d.jobPath != "" {
 		if err := d.writeJob(log); err != nil {

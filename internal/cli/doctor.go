@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-
 	"github.com/spf13/cobra"
 
 	"github.com/mlior/mlior/internal/doctor"
@@ -25,7 +23,7 @@ used here). The exit code is 0 in every case. One 64 KiB file is written, and re
 	dir := command.Flags().String("dir", ".", "`folder` on the storage under test")
 	library := command.Flags().String("mpi-lib", "", "examine this MPI library `file`, not those that a search finds")
 	command.RunE = func(_ *cobra.Command, _ []string) error {
-		return doctor.Report(a.stdout, cmp.Or(*dir, "."), *library)
+		return doctor.Report(a.stdout, *dir, *library)
 	}
 	return command
 }

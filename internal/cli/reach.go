@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/units"
@@ -18,6 +19,9 @@ func (a *app) reachFolder(flags *pflag.FlagSet) error {
 	dir := flags.Lookup("dir")
 	if dir == nil {
 		return nil
+	}
+	if dir.Changed && dir.Value.String() == "" { // as from a variable that was never set
+		return exit.Usagef("--dir is empty: name a folder on the storage under test")
 	}
 	var limit time.Duration
 	var expired <-chan time.Time

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,21 +16,13 @@ import (
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/job"
 	"github.com/mlior/mlior/internal/job/runner"
-	"github.com/mlior/mlior/internal/job/summary"
 	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/phase"
-	"github.com/mlior/mlior/internal/plain"
-	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/suggest"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/jobs"
 	"github.com/mlior/mlior/mpi"
-	"github.com/mlior/mlior/plots"
 	"github.com/mlior/mlior/result"
 )
-
-// mostHosts bounds --hosts.
-const mostHosts = 100_000
 
 // jobCommand is one invocation of mlior run.
 type jobCommand struct {
@@ -65,7 +56,7 @@ func newRunCommand(a *app) *cobra.Command {
 	flags.Lookup("dry-run").Usage = "print the points, space and time that the run needs, and do no I/O"
 	flags.AddFlagSet(c.config.Flags())
 	flags.StringVar(&c.label, "label", "", "`name` of the system in reports")
-	flags.StringVar(&c.report, "html", "", "write one self-contained page, charts included, to this `file`")
+	flags.Var((*outputPath)(&c.report), "html", "write one self-contained page, charts included, to this `file`")
 	flags.BoolVar(&c.resume, "resume", false, "run only the points that --result lacks; start afresh if it does not exist")
 	flags.BoolVar(&c.force, "force", false, "start afresh even if --result holds a job that could be resumed")
 	flags.BoolVar(&c.list, "list", false, "list the built-in jobs")
@@ -129,7 +120,7 @@ func (c *jobCommand) checkOutputs() (*result.File, error) {
 		if err := page.CheckTarget(c.report); err != nil {
 			return nil, err
 		}
-		if samePath(c.report, c.flags.result) {
+		if namesOneFile(c.report, c.flags.result) {
 			return nil, exit.Usagef("--html and --result both name %s: give each its own file", c.report)
 		}
 	}
@@ -156,12 +147,6 @@ func (c *jobCommand) checkOutputs() (*result.File, error) {
 	return nil, nil
 }
 
-func samePath(a, b string) bool {
-	a, _ = filepath.Abs(a) // it fails only where neither can be written
-	b, _ = filepath.Abs(b)
-	return a == b
-}
-
 func (c *jobCommand) plan(loaded *job.Job) error {
 	rate, err := units.ParseSize(strings.TrimSuffix(c.assumedRate, "/s"))
 	if err != nil || rate == 0 {
@@ -169,76 +154,5 @@ func (c *jobCommand) plan(loaded *job.Job) error {
 	}
 	return c.planJob(c.flags, c.hosts, func(hosts []result.Host) (*result.File, error) {
 		return loaded.DryRun(c.stdout, hosts, float64(rate))
-	})
-}
-
-// planJob plans on the launcher's real hosts, or else on so many copies of this one.
-func (a *app) planJob(flags *runFlags, hostCount int, plan func([]result.Host) (*result.File, error)) error {
-	store := func(recorder *record.Recorder) error {
-		planned, err := plan(recorder.File().Context.Hosts)
-		if err != nil || planned == nil {
-			return err
-		}
-		return recorder.Update(func(file *result.File) { file.DryRun, file.Job, file.Runs = true, planned.Job, planned.Runs })
-	}
-	if a.launched {
-		return a.onRanks(flags, func(_ context.Context, comm *mpi.Comm, recorder *record.Recorder) error {
-			if comm.Rank() != 0 {
-				return nil
-			}
-			return store(recorder)
-		})
-	}
-	ranks := a.rankCount(flags)
-	if hostCount < 1 || hostCount > min(ranks, mostHosts) {
-		return exit.Usagef("--hosts %d: give from 1 to %d hosts, each with at least one of the --np ranks", hostCount, min(ranks, mostHosts))
-	}
-	hosts := job.HostsLikeThis(hostCount, ranks)
-	recorder, err := record.New(flags.result, a.context(ranks, "", hosts))
-	if err == nil {
-		err = store(recorder)
-	}
-	if err != nil {
-		return err
-	}
-	return recorder.Finish(nil)
-}
-
-// runJob runs a job or an evaluation, then prints its verdict and writes its report.
-func (a *app) runJob(flags *runFlags, label, report string, run func(context.Context, *mpi.Comm, runner.SaveFunc) (*result.File, error)) error {
-	return a.onRanks(flags, func(ctx context.Context, comm *mpi.Comm, recorder *record.Recorder) error {
-		save := func(latest *result.File) error {
-			verdicts := *latest.Job // a signal may have the recorder save at any moment
-			return recorder.Update(func(file *result.File) {
-				file.Label, file.Job, file.Runs, file.Context.Hosts = label, &verdicts, slices.Clone(latest.Runs), latest.Context.Hosts
-				if latest.Began.Before(file.Began) { // resumed
-					file.Began = latest.Began
-				}
-			})
-		}
-		outcome, err := run(ctx, comm, save)
-		if outcome == nil {
-			return err
-		}
-		if saveErr := save(outcome); saveErr != nil || len(outcome.Runs) == 0 {
-			return cmp.Or(err, saveErr)
-		}
-		file := recorder.File()
-		file.Status, file.Error, file.Finished = outcome.Status, outcome.Error, outcome.Finished
-		fmt.Fprint(a.stdout, summary.Outcome(file))
-		for _, folder := range file.Job.Folders {
-			if !phase.Stalled(err) { // whose folders are removed last of all, if the storage lets them be
-				fmt.Fprintln(a.stdout, "Files are kept in", plain.Line(folder))
-			}
-		}
-		if report == "" || exit.Interrupted(err) || !hasPhases(file) {
-			return err
-		}
-		if reportErr := plots.NewReport(file).Save(report); reportErr != nil {
-			a.complain(err)
-			return exit.With(exit.Failed, reportErr)
-		}
-		fmt.Fprintln(a.stdout, "Report:", plain.Line(report))
-		return err
 	})
 }

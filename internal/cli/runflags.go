@@ -25,26 +25,13 @@ type runFlags struct {
 func addRunFlags(flags *pflag.FlagSet) *runFlags {
 	f := &runFlags{progress: progress.Auto}
 	flags.Var(&f.ranks, "np", "run this many ranks in one process, with no MPI; leave it out under a launcher")
-	flags.Var((*resultPath)(&f.result), "result", "save all figures, warnings and context to this JSON `file`")
+	flags.Var((*outputPath)(&f.result), "result", "save all figures, warnings and context to this JSON `file`")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the files, bytes and memory that the run needs, and do no I/O")
 	flags.Var(&f.progress, "progress", "auto, bar, lines or off; auto is a bar on a terminal and lines elsewhere")
 	flags.Var(&f.stallLimit, "stall-limit", "fail once a single call has hung this long; 0 waits for ever")
 	flags.StringVar(&f.library, "mpi-lib", "", "load this MPI library `file`, not the one that goes with the launcher")
 	return f
 }
-
-type resultPath string
-
-func (r *resultPath) Set(text string) error {
-	if text == "-" {
-		return errors.New("a result is replaced as work proceeds, so it cannot go to standard output; name a file")
-	}
-	*r = resultPath(text)
-	return nil
-}
-
-func (r resultPath) String() string { return string(r) }
-func (resultPath) Type() string     { return "string" }
 
 type rankCount int
 

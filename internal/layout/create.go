@@ -11,6 +11,7 @@ import (
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/layout/stripes"
+	"github.com/mlior/mlior/internal/workdir"
 )
 
 // Check refuses, as bad input, what the file system of dir cannot honour. If dir does
@@ -22,7 +23,7 @@ func (r *Request) Check(dir string) error {
 	if err := r.Validate(); err != nil {
 		return err
 	}
-	dir = nearestExisting(dir)
+	dir = workdir.Nearest(dir)
 	system, err := probe(dir)
 	if errors.Is(err, stripes.ErrNoStriping) {
 		return r.blame(fmt.Errorf("%w: remove the striping options, or test another folder", err))
@@ -53,7 +54,7 @@ func (r *Request) Check(dir string) error {
 // would otherwise do while the clock runs. Every rank that creates files calls it.
 func (r *Request) Prepare(dir string) {
 	if r.Asked() {
-		_, _ = probe(nearestExisting(dir)) // Create meets the same error, and reports it
+		_, _ = probe(workdir.Nearest(dir)) // Create meets the same error, and reports it
 	}
 }
 
@@ -75,16 +76,6 @@ func (r *Request) Create(path string) error {
 		return nil
 	}
 	return exit.With(exit.Failed, err) // the run is under way
-}
-
-func nearestExisting(path string) string {
-	for {
-		parent := filepath.Dir(path)
-		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
-			return path
-		}
-		path = parent
-	}
 }
 
 // probed holds a *stripes.FileSystem for each device, since a probe asks every OST

@@ -12,6 +12,7 @@ import (
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/layout/stripes"
 	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/workdir"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -88,7 +89,7 @@ func (r *Request) survey(paths []string, use Use) survey {
 	}
 	for i := range min(len(paths), sampleFiles) {
 		path := paths[i*max(len(paths), sampleFiles)/sampleFiles]
-		system, err := probe(nearestExisting(path))
+		system, err := probe(workdir.Nearest(path))
 		if errors.Is(err, stripes.ErrNoStriping) && asked == nil {
 			break
 		}
