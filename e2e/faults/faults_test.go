@@ -43,6 +43,7 @@ type trial struct {
 	extra    []string
 	fault    string // MLIOR_FAULT
 	result   string
+	earlier  []string // files of an earlier run, which must stay
 }
 
 func (w workload) in(t *testing.T, dir string, extra ...string) *trial {
@@ -91,8 +92,8 @@ func (r *trial) ended(t *testing.T, outcome testenv.Outcome, want ending) {
 	if got := phasesOf(file); !slices.Equal(got, want.finished) {
 		t.Errorf("the result holds %v, want %v", got, want.finished)
 	}
-	if left := testenv.Tree(t, r.dir); len(left) > 0 {
-		t.Errorf("left behind: %v", left)
+	if left := testenv.Tree(t, r.dir); !slices.Equal(left, r.earlier) {
+		t.Errorf("left behind %v, want %v", left, r.earlier)
 	}
 }
 

@@ -163,8 +163,9 @@ func TestTruncatedFile(t *testing.T) {
 		if err := os.Truncate(filepath.Join(dir, "testFile"), 3<<20); err != nil {
 			t.Fatal(err)
 		}
-		reader := workload{args: []string{"-r", "-b", "2m", "-a", api}}
-		reader.in(t, dir).fails(t, ending{code: 1, message: placed("3145728")})
+		reader := workload{args: []string{"-r", "-b", "2m", "-a", api}}.in(t, dir)
+		reader.earlier = []string{"testFile"}
+		reader.fails(t, ending{code: 1, message: placed("3145728")})
 	}
 }
 
