@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 
 	"github.com/mlior/mlior/checkpoint"
 	"github.com/mlior/mlior/mpi"
@@ -49,4 +50,18 @@ func ExampleParse() {
 	_, err := checkpoint.Parse([]string{"--size", "1G", "--scale", "2"})
 	fmt.Println(err)
 	// Output: --scale 2: use a share above 0 and at most 1, such as 0.01
+}
+
+func ExampleConfig_Describe() {
+	config, err := checkpoint.Parse([]string{"--shards", "2", "--size", "2M"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	var text strings.Builder
+	if err := config.Describe(&text, 2); err != nil {
+		log.Fatal(err)
+	}
+	heading, _, _ := strings.Cut(text.String(), "\n")
+	fmt.Println(heading)
+	// Output: Checkpoint   2 MiB (2,097,152 bytes) in 2 files, layout files
 }

@@ -52,3 +52,16 @@ func ExampleConfig_Describe() {
 	// Memory      1 MiB for each rank
 	// With IOR    ior -w -r -b 8G -t 1M -o /mnt/fs/testFile -F -e -C -l random
 }
+
+func ExampleConfig_Plan() {
+	config, err := ior.Parse([]string{"-F", "-t", "1m", "-b", "16m", "-s", "4"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	runs, err := config.Plan(8)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(runs[0].Plan.Files, "files,", runs[0].Plan.Bytes, "bytes")
+	// Output: 8 files, 536870912 bytes
+}
