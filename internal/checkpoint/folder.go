@@ -5,22 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"github.com/mlior/mlior/internal/checkpoint/plan"
 	"github.com/mlior/mlior/internal/checkpoint/store"
 	"github.com/mlior/mlior/internal/cluster"
-	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/workdir"
 )
-
-// spareShare of the free space is left out of a suggested --scale.
-const spareShare = 0.1
 
 // enterFolder makes the run's own folder, or takes up the one to load, after every check
 // that can be made first.
@@ -95,26 +90,19 @@ func (r *runner) nameFolder() {
 	}
 }
 
-// checkDir also makes a missing --dir, if the folder above it exists: a longer missing
-// path is more likely a file system that is not mounted.
+// checkDir also makes a missing --dir.
 func (r *runner) checkDir() error {
 	dir := r.config.dir
-	if err := r.config.stripe.Check(dir); err != nil {
+	if err := cmp.Or(r.config.stripe.Check(dir), workdir.Check(dir)); err != nil {
 		return err
 	}
-	info, err := os.Stat(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.Mkdir(dir, 0o777); errors.Is(err, fs.ErrNotExist) {
-			return exit.Usagef("--dir %s: neither it nor the folder above it exists; create it, or mount the file system", dir)
-		} else if err != nil {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		if err = os.Mkdir(dir, 0o777); err != nil {
 			return err
 		}
 		r.session.Own(filepath.Clean(dir)) // it goes if it is empty in the end
 		r.session.Run.FileSystem, err = host.FileSystem(dir)
 		return err
-	}
-	if err != nil || !info.IsDir() {
-		return exit.Usagef("--dir %s: %w", dir, cmp.Or(errors.Unwrap(err), errors.New("it is a file; name a folder")))
 	}
 	for _, note := range store.Reclaim(dir, r.comm.Host()) {
 		r.session.Note(note)
@@ -131,12 +119,11 @@ func (r *runner) checkSpace() error {
 		needed = r.session.Run.Plan.SpaceBytes
 	}
 	return r.session.Hosts.CheckSpace(r.comm, r.config.dir, needed, func(fits float64) string {
-		scale := r.plan.Scale * fits * (1 - spareShare)
-		if scale <= 0 {
+		scale := workdir.ScaleThatFits(r.plan.Scale, fits)
+		if scale == "" {
 			return "free some space, or choose another --dir; --scale shrinks the checkpoint"
 		}
-		unit := math.Pow(10, math.Floor(math.Log10(scale))-1) // two digits, rounded down
-		cure := "try --scale " + strconv.FormatFloat(math.Floor(scale/unit)*unit, 'g', 2, 64)
+		cure := "try --scale " + scale
 		if held := r.held(); held > 1 {
 			cure += fmt.Sprintf(", or --count 1, as %d checkpoints are on disk at once", held)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mlior/mlior/internal/checkpoint/plan"
+	"github.com/mlior/mlior/internal/sheet"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
@@ -20,19 +21,19 @@ const filesShown = 16
 func DryRun(w io.Writer, p *plan.Plan, run *result.Run, cycle Cycle) error {
 	var text bytes.Buffer
 	settings(&text, p, run, cycle)
-	line(&text, "Per rank", "%s", perRank(p, run.Ranks))
+	sheet.Line(&text, "Per rank", "%s", perRank(p, run.Ranks))
 	if run.Plan.SpaceBytes > 0 {
-		line(&text, "Space", "%s, for %s on disk at once", units.Bytes(run.Plan.SpaceBytes), units.Plural(cycle.Held, "checkpoint"))
+		sheet.Line(&text, "Space", "%s, for %s on disk at once", units.Bytes(run.Plan.SpaceBytes), units.Plural(cycle.Held, "checkpoint"))
 	} else {
-		line(&text, "Space", "none")
+		sheet.Line(&text, "Space", "none")
 	}
 	memory := units.Bytes(run.Plan.MemoryBytes-cycle.StagingBytes) + " of buffers"
 	if cycle.StagingBytes > 0 {
 		memory += " and " + units.Bytes(cycle.StagingBytes) + " of staging for --async"
 	}
-	line(&text, "Memory", "%s in each rank, at most", memory)
+	sheet.Line(&text, "Memory", "%s in each rank, at most", memory)
 	for _, note := range run.Notes {
-		line(&text, "Note", "%s", note)
+		sheet.Line(&text, "Note", "%s", note)
 	}
 	files(&text, p, max(1, cycle.Step))
 	_, err := text.WriteTo(w)

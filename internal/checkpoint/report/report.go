@@ -15,6 +15,7 @@ import (
 
 	"github.com/mlior/mlior/internal/checkpoint/plan"
 	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/sheet"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
@@ -31,10 +32,6 @@ type Cycle struct {
 	StagingBytes int64 // of the busiest rank
 }
 
-func line(w io.Writer, label, format string, args ...any) {
-	fmt.Fprintf(w, "%-13s%s\n", label, plain.Line(fmt.Sprintf(format, args...)))
-}
-
 func sizeRange(least, most int64) string {
 	if units.Bytes(least) == units.Bytes(most) {
 		return units.Bytes(most)
@@ -46,7 +43,7 @@ func sizeRange(least, most int64) string {
 func Heading(w io.Writer, p *plan.Plan, run *result.Run, cycle Cycle) {
 	settings(w, p, run, cycle)
 	if target := run.FileSystem; target != nil {
-		line(w, "Storage", "%s (%s, %s free)", target.Path, target.Type, units.Bytes(target.FreeBytes))
+		sheet.Line(w, "Storage", "%s (%s, %s free)", target.Path, target.Type, units.Bytes(target.FreeBytes))
 	}
 	fmt.Fprintf(w, "\n"+passColumns, "", "step", "time", "rate", "slowest shard")
 }
@@ -58,17 +55,17 @@ func settings(w io.Writer, p *plan.Plan, run *result.Run, cycle Cycle) {
 		if d := c.Parallelism; d != nil {
 			text += fmt.Sprintf(", TP %d x PP %d x DP %d, ZeRO stage %d", d.Tensor, d.Pipeline, d.Data, d.ZeroStage)
 		}
-		line(w, "Model", "%s", text)
+		sheet.Line(w, "Model", "%s", text)
 	} else if c.Model != "" {
-		line(w, "Model", "%s", c.Model)
+		sheet.Line(w, "Model", "%s", c.Model)
 	}
-	line(w, "Checkpoint", "%s (%s bytes) in %s, layout %s", units.Bytes(run.Plan.Bytes), humanize.Comma(run.Plan.Bytes), units.Plural(run.Plan.Files, "file"), c.Layout)
+	sheet.Line(w, "Checkpoint", "%s (%s bytes) in %s, layout %s", units.Bytes(run.Plan.Bytes), humanize.Comma(run.Plan.Bytes), units.Plural(run.Plan.Files, "file"), c.Layout)
 	if run.Plan.Scale < 1 {
 		scaled := fmt.Sprintf("to %g of the full size", run.Plan.Scale)
 		if full, err := p.FullBytes(); err == nil {
 			scaled += ", which is " + units.Bytes(full)
 		}
-		line(w, "Scaled", "%s", scaled)
+		sheet.Line(w, "Scaled", "%s", scaled)
 	}
 	shards := fmt.Sprintf("%s of %s", humanize.Comma(int64(c.Shards)), sizeRange(c.MinShardBytes, c.MaxShardBytes))
 	if c.Subset {
@@ -77,9 +74,9 @@ func settings(w io.Writer, p *plan.Plan, run *result.Run, cycle Cycle) {
 	if c.LoadShards != c.Shards && cycle.Loads > 0 {
 		shards += fmt.Sprintf("; the load reshards to %d", c.LoadShards)
 	}
-	line(w, "Shards", "%s", shards)
-	line(w, "Access", "%s", access(run))
-	line(w, "Cycle", "%s", cycleText(c, cycle))
+	sheet.Line(w, "Shards", "%s", shards)
+	sheet.Line(w, "Access", "%s", access(run))
+	sheet.Line(w, "Cycle", "%s", cycleText(c, cycle))
 }
 
 func access(run *result.Run) string {
@@ -136,28 +133,26 @@ func Summary(w io.Writer, run *result.Run, cycle Cycle) {
 	switch {
 	case c.Save == nil:
 	case !c.Async:
-		line(w, "Save", "%s at %s; training waits for all of it", spread(c.Save), rate(run, result.Save))
+		sheet.Line(w, "Save", "%s at %s; training waits for all of it", spread(c.Save), rate(run, result.Save))
 	case cycle.Interval > 0:
-		line(w, "Stall", "%s: the copy to host memory, and any write still running after %s", spread(c.Stall), units.Seconds(cycle.Interval.Seconds()))
+		sheet.Line(w, "Stall", "%s: the copy to host memory, and any write still running after %s", spread(c.Stall), units.Seconds(cycle.Interval.Seconds()))
 	default:
-		line(w, "Stall", "%s: the copy to host memory, if each write ends before the next save", spread(c.Stall))
+		sheet.Line(w, "Stall", "%s: the copy to host memory, if each write ends before the next save", spread(c.Stall))
 	}
 	if c.Save != nil && c.Async {
-		line(w, "Durable", "after %s, writing at %s", spread(c.Save), rate(run, result.Save))
+		sheet.Line(w, "Durable", "after %s, writing at %s", spread(c.Save), rate(run, result.Save))
 	}
 	if c.Load != nil {
-		line(w, "Load", "%s at %s; %s", spread(c.Load), rate(run, result.Load), loadFacts(run))
+		sheet.Line(w, "Load", "%s at %s; %s", spread(c.Load), rate(run, result.Load), loadFacts(run))
 		ratio(w, c)
 	}
 	if c.Cost != nil {
 		cost(w, run)
 	}
-	if l := run.Layout; l != nil {
-		line(w, "Striping", "%s (asked for: %s), on %s", l.Got, cmp.Or(l.Asked, "nothing"), units.Plural(len(l.TargetsUsed), "target"))
-	}
+	sheet.Striping(w, run.Layout)
 	if c.Folder != "" && (cycle.Saves > 0 || len(run.Phases) > 0) {
 		folder, _ := filepath.Abs(c.Folder)
-		line(w, "Kept", "%s", cmp.Or(folder, c.Folder))
+		sheet.Line(w, "Kept", "%s", cmp.Or(folder, c.Folder))
 	}
 }
 
@@ -197,17 +192,17 @@ func loadFacts(run *result.Run) string {
 func ratio(w io.Writer, c *result.Checkpoint) {
 	switch value := c.WriteReadRatio; {
 	case value == nil:
-		line(w, "Write/read", "withheld: %s", c.RatioWithheld)
+		sheet.Line(w, "Write/read", "withheld: %s", c.RatioWithheld)
 	case *value >= ratioRule:
-		line(w, "Write/read", "%.0f%%: meets the 50%% rule (writes at half the read rate or more)", 100**value)
+		sheet.Line(w, "Write/read", "%.0f%%: meets the 50%% rule (writes at half the read rate or more)", 100**value)
 	default: // rounding must not reach the rule
-		line(w, "Write/read", "%.0f%%: misses the 50%% rule (writes at half the read rate or more)", min(100**value, 100*ratioRule-1))
+		sheet.Line(w, "Write/read", "%.0f%%: misses the 50%% rule (writes at half the read rate or more)", min(100**value, 100*ratioRule-1))
 	}
 }
 
 func cost(w io.Writer, run *result.Run) {
 	c := run.Checkpoint.Cost
-	line(w, "Interval", "save every %s, given a failure every %s (Young/Daly)", units.Seconds(c.IntervalSeconds), units.Seconds(c.MTBFSeconds))
+	sheet.Line(w, "Interval", "save every %s, given a failure every %s (Young/Daly)", units.Seconds(c.IntervalSeconds), units.Seconds(c.MTBFSeconds))
 	causes := "saves, repeated work and restarts"
 	if c.RestartSeconds == nil {
 		causes = "saves and repeated work; restarts are left out for want of a sound load"
@@ -217,5 +212,5 @@ func cost(w io.Writer, run *result.Run) {
 	} else if run.Checkpoint.Subset {
 		causes += "; for the subset, and so for the whole job only if its other ranks have storage of their own"
 	}
-	line(w, "Time lost", "%.1f%% of training, to %s", 100*c.LostShare, causes)
+	sheet.Line(w, "Time lost", "%.1f%% of training, to %s", 100*c.LostShare, causes)
 }
