@@ -11,7 +11,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/layout/stripes"
@@ -113,24 +112,13 @@ func writeAndRead(backend storage.Backend, path string) error {
 	if err != nil {
 		return err
 	}
-	writeErr := moveAll(file.WriteAt, written, io.ErrShortWrite)
+	writeErr := posix.MoveAll(file.WriteAt, written, io.ErrShortWrite)
 	syncErr := file.Sync()
-	readErr := moveAll(file.ReadAt, read, io.ErrUnexpectedEOF)
+	readErr := posix.MoveAll(file.ReadAt, read, io.ErrUnexpectedEOF)
 	if err = cmp.Or(writeErr, syncErr, readErr, file.Close()); err == nil && !bytes.Equal(written, read) {
 		err = errors.New("what was read is not what was written")
 	}
 	return err
-}
-
-// moveAll goes on after a short transfer, since only the next call says why it was short.
-func moveAll(move func([]byte, int64) (int, error), buffer []byte, noProgress error) error {
-	for done := 0; done < len(buffer); {
-		n, err := move(buffer[done:], int64(done))
-		if done += n; n == 0 && !errors.Is(err, syscall.EINTR) {
-			return cmp.Or(err, noProgress)
-		}
-	}
-	return nil
 }
 
 func examineEviction(path string) finding {

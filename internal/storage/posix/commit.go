@@ -49,14 +49,23 @@ func SyncFolder(path string) error {
 // WriteDurably writes and flushes a small file. It neither truncates nor follows a link.
 func WriteDurably(path string, data []byte) error {
 	return withOpen(path, unix.O_WRONLY|unix.O_CREAT|unix.O_NOFOLLOW, func(file *File) error {
-		for done := 0; done < len(data); {
-			n, err := file.WriteAt(data[done:], int64(done))
-			if done += n; n == 0 && !errors.Is(err, unix.EINTR) {
-				return cmp.Or(err, io.ErrShortWrite)
-			}
+		if err := MoveAll(file.WriteAt, data, io.ErrShortWrite); err != nil {
+			return err
 		}
 		return file.Sync()
 	})
+}
+
+// MoveAll writes or reads the start of a small file. It goes on after a short transfer,
+// since only the next call says why it was short.
+func MoveAll(move func([]byte, int64) (int, error), buffer []byte, noProgress error) error {
+	for done := 0; done < len(buffer); {
+		n, err := move(buffer[done:], int64(done))
+		if done += n; n == 0 && !errors.Is(err, unix.EINTR) {
+			return cmp.Or(err, noProgress)
+		}
+	}
+	return nil
 }
 
 // Rename is rename(2).
