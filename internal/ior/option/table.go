@@ -100,6 +100,8 @@ func fileOptions(t *Test) []*definition {
 
 func honestyOptions(t *Test) []*definition {
 	return []*definition{
+		{name: "classic", value: onOff(&t.Classic),
+			usage: "IOR's own defaults and bytes: no flush, eviction or shift, and every rate is printed"},
 		{name: "strict", value: onOff(&t.Strict),
 			usage: "-e --evict -C -l unique, and exit 4 if a read was still cached or sparse"},
 		{name: "fsync", letter: "e", directive: "fsync", value: onOff(&t.Fsync),

@@ -89,6 +89,8 @@ type Test struct {
 	WearOutTransfers                   int64
 	StatusFile                         string
 
+	// Classic asks for IOR's own defaults and bytes in place of mlior's.
+	Classic       bool
 	Evict, Strict bool
 	MemoryPerNode Memory
 	MemoryPerTask int64
