@@ -24,7 +24,7 @@ type Phase struct {
 	Seconds    float64   `json:"seconds"` // until the last rank was done
 	Transfers  int64     `json:"transfers"`
 	Opens      int64     `json:"opens"`
-	// BytesPerSecond is Bytes over Seconds: the last-done rate.
+	// BytesPerSecond is Bytes over Seconds: the last-done rate. It is nil if Withheld.
 	BytesPerSecond *float64   `json:"bytes_per_second"`
 	FirstDone      *FirstDone `json:"first_done"`
 	Spans          *Spans     `json:"spans"`
@@ -48,6 +48,10 @@ type Phase struct {
 
 	Warnings []Warning `json:"warnings"`
 }
+
+// Withheld reports whether the phase has no rate because it would not be the storage's.
+// A warning says why. No other figure should be derived from its bytes and seconds.
+func (p *Phase) Withheld() bool { return p.BytesPerSecond == nil && p.Bytes > 0 }
 
 // FirstDone describes the phase up to the moment that the first rank finished, while
 // all were still at work.

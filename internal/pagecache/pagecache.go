@@ -99,21 +99,3 @@ func (p *Prober) Close() {
 	}
 	*p = Prober{}
 }
-
-// Evict flushes a file and asks the kernel to drop it. A file that this host cannot
-// see is not cached here, so that is no error. Probe tells whether it worked.
-func Evict(path string) error {
-	fd, err := unix.Open(path, openMode, 0)
-	if errors.Is(err, unix.ENOENT) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	// Dirty pages cannot be dropped. Read-only file systems have none, and refuse the call.
-	if err := unix.Fdatasync(fd); err != nil && !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.EROFS) {
-		return err
-	}
-	_ = unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED)
-	return nil
-}

@@ -39,6 +39,8 @@ type counts struct {
 	open, transfer, close span
 
 	written, unsynced int64
+	cannotSync        bool
+	evicted, stayed   int64 // calls of Worker.Evict that dropped their data, and that did not
 	compared          int64 // transfers
 	bad               int64
 	mismatch          *mismatch
@@ -73,6 +75,9 @@ func (c *counts) merge(other *counts) {
 	c.close.cover(other.close)
 	c.written += other.written
 	c.unsynced += other.unsynced
+	c.cannotSync = c.cannotSync || other.cannotSync
+	c.evicted += other.evicted
+	c.stayed += other.stayed
 	c.compared += other.compared
 	c.bad += other.bad
 	if c.mismatch == nil {

@@ -25,7 +25,6 @@ type File struct {
 	// It is nil unless the back end uses MPI.
 	peers      *mpi.Comm
 	collective bool
-	direct     bool
 	noDevice   bool
 	unsynced   int64
 }
@@ -33,6 +32,7 @@ type File struct {
 // Open opens a file through the phase's back end. Where that is collective, it
 // succeeds on all ranks or on none. Follow it with Finish, whatever happens between.
 func (w *Worker) Open(request storage.OpenRequest) (*File, error) {
+	request.Direct = w.task.turnedDirect && request.Direction == storage.Read
 	return w.open(w.task.spec.Backend, w.task.traits, request)
 }
 
@@ -43,7 +43,7 @@ func (w *Worker) OpenThrough(backend storage.Backend, request storage.OpenReques
 }
 
 func (w *Worker) open(backend storage.Backend, traits storage.Traits, request storage.OpenRequest) (*File, error) {
-	f := &File{path: request.Path, direction: request.Direction, direct: traits.Direct, noDevice: traits.Device == nil}
+	f := &File{path: request.Path, direction: request.Direction, noDevice: traits.Device == nil}
 	if traits.UsesMPI && request.Shared != nil {
 		f.peers, f.collective = request.Shared, request.Collective
 	} else if err := w.Stopped(); err != nil {
@@ -71,10 +71,14 @@ func (w *Worker) timedOn(f *File, action Action, call func() error) error {
 }
 
 // Sync flushes the file. A rank may leave out a collective Sync only if all do.
+// A file that cannot be flushed, such as a character device, stays counted as unflushed.
 func (w *Worker) Sync(f *File) error {
 	err := w.timedOn(f, Syncing, f.file.Sync)
 	if err == nil {
 		f.unsynced = 0
+	} else if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		w.counts.cannotSync = true
+		return nil
 	}
 	return err
 }
@@ -85,9 +89,7 @@ func (w *Worker) Sync(f *File) error {
 func (w *Worker) Finish(f *File, sync bool, cause error) error {
 	cause = w.Flush(f, sync, cause)
 	err := w.timedOn(f, Closing, f.file.Close)
-	if !f.direct {
-		w.counts.unsynced += f.unsynced
-	}
+	w.counts.unsynced += f.unsynced
 	return cmp.Or(cause, err)
 }
 

@@ -39,8 +39,7 @@ func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, e
 	defer task.release()
 
 	samples := s.sampleReads(spec)
-	evicted := s.evicted
-	s.evicted = false
+	s.chooseDirect(task, samples)
 	began := time.Now()
 	if s.Comm.Rank() == 0 {
 		label := s.Env.Label + string(cmp.Or(spec.Name, "check"))
@@ -57,8 +56,9 @@ func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, e
 	phase, ranks := s.reduce(task, own)
 	phase.Name, phase.Repetition, phase.Began = spec.Name, spec.Repetition, began
 	if !spec.Untimed {
-		s.judge(phase, evidence{spec: spec, traits: task.traits, own: own, ranks: ranks, samples: samples, evicted: evicted})
+		s.judge(phase, evidence{task: task, own: own, ranks: ranks, samples: samples})
 	}
+	s.cache.notePhase(spec, own)
 	if phase.BadTransfers > 0 {
 		return phase, cluster.Agree(s.Comm, own.mismatch.report(phase.BadTransfers))
 	}

@@ -25,7 +25,7 @@ type rankReport struct {
 	Opens, Written, NotFlushed int64
 	Notices                    []string         `json:",omitempty"`
 	Warnings                   []result.Warning `json:",omitempty"`
-	InMemory                   bool
+	InMemory, CannotSync       bool
 	CallPath                   string
 	Compared                   int64
 }
@@ -66,7 +66,8 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 		Notices: traits.Notices, Warnings: traits.Warnings, CallPath: traits.CallPath,
 		Bytes: own.bytes, Whole: span{t.start, t.end}, Open: own.open, Transfer: own.transfer, Close: own.close,
 		Waited: own.waited, Spent: own.spent, Data: own.data, Active: own.active, NoCore: own.coreWait,
-		Opens: own.opens, Written: own.written, NotFlushed: own.unsynced, Compared: own.compared, InMemory: s.inMemory,
+		Opens: own.opens, Written: own.written, NotFlushed: own.unsynced, Compared: own.compared,
+		InMemory: s.inMemory(), CannotSync: own.cannotSync,
 	})
 	var line timeline
 	if comm.Rank() == 0 {

@@ -20,6 +20,8 @@ const (
 type sample struct {
 	from, to int64
 	state    pagecache.State
+	path     string
+	offset   int64
 }
 
 // sampleReads looks at the cache before a read, at one random page in each stretch.
@@ -39,7 +41,7 @@ func (s *Session) sampleReads(spec Spec) []sample {
 		}
 		path, offset := spec.Reads.At(from + rand.Int64N(to-from))
 		_ = s.Watch("inspect", path, func() error {
-			samples = append(samples, sample{from, to, prober.Probe(path, offset)})
+			samples = append(samples, sample{from, to, prober.Probe(path, offset), path, offset})
 			return nil
 		})
 		from = to

@@ -3,14 +3,12 @@ package phase
 import (
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/oserror"
-	"github.com/mlior/mlior/internal/pagecache"
 	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
@@ -30,8 +28,7 @@ type Session struct {
 	// pulseComm keeps the pulse, whose rounds start at any moment, from being matched
 	// with the collectives of a body or a back end.
 	pulseComm *mpi.Comm
-	inMemory  bool // this rank's target is tmpfs or ramfs
-	evicted   bool // since the last phase
+	cache     cacheState
 	stuck     bool // a worker was left behind in a call
 	recorded  bool
 }
@@ -48,7 +45,6 @@ func Begin(ctx context.Context, comm *mpi.Comm, plan result.Run, dir string) *Se
 			plan.FileSystem, err = host.FileSystem(dir)
 			return err
 		})
-		session.inMemory = host.InMemory(plan.FileSystem)
 	}
 	return session
 }
@@ -105,26 +101,6 @@ func (s *Session) Watch(action, path string, call func() error) error {
 	if err := call(); err != nil {
 		return fmt.Errorf("%s %s: %w", action, path, oserror.Cause(err))
 	}
-	return nil
-}
-
-// Evict flushes files and drops them from the caches of the ranks' hosts. Each rank
-// names what it wrote and what it will read; one rank on a host is enough for a shared
-// file. The next Measure checks that it worked.
-func (s *Session) Evict(paths iter.Seq[string]) error {
-	// Twice, since a page that another rank is still flushing cannot be dropped.
-	for range 2 {
-		var err error
-		for path := range paths {
-			if err = s.Watch("evict", path, func() error { return pagecache.Evict(path) }); err != nil || s.ctx.Err() != nil {
-				break
-			}
-		}
-		if err := s.Agree(err); err != nil {
-			return err
-		}
-	}
-	s.evicted = true
 	return nil
 }
 

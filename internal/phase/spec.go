@@ -1,6 +1,7 @@
 package phase
 
 import (
+	"slices"
 	"sort"
 	"time"
 
@@ -33,7 +34,20 @@ type Spec struct {
 	// Reducible names the data pattern of a write, if it compresses or deduplicates.
 	Reducible string
 	Reads     *Reads // nil for a phase that writes
-	Cures     Cures
+	// Accepted lists the warnings that the user's own settings ask for. Any other that is
+	// given to Disqualify costs the phase its rate.
+	Accepted []result.WarningCode
+	Cures    Cures
+}
+
+// Disqualify warns that a phase's rate may not be the storage's, and withholds the rate
+// unless the user asked for such a figure. It is for rank 0.
+func (s Spec) Disqualify(phase *result.Phase, code result.WarningCode, message string) {
+	if !slices.Contains(s.Accepted, code) {
+		phase.BytesPerSecond, phase.FirstDone, phase.Series = nil, nil, nil
+		message = "the " + string(phase.Name) + " has no rate, since " + message
+	}
+	warn(phase, code, message)
 }
 
 // Reads says what a rank is about to read, so that the cache can be sampled first.
@@ -45,6 +59,12 @@ type Reads struct {
 	// if an earlier job wrote the data and left no record of where.
 	SameHostBytes int64
 	WriterKnown   bool
+	// Aligned says that every read's offset, length and memory is a multiple of the page
+	// size, so that Measure may read directly where only that gives a true figure.
+	Aligned bool
+	// Repeats says that a host reads some bytes more than once. Unless Worker.Direct, the
+	// body must evict them in between, or the workload must disqualify the phase.
+	Repeats bool
 }
 
 // Extent is a run of bytes in a file.
@@ -78,4 +98,6 @@ type Cures struct {
 	Sparse    string
 	Reducible string
 	Short     string
+	// Lengthen, if set, replaces Short. Its factor is how many times longer the phase should be.
+	Lengthen func(factor float64) string
 }

@@ -39,12 +39,12 @@ func judgeStragglers(phase *result.Phase, reports []rankReport) {
 		}
 	}
 
-	const cure = "check its network link, its load and the targets that it uses"
+	const cure = "; check its network link, its load and the targets that it uses"
 	if number, factor := straggler(hosts); number >= 0 && working[number] > 1 {
-		warn(phase, result.Straggler, fmt.Sprintf("host %s took %.1f times as long as the median host for each byte", phase.PerHost[number].Name, factor), cure)
+		warn(phase, result.Straggler, fmt.Sprintf("host %s took %.1f times as long as the median host for each byte", phase.PerHost[number].Name, factor)+cure)
 	} else if rank, factor := straggler(ranks); rank >= 0 {
 		host := phase.PerHost[phase.PerRank.Host[rank]].Name
-		warn(phase, result.Straggler, fmt.Sprintf("rank %d on %s took %.1f times as long as the median rank for each byte", rank, host, factor), cure)
+		warn(phase, result.Straggler, fmt.Sprintf("rank %d on %s took %.1f times as long as the median rank for each byte", rank, host, factor)+cure)
 	}
 }
 

@@ -33,7 +33,11 @@ type task struct {
 	attached [][]byte // buffers with a twin on the device
 	planned  int64    // bytes, of all ranks
 	meter    *progress.Meter
-	pulse    pulse
+
+	bypasses     bool // direct reads were seen to pass every cache of this host
+	turnedDirect bool // reads are direct, though the back end is not
+
+	pulse pulse
 
 	meetings chan meeting // from the first worker to the rank's goroutine
 

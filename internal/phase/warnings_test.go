@@ -81,7 +81,7 @@ func TestSamplesCoverWhatATimeLimitLeaves(t *testing.T) {
 	spec := Spec{Bytes: 1 << 40, TimeLimit: time.Second}
 	var samples []sample
 	for i, from := 1, int64(0); i <= 64; i++ {
-		next := sample{from, stratumEnd(spec, float64(i)/64), pagecache.OnDisk}
+		next := sample{from: from, to: stratumEnd(spec, float64(i)/64), state: pagecache.OnDisk}
 		if next.to <= 1<<30 {
 			next.state = pagecache.Cached
 		}

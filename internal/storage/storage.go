@@ -33,6 +33,7 @@ type Traits struct {
 	CallPath   string // how calls reach the kernel: "syscall", "libc", "mpi-io", "io_uring", ...
 	UsesMPI    bool   // must be called on the rank's own goroutine, so by one worker only
 	Direct     bool   // bypasses the page cache
+	MayDirect  bool   // honours OpenRequest.Direct
 	NoFiles    bool   // touches nothing on disk; reads leave the buffer as it was
 	OwnFormat  bool   // file offsets are not the plan's offsets, nor is the size
 	QueueDepth int    // above 0, files are Queues with this many slots
@@ -84,6 +85,7 @@ type OpenRequest struct {
 	// Collective makes transfers collective too. Every rank then makes the same
 	// number of calls, with an empty buffer when it has nothing to move.
 	Collective bool
+	Direct     bool      // open with O_DIRECT, though the back end was made without it
 	Size       int64     // of the whole file once written; 0 if unknown
 	Geometry   *Geometry // nil outside IOR's patterns
 }

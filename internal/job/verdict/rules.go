@@ -219,14 +219,16 @@ func dataOverRAM(name result.PhaseName) func(subject) []*float64 {
 
 var dataPerHost = eachHost(result.Write, func(_ subject, h result.HostWork) *float64 { return new(float64(h.Bytes)) })
 
-// dataOverRAMUnlessCleared spares a run whose writes were flushed and whose reads were evicted.
+// dataOverRAMUnlessCleared spares a run whose writes were flushed and whose reads were evicted or direct.
 func dataOverRAMUnlessCleared(write, read result.PhaseName) func(subject) []*float64 {
 	unflushed := func(p *result.Phase) bool { return p.Flushed == nil || !*p.Flushed }
-	kept := func(p *result.Phase) bool { return p.Evicted == nil || !*p.Evicted }
 	return func(s subject) []*float64 {
+		kept := func(p *result.Phase) bool {
+			return p.Has(result.UncheckedCache) || (!s.Access.Direct && (p.Evicted == nil || !*p.Evicted))
+		}
 		reads := phasesOf(s.Run, read)
 		cleared := !slices.ContainsFunc(phasesOf(s.Run, write), unflushed) && !slices.ContainsFunc(reads, kept)
-		if len(reads) > 0 && (s.Access.Direct || cleared) {
+		if len(reads) > 0 && cleared {
 			return nil
 		}
 		return dataOverRAM(write)(s)

@@ -43,7 +43,7 @@ func New(options Options) (*Backend, error) {
 
 // Traits returns what a back end with these options declares.
 func (o Options) Traits() storage.Traits {
-	traits := storage.Traits{Name: "POSIX", CallPath: "syscall", Direct: o.Direct}
+	traits := storage.Traits{Name: "POSIX", CallPath: "syscall", Direct: o.Direct, MayDirect: true}
 	if o.Libc {
 		traits.CallPath = "libc"
 	}
@@ -74,7 +74,7 @@ func (b *Backend) OpenFile(request storage.OpenRequest) (*File, error) {
 	if request.Direction == storage.Write {
 		flags = unix.O_RDWR | unix.O_CREAT
 	}
-	if b.options.Direct {
+	if b.options.Direct || request.Direct {
 		flags |= unix.O_DIRECT
 	}
 	file := &File{calls: kernel{}, rangeLocks: b.options.RangeLocks}
