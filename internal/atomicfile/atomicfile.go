@@ -45,11 +45,16 @@ func Check(path string) error {
 	return cause(errors.Join(err, file.Close(), os.Remove(file.Name())))
 }
 
-func createBeside(path string) (file *os.File, target string, err error) {
-	target = path
+// Target returns the file that Write would replace.
+func Target(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		target = resolved
+		return resolved
 	}
+	return path
+}
+
+func createBeside(path string) (file *os.File, target string, err error) {
+	target = Target(path)
 	old, err := os.Lstat(target)
 	switch {
 	case err == nil && !old.Mode().IsRegular():

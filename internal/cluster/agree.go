@@ -13,12 +13,16 @@ import (
 type placed struct {
 	Text   string
 	Errno  syscall.Errno
+	NoRoom bool // it stands for exit.ErrNoRoom
 	Agreed bool // every rank holds this error
 }
 
 func (p *placed) Error() string { return p.Text }
 
 func (p *placed) Unwrap() error {
+	if p.NoRoom {
+		return exit.ErrNoRoom
+	}
 	if p.Errno == 0 {
 		return nil
 	}
@@ -30,8 +34,13 @@ func Place(comm *mpi.Comm, err error) error {
 	if _, done := errors.AsType[*placed](err); done || err == nil || exit.Interrupted(err) {
 		return err
 	}
+	return exit.With(exit.Code(err), new(portable(err, fmt.Sprintf("rank %d on %s: %v", comm.Rank(), comm.Host(), err), false)))
+}
+
+// portable keeps what callers ask of an error, in a form that can be sent to other ranks.
+func portable(err error, text string, agreed bool) placed {
 	errno, _ := errors.AsType[syscall.Errno](err)
-	return exit.With(exit.Code(err), &placed{Text: fmt.Sprintf("rank %d on %s: %v", comm.Rank(), comm.Host(), err), Errno: errno})
+	return placed{Text: text, Errno: errno, NoRoom: errors.Is(err, exit.ErrNoRoom), Agreed: agreed}
 }
 
 // Agree returns the same error on every rank: that of the first rank which has one,
@@ -85,6 +94,5 @@ func newVerdict(comm *mpi.Comm, err error, others int64) *verdict {
 			text += fmt.Sprintf(" (%d more ranks failed)", others)
 		}
 	}
-	errno, _ := errors.AsType[syscall.Errno](err)
-	return &verdict{code, placed{Text: text, Errno: errno, Agreed: true}}
+	return &verdict{code, portable(err, text, true)}
 }

@@ -91,7 +91,7 @@ func (h *Hosts) CheckSpace(comm *mpi.Comm, dir string, bytes int64, cure func(fi
 	fileSystem, err := host.FileSystem(dir)
 	// Some FUSE file systems report no size at all.
 	if err == nil && fileSystem.TotalBytes > 0 && fileSystem.FreeBytes < needed {
-		err = fmt.Errorf("not enough space in %s: the run needs %s and %s is free; %s", dir,
+		err = fmt.Errorf("%w in %s: the run needs %s and %s is free; %s", exit.ErrNoRoom, dir,
 			units.Bytes(needed), units.Bytes(fileSystem.FreeBytes), cure(float64(fileSystem.FreeBytes)/float64(needed)))
 	}
 	return Agree(comm, err)

@@ -48,6 +48,12 @@ func Corruptf(format string, args ...any) error { return coded{Corrupt, fmt.Erro
 // Unmetf reports a finished run that misses a requirement.
 func Unmetf(format string, args ...any) error { return coded{Unmet, fmt.Errorf(format, args...)} }
 
+// ErrNoRoom is in the error of a run that was refused for lack of space, before it wrote.
+var ErrNoRoom = errors.New("not enough space")
+
+// Refused reports whether err kept a run from starting, as opposed to ending one.
+func Refused(err error) bool { return Code(err) == Usage || errors.Is(err, ErrNoRoom) }
+
 // Signal reports a run stopped from outside.
 func Signal(signal syscall.Signal) error {
 	return coded{signalBase + int(signal), fmt.Errorf("stopped by %s", unix.SignalName(signal))}

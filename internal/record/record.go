@@ -26,13 +26,13 @@ const (
 
 // Recorder owns one result. It lives on rank 0, and any goroutine may use it.
 type Recorder struct {
-	mutex    sync.Mutex
-	path     string // empty: the result stays in memory
-	file     result.File
-	places   map[*result.Run]int
-	opened   time.Time
-	written  int64 // bytes, over all saves
-	replaces bool  // an earlier result stands at path
+	mutex   sync.Mutex
+	path    string // empty: the result stays in memory
+	file    result.File
+	places  map[*result.Run]int
+	opened  time.Time
+	written int64        // bytes, over all saves
+	earlier *result.File // what stood at path, if anything
 }
 
 // New checks that path can take a result, without writing one. It replaces only an
@@ -54,12 +54,11 @@ func New(path string, context result.Context) (*Recorder, error) {
 	}
 	if err == nil && info.Size() > 0 {
 		// What only resembles a result may be the user's own, such as several joined in one file.
-		if _, err := result.ReadFile(path); errors.Is(err, result.ErrForeign) {
+		if recorder.earlier, err = result.ReadFile(path); errors.Is(err, result.ErrForeign) {
 			return nil, exit.Usagef("cannot write the result to %s: it exists and is not an mlior result; remove it or name another file", path)
 		} else if err != nil {
 			return nil, exit.Usagef("will not replace a file that cannot be read as a result (%v); remove it or name another file", err)
 		}
-		recorder.replaces = true
 	}
 	return recorder, nil
 }
@@ -131,22 +130,30 @@ func (r *Recorder) Interrupt(cause error) {
 }
 
 // Finish marks the result as ended by cause, which may be nil, and saves it durably.
+// A run that was refused leaves no result of its own.
 func (r *Recorder) Finish(cause error) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	conclude(&r.file, cause)
-	measured := slices.ContainsFunc(r.file.Runs, func(run result.Run) bool { return len(run.Phases) > 0 })
-	if exit.Code(cause) == exit.Usage && r.replaces && !measured {
-		return nil // bad input must not cost the earlier result
+	switch {
+	case !exit.Refused(cause) || Measured(&r.file):
+	case r.written == 0:
+		return nil
+	case r.earlier == nil: // a job is saved as it starts, before its points can be refused
+		return os.Remove(atomicfile.Target(r.path))
+	default:
+		return r.earlier.Save(r.path)
 	}
 	return r.save(true)
 }
 
+// Measured reports whether a result holds a phase.
+func Measured(file *result.File) bool {
+	return file != nil && slices.ContainsFunc(file.Runs, func(run result.Run) bool { return len(run.Phases) > 0 })
+}
+
 func (r *Recorder) save(final bool) error {
-	if r.path == "" || (len(r.file.Runs) == 0 && !final) {
-		return nil
-	}
-	if !final && r.replaces && !slices.ContainsFunc(r.file.Runs, started) {
+	if r.path == "" || !r.worthSaving(final) {
 		return nil
 	}
 	data, err := nulljson.Marshal(&r.file)
@@ -156,13 +163,20 @@ func (r *Recorder) save(final bool) error {
 	if err != nil {
 		return fmt.Errorf("cannot write the result to %s: %w", r.path, err)
 	}
-	r.replaces, r.written = false, r.written+int64(len(data))
+	r.written += int64(len(data))
 	return nil
 }
 
-// started is false of a run that was refused as bad input.
-func started(run result.Run) bool {
-	return run.Error == nil || run.Error.ExitCode != exit.Usage || len(run.Phases) > 0
+// worthSaving keeps earlier measurements until there are new ones. Before the end, a run that
+// failed with nothing measured may yet turn out to have been refused.
+func (r *Recorder) worthSaving(final bool) bool {
+	switch {
+	case Measured(&r.file) || r.file.DryRun:
+		return true
+	case Measured(r.earlier):
+		return false
+	}
+	return final || slices.ContainsFunc(r.file.Runs, func(run result.Run) bool { return run.Status != result.Failed })
 }
 
 // Outcome turns the error that ended some work into what the result stores.
