@@ -17,6 +17,7 @@ import (
 	"github.com/mlior/mlior/internal/chart"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/redact"
 	"github.com/mlior/mlior/plots/internal/compose"
 	"github.com/mlior/mlior/plots/internal/figures"
 	"github.com/mlior/mlior/plots/internal/points"
@@ -56,8 +57,9 @@ func newReport(systems []*points.System) *Report {
 }
 
 // NewReport describes the system that one or more results measured, under their Label.
+// It leaves out credentials and the comments of a job file, should a result hold any.
 func NewReport(file *result.File, more ...*result.File) *Report {
-	files := append([]*result.File{file}, more...)
+	files := points.Map(append([]*result.File{file}, more...), redact.Result)
 	labels := points.Unique(points.Map(files, func(f *result.File) string { return f.Label }))
 	return newReport([]*points.System{points.NewSystem(points.Join(", ", labels...), files)})
 }

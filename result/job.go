@@ -7,7 +7,7 @@ type Job struct {
 	Description string `json:"description"`
 	// Fingerprint identifies the points, so that only the same job resumes this result.
 	Fingerprint string   `json:"fingerprint"`
-	Source      string   `json:"source"`    // the job file's text; empty for an evaluation
+	Source      string   `json:"source"`    // the job file's text, without comments; empty for an evaluation
 	Overrides   []string `json:"overrides"` // each --set
 	PlannedRuns int      `json:"planned_runs"`
 	// Folders are the job's own, and exist only while it runs or if they were kept.

@@ -114,13 +114,35 @@ func TestIncompleteLogNamesTheCure(t *testing.T) {
 func TestHTML(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	write(t, filepath.Join(dir, "log.txt"), "# darshan log version: 3.41\n# exe: <script>alert(1)</script>\n# nprocs: 2\n"+
+	write(t, filepath.Join(dir, "log.txt"), "# darshan log version: 3.41\n# exe: <script>alert(1)</script>\n# jobid: <b>a & b\n# nprocs: 2\n"+
 		"POSIX\t1\t7\tPOSIX_BYTES_READ\t4096\t/<b>a & b\t/\text4\nPOSIX\t1\t7\tPOSIX_SIZE_READ_1K_10K\t1\t/<b>a & b\t/\text4\n")
 	testenv.Mlior(t, dir, 0, "darshan", "log.txt", "--html", "log.html")
 	html := read(t, filepath.Join(dir, "log.html"))
-	contains(t, html, "/&lt;b&gt;a &amp; b")
+	contains(t, html, "&lt;b&gt;a &amp; b")
 	if strings.Contains(html, "<script") || strings.Contains(html, "<b>a") || strings.Count(html, "<figure") != 4 {
 		t.Errorf("unescaped text, or not four charts:\n%.2000s", html)
+	}
+}
+
+func TestOnlyTheTerminalShowsPathsAndArguments(t *testing.T) {
+	t.Parallel()
+	dir, log := t.TempDir(), "# darshan log version: 3.41\n# exe: /home/PRIVATE/app PRIVATE --hf-token TOKEN\n# nprocs: 2\n"
+	for _, counter := range []string{"WRITES\t4", "BYTES_WRITTEN\t4194304", "MAX_BYTE_WRITTEN\t4194303"} {
+		log += "POSIX\t-1\t7\tPOSIX_" + counter + "\t/PRIVATE/out.PRIVATE\t/PRIVATE\tlustre\n"
+	}
+	write(t, filepath.Join(dir, "PRIVATE.txt"), log)
+	shown := testenv.Mlior(t, dir, 0, "darshan", "PRIVATE.txt", "--job", "job.yaml", "--html", "log.html").Stdout
+	contains(t, shown, "/PRIVATE/out.PRIVATE")
+	contains(t, shown, "/home/PRIVATE/app PRIVATE --hf-token hidden")
+	testenv.Mlior(t, dir, 0, "run", "job.yaml", "--result", "result.json", "--html", "result.html")
+	for _, name := range []string{"job.yaml", "log.html", "result.json", "result.html"} {
+		if text := read(t, filepath.Join(dir, name)); strings.Contains(text, "PRIVATE") || strings.Contains(text, "TOKEN") {
+			t.Errorf("%s holds a path or an argument", name)
+		}
+	}
+	// The application never synced.
+	if phase := testenv.Result(t, filepath.Join(dir, "result.json")).Runs[0].Phases[0]; phase.Flushed == nil || !*phase.Flushed {
+		t.Error("the derived job did not flush")
 	}
 }
 

@@ -52,7 +52,7 @@ func newDarshanCommand(a *app) *cobra.Command {
 			return d.write(log)
 		},
 	}
-	command.Flags().StringVar(&d.htmlPath, "html", "", "write one self-contained page, charts included, to this `file`")
+	command.Flags().StringVar(&d.htmlPath, "html", "", "write one self-contained page, with charts and without the application's paths, to this `file`")
 	command.Flags().StringVar(&d.jobPath, "job", "", "write an equivalent job for mlior run to this `file`")
 	command.Flags().BoolVar(&d.force, "force", false, "let --job replace a file that exists")
 	return command
@@ -89,13 +89,12 @@ func (d darshanCommand) write(log *darshan.Log) error {
 			return err
 		}
 	}
-	report := log.Report(d.source)
 	if d.htmlPath != "" {
-		if err := page.Save(d.htmlPath, report.WriteHTML); err != nil {
+		if err := page.Save(d.htmlPath, log.Anonymous().Report(d.source).WriteHTML); err != nil {
 			return err
 		}
 	}
-	if err := report.WriteText(d.stdout); err != nil {
+	if err := log.Report(d.source).WriteText(d.stdout); err != nil {
 		return err
 	}
 	if d.jobPath != "" {

@@ -33,7 +33,7 @@ func (l *Log) balanceBlocks() []page.Block {
 	negligible := l.busiestBytes() / 100
 	for _, f := range l.busiest(func(u *usage) bool { return u.rank == allRanks && u.bytes() >= negligible }) {
 		_, u := f.top()
-		addRow(plain.Shorten(f.name, nameWidth), u.fastest, u.slowest)
+		addRow(plain.Shorten(l.fileName(f), nameWidth), u.fastest, u.slowest)
 	}
 	var details []page.Block
 	for layer := range layerCount {

@@ -46,7 +46,7 @@ func derive(kinds []*kind) []step {
 	var steps []step
 	for _, k := range kinds {
 		for _, s := range k.steps() {
-			s.files = k.name()
+			s.files = k.title
 			steps = append(steps, s)
 		}
 	}
@@ -146,13 +146,15 @@ func (k *kind) iorStep(writes, reads bool) step {
 	s.toggle("random-offset", "-z", shape.random)
 	perWrite := writes && k.syncs > a.calls/2 && shape.block*shape.segments > 2*shape.transfer
 	s.toggle("fsync-per-write", "-Y", perWrite)
-	s.choice("fsync", "-e", !writes || (k.syncs > 0 && !perWrite))
+	s.toggle("fsync", "-e", !writes || (k.syncs > 0 && !perWrite)) // a step flushes by default too
 	s.settings = append(s.settings, setting{words: []string{"-w"}})
 	s.choice("read-file", "-r", reads)
 
 	if writes {
 		s.logged.written, s.moved.written = k.write.bytes, shape.bytes()
-		if !perWrite && k.syncs/2 >= shape.ranks*shape.repetitions {
+		if k.syncs == 0 {
+			s.notes = append(s.notes, "The log has no sync; the step flushes all the same, so that its rate is the storage's.")
+		} else if !perWrite && k.syncs/2 >= shape.ranks*shape.repetitions {
 			s.notes = append(s.notes, "The log has "+units.Plural(k.syncs, "sync")+"; the step syncs only as it closes a file.")
 		}
 	} else {

@@ -14,9 +14,9 @@ import (
 const unseen = "A log does not show O_DIRECT, which rank read the data back, compute time, threads, " +
 	"anything read through mmap, or processes that ran without Darshan, such as forked data loaders."
 
-// Job returns the text of a job file that does what the log shows.
+// Job returns the text of a job file that does what the log shows. It holds none of the log's paths.
 func (l *Log) Job() (string, error) {
-	kinds, _ := l.kinds()
+	kinds, _ := l.Anonymous().kinds()
 	if len(kinds) == 0 {
 		return "", errors.New("the log shows no data read from or written to a file, so there is no job to derive")
 	}

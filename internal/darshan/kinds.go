@@ -23,6 +23,7 @@ const (
 
 // kind is files that the program used alike.
 type kind struct {
+	title       string // as a report or a job shows it
 	files       []*profile
 	layer       layer
 	ranks       int64
@@ -57,6 +58,7 @@ func (l *Log) kinds() (major, minor []*kind) {
 		matters := share >= 0.05 || (share >= 0.01 && k.bytes() >= units.MiB) || (float64(k.calls()) >= 0.25*calls && k.calls() >= 1000)
 		if len(major) == 0 || (matters && len(major) < maxKinds) {
 			major = append(major, k)
+			k.title = l.shown(k.name(), "Kind", len(major))
 		} else {
 			minor = append(minor, k)
 		}

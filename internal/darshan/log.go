@@ -1,11 +1,12 @@
 // Package darshan reads the text of darshan-parser, says what the job did, and derives
 // a benchmark that does the same.
 //
-// It works from the counters alone. The command line in the log is shown and never read.
+// It works from the counters alone. The command line in the log is shown to the user and never read.
 package darshan
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -40,9 +41,28 @@ type Log struct {
 	ranks          int64
 	files          []*file // in order of appearance
 	rankLoads      [layerCount]map[int64]*load
+	anonymous      bool
 }
 
+// Anonymous returns the log as others may see it: with numbers for its paths, and no command.
+func (l *Log) Anonymous() *Log {
+	anonymous := *l
+	anonymous.command, anonymous.anonymous = "", true
+	return &anonymous
+}
+
+// shown is the only way for a path into a report or a job.
+func (l *Log) shown(path, noun string, number int) string {
+	if l.anonymous {
+		return fmt.Sprint(noun, " ", number)
+	}
+	return path
+}
+
+func (l *Log) fileName(f *file) string { return l.shown(f.name, "File", f.number) }
+
 type file struct {
+	number int // from 1, in order of appearance
 	name   string
 	layers [layerCount]*usage // nil where the layer never saw the file
 }

@@ -175,7 +175,7 @@ func (p *parser) beginRecord(l layer, line []byte) error {
 		return nil
 	}
 	if p.file = p.byID[id]; p.file == nil {
-		p.file = &file{name: name}
+		p.file = &file{number: len(p.log.files) + 1, name: name}
 		p.byID[id], p.log.files = p.file, append(p.log.files, p.file)
 	}
 	return nil

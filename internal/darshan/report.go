@@ -11,6 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/chart"
 	"github.com/mlior/mlior/internal/page"
 	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/redact"
 	"github.com/mlior/mlior/internal/units"
 )
 
@@ -21,7 +22,7 @@ const (
 
 // Report lays out what the job did, and the runs of mlior that match it.
 func (l *Log) Report(source string) *page.Page {
-	if source == "-" {
+	if source == "-" || l.anonymous { // Darshan names a log after the user and the program
 		source = ""
 	}
 	major, minor := l.kinds()
@@ -42,7 +43,7 @@ func (l *Log) jobBlocks() []page.Block {
 	for _, gap := range l.Gaps {
 		blocks = append(blocks, page.Notice{Tone: page.Caution, Title: "Incomplete log: every figure is a lower bound.", Text: gap})
 	}
-	facts := page.Facts{{Name: "Command", Value: plain.Shorten(l.command, 400)}, {Name: "Job id", Value: l.jobID}, {Name: "Ranks", Value: fmt.Sprint(l.ranks)}}
+	facts := page.Facts{{Name: "Command", Value: plain.Shorten(redact.Command(l.command), 400)}, {Name: "Job id", Value: l.jobID}, {Name: "Ranks", Value: fmt.Sprint(l.ranks)}}
 	if !l.began.IsZero() {
 		facts = append(facts, page.Fact{Name: "Began", Value: l.began.Format("2006-01-02 15:04:05 MST")})
 	}
@@ -133,7 +134,7 @@ func kindBlocks(major, minor []*kind) []page.Block {
 		if k.read.bytes > 0 {
 			facts = append(facts, page.Fact{Name: "Read", Value: k.read.describe()})
 		}
-		blocks = append(blocks, page.Subheading(plain.Shorten(k.name(), 2*nameWidth)), facts)
+		blocks = append(blocks, page.Subheading(plain.Shorten(k.title, 2*nameWidth)), facts)
 	}
 	var files, bytes int64
 	for _, k := range minor {
@@ -165,9 +166,9 @@ func (l *Log) fileBlocks() []page.Block {
 	var read, written []float64
 	for _, f := range l.busiest(func(*usage) bool { return true }) {
 		layer, u := f.top()
-		table.Rows = append(table.Rows, page.Row(plain.Shorten(f.name, nameWidth), layer.String(),
+		table.Rows = append(table.Rows, page.Row(plain.Shorten(l.fileName(f), nameWidth), layer.String(),
 			units.Bytes(u.read.bytes), units.Bytes(u.write.bytes), humanize.Comma(u.calls()), seconds(u.seconds())))
-		bars.Categories = append(bars.Categories, plain.Shorten(f.name, nameWidth/2))
+		bars.Categories = append(bars.Categories, plain.Shorten(l.fileName(f), nameWidth/2))
 		read, written = append(read, float64(u.read.bytes)), append(written, float64(u.write.bytes))
 	}
 	if len(table.Rows) == 0 {

@@ -11,10 +11,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mlior/mlior/internal/redact"
 	"github.com/mlior/mlior/result"
 )
 
-// FileSystem describes the file system that holds an existing path.
+// FileSystem describes the file system that holds an existing path, without its credentials.
 func FileSystem(path string) (*result.FileSystem, error) {
 	var stat unix.Statfs_t
 	if err := unix.Statfs(path, &stat); err != nil {
@@ -67,12 +68,10 @@ func findMount(into *result.FileSystem, mountinfo, path string) {
 		into.MountPoint, into.Type, into.Source = point, super[0], unescape(super[1])
 		into.MountOptions = joinOptions(mount[5] + "," + super[2])
 	}
+	redact.Mount(into)
 }
 
-var (
-	octalEscape  = regexp.MustCompile(`\\[0-3][0-7]{2}`)
-	secretOption = regexp.MustCompile(`(?i)^([^=]*(?:secret|pass|token|key)[^=]*)=.*`)
-)
+var octalEscape = regexp.MustCompile(`\\[0-3][0-7]{2}`)
 
 func unescape(text string) string {
 	return octalEscape.ReplaceAllStringFunc(text, func(escape string) string {
@@ -81,11 +80,11 @@ func unescape(text string) string {
 	})
 }
 
-// joinOptions drops repeats, and hides credentials: results are sent to vendors.
+// joinOptions drops repeats.
 func joinOptions(list string) string {
 	var options []string
 	for option := range strings.SplitSeq(list, ",") {
-		if option = secretOption.ReplaceAllString(option, "$1=hidden"); !slices.Contains(options, option) {
+		if !slices.Contains(options, option) {
 			options = append(options, option)
 		}
 	}

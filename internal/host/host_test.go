@@ -12,12 +12,14 @@ func TestFindMount(t *testing.T) {
 31 1 0:6 / /scratch/hidden rw - tmpfs tmpfs rw
 32 1 0:7 / /scratch rw,noatime - lustre 10.0.0.1@tcp:/fs rw,flock
 33 1 0:8 / /my\040data ro - ceph mon:/ ro,name=me,secret=AQBx
+34 1 0:9 / /ftp rw - fuse ftp://me:a\040b@host/ rw
 `
 	for path, want := range map[string]result.FileSystem{
 		"/home":             {MountPoint: "/", Type: "ext4", Source: "/dev/sda1", MountOptions: "rw,relatime"},
 		"/scratchy":         {MountPoint: "/", Type: "ext4", Source: "/dev/sda1", MountOptions: "rw,relatime"},
 		"/early/x":          {MountPoint: "/early", Type: "tmpfs", Source: "tmpfs", MountOptions: "rw"},
 		"/scratch/hidden/x": {MountPoint: "/scratch", Type: "lustre", Source: "10.0.0.1@tcp:/fs", MountOptions: "rw,noatime,flock"},
+		"/ftp":              {MountPoint: "/ftp", Type: "fuse", Source: "ftp://hidden@host/", MountOptions: "rw"},
 		"/my data":          {MountPoint: "/my data", Type: "ceph", Source: "mon:/", MountOptions: "ro,name=me,secret=hidden"},
 	} {
 		var got result.FileSystem

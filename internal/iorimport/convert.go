@@ -13,6 +13,7 @@ import (
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/record"
+	"github.com/mlior/mlior/internal/redact"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
@@ -58,7 +59,7 @@ func (l *launch) file() (*result.File, error) {
 		}
 	}
 	file.DryRun = len(l.tests) > 0 && !slices.ContainsFunc(l.tests, func(t *test) bool { return !t.on("dryRun") })
-	return file, nil
+	return redact.Result(file), nil
 }
 
 func parseTime(text string) time.Time {
@@ -129,7 +130,7 @@ func (t *test) run(commandText string) (result.Run, error) {
 	t.describe(&run.Access, command)
 	run.Options = t.options(command)
 	if name := t.settings["test filename"]; name != "" {
-		run.FileSystem = t.target(path.Dir(name))
+		run.FileSystem = t.target(path.Dir(redact.Value(name)))
 	}
 	repetitions := map[result.PhaseName]int{}
 	for _, row := range t.rows {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/job/spec"
+	"github.com/mlior/mlior/internal/redact"
 	"github.com/mlior/mlior/internal/suggest"
 	"github.com/mlior/mlior/internal/textfile"
 )
@@ -58,7 +59,7 @@ func (c *Config) Load(args []string) (*Job, error) {
 	if err := c.verdicts.addTo(job); err != nil {
 		return nil, err
 	}
-	return &Job{spec: job, source: string(text), overrides: c.overrides, keep: c.keep}, nil
+	return &Job{spec: job, source: redact.Comments(string(text)), overrides: c.overrides, keep: c.keep}, nil
 }
 
 // readSource lets a file win over a built-in job, but not a folder, which may be an earlier output.

@@ -11,6 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/job/verdict"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/record"
+	"github.com/mlior/mlior/internal/redact"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
@@ -86,7 +87,7 @@ func (r *Runner) Resume(earlier *result.File) error {
 	if err := r.Folders.takeOver(earlier.Job.Folders); err != nil {
 		return err
 	}
-	r.File.Runs, r.File.Began = slices.Clone(earlier.Runs), earlier.Began
+	r.File.Runs, r.File.Began = redact.Result(earlier).Runs, earlier.Began
 	// A scheduler may have given other hosts this time, and rules need the RAM of them all.
 	for _, host := range earlier.Context.Hosts {
 		if !slices.ContainsFunc(r.File.Context.Hosts, func(h result.Host) bool { return h.Name == host.Name }) {
