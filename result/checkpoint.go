@@ -20,7 +20,8 @@ type Checkpoint struct {
 	Saves []CheckpointPass `json:"saves"`
 	Loads []CheckpointPass `json:"loads"`
 	// Save is the time until a checkpoint is durable, Stall the time that training
-	// waits, Load the time to restore. Save and Stall are equal unless Async.
+	// waits, Load the time to restore. Save and Stall are equal unless Async. They leave
+	// out passes whose phase is Withheld, and are nil if no pass is left.
 	Save  *Spread `json:"save"`
 	Stall *Spread `json:"stall"`
 	Load  *Spread `json:"load"`
@@ -29,7 +30,7 @@ type Checkpoint struct {
 	// Where it would mislead it is nil, and RatioWithheld says why.
 	WriteReadRatio *float64        `json:"write_read_ratio"`
 	RatioWithheld  string          `json:"ratio_withheld"`
-	Cost           *CheckpointCost `json:"cost"` // nil without --mtbf
+	Cost           *CheckpointCost `json:"cost"` // nil without --mtbf, or a true time for a save
 }
 
 // Parallelism says how a model is split over the ranks of a training job.
@@ -47,7 +48,7 @@ type CheckpointPass struct {
 	// Seconds runs until the slowest shard is loaded, or until a save is committed and
 	// durable. For an asynchronous save it includes the copy to host memory.
 	Seconds      float64  `json:"seconds"`
-	StallSeconds *float64 `json:"stall_seconds"` // saves: how long training waits
+	StallSeconds *float64 `json:"stall_seconds"` // saves with a rate: how long training waits
 	CopySeconds  *float64 `json:"copy_seconds"`  // asynchronous saves: staging to host memory
 
 	SlowestShard        int     `json:"slowest_shard"`

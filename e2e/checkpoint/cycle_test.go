@@ -66,7 +66,7 @@ func TestSeparateJobsInEveryLayout(t *testing.T) {
 		t.Run(layout, func(t *testing.T) {
 			t.Parallel()
 			b := newBench(t)
-			flags := "--model testdata/config.json --tp 2 --pp 2 --dp 2 --zero 1 --threads 2 --layout " + layout
+			flags := "--model testdata/config.json --tp 2 --pp 2 --dp 2 --zero 1 --threads 2 --scale 0.5 --layout " + layout
 			saved := b.run(0, flags+" --save-only --count 2")
 			saved.wantSound(t, 2, 0)
 
@@ -89,12 +89,25 @@ func TestSeparateJobsInEveryLayout(t *testing.T) {
 	}
 }
 
+// The release made these, with a --scale that shrank every tensor.
 func TestVersion1StillLoads(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
-	must(t, os.CopyFS(b.dir, os.DirFS("testdata/version1")))
-	got := b.run(0, "--load-only")
-	got.wantSound(t, 0, 1)
+	for _, saved := range []string{"version1", "version1-dcp", "version1-deepspeed"} {
+		b := newBench(t)
+		must(t, os.CopyFS(b.dir, os.DirFS("testdata/"+saved)))
+		got := b.run(0, "--load-only --mtbf 3h")
+		if got.wantSound(t, 0, 1); got.Phases[0].Transfers != got.Plan.Files || got.Checkpoint.WriteReadRatio != nil || got.Checkpoint.Cost != nil {
+			t.Errorf("%s: %d calls for %d files, and figures from a save of tiny calls: %+v", saved, got.Phases[0].Transfers, got.Plan.Files, got.Checkpoint)
+		}
+	}
+}
+
+func TestScaleKeepsTheSizeOfCalls(t *testing.T) {
+	t.Parallel()
+	got := newBench(t).run(0, "--model gpt3-13b --layout dcp --scale 0.001 --api dummy --loads 0")
+	if save := got.Phases[0]; save.Bytes/save.Transfers < 2e6 {
+		t.Errorf("%d bytes in %d calls", save.Bytes, save.Transfers)
+	}
 }
 
 func TestDLIOFileSetsTheCycle(t *testing.T) {
@@ -190,9 +203,65 @@ func TestReshardingReadsWholeShards(t *testing.T) {
 	b.on(testenv.InProcess, 2).run(0, "--size 2M --save-only")
 	got := b.on(testenv.InProcess, 3).run(0, "--load-only")
 	perRank := slices.Sorted(slices.Values(got.Phases[0].PerRank.Bytes))
-	if !slices.Equal(perRank, []int64{1 << 20, 1 << 20, 2 << 20}) || !got.Phases[0].Has(result.CachedRead) || got.Checkpoint.WriteReadRatio != nil {
-		t.Errorf("ranks read %v, with %v", perRank, got.Phases[0].Warnings)
+	if !slices.Equal(perRank, []int64{1 << 20, 1 << 20, 2 << 20}) {
+		t.Errorf("ranks read %v", perRank)
 	}
+}
+
+func TestShardLoadedTwiceIsReadDirectly(t *testing.T) {
+	t.Parallel()
+	for _, layout := range []string{"files", "dcp", "safetensors", "shared"} {
+		b := newBench(t)
+		b.dir = testfs.Disk(t)
+		b.run(0, "--size 2000003 --shards 2 --save-only --layout "+layout)
+		got := b.on(testenv.InProcess, 4).run(0, "--load-only")
+		if load := got.Phases[0]; load.Withheld() || !load.Verified || load.Bytes != 2*got.Plan.Bytes || got.Checkpoint.WriteReadRatio == nil {
+			t.Errorf("%s: %d bytes:\n%s%s", layout, load.Bytes, got.Stdout, got.Stderr)
+		}
+		var direct int
+		for _, open := range got.callsOf(trace.Open) {
+			if strings.Contains(open.Flags, "O_DIRECT") {
+				direct++
+			}
+		}
+		if direct != 4 {
+			t.Errorf("%s: %d of the 4 readers opened with O_DIRECT", layout, direct)
+		}
+	}
+}
+
+func TestShardLoadedTwiceFromTheCacheHasNoFigure(t *testing.T) {
+	t.Parallel()
+	for flags, cure := range map[string]string{
+		"--size 1M --api mmap": "--api POSIX", "--size 1M --transfer-size 10000": "whole pages", "--size 12000": "too small",
+	} {
+		b := newBench(t)
+		b.dir = testfs.Disk(t)
+		got := b.run(0, flags+" --shards 2 --load-shards 4 --mtbf 3h")
+		load, c := got.Phases[1], got.Checkpoint
+		if !load.Withheld() || !load.Has(result.CachedRead) || c.Save == nil || c.Load != nil || c.WriteReadRatio != nil || c.Cost.RestartSeconds != nil {
+			t.Errorf("%s: %+v", flags, c)
+		}
+		if wantText(t, got.Stdout, "withheld: the load has no rate", cure); !regexp.MustCompile(`(?m)^load .* NA `).MatchString(got.Stdout) {
+			t.Errorf("%s: the table has a rate:\n%s", flags, got.Stdout)
+		}
+	}
+}
+
+func TestUnflushedSaveHasNoFigure(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.dir = testfs.Disk(t)
+	saved := b.with("op=sync errno=EINVAL").run(0, "--size 1M --direct --async --save-only --mtbf 3h")
+	if c := saved.Checkpoint; !saved.Phases[0].Withheld() || c.Save != nil || c.Stall != nil || c.Saves[0].StallSeconds != nil || c.Cost != nil {
+		t.Errorf("%+v", c)
+	}
+	wantText(t, saved.Stdout, "withheld: the save has no rate", "no true time for a save")
+	loaded := b.run(0, "--load-only --direct --mtbf 3h")
+	if c := loaded.Checkpoint; c.Load == nil || c.WriteReadRatio != nil || c.Cost != nil || !*loaded.Phases[0].Evicted {
+		t.Errorf("%+v", c)
+	}
+	wantText(t, loaded.Stdout, "the save could not be flushed")
 }
 
 func TestRatioNeedsAColdLoad(t *testing.T) {

@@ -133,6 +133,35 @@ func TestOnlyItsOwnFolderGoes(t *testing.T) {
 	}
 }
 
+func TestChangedShardOfAKilledRunStays(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.with("op=sync kill").run(-1, "--size 64K")
+	shard := filepath.Join(b.folder(), "step-1/shard-00000.bin")
+	must(t, os.WriteFile(shard, []byte("mine"), 0o600))
+	wantText(t, b.run(0, "--size 64K").Stderr, shard+" is not the file that the run wrote")
+	if data, _ := os.ReadFile(shard); string(data) != "mine" {
+		t.Errorf("the file holds %q", data)
+	}
+}
+
+// Locks on the mount are the kernel's own and do not reach the folder behind it, as between
+// two hosts. Both runs have the same host name.
+func TestRunWhoseLockDoesNotReachIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	here, there := newBench(t), newBench(t)
+	there.dir, here.dir = testfs.Mount(t, func(*testfs.Call) syscall.Errno { return 0 })
+	process, _ := there.startWaiting("")
+	before := len(sizesBelow(t, here.folder()))
+	wantText(t, here.run(0, "--size 64K").Stderr, "may still be at work")
+	if after := sizesBelow(t, here.folder()); len(after) != before {
+		t.Errorf("of %d files, left are %v", before, after)
+	}
+	wantText(t, here.run(0, "--load-only").Stderr, "may still be at work")
+	must(t, process.Process.Signal(syscall.SIGINT))
+	process.Finish(t)
+}
+
 // startWaiting starts a run, and returns once it is asleep after its first save.
 func (b *bench) startWaiting(flags string) (*testenv.Process, string) {
 	b.t.Helper()
@@ -226,7 +255,7 @@ func TestFaultsKeepFinishedPhasesAndLeaveNothing(t *testing.T) {
 		{"op=sync path=/step-2/ errno=EDQUOT", "--layout shared", 1, 1, "quota"},
 		{"op=close errno=EIO", "--async", 1, 0, "input/output error"},
 		{"op=read errno=EIO", "--layout dcp", 1, 2, "input/output error"},
-		{"op=write path=/step-2/ offset=20k drop", "--transfer-size 16K", 3, 2, "offset 1638"},
+		{"op=write path=/step-2/ offset=20k drop", "--transfer-size 16K", 1, 1, "offset 16384"},
 	} {
 		t.Run(c.fault, func(t *testing.T) {
 			t.Parallel()
@@ -238,6 +267,30 @@ func TestFaultsKeepFinishedPhasesAndLeaveNothing(t *testing.T) {
 			b.wantEmpty()
 		})
 	}
+}
+
+// The writes of the second save are reported as done, and never made.
+func TestShortCheckpointIsNeverCommitted(t *testing.T) {
+	t.Parallel()
+	try := func(t *testing.T, b *bench, flags, second string) {
+		t.Helper()
+		got := b.with("op=write rank=1 skip=1 drop path="+second).run(1, "--size 1M --shards 2 --count 2 --keep --transfer-size 64K "+flags)
+		if wantText(t, got.Stderr, second, "lost writes"); len(got.Phases) != 1 {
+			t.Errorf("%s: %d phases", flags, len(got.Phases))
+		}
+		if loaded := b.run(0, "--load-only"); loaded.Checkpoint.Loads[0].Step != 1 {
+			t.Errorf("%s: step %d was committed", flags, loaded.Checkpoint.Loads[0].Step)
+		}
+	}
+	for flags, second := range map[string]string{
+		"--async": "/step-2/", "--layout dcp --threads 2": "/step-2/", "--layout safetensors": "/step-2/", "--layout shared": "/step-2/",
+		"--layout megatron": "/iter_0000002/", "--layout deepspeed": "_step2/", "--layout dlio": "_step2/",
+	} {
+		try(t, newBench(t).on(testenv.InProcess, 2), flags, second)
+	}
+	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		try(t, newBench(t).on(launcher, 2), "--layout shared --api mpiio --collective=false", "/step-2/")
+	})
 }
 
 func TestFailureInACollectiveWrite(t *testing.T) {

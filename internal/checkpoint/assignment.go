@@ -7,7 +7,6 @@ import (
 	"github.com/mlior/mlior/internal/checkpoint/plan"
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/storage/pages"
-	"github.com/mlior/mlior/result"
 )
 
 // task is a part of a file that one worker moves for one shard.
@@ -33,7 +32,10 @@ type assignment struct {
 	lastCalls     []int64
 	// sharedParts is the most tasks that any rank has in a file shared through MPI.
 	sharedParts int
-	repeats     *result.Warning // on rank 0
+	// alignment, if above 0, is that of every call but those of tails.
+	alignment int64
+	tailBytes int64
+	repeats   bool // some host reads a shard more than once
 }
 
 // add gives a shard's files to the next workers.
@@ -45,7 +47,7 @@ func (a *assignment) add(s *schedule, shard int, files []plan.File) {
 			a.lastCalls = files[i].Calls
 		}
 	}
-	for _, parts := range s.plan.Split(files, s.config.threads, s.traits.Alignment) {
+	for _, parts := range s.plan.Split(files, s.config.threads, a.alignment) {
 		if len(a.lanes) < s.workers {
 			a.lanes = append(a.lanes, nil)
 		}
@@ -55,6 +57,9 @@ func (a *assignment) add(s *schedule, shard int, files []plan.File) {
 			*lane = append(*lane, task{Part: part, shard: shard})
 			a.bytes += part.To - part.From
 			a.largest = max(a.largest, part.To-part.From)
+			if part.Tail {
+				a.tailBytes += part.To - part.From
+			}
 		}
 	}
 }

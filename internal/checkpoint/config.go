@@ -92,7 +92,7 @@ func (c *Config) addStateFlags() {
 	f.Var(&c.optimizer, "optimizer-dtype", "type of the master weights and Adam's two moments (default: the model's, or fp32)")
 	f.BoolVar(&c.weightsOnly, "weights-only", false, "leave out the optimizer state")
 	f.IntVar(&c.subset, "subset", 0, "run only the first `N` ranks of the job")
-	f.Float64Var(&c.scale, "scale", 1, "multiply every shard's size by this `factor`, such as 0.01")
+	f.Float64Var(&c.scale, "scale", 1, "multiply every shard's size by this `factor`, such as 0.01, with fewer calls of the real sizes")
 	f.Var(&c.layout, "layout", "files, dlio, megatron, deepspeed, dcp, safetensors or shared (default: files; dlio for MLPerf and DLIO models)")
 	c.fileLimit = 5e9
 	f.Var(&c.fileLimit, "max-shard-size", "the most in one safetensors file of a model, unless --shards is given")

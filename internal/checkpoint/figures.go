@@ -43,15 +43,16 @@ func (r *runner) passOf(a *assignment, step int, measured *result.Phase) result.
 
 // conclude derives a run's figures from its passes. Saves is nil if none is known.
 func conclude(figures *result.Checkpoint, phases []result.Phase, saves *store.Saves, mtbf time.Duration, traits storage.Traits) {
-	figures.Save = spread(figures.Saves, passSeconds)
-	figures.Stall = spread(figures.Saves, func(pass *result.CheckpointPass) float64 { return *pass.StallSeconds })
-	figures.Load = spread(figures.Loads, passSeconds)
+	saved := rated(figures.Saves, phases, result.Save)
+	figures.Save = spread(saved, passSeconds)
+	figures.Stall = spread(saved, func(pass *result.CheckpointPass) float64 { return *pass.StallSeconds })
+	figures.Load = spread(rated(figures.Loads, phases, result.Load), passSeconds)
 
 	loadDoubt := doubt(phases, result.Load)
 	switch {
 	case traits.NoFiles:
 		figures.RatioWithheld = traits.Name + " does no I/O"
-	case figures.Load == nil:
+	case len(figures.Loads) == 0:
 		figures.RatioWithheld = "nothing was loaded"
 	case saves == nil:
 		figures.RatioWithheld = "the run that saved did not finish, so its rate is unknown"
@@ -62,13 +63,24 @@ func conclude(figures *result.Checkpoint, phases []result.Phase, saves *store.Sa
 		figures.WriteReadRatio = new(saves.BytesPerSecond / rate(phases, result.Load))
 	}
 
-	if mtbf > 0 && saves != nil {
+	figures.Cost = nil
+	if mtbf > 0 && saves != nil && saves.Seconds > 0 {
 		var restart *float64
 		if figures.Load != nil && loadDoubt == "" {
 			restart = &figures.Load.MeanSeconds
 		}
 		figures.Cost = youngDaly(saves, restart, mtbf.Seconds())
 	}
+}
+
+// rated returns the passes whose phases have a rate.
+func rated(passes []result.CheckpointPass, phases []result.Phase, name result.PhaseName) (left []result.CheckpointPass) {
+	for i := range phases {
+		if phase := &phases[i]; phase.Name == name && !phase.Withheld() {
+			left = append(left, passes[phase.Repetition])
+		}
+	}
+	return left
 }
 
 func passSeconds(pass *result.CheckpointPass) float64 { return pass.Seconds }
@@ -92,6 +104,9 @@ func summarizeSaves(passes []result.CheckpointPass, phases []result.Phase) *stor
 	if len(passes) == 0 {
 		return nil
 	}
+	if len(rated(passes, phases, result.Save)) < len(passes) {
+		return &store.Saves{Doubt: doubt(phases, result.Save)}
+	}
 	blocked := func(pass *result.CheckpointPass) float64 { return *cmp.Or(pass.CopySeconds, &pass.Seconds) }
 	return &store.Saves{
 		BytesPerSecond: rate(phases, result.Save), Doubt: doubt(phases, result.Save),
@@ -112,7 +127,9 @@ func rate(phases []result.Phase, name result.PhaseName) float64 {
 
 var doubts = map[result.WarningCode]string{
 	result.CachedRead:     "was served from the page cache",
-	result.UncheckedCache: "may have been served from the page cache",
+	result.UncheckedCache: "may have been served from a cache",
+	result.UnsyncedWrite:  "could not be flushed",
+	result.SparseRead:     "read holes",
 	result.SameHostRead:   "ran on the host that wrote, and may have been cached",
 	result.MemoryFS:       "used a file system in RAM",
 }

@@ -12,11 +12,15 @@ import (
 
 	"github.com/mlior/mlior/internal/checkpoint/plan"
 	"github.com/mlior/mlior/internal/checkpoint/store"
+	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/result"
 )
+
+// tailLimit is the share of a direct load that may go through the cache, as the ends of files do.
+const tailLimit = 0.05
 
 // loadAll takes the kept checkpoints in turn, newest first. Written are the files that
 // this rank saved.
@@ -62,10 +66,15 @@ func (r *runner) load(a *assignment, written []string, step, repetition int) err
 	spec := phase.Spec{
 		Name: result.Load, Repetition: repetition, Backend: r.backend, Bytes: a.bytes, Workers: len(a.lanes),
 		BufferBytes: a.bufferBytes(r.transfer), Cures: r.cures(),
-		Reads: &phase.Reads{At: phase.InOrder(extents), SameHostBytes: min(a.sameHostBytes, a.bytes), WriterKnown: true},
+		Reads: &phase.Reads{
+			At: phase.InOrder(extents), SameHostBytes: min(a.sameHostBytes, a.bytes), WriterKnown: true,
+			Aligned: a.alignment > 0, Repeats: a.repeats,
+		},
 	}
+	var direct bool
 	marker := r.folder.MarkerPath(step)
 	measured, err := r.session.Measure(spec, func(w *phase.Worker) error {
+		direct = w.Direct()
 		if !r.traits.NoFiles && a.bytes > 0 {
 			if err := w.Call(phase.Metadata, marker, func() error { return r.folder.CheckMarker(step) }); err != nil {
 				return err
@@ -81,13 +90,30 @@ func (r *runner) load(a *assignment, written []string, step, repetition int) err
 	if err != nil {
 		return err
 	}
-	if a.repeats != nil && !measured.Has(result.CachedRead) {
-		measured.Warnings = append(measured.Warnings, *a.repeats)
+	if a.repeats && !r.traits.NoFiles {
+		r.judgeRepeats(a, spec, measured, direct)
 	}
 	if r.Saves == 0 && repetition == 0 {
 		r.inspectStriping(step, measured)
 	}
 	return r.record(measured, r.passOf(a, step, measured))
+}
+
+// judgeRepeats withholds the rate of a load whose repeated reads did not go past the cache.
+// Evicting in between would not do, since readers on one host share a fetch. It is collective.
+func (r *runner) judgeRepeats(a *assignment, spec phase.Spec, measured *result.Phase, direct bool) {
+	mostlyTails := cluster.Any(r.comm, float64(a.tailBytes) > tailLimit*float64(a.bytes))
+	if !r.first() || (direct && !mostlyTails) || measured.Has(result.CachedRead) || measured.Has(result.MemoryFS) {
+		return
+	}
+	cure := "the file system allows no direct reads that pass the cache, so load onto as many shards as were saved"
+	switch {
+	case a.alignment == 0:
+		cure = "load with --api POSIX and a --transfer-size of whole pages, which mlior reads directly"
+	case direct:
+		cure = "the files are too small for direct reads, so " + r.cures().Short
+	}
+	spec.Disqualify(measured, result.CachedRead, "resharding has a host read a shard more than once, which its cache serves; "+cure)
 }
 
 // checkFiles finds a missing, short or long file before any is read.

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"path/filepath"
@@ -47,7 +48,7 @@ func (r *runner) moveAlone(w *phase.Worker, t *task, direction storage.Direction
 	request := storage.OpenRequest{Path: t.path, Direction: direction, Size: r.fileBytes(&t.File)}
 	var file *phase.File
 	if t.Tail {
-		file, err = w.OpenThrough(r.buffered, request)
+		file, err = w.OpenThrough(cmp.Or(r.buffered, r.backend), request)
 	} else {
 		file, err = w.Open(request)
 	}

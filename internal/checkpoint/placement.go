@@ -2,15 +2,11 @@ package checkpoint
 
 import (
 	"encoding/binary"
-	"fmt"
+	"os"
 
 	"github.com/mlior/mlior/internal/checkpoint/plan"
 	"github.com/mlior/mlior/internal/cluster"
-	"github.com/mlior/mlior/result"
 )
-
-// repeatLimit is the share of reads that may come from the cache, as for any phase.
-const repeatLimit = 0.05
 
 // table holds a number for each shard. Ranks in one process share its bytes, where a
 // list each would grow with the square of their number.
@@ -42,7 +38,7 @@ func (r *runner) planSave() *assignment {
 	if r.first() {
 		dealt = plan.Deal(r.plan.Shards, r.hostOf(), nil)
 	}
-	a, writers := &assignment{}, r.share(dealt)
+	a, writers := &assignment{alignment: r.traits.Alignment}, r.share(dealt)
 	for shard := range r.plan.Shards {
 		if writers.at(shard) == r.comm.Rank() {
 			a.add(r.schedule, shard, r.plan.ShardFiles(shard))
@@ -53,12 +49,18 @@ func (r *runner) planSave() *assignment {
 }
 
 func (r *runner) planLoad() *assignment {
-	a := &assignment{}
 	var hosts, chosen []int
+	var repeats, rereads bool
 	if r.first() {
 		hosts = r.writerHosts()
 		chosen = r.chooseReaders(hosts)
-		a.repeats = r.repeatedReads(chosen, r.hostOf())
+		repeats, rereads = r.overlaps(chosen, hosts)
+	}
+	a := &assignment{alignment: r.traits.Alignment, repeats: cluster.Any(r.comm, repeats)}
+	// Where only direct reads can give a true figure, calls must be whole pages instead of tensors.
+	needsDirect := cluster.Any(r.comm, repeats || ((rereads || r.Loads > 1) && r.session.NeedsDirectRereads()))
+	if page := int64(os.Getpagesize()); needsDirect && r.traits.MayDirect && !r.traits.Direct && r.transfer%page == 0 {
+		a.alignment = page
 	}
 	wroteOn, readers, here := r.share(hosts), r.share(chosen), r.session.Hosts.Of(r.comm.Rank())
 	for shard := range r.LoadShards {
@@ -115,23 +117,18 @@ func (r *runner) countSharedParts(a *assignment) {
 	}
 }
 
-// repeatedReads warns where a resharding load has one host read a shard more than once,
-// which no look at the cache beforehand can show.
-func (r *runner) repeatedReads(readers, hostOf []int) *result.Warning {
-	if r.traits.Direct || r.traits.NoFiles {
-		return nil
-	}
+// overlaps reports whether a host reads some shard more than once, as in a resharding load,
+// and whether a host reads a shard that it wrote.
+func (r *runner) overlaps(readers, wroteOn []int) (repeats, rereads bool) {
 	type read struct{ host, source int }
-	distinct, all := map[read]bool{}, 0
+	seen := map[read]bool{}
 	for shard, rank := range readers {
+		host := r.session.Hosts.Of(rank)
 		for source, end := r.plan.Sources(shard, len(readers)); source < end; source++ {
-			distinct[read{hostOf[rank], source}] = true
-			all++
+			repeats = repeats || seen[read{host, source}]
+			rereads = rereads || wroteOn[source] == host
+			seen[read{host, source}] = true
 		}
 	}
-	if repeats := all - len(distinct); float64(repeats) > repeatLimit*float64(all) {
-		return &result.Warning{Code: result.CachedRead, Message: fmt.Sprintf(
-			"%d of the %d shard reads of this resharding load repeat another on the same host, so the page cache serves them; add --direct", repeats, all)}
-	}
-	return nil
+	return repeats, rereads
 }

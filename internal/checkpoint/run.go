@@ -30,7 +30,7 @@ type runner struct {
 	session  *phase.Session
 	comm     *mpi.Comm
 	backend  storage.Backend
-	buffered storage.Backend // for the tails that direct I/O leaves
+	buffered storage.Backend // for the tails that a direct back end leaves; else nil
 	folder   *store.Folder
 	made     bool // the folder, by this run
 	newest   int  // the last step known to be committed
@@ -205,7 +205,7 @@ func (r *runner) savesOf(figures *result.Checkpoint, phases []result.Phase) *sto
 }
 
 func (r *runner) cures() phase.Cures {
-	cures := phase.Cures{Cached: "add --direct", SameHost: "add --direct, or launch on two hosts or more", Short: "raise --size"}
+	cures := phase.Cures{SameHost: "launch on two hosts or more", Short: "raise --size"}
 	if r.plan.Scale < 1 {
 		cures.Short = fmt.Sprintf("raise --scale from %g", r.plan.Scale)
 	} else if !r.plan.Job.IsPlain() {

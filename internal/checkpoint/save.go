@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"sync"
@@ -40,12 +41,14 @@ func (r *runner) save(a *assignment, step int) (background time.Duration, err er
 		stall = asyncStall(copySeconds, measured.Seconds, r.Interval)
 		pass.CopySeconds, pass.Seconds = &copySeconds, copySeconds+measured.Seconds
 	}
-	pass.StallSeconds = &stall
+	if !measured.Withheld() {
+		pass.StallSeconds = &stall
+	}
 	return background, r.record(measured, pass)
 }
 
 // saveBody is all that the clock covers: the step's folder, every file with its flush,
-// and the commit.
+// the check that the files are whole, and the commit.
 func (r *runner) saveBody(w *phase.Worker, a *assignment, step int) error {
 	leads := r.first() && !r.traits.NoFiles
 	folder := r.folder.StepPath(step)
@@ -60,10 +63,45 @@ func (r *runner) saveBody(w *phase.Worker, a *assignment, step int) error {
 	if err := r.move(w, a, step, storage.Write); err != nil {
 		return err
 	}
+	if err := r.checkOwnFiles(w, a); err != nil {
+		return err
+	}
 	if err := w.Meet(nil); err != nil || !leads {
 		return err
 	}
+	if r.plan.Layout == plan.Shared {
+		if err := r.checkStored(w, r.sharedPath(step), r.plan.Bytes); err != nil {
+			return err
+		}
+	}
 	return w.Call(phase.Syncing, r.folder.MarkerPath(step), func() error { return r.folder.Commit(step) })
+}
+
+// checkOwnFiles checks the files that this rank alone has written, once all its threads have closed them.
+func (r *runner) checkOwnFiles(w *phase.Worker, a *assignment) error {
+	if r.traits.NoFiles || r.plan.Layout == plan.Shared {
+		return nil
+	}
+	return w.Parallel(func(number int, w *phase.Worker) error {
+		for _, t := range a.lane(number) {
+			if !t.IsFirst() {
+				continue
+			}
+			if err := r.checkStored(w, t.path, t.Bytes); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (r *runner) checkStored(w *phase.Worker, path string, bytes int64) error {
+	var short error // names the file itself, which Call's error would do again
+	err := w.Call(phase.Metadata, path, func() error {
+		short = phase.CheckStored(path, bytes, !r.traits.OwnFormat)
+		return nil
+	})
+	return cmp.Or(err, short)
 }
 
 func (r *runner) beginStep(step int) error {

@@ -150,7 +150,7 @@ func (s *schedule) bufferBytes() int64 {
 func (s *schedule) async() bool { return s.config.async && s.Saves > 0 }
 
 func (s *schedule) cycle() report.Cycle {
-	cycle := report.Cycle{Saves: s.Saves, Loads: s.Loads, Interval: s.Interval, Held: s.held(), Step: s.Step}
+	cycle := report.Cycle{Saves: s.Saves, Loads: s.Loads, Interval: s.Interval, Held: s.held(), Step: s.Step, AsksCost: s.config.mtbf > 0}
 	if s.async() {
 		_, most := s.plan.ShardBytes()
 		cycle.StagingBytes = min(most*int64((s.plan.Shards+s.ranks-1)/s.ranks), s.plan.Bytes)

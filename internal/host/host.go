@@ -24,11 +24,16 @@ func Kernel() string {
 // CPU returns the processor's model name, where the kernel gives one.
 func CPU() string { return field("/proc/cpuinfo", "model name") }
 
+// BootID is equal in processes that run on one kernel, in containers too. It is empty if unknown.
+func BootID() string {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(boot))
+}
+
 // ClockID is equal in processes that share a monotonic clock, given equal host names.
 func ClockID() string {
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	namespace, _ := os.Readlink("/proc/self/ns/time")
-	return strings.TrimSpace(string(boot)) + namespace
+	return BootID() + namespace
 }
 
 // Affinity returns the CPUs that this process may run on, in order.

@@ -56,6 +56,13 @@ func (s *Session) ownCache() (cache ownCache, exists bool) {
 	return cache, exists
 }
 
+// NeedsDirectRereads reports whether only direct I/O can read what this host has written or
+// read before. The first rank of each host knows; the others get false.
+func (s *Session) NeedsDirectRereads() bool {
+	cache, _ := s.ownCache()
+	return cache.directPasses
+}
+
 // Evict flushes files and drops them from the caches of the ranks' hosts. Each rank
 // names what it wrote and what it will read; one rank on a host is enough for a shared
 // file. The next Measure checks that it worked, so a failure is an error only where it

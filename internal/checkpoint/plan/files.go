@@ -48,23 +48,36 @@ type shardState struct {
 	files              []File
 }
 
-// add adds a file with one call for each piece, unless the pieces hold nothing. Scaling
-// applies to offsets, so that rounding does not add up, and leaves a byte at least.
+func sizesOf(pieces []model.Piece) (sizes []int64, total int64) {
+	sizes = make([]int64, len(pieces))
+	for i, piece := range pieces {
+		sizes[i] = piece.Bytes
+		total += piece.Bytes
+	}
+	return sizes, total
+}
+
+// add adds a file with one call for each piece that the scale leaves, unless the pieces hold nothing.
 func (s *shardState) add(name string, lists ...[]model.Piece) bool {
+	return s.addScaled(name, slices.Concat(lists...), s.Scale)
+}
+
+func (s *shardState) addScaled(name string, pieces []model.Piece, scale float64) bool {
+	sizes, total := sizesOf(pieces)
+	if total == 0 {
+		return false
+	}
+	choose := thin
+	if s.Shrunk {
+		choose = shrink
+	}
 	file := File{Name: name}
-	var full int64
-	for _, pieces := range lists {
-		for _, piece := range pieces {
-			full += piece.Bytes
-			if end := max(s.scaled(full), min(full, 1)); end > file.Bytes {
-				file.Calls, file.Bytes = append(file.Calls, end-file.Bytes), end
-			}
-		}
+	for _, piece := range choose(sizes, scale) {
+		file.Calls = append(file.Calls, piece.size)
+		file.Bytes += piece.size
 	}
-	if full > 0 {
-		s.files = append(s.files, file)
-	}
-	return full > 0
+	s.files = append(s.files, file)
+	return true
 }
 
 func (s *shardState) addStream(name string, lists ...[]model.Piece) {
@@ -73,15 +86,29 @@ func (s *shardState) addStream(name string, lists ...[]model.Piece) {
 	}
 }
 
-// addEach gives a file to each run of pieces in the same layer and expert.
+// addEach gives a file to each run of pieces in the same layer and expert. A scale leaves
+// whole files out, since a share of each would be too small for its calls.
 func (s *shardState) addEach(pieces []model.Piece, name func(model.Piece) string) {
+	var runs [][]model.Piece
+	var sizes []int64
 	for len(pieces) > 0 {
 		first, count := pieces[0], 1
 		for count < len(pieces) && pieces[count].Layer == first.Layer && pieces[count].Expert == first.Expert {
 			count++
 		}
-		s.add(name(first), pieces[:count])
+		_, total := sizesOf(pieces[:count])
+		runs, sizes = append(runs, pieces[:count]), append(sizes, total)
 		pieces = pieces[count:]
+	}
+	if s.Shrunk {
+		for _, run := range runs {
+			s.add(name(run[0]), run)
+		}
+		return
+	}
+	for _, file := range thin(sizes, s.Scale) {
+		run := runs[file.index]
+		s.addScaled(name(run[0]), run, float64(file.size)/float64(sizes[file.index]))
 	}
 }
 

@@ -19,6 +19,9 @@ type Spec struct {
 	Layout Layout    `json:"layout"`
 	Subset int       `json:"subset"` // only the job's first ranks; 0 for all
 	Scale  float64   `json:"scale"`
+	// Shrunk marks a checkpoint whose Scale made every tensor smaller, instead of leaving
+	// tensors out. Only version 1 of the manifest has such checkpoints.
+	Shrunk bool `json:"shrunk,omitempty"`
 	// Threads is how many files each rank has under DCP.
 	Threads int `json:"threads"`
 	// Safetensors are cut into Files files or, if that is 0, at FileLimit bytes.
@@ -151,6 +154,11 @@ func (p *Plan) membersBelow(group *Group, limit int) int {
 // ShardFiles returns a shard's files in the order that it writes them.
 func (p *Plan) ShardFiles(shard int) []File {
 	files := p.ownFiles(shard)
+	if p.Shrunk { // its tiny calls would measure latency alone
+		for i := range files {
+			files[i].Calls = nil
+		}
+	}
 	if p.Layout == Shared {
 		for i := range p.Groups {
 			files[0].Offset += int64(p.membersBelow(&p.Groups[i], shard)) * p.Groups[i].Bytes
@@ -174,25 +182,17 @@ func (p *Plan) Sources(reader, readers int) (first, end int) {
 	return reader * p.Shards / readers, ((reader+1)*p.Shards + readers - 1) / readers
 }
 
-// scaled shrinks a size or an offset.
-func (s *Spec) scaled(bytes int64) int64 {
-	if s.Scale == 1 {
-		return bytes
-	}
-	return int64(math.Round(float64(bytes) * s.Scale))
-}
-
 // Writers is how many ranks of the whole job write, in a layout that has parallel degrees.
 func (s *Spec) Writers() int {
 	job := s.Layout.divide(s.Job)
 	return job.Writers()
 }
 
-// FullBytes is the size of the checkpoint without its scale. Headers and framing do not
-// shrink, so a division would not give it.
+// FullBytes is the size of the checkpoint without its scale. Headers and framing are
+// not in proportion, so a division would not give it.
 func (p *Plan) FullBytes() (int64, error) {
 	spec := p.Spec
-	spec.Scale = 1
+	spec.Scale, spec.Shrunk = 1, false
 	full, err := New(spec)
 	if err != nil {
 		return 0, err

@@ -40,7 +40,43 @@ func cutTensors(spec *Spec) (*tensorFiles, error) {
 	if len(cuts) == 0 || len(cuts) > mostTensorFiles {
 		return nil, fmt.Errorf("safetensors has at most %d files: lower --shards or raise --max-shard-size", mostTensorFiles)
 	}
-	return encode(spec, cuts), nil
+	if spec.Shrunk {
+		shrinkTensors(cuts, spec.Scale)
+	} else {
+		for i := range cuts {
+			cuts[i] = thinTensors(cuts[i], spec.Scale)
+		}
+	}
+	return encode(job.Datatype, cuts), nil
+}
+
+// thinTensors returns the tensors that a scale leaves in a file. One that is cut has one dimension.
+func thinTensors(tensors []model.Tensor, scale float64) []model.Tensor {
+	sizes := make([]int64, len(tensors))
+	for i, tensor := range tensors {
+		sizes[i] = tensor.Elements()
+	}
+	var left []model.Tensor
+	for _, k := range thin(sizes, scale) {
+		tensor := tensors[k.index]
+		if k.size != tensor.Elements() {
+			tensor.Rows, tensor.Cols = k.size, 0
+		}
+		left = append(left, tensor)
+	}
+	return left
+}
+
+// shrinkTensors scales as version 1 of the manifest did: every tensor keeps an element at least.
+func shrinkTensors(cuts [][]model.Tensor, scale float64) {
+	var passed, taken int64
+	for _, tensors := range cuts {
+		for i := range tensors {
+			passed += tensors[i].Elements()
+			tensors[i].Rows, tensors[i].Cols = max(1, scaled(passed, scale)-taken), 0
+			taken += tensors[i].Rows
+		}
+	}
 }
 
 func plainCuts(job *model.Job) [][]model.Tensor {
@@ -84,10 +120,10 @@ func cutEvenly(tensors []model.Tensor, elements int64, files int) (cuts [][]mode
 }
 
 // encode writes the JSON itself, to keep tensors in order. Every name is mlior's own and plain ASCII.
-func encode(spec *Spec, cuts [][]model.Tensor) *tensorFiles {
+func encode(datatype model.Datatype, cuts [][]model.Tensor) *tensorFiles {
 	var weightMap []byte
-	var total, full, kept int64 // bytes; elements before and after scaling
-	files, datatype := make([]File, len(cuts)), spec.Job.Datatype
+	var total int64
+	files := make([]File, len(cuts))
 	for i, tensors := range cuts {
 		file := File{Name: fmt.Sprintf("model-%05d-of-%05d.safetensors", i+1, len(cuts)), Calls: []int64{0}}
 		if len(cuts) == 1 {
@@ -95,10 +131,6 @@ func encode(spec *Spec, cuts [][]model.Tensor) *tensorFiles {
 		}
 		header := append(make([]byte, 8), `{"__metadata__":{"format":"pt"}`...)
 		for _, tensor := range tensors {
-			if full += tensor.Elements(); spec.Scale != 1 {
-				tensor.Rows, tensor.Cols = max(1, spec.scaled(full)-kept), 0
-			}
-			kept += tensor.Elements()
 			bytes, shape := tensor.Elements()*datatype.Bytes(), fmt.Sprint(tensor.Rows)
 			if tensor.Cols > 0 {
 				shape = fmt.Sprintf("%d,%d", tensor.Rows, tensor.Cols)

@@ -30,6 +30,7 @@ type Cycle struct {
 	Held         int   // checkpoints on disk at once
 	Step         int   // that a load on its own reads
 	StagingBytes int64 // of the busiest rank
+	AsksCost     bool  // a mean time between failures was given
 }
 
 func sizeRange(least, most int64) string {
@@ -121,7 +122,11 @@ const passColumns = "%-4s %5s %10s %14s   %s\n"
 func Pass(w io.Writer, phase *result.Phase, pass *result.CheckpointPass) {
 	slowest := fmt.Sprintf("%d on %s, %s (median %s)",
 		pass.SlowestShard, plain.Line(pass.SlowestHost), units.Seconds(pass.SlowestShardSeconds), units.Seconds(pass.MedianShardSeconds))
-	fmt.Fprintf(w, passColumns, phase.Name, fmt.Sprint(pass.Step), units.Seconds(phase.Seconds), units.Rate(float64(phase.Bytes)/phase.Seconds), slowest)
+	speed := "NA"
+	if phase.BytesPerSecond != nil {
+		speed = units.Rate(*phase.BytesPerSecond)
+	}
+	fmt.Fprintf(w, passColumns, phase.Name, fmt.Sprint(pass.Step), units.Seconds(phase.Seconds), speed, slowest)
 }
 
 // Summary prints what the finished passes mean for a training job.
@@ -142,17 +147,48 @@ func Summary(w io.Writer, run *result.Run, cycle Cycle) {
 	if c.Save != nil && c.Async {
 		sheet.Line(w, "Durable", "after %s, writing at %s", spread(c.Save), rate(run, result.Save))
 	}
+	withheld(w, run, "Save", result.Save)
 	if c.Load != nil {
 		sheet.Line(w, "Load", "%s at %s; %s", spread(c.Load), rate(run, result.Load), loadFacts(run))
+	}
+	withheld(w, run, "Load", result.Load)
+	if len(c.Loads) > 0 {
 		ratio(w, c)
 	}
 	if c.Cost != nil {
 		cost(w, run)
+	} else if cycle.AsksCost && len(run.Phases) > 0 {
+		sheet.Line(w, "Time lost", "withheld: there is no true time for a save")
 	}
 	sheet.Striping(w, run.Layout)
 	if c.Folder != "" && (cycle.Saves > 0 || len(run.Phases) > 0) {
 		folder, _ := filepath.Abs(c.Folder)
 		sheet.Line(w, "Kept", "%s", cmp.Or(folder, c.Folder))
+	}
+}
+
+// withheld says why saves or loads are left out of the figures, if any are.
+func withheld(w io.Writer, run *result.Run, label string, name result.PhaseName) {
+	var all, left int
+	var reason string
+	for i := range run.Phases {
+		phase := &run.Phases[i]
+		if phase.Name != name {
+			continue
+		}
+		all++
+		if !phase.Withheld() {
+			continue
+		}
+		left++
+		if at := slices.IndexFunc(phase.Warnings, func(w result.Warning) bool { return w.Code.Disqualifies() }); at >= 0 {
+			reason = phase.Warnings[at].Message
+		}
+	}
+	if left > 0 && left == all {
+		sheet.Line(w, label, "withheld: %s", reason)
+	} else if left > 0 {
+		sheet.Line(w, label, "%d of %d withheld: %s", left, all, reason)
 	}
 }
 

@@ -86,6 +86,9 @@ func Find(dir string) (Found, error) {
 		if steps, _ := folder.steps(); err == nil && len(steps) > 0 && steps[0] > step {
 			found.Notes = append(found.Notes, fmt.Sprintf("passed over %s, which is incomplete", folder.StepPath(steps[0])))
 		}
+		if folder.Manifest.Saves == nil && !folder.seesLock() {
+			found.Notes = append(found.Notes, fmt.Sprintf("the run on %s that saved in %s has not finished, and may still be at work", folder.Manifest.Hosts[0], folder.Path))
+		}
 		found.Folder, found.Step = folder, step
 		return found, err
 	}

@@ -38,15 +38,16 @@ func (f *Folder) StepPath(step int) string { return filepath.Join(f.Path, f.Plan
 // Create makes the folder and its manifest durable, and holds it until Release.
 // On failure it leaves nothing.
 func (f *Folder) Create() error {
-	data, err := f.Manifest.encode()
-	if err != nil {
-		return err
-	}
 	if err := os.Mkdir(f.Path, 0o777); err != nil {
 		return err
 	}
+	f.Manifest.LockScope = f.lockScope()
 	path := f.manifestPath()
-	if err = posix.WriteDurably(path+temporary, data); err == nil {
+	data, err := f.Manifest.encode()
+	if err == nil {
+		err = posix.WriteDurably(path+temporary, data)
+	}
+	if err == nil {
 		_ = f.hold(path+temporary, unix.LOCK_EX) // before anyone can find it
 		err = os.Rename(path+temporary, path)
 	}

@@ -2,10 +2,13 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/host"
 )
 
 // A lock on the manifest says who uses a folder, and ends with its process. A run that
@@ -13,6 +16,23 @@ import (
 // system has locks, and they need not reach other hosts.
 
 func (f *Folder) manifestPath() string { return filepath.Join(f.Path, manifestName) }
+
+// lockScope is equal in processes that are certain to see each other's locks on the folder:
+// those that reach it through one kernel and one mount. A host's name does not show that, since
+// containers and cloned hosts share names. A copy of the folder has a scope of its own.
+func (f *Folder) lockScope() string {
+	var stat unix.Stat_t
+	boot := host.BootID()
+	if boot == "" || unix.Stat(f.Path, &stat) != nil {
+		return ""
+	}
+	return fmt.Sprintf("%s/%d/%d", boot, stat.Dev, stat.Ino)
+}
+
+// seesLock reports that the lock of the run that made the folder would show here.
+func (f *Folder) seesLock() bool {
+	return f.Manifest.LockScope != "" && f.Manifest.LockScope == f.lockScope()
+}
 
 // hold locks a file until Release, without waiting.
 func (f *Folder) hold(path string, how int) error {

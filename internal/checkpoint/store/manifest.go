@@ -16,7 +16,7 @@ import (
 const (
 	manifestName    = "mlior-manifest.json"
 	manifestFormat  = "mlior-checkpoint"
-	manifestVersion = 1
+	manifestVersion = 2
 	manifestLimit   = 64 * units.MiB
 )
 
@@ -36,6 +36,9 @@ type Manifest struct {
 	Hosts   []string `json:"hosts"`   // the first is that of the process that holds the folder's lock
 	Writers []int    `json:"writers"` // for each shard, an index into Hosts
 
+	// LockScope says where the folder's lock is certain to be seen. It is empty if that is unknown.
+	LockScope string `json:"lock_scope"`
+
 	KeepLast int  `json:"keep_last"` // so many steps, up to the last committed one, are whole
 	Keep     bool `json:"keep"`
 	SaveOnly bool `json:"save_only"`
@@ -47,6 +50,7 @@ type Manifest struct {
 func (m *Manifest) Kept(newest int) int { return max(1, min(newest, m.KeepLast)) }
 
 // Saves is what a load needs of the saves' figures, to set its own beside them.
+// Where the saves gave no true figure, it holds only the Doubt.
 type Saves struct {
 	BytesPerSecond float64 `json:"bytes_per_second"`
 	Seconds        float64 `json:"seconds"`         // the mean, until durable
@@ -61,6 +65,15 @@ func (m Manifest) encode() ([]byte, error) {
 	return append(data, '\n'), err
 }
 
+// upgrade gives a manifest of version 1 its meaning in today's terms. Its scale made every
+// call smaller, so the time of its saves is not that of a framework's calls.
+func (m *Manifest) upgrade() {
+	m.Spec.Shrunk = m.Spec.Scale < 1 && !m.Spec.Layout.IsStream()
+	if m.Spec.Shrunk && m.Saves != nil {
+		m.Saves = &Saves{Doubt: "an earlier mlior scaled the save by making its calls tiny; save it again"}
+	}
+}
+
 // decode reads and checks a manifest, and makes its plan.
 func decode(data []byte) (Manifest, *plan.Plan, error) {
 	var m Manifest
@@ -72,6 +85,9 @@ func decode(data []byte) (Manifest, *plan.Plan, error) {
 		return m, nil, fmt.Errorf("it is damaged: %w", err)
 	case m.Format != manifestFormat || m.Version < 1:
 		return m, nil, errors.New("it is not a checkpoint manifest")
+	}
+	if m.Version == 1 {
+		m.upgrade()
 	}
 	p, err := plan.New(m.Spec)
 	if err != nil {

@@ -26,7 +26,7 @@ func TestBadManifests(t *testing.T) {
 	for text, want := range map[string]string{
 		good[:50]: "damaged",
 		`{}`:      "not a checkpoint manifest",
-		strings.Replace(good, `"version":1`, `"version":2`, 1): "newer mlior",
+		strings.Replace(good, `"version":2`, `"version":3`, 1): "newer mlior",
 		strings.Replace(good, `[0,0]`, `[0,1]`, 1):             "writers",
 		strings.Replace(good, `"tp":2`, `"tp":0`, 1):           "damaged",
 		strings.Replace(good, `"files"`, `"../x"`, 1):          "unknown layout",

@@ -85,8 +85,8 @@ func (f *Folder) removeAll() error {
 }
 
 // Reclaim removes what killed runs left under dir and would have removed themselves,
-// and says what it did. Locks need not reach other hosts, so it judges only runs that
-// began on this one.
+// and says what it did. Locks need not reach other hosts or mounts, so it judges only runs
+// whose lock it is certain to see.
 func Reclaim(dir, host string) (notes []string) {
 	entries, _ := os.ReadDir(dir) // one that cannot be listed holds nothing to reclaim
 	folders, _ := list(dir, entries)
@@ -95,16 +95,23 @@ func Reclaim(dir, host string) (notes []string) {
 		if _, err := folder.newestStep(); m.Keep || m.Saves != nil || (m.SaveOnly && !errors.Is(err, errIncomplete)) {
 			continue
 		}
-		if m.Hosts[0] != host {
-			notes = append(notes, fmt.Sprintf("%s belongs to a run on %s; remove it if that run has ended", folder.Path, m.Hosts[0]))
+		if m.Hosts[0] != host || !folder.seesLock() {
+			notes = append(notes, fmt.Sprintf("%s belongs to a run on %s that may still be at work; remove it if that run has ended", folder.Path, m.Hosts[0]))
 		} else if folder.hold(folder.manifestPath(), unix.LOCK_EX) == nil {
-			note := fmt.Sprintf("removed %s, which a killed run left", folder.Path)
-			if err := folder.removeAll(); err != nil {
-				note = err.Error()
-			}
-			notes = append(notes, note)
+			notes = append(notes, folder.reclaim())
 		}
 		folder.Release()
 	}
 	return notes
+}
+
+// reclaim removes a killed run's folder, unless a file in it was changed, and says what it did.
+func (f *Folder) reclaim() string {
+	if err := f.checkUnchanged(); err != nil {
+		return fmt.Sprintf("kept %s, which a killed run left: %v; remove the folder if nothing in it is needed", f.Path, err)
+	}
+	if err := f.removeAll(); err != nil {
+		return err.Error()
+	}
+	return fmt.Sprintf("removed %s, which a killed run left", f.Path)
 }
