@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,10 +17,12 @@ import (
 
 const iorExamples = `  mpirun -np 64 mlior -w -r -t 1m                     # IOR's flags and scripts, under any MPI
   mlior --np 4 -F -t 1m -b 1g --dir /mnt/fs           # four ranks with no MPI, a file each
-  mpirun mlior --strict -b 8g --result run.json       # flushed, evicted, read on another host
+  mpirun mlior --strict -b 8g --result run.json       # exit 4 unless every figure is the storage's
+  mpirun mlior --classic -w -r -t 1m                  # IOR's own defaults, page cache and all
   mlior -f tests.ior --dry-run                        # the files, bytes and memory of a script`
 
-const iorAbout = `With IOR's options, mlior does what IOR does, and warns when a number may be false.
+const iorAbout = `With IOR's options, mlior runs IOR's tests, and measures the storage: it flushes writes, evicts the cache,
+writes unique data and reads on another host. --classic, or a link named ior, gives IOR's own defaults.
 Sizes are binary: 4k, 1m, 1MB and 1MiB. Each option is also a directive, for -O and for scripts.`
 
 func addIORForm(a *app, root *cobra.Command) {
@@ -40,7 +43,11 @@ func addIORForm(a *app, root *cobra.Command) {
 		if err := unknownCommand(root, args); err != nil {
 			return err
 		}
-		config, err := ior.Parse(args, root.Flags())
+		parse := ior.Parse
+		if filepath.Base(a.command[0]) == "ior" {
+			parse = ior.ParseAsIOR
+		}
+		config, err := parse(args, root.Flags())
 		switch {
 		case errors.Is(err, pflag.ErrHelp):
 			return root.Help()

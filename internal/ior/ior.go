@@ -30,6 +30,16 @@ func Parse(args []string, extra *pflag.FlagSet) (*Config, error) {
 	return &Config{suite, slices.Clone(args)}, nil
 }
 
+// ParseAsIOR is Parse for a program that was run under IOR's name. It implies --classic,
+// and a report whose first line IOR's parsers accept.
+func ParseAsIOR(args []string, extra *pflag.FlagSet) (*Config, error) {
+	config, err := Parse(append([]string{"--classic"}, args...), extra)
+	if err == nil {
+		config.suite.AsIOR, config.args = true, config.args[1:]
+	}
+	return config, err
+}
+
 // Flags lists the options of a test, each of which Parse takes as --name=value. Its Lookup
 // accepts any spelling: block-size, blockSize or b. Setting them there has no effect.
 func Flags() *pflag.FlagSet { return option.Flags() }

@@ -81,7 +81,7 @@ func iorNumber(option *definition) string {
 // forIOR replaces what IOR lacks or refuses by the nearest thing that it has.
 func (t *Test) forIOR(tasksPerNode int) Test {
 	near := *t
-	near.TestFile = t.JoinedPaths()
+	near.TestFile, near.Reorder = t.JoinedPaths(), t.Reorder || t.ShiftsByDefault
 	if t.UniqueDir && !strings.Contains(near.TestFile, "/") {
 		near.TestFile = "./" + near.TestFile
 	}
@@ -116,6 +116,9 @@ func (t *Test) orderForIOR() {
 		} else {
 			t.RandomOffset, t.Prefill = 0, 0
 		}
+	}
+	if t.RandomOffset > 0 && t.CheckRead && t.OffsetSeed == NoSeed {
+		t.OffsetSeed = 1 // IOR does not verify a random order without one
 	}
 	if t.RandomOffset > 0 && !t.FilePerProc {
 		t.Reorder, t.ReorderRandom = false, 0

@@ -109,7 +109,7 @@ func (p *parser) retiredGroup() group {
 }
 
 func (p *parser) storeFileOffset(on bool) error {
-	switch data := p.find("data-packet-type"); {
+	switch data := p.find(dataName); {
 	case on:
 		return data.set(payload.Offset.String())
 	case p.test.Data == payload.Offset:

@@ -20,6 +20,8 @@ type Suite struct {
 	Script      string
 	Format      Format
 	SummaryFile string
+	// AsIOR says that the program was run under IOR's name, which the report then begins with.
+	AsIOR bool
 	// Warnings are about input that was accepted, but not quite as it was written.
 	Warnings []string
 }
@@ -156,7 +158,9 @@ func (d *definition) isSwitch() bool {
 	return d.value.Type() == kindSwitch || d.value.Type() == kindCounter
 }
 
-func (d *definition) changed() bool { return d.given && d.value.String() != d.initial }
+func (d *definition) changed() bool {
+	return d.given && (d.value.String() != d.initial || slices.Contains(dependent, d.name))
+}
 
 func (d *definition) set(value string) error {
 	if len(value) > maxValue || strings.ContainsRune(value, 0) {

@@ -35,7 +35,7 @@ func ownGroups(t *Test) []group {
 	return []group{
 		{"What to run", workOptions(t)},
 		{"Files", fileOptions(t)},
-		{"Honest numbers", honestyOptions(t)},
+		{"Measuring the storage", cacheOptions(t)},
 		{"Order and data", orderOptions(t)},
 		{"Time limits and stonewalling", timeOptions(t)},
 		{"Report", reportOptions(t)},
@@ -98,20 +98,20 @@ func fileOptions(t *Test) []*definition {
 	}
 }
 
-func honestyOptions(t *Test) []*definition {
+func cacheOptions(t *Test) []*definition {
 	return []*definition{
 		{name: "classic", value: onOff(&t.Classic),
-			usage: "IOR's own defaults and bytes: no flush, eviction or shift, and every rate is printed"},
+			usage: "IOR's own defaults and bytes: no flush, eviction or shift, timestamp data, and no rate withheld"},
 		{name: "strict", value: onOff(&t.Strict),
-			usage: "-e --evict -C -l unique, and exit 4 if a read was still cached or sparse"},
-		{name: "fsync", letter: "e", directive: "fsync", value: onOff(&t.Fsync),
-			usage: "flush before the write's clock stops"},
+			usage: "exit 4 if a figure may not be the storage's: cached, unflushed, sparse, compressible or in RAM"},
+		{name: fsyncName, letter: "e", directive: "fsync", value: onOff(&t.Fsync),
+			usage: "flush before the write's clock stops; on by default, off with -e=0"},
 		{name: "fsync-per-write", letter: "Y", directive: "fsyncPerWrite", value: onOff(&t.FsyncPerWrite),
 			usage: "flush after each write"},
 		{name: "direct", value: onOff(&t.Modules.Direct), usage: "direct I/O, past the page cache; refused where the back end has none"},
-		{name: "evict", value: onOff(&t.Evict), usage: "drop the test files from every host's cache before a read"},
-		{name: "reorder-tasks", letter: "C", directive: "reorderTasksConstant", also: []string{"shift"},
-			value: onOff(&t.Reorder), usage: "read data written on another host, or else by another task"},
+		{name: evictName, value: onOff(&t.Evict), usage: "drop the test files from every host's cache before a read; on by default, off with --evict=false"},
+		{name: reorderName, letter: "C", directive: "reorderTasksConstant", also: []string{"shift"},
+			value: onOff(&t.Reorder), usage: "read data written on another host, or else by another task; on by default where hosts share the files, off with -C=0"},
 		{name: "memory-per-node", letter: "M", directive: "memoryPerNode", value: memory(&t.MemoryPerNode), takes: "SIZE",
 			usage: "hold this much of each host's RAM, or a share such as 80%, to shrink its cache"},
 		{name: "memory-per-task", directive: "memoryPerTask", value: size(&t.MemoryPerTask), takes: "SIZE",
@@ -124,7 +124,7 @@ func orderOptions(t *Test) []*definition {
 		{name: "reorder-tasks-random", letter: "Z", directive: "reorderTasksRandom", value: levels(&t.ReorderRandom, ShuffledTasks),
 			usage: "read a random task's data from another host; twice: from any host"},
 		{name: "task-per-node-offset", letter: "Q", directive: "taskPerNodeOffset", value: int32Range(&t.NodeOffset), takes: "N",
-			usage: "distance in hosts for -C, and the least distance for -Z"},
+			usage: "distance in hosts for -C and the shift made without it, and the least distance for -Z"},
 		{name: "reorder-tasks-random-seed", letter: "X", directive: "reorderTasksRandomSeed", value: int32Range(&t.ReorderSeed), takes: "N",
 			usage: "seed for -Z; a negative one changes with each repetition"},
 		{name: "num-nodes", directive: "numNodes", value: integer(&t.Nodes, -1, math.MaxInt32), takes: "N",
@@ -137,8 +137,8 @@ func orderOptions(t *Test) []*definition {
 			usage: "seed for -z; -1 takes a fresh one"},
 		{name: "random-prefill", long: "randomPrefill", value: size(&t.Prefill), takes: "SIZE",
 			usage: "with -z, first fill the blocks in order, in pieces of this size"},
-		{name: "data-packet-type", letter: "l", directive: "dataPacketType", long: "dataPacketType", also: []string{"data"},
-			value: dataKind(&t.Data), takes: "KIND", usage: "timestamp, offset, incompressible, random or unique"},
+		{name: dataName, letter: "l", directive: "dataPacketType", long: "dataPacketType", also: []string{"data"},
+			value: dataKind(&t.Data), takes: "KIND", usage: "timestamp, offset, incompressible, random or unique; by default a write is unique, and a later check takes the file's"},
 		{name: "set-time-stamp-signature", letter: "G", directive: "setTimeStampSignature", also: []string{"signature"},
 			value: signature(&t.Signature), takes: "N", usage: "seed of the data; 0 takes a fresh one for each repetition"},
 	}

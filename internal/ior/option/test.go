@@ -75,6 +75,8 @@ type Test struct {
 	FilePerProc, UniqueDir, MultiFile, DualMount bool
 	Keep, KeepWithError, UseExisting, Force      bool
 
+	// ShiftsByDefault asks for Reorder wherever the hosts turn out to allow it.
+	ShiftsByDefault                        bool
 	Reorder                                bool
 	ReorderRandom, NodeOffset, ReorderSeed int
 	RandomOffset, OffsetSeed               int

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/backends"
 	"github.com/mlior/mlior/internal/units"
@@ -30,13 +29,7 @@ func (t *Test) complete(warn func(format string, args ...any)) {
 		warn("too few test repetitions. Using value of 1.")
 		t.Repetitions = 1
 	}
-	if t.Strict {
-		if t.Data != payload.Timestamp && t.Data != payload.Unique {
-			warn("--strict uses -l unique in place of -l %s", t.Data)
-		}
-		t.Fsync, t.Evict, t.Data = true, true, payload.Unique
-		t.Reorder = t.Reorder || t.ReorderRandom == 0
-	}
+	t.applyDefaults()
 	if (t.GPUDirect || t.GPUBuffers > 0) && (strings.EqualFold(t.API, "POSIX") || strings.EqualFold(t.API, "CUFILE")) {
 		t.API = "CUFILE"
 		t.Modules.CUFILE.ThroughHost = t.Modules.CUFILE.ThroughHost || !t.GPUDirect
@@ -151,8 +144,8 @@ func (t *Test) validateChecks() error {
 		return errors.New("-R without -w needs the signature of the data: add the writer's -G")
 	case t.CheckWrite && !t.Write && t.Signature == 0:
 		return errors.New("-W without -w needs the signature of the data: add -w, or the writer's -G")
-	case t.CheckRead && t.RandomOffset > 0 && t.OffsetSeed == NoSeed:
-		return errors.New("-R with -z needs the order of the write: add --random-offset-seed=N")
+	case t.CheckRead && !t.Write && t.RandomOffset > 0 && t.OffsetSeed == NoSeed:
+		return errors.New("-R with -z and without -w needs the order of the write: add the writer's --random-offset-seed")
 	case t.CheckWrite && !t.Write && t.RandomOffset > 0 && t.OffsetSeed == NoSeed:
 		return errors.New("-W with -z and without -w needs the order of the write: add the writer's --random-offset-seed")
 	case t.WearOut && t.Deadline == 0:

@@ -32,7 +32,7 @@ func (l csvLayout) row(t *Test, row Row) {
 		return
 	}
 	f := t.figures(row.Phase)
-	l.printf("%s,%.4f,%.4f,%.9f,%.4f,%.4f,%.4f,%.4f,%.4f,%.4f,%d,%d\n", row.Phase.Name, f.bandwidth, f.iops, f.latency,
+	l.printf("%s,%s,%s,%s,%.4f,%.4f,%.4f,%.4f,%.4f,%.4f,%d,%d\n", row.Phase.Name, fixed(f.bandwidth, 4), fixed(f.iops, 4), fixed(f.latency, 9),
 		f.blockKiB, f.transferKiB, f.OpenSeconds, f.TransferSeconds, f.CloseSeconds, f.total, t.Tasks, row.Repetition)
 }
 
@@ -41,8 +41,8 @@ func RankRows(w io.Writer, phase *result.Phase) error {
 	var rows strings.Builder
 	for rank, bytes := range phase.PerRank.Bytes {
 		whole, transfer := phase.PerRank.Seconds[rank], phase.PerRank.TransferSeconds[rank]
-		fmt.Fprintf(&rows, "%s,%d,%.10e,%.10e,%.10e,%.10e\n",
-			phase.Name, rank, whole, transfer, ratio(float64(bytes), whole), ratio(float64(bytes), transfer))
+		rates := fmt.Sprintf("%.10e,%.10e", ratio(float64(bytes), whole), ratio(float64(bytes), transfer))
+		fmt.Fprintf(&rows, "%s,%d,%.10e,%.10e,%s\n", phase.Name, rank, whole, transfer, either(phase.Withheld(), "NA,NA", rates))
 	}
 	_, err := io.WriteString(w, rows.String())
 	return err

@@ -1,6 +1,10 @@
 package report
 
 import (
+	"math"
+	"slices"
+	"strconv"
+
 	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
@@ -12,6 +16,17 @@ const (
 	gib = float64(units.GiB)
 	mb  = 1e6
 )
+
+// withheld stands for a figure that would not be the storage's. All that is derived from it is withheld too.
+var withheld = math.NaN()
+
+// fixed prints a figure with so many decimals.
+func fixed(value float64, decimals int) string {
+	if math.IsNaN(value) {
+		return "NA"
+	}
+	return strconv.FormatFloat(value, 'f', decimals, 64)
+}
 
 // ratio is 0 where there is nothing to divide by, since JSON has no infinity.
 func ratio(a, b float64) float64 {
@@ -40,7 +55,13 @@ func (t *Test) figures(phase *result.Phase) figures {
 	if phase.Latency != nil {
 		f.latency = phase.Latency.MeanSeconds
 	}
+	if phase.TimeSplit != nil && !t.Classic { // or a buffered write would show only its copy into the page cache
+		f.latency += ratio(phase.TimeSplit.SyncSeconds, float64(phase.Transfers))
+	}
 	f.iops = ratio(float64(phase.Bytes)/float64(t.Transfer), f.TransferSeconds)
+	if phase.Withheld() {
+		f.bandwidth, f.iops, f.latency = withheld, withheld, withheld
+	}
 	return f
 }
 
@@ -48,6 +69,7 @@ func (t *Test) figures(phase *result.Phase) figures {
 type summary struct {
 	result.Summary
 	firstBytes int64
+	cause      result.WarningCode // why the rates are withheld, if they are
 	// With wear-out: the mean time until all had stopped, and the mean MiB/s of one task until then.
 	stonewallSeconds, stonewallRate float64
 }
@@ -62,27 +84,42 @@ func (s summary) spread(unit float64) (largest, smallest, mean, deviation float6
 func (t *Test) summaries() []summary {
 	var summaries []summary
 	for _, name := range []result.PhaseName{result.Write, result.Read} {
-		var phases []result.Phase
-		var seconds, bytesPerTask float64
-		for _, row := range t.rows {
-			if row.Phase == nil || row.Phase.Name != name {
-				continue
-			}
-			phase := *row.Phase
-			phase.BytesPerSecond = new(ratio(float64(phase.Bytes), phase.Seconds)) // an empty phase has a row too
-			phases = append(phases, phase)
-			if row.Stonewall != nil {
-				seconds += row.Stonewall.Seconds
-				bytesPerTask += row.Stonewall.meanTransfers() * float64(t.Transfer)
-			}
-		}
-		if len(phases) > 0 {
-			summaries = append(summaries, summary{
-				record.Summarize(phases)[0], phases[0].Bytes, seconds / float64(len(phases)), ratio(bytesPerTask/mib, seconds),
-			})
+		rows := slices.DeleteFunc(slices.Clone(t.rows), func(row Row) bool { return row.Phase == nil || row.Phase.Name != name })
+		// The repetitions that have a rate speak alone.
+		if rated := slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return row.Phase.Withheld() }); len(rated) > 0 {
+			summaries = append(summaries, t.summarize(rated))
+		} else if len(rows) > 0 {
+			summaries = append(summaries, t.summarize(rows).withoutRates(rows[0].Phase))
 		}
 	}
 	return summaries
+}
+
+func (t *Test) summarize(rows []Row) summary {
+	var phases []result.Phase
+	var seconds, bytesPerTask float64
+	for _, row := range rows {
+		phase := *row.Phase
+		phase.BytesPerSecond = new(ratio(float64(phase.Bytes), phase.Seconds)) // an empty phase has a row too
+		phases = append(phases, phase)
+		if row.Stonewall != nil {
+			seconds += row.Stonewall.Seconds
+			bytesPerTask += row.Stonewall.meanTransfers() * float64(t.Transfer)
+		}
+	}
+	return summary{
+		Summary: record.Summarize(phases)[0], firstBytes: phases[0].Bytes,
+		stonewallSeconds: seconds / float64(len(phases)), stonewallRate: ratio(bytesPerTask/mib, seconds),
+	}
+}
+
+func (s summary) withoutRates(phase *result.Phase) summary {
+	s.BytesPerSecond, s.MeanBytesPerSecond, s.StdDevBytesPerSecond = withheld, withheld, withheld
+	s.MinBytesPerSecond, s.MaxBytesPerSecond, s.stonewallRate = withheld, withheld, withheld
+	if at := slices.IndexFunc(phase.Warnings, func(w result.Warning) bool { return w.Code.Disqualifies() }); at >= 0 {
+		s.cause = phase.Warnings[at].Code
+	}
+	return s
 }
 
 func (s *Stonewall) meanTransfers() float64 {

@@ -37,7 +37,7 @@ func (l *jsonLayout) finish(finished []*Test, at time.Time, failure error) {
 			summaries = append(summaries, "    {\n"+members(4, t.summaryEntries(s)...)+"\n  }\n")
 		}
 	}
-	head := members(2, word("Version", l.head.Version), word("Began", Date(l.head.Began)),
+	head := members(2, word("Version", l.head.version()), word("Began", Date(l.head.Began)),
 		word("Command line", l.head.Command), word("Machine", l.head.Machine))
 	l.printf("{\n%s, \n  \"tests\": [\n%s]\n, \n\"summary\": [\n%s]\n, \n%s\n}\n",
 		head, strings.Join(tests, betweenObjects), strings.Join(summaries, betweenObjects), members(0, last))
@@ -75,7 +75,7 @@ func (t *Test) rowEntries(row Row) []entry {
 	f := t.figures(row.Phase)
 	return []entry{
 		word("access", string(row.Phase.Name)), decimal("bwMiB", f.bandwidth), decimal("blockKiB", f.blockKiB),
-		decimal("xferKiB", f.transferKiB), decimal("iops", f.iops), {key: "latency", value: fmt.Sprintf("%.9f", f.latency)},
+		decimal("xferKiB", f.transferKiB), decimal("iops", f.iops), precise("latency", f.latency, 9),
 		decimal("openTime", f.OpenSeconds), decimal("wrRdTime", f.TransferSeconds), decimal("closeTime", f.CloseSeconds), decimal("totalTime", f.total),
 	}
 }

@@ -17,6 +17,15 @@ import (
 type Head struct {
 	Version, Command, Machine string
 	Began                     time.Time
+	AsIOR                     bool // the version must pass for IOR's with a site's parsers
+}
+
+// iorVersion is the version of IOR whose report this is.
+const iorVersion = "4.1.0"
+
+// version follows "IOR-" or "mlior-" in the first line.
+func (h Head) version() string {
+	return either(h.AsIOR, iorVersion+"+mlior-", "") + h.Version
 }
 
 // Test is one test and, as it proceeds, its results.
@@ -29,6 +38,7 @@ type Test struct {
 	Path                       string // of task 0's file
 	NodeMemory                 int64  // what -M comes to, in bytes
 	FileSystem                 result.FileSystem
+	Method                     string // what is flushed, evicted and shifted; "" with IOR's defaults
 
 	rows []Row
 }
@@ -81,7 +91,12 @@ func New(format option.Format, out, messages io.Writer, head Head) *Report {
 }
 
 // BeginTest prints a test's settings.
-func (r *Report) BeginTest(test *Test) { r.layout.beginTest(test) }
+func (r *Report) BeginTest(test *Test) {
+	r.layout.beginTest(test)
+	if _, noSettings := r.layout.(csvLayout); noSettings && test.Method != "" {
+		r.Say("%s: %s", methodKey, test.Method)
+	}
+}
 
 // BeginTable prints the heading of a test's rows.
 func (r *Report) BeginTable() { r.layout.beginTable() }

@@ -26,7 +26,7 @@ func sample(t *testing.T, format option.Format, failure error, args ...string) s
 	}
 	at := time.Date(2026, 3, 5, 4, 41, 48, 0, time.UTC)
 	var out strings.Builder
-	report := New(format, &out, &out, Head{"1.0.0", "mlior -v", "Linux node1", at})
+	report := New(format, &out, &out, Head{"1.0.0", "mlior -v", "Linux node1", at, false})
 	test := &Test{
 		Test: &suite.Tests[0], Began: at, Tasks: 4, Nodes: 2, TasksPerNode: 2, Path: suite.Tests[0].TestFile, Platform: "node(Linux)",
 		FileSystem: result.FileSystem{TotalBytes: 3 << 40, UsedBytes: 3 << 38, TotalInodes: 1 << 24, UsedInodes: 1 << 21},

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 
@@ -9,6 +10,9 @@ import (
 	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/units"
 )
+
+// methodKey heads the line that says what was flushed, evicted and shifted.
+const methodKey = "method"
 
 // entry is a key and its value, which the text and JSON layouts print alike.
 type entry struct {
@@ -24,8 +28,10 @@ func number[T ~int | ~int32 | ~int64](key string, value T) entry {
 
 func digit(key string, on bool) entry { return number(key, option.Digit(on)) }
 
-func decimal(key string, value float64) entry {
-	return entry{key: key, value: fmt.Sprintf("%.4f", value)}
+func decimal(key string, value float64) entry { return precise(key, value, 4) }
+
+func precise(key string, value float64, decimals int) entry {
+	return entry{key, fixed(value, decimals), math.IsNaN(value)}
 }
 
 func length(key string, value, unit time.Duration) entry {
@@ -115,5 +121,6 @@ func (t *Test) options() []entry {
 	add(t.DryRun, digit("dryRun", true))
 	add(t.Verbose > 0, number("verbose", t.Verbose))
 	add(t.Deadline > 0, length("stonewallingTime", t.Deadline, time.Second), digit("stoneWallingWearOut", t.WearOut))
+	add(t.Method != "", word(methodKey, t.Method))
 	return entries
 }

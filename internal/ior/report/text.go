@@ -36,7 +36,7 @@ func (l textLayout) entries(entries ...entry) {
 }
 
 func (l textLayout) begin(head Head) {
-	l.printf("mlior-%s%s\n", head.Version, banner)
+	l.printf("%s-%s%s\n", either(head.AsIOR, "IOR", "mlior"), head.version(), banner)
 	l.entries(word("Began", Date(head.Began)), word("Command line", head.Command), word("Machine", head.Machine))
 }
 
@@ -66,7 +66,7 @@ func cell(value float64) string {
 	} else if value < 3600 {
 		decimals = 2
 	}
-	return fmt.Sprintf("%-10.*f ", decimals, value)
+	return fmt.Sprintf("%-10s ", fixed(value, decimals))
 }
 
 func (l textLayout) row(t *Test, row Row) {
@@ -84,10 +84,14 @@ func (l textLayout) endTest(t *Test) {
 	summaries := t.summaries()
 	label := func(s summary) string { return either(s.Name == result.Write, "Write:", "Read: ") }
 	for _, s := range summaries {
+		if s.cause != "" {
+			l.printf("Max %s NA (no true rate: the warning %s says why, and what would help)\n", label(s), s.cause)
+			continue
+		}
 		l.printf("Max %s %.2f MiB/sec (%.2f MB/sec)\n", label(s), s.MaxBytesPerSecond/mib, s.MaxBytesPerSecond/mb)
 	}
 	for _, s := range summaries {
-		if s.Repetitions > 1 {
+		if s.Repetitions > 1 && s.cause == "" {
 			l.printf("Overall %s %.2f MiB/sec (%.2f MB/sec), total bytes over total time; the mean of the rates is %.2f MiB/sec\n",
 				label(s), s.BytesPerSecond/mib, s.BytesPerSecond/mb, s.MeanBytesPerSecond/mib)
 		}
@@ -114,11 +118,11 @@ func (l textLayout) summaryRows(t *Test) {
 		l.printf("%-9s ", s.Name)
 		for _, unit := range []float64{mib, float64(t.Transfer)} {
 			largest, smallest, mean, deviation := s.spread(unit)
-			l.printf("%10.2f %10.2f %10.2f %10.2f ", largest, smallest, mean, deviation)
+			l.printf("%10s %10s %10s %10s ", fixed(largest, 2), fixed(smallest, 2), fixed(mean, 2), fixed(deviation, 2))
 		}
 		l.printf("%10.5f ", s.meanSeconds())
 		if t.WearOut {
-			l.printf("%10.2f %13.2f ", s.stonewallSeconds, s.stonewallRate)
+			l.printf("%10.2f %13s ", s.stonewallSeconds, fixed(s.stonewallRate, 2))
 		} else {
 			l.printf("%10s %13s ", "NA", "NA")
 		}

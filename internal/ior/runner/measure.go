@@ -2,23 +2,25 @@ package runner
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/ior/report"
 	"github.com/mlior/mlior/internal/phase"
+	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
 
 func (p *pass) spec(name result.PhaseName) phase.Spec {
 	cures := phase.Cures{
-		Cached: "add --evict or --posix.odirect", SameHost: "add --evict, or -C on several hosts", Unsynced: "add -e",
-		Sparse: "read with the writer's -b, -s and task count, and its stoneWallingStatusFile", Reducible: "use -l unique", Short: "raise -b or -s",
+		Cached: "add --evict", SameHost: "add --evict, or -C on several hosts", Unsynced: "add -e", Reducible: "use -l unique",
+		Sparse: "read with the writer's -b, -s and task count, and its stoneWallingStatusFile", Short: "raise -b or -s", Lengthen: p.lengthen,
 	}
-	if p.backend.Traits().UsesMPI || p.Backend() == "MMAP" {
-		cures.Cached = "add --evict"
-	}
-	if p.Reorder {
+	switch {
+	case p.Evict:
+		cures.Cached, cures.SameHost = "", "spread the ranks evenly over several hosts that share the folder"
+	case p.Reorder:
 		cures.SameHost = "add --evict, or spread the ranks evenly over several hosts"
 	}
 	if p.Deadline > 0 {
@@ -26,8 +28,28 @@ func (p *pass) spec(name result.PhaseName) phase.Spec {
 	}
 	return phase.Spec{
 		Name: name, Repetition: p.number, Backend: p.backend, Bytes: p.bytes(), TimeLimit: p.Deadline,
-		BufferBytes: p.steps.size, Inline: p.Barriers, Cures: cures,
+		BufferBytes: p.steps.size, Inline: p.Barriers, Accepted: p.Accepted(), Cures: cures,
 	}
+}
+
+// lengthen names the block size that would make the pass last so many times as long. It is for rank 0.
+func (p *pass) lengthen(factor float64) string {
+	block := float64(p.Block) * factor
+	if p.MayStopEarly() || p.repeated {
+		block = float64(max(p.outcome.AtWall, p.outcome.Reached)) * float64(p.Transfer) * factor / float64(max(p.Segments, 1))
+	}
+	unit := max(p.Transfer, p.Prefill)
+	for _, round := range []int64{units.MiB, units.GiB} {
+		if round%unit == 0 && block >= 20*float64(round) { // adds 5% at most
+			unit = round
+		}
+	}
+	count := math.Ceil(min(max(block, float64(p.Block)), float64(units.PiB)) / float64(unit))
+	cure := "-b " + units.Size(int64(count)*unit).String()
+	if p.Deadline > 0 {
+		cure += " -D 30"
+	}
+	return cure + " would fill 30 s at this rate"
 }
 
 // measure times the pass. As with Session.Measure, a phase with bad data comes with an error.

@@ -34,9 +34,9 @@ func (t *test) deals() bool {
 // pattern is the content of a task's data. It is not collective.
 func (r *repetition) pattern(task int) payload.Pattern {
 	if r.Data != payload.Unique {
-		return payload.IOR(r.Data, r.seeds.Signature, task)
+		return payload.IOR(r.Data, r.seeds.Signature, r.origin.Task+task)
 	}
-	var file uint64
+	file := r.origin.File
 	if !r.geometry.Shared {
 		file = uint64(task) + 1
 	}
@@ -84,11 +84,11 @@ func (r *repetition) sources() (read, check pattern.Sources) {
 		seed = -seed + int32(r.number)
 	}
 	switch {
-	case r.Reorder && r.Strict:
+	case r.ShiftsByDefault && r.Reorder:
 		return placement.Constant(r.NodeOffset, 0)
 	case r.Reorder:
 		return placement.Constant(r.NodeOffset, r.statedTasksPerNode())
-	case r.ReorderRandom == option.ShuffledTasks && !r.Strict:
+	case r.ReorderRandom == option.ShuffledTasks:
 		return placement.Shuffled(seed), placement.Own()
 	case r.ReorderRandom > 0:
 		return placement.Random(r.NodeOffset, seed), placement.Own()

@@ -25,6 +25,7 @@ type pass struct {
 
 	moveBegan time.Duration // into the phase
 	repeated  bool
+	direct    bool // a read that repeats went past the page cache
 	outcome   outcome
 }
 
@@ -39,6 +40,7 @@ type outcome struct {
 type steps struct {
 	walk       pattern.Walk
 	size, left int64
+	last       int64 // offset of the latest transfer
 }
 
 func (s *steps) Next() (offset, size int64, ok bool) {
@@ -46,24 +48,29 @@ func (s *steps) Next() (offset, size int64, ok bool) {
 		return 0, 0, false
 	}
 	s.left--
-	offset, ok = s.walk.Next()
-	return offset, s.size, ok
+	s.last, ok = s.walk.Next()
+	return s.last, s.size, ok
 }
 
 func (r *repetition) newPass(direction storage.Direction, own assignment, walk pattern.Walk) *pass {
 	return &pass{
 		repetition: r, assignment: own, direction: direction, path: r.names.File(own.source, r.number),
-		fileBytes: r.geometry.FileBytes(), steps: steps{walk, r.Transfer, own.limit},
+		fileBytes: r.geometry.FileBytes(), steps: steps{walk: walk, size: r.Transfer, left: own.limit},
 	}
 }
 
 // bytes is what the pass sets out to move.
 func (p *pass) bytes() int64 { return min(p.steps.walk.Length(), p.limit) * p.steps.size }
 
+// fileGeometry describes one file, as task 0 sees it. It is not collective.
+func (t *test) fileGeometry() *storage.Geometry {
+	return &storage.Geometry{Tasks: t.geometry.TasksPerFile(), BlockBytes: t.Block, TransferBytes: t.Transfer, Segments: t.Segments}
+}
+
 func (p *pass) request() storage.OpenRequest {
 	request := storage.OpenRequest{
 		Path: p.path, Direction: p.direction, Collective: p.CallsCollectively(), Size: p.fileBytes,
-		Geometry: &storage.Geometry{Tasks: p.geometry.TasksPerFile(), BlockBytes: p.Block, TransferBytes: p.Transfer, Segments: p.Segments},
+		Geometry: p.fileGeometry(),
 	}
 	if p.geometry.Shared {
 		request.Shared, request.Geometry.Task = p.comm, p.source
@@ -72,6 +79,7 @@ func (p *pass) request() storage.OpenRequest {
 }
 
 func (p *pass) body(w *phase.Worker) error {
+	p.direct = w.Direct()
 	file, err := p.open(w)
 	if err != nil {
 		return err
@@ -109,9 +117,9 @@ func (p *pass) barrier(w *phase.Worker) error {
 	return w.Meet(nil)
 }
 
-// inStep reports whether all tasks must make the same calls to Transfer.
+// inStep reports whether all tasks must make the same calls to Transfer and Sync.
 func (p *pass) inStep() bool {
-	return p.geometry.Shared && p.backend.Traits().UsesMPI && (p.Collective || p.direction == storage.Write && p.FsyncPerWrite)
+	return p.geometry.Shared && p.backend.Traits().UsesMPI && (p.Collective || p.direction == storage.Write && p.FsyncPerWrite || p.flushesEarly())
 }
 
 func (p *pass) transfers() phase.Transfers {
@@ -141,6 +149,9 @@ func (p *pass) move(w *phase.Worker, file *phase.File) error {
 	if err != nil || !p.WearOut || !p.timed {
 		return err
 	}
+	if err := p.flushEarly(w, file); err != nil { // or the rate up to the stonewall would be the page cache's
+		return err
+	}
 	furthest := made
 	if err := w.Meet(func(comm *mpi.Comm) { furthest = cluster.Max(comm, made) }); err != nil {
 		return err
@@ -160,32 +171,5 @@ func (p *pass) firstTrip(w *phase.Worker, file *phase.File) (int64, error) {
 	if p.prefills() {
 		return p.prefilledTrip(w, file)
 	}
-	return w.Transfer(file, p.transfers())
-}
-
-// repeat goes over the data again until minTimeDuration has gone, or the time limit.
-func (p *pass) repeat(w *phase.Worker, file *phase.File) error {
-	for {
-		spent := w.Elapsed() - p.moveBegan
-		again := p.outcome.Reached > 0 && spent < p.MinDuration && (p.Deadline == 0 || spent < p.Deadline)
-		if p.inStep() {
-			if err := w.Meet(func(comm *mpi.Comm) { again = cluster.Any(comm, again) }); err != nil {
-				return err
-			}
-		}
-		if !again {
-			return nil
-		}
-		p.steps.walk.Rewind()
-		p.steps.left, p.repeated = p.limit, true
-		transfers := p.transfers()
-		if p.Deadline > 0 {
-			transfers.TimeLimit = max(p.Deadline-spent, 1)
-		}
-		made, err := w.Transfer(file, transfers)
-		if err != nil {
-			return err
-		}
-		p.outcome.AtWall += made
-	}
+	return p.trip(w, file)
 }

@@ -2,9 +2,7 @@ package runner
 
 import (
 	"cmp"
-	"fmt"
-	"math"
-	"slices"
+	"os"
 	"time"
 
 	"github.com/mlior/mlior/internal/cluster"
@@ -16,9 +14,6 @@ import (
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/result"
 )
-
-// repeatLimit is the share of a phase's bytes that may go over the same data without a warning.
-const repeatLimit = 0.05
 
 func (r *repetition) checkWrite() error {
 	_, sources := r.sources()
@@ -76,7 +71,6 @@ func (r *repetition) read() error {
 	r.noteCorruption(result.Read, measured, err)
 	if r.leads {
 		p.warnOfRepeats(measured)
-		r.judgeStrictly(measured)
 	}
 	return p.conclude(measured, all, nil)
 }
@@ -84,7 +78,7 @@ func (r *repetition) read() error {
 // limitToFile lets a time-limited read end where an earlier run's time-limited write did. Only
 // the size of a task's own file, written in order, tells where that was.
 func (r *repetition) limitToFile(own assignment) (int64, error) {
-	if traits := r.backend.Traits(); r.Write || r.Deadline == 0 || r.geometry.Shared || r.RandomOffset > 0 || traits.NoFiles || traits.OwnFormat {
+	if r.Write || r.Deadline == 0 || !r.sizeTellsExtent() {
 		return own.limit, nil
 	}
 	bytes, err := r.sizeOf(r.names.File(own.source, r.number))
@@ -133,6 +127,8 @@ func (p *pass) reads() *phase.Reads {
 	reads := &phase.Reads{At: func(position int64) (string, int64) {
 		return p.path, p.steps.walk.Sample(position/p.Transfer) + position%p.Transfer
 	}}
+	reads.Aligned = p.Transfer%int64(os.Getpagesize()) == 0
+	reads.Repeats = p.MinDuration > 0 || p.picksBlocks()
 	earlier, known := p.suite.written[p.names.File(0, p.number)]
 	sameBlocks := earlier.geometry.Tasks == p.geometry.Tasks && (!p.geometry.Shared || earlier.geometry.Block == p.Block) && !p.deals()
 	reads.WriterKnown = p.Write || known && sameBlocks
@@ -143,33 +139,6 @@ func (p *pass) reads() *phase.Reads {
 		reads.SameHostBytes = p.bytes()
 	}
 	return reads
-}
-
-// warnOfRepeats covers what a look at the cache beforehand cannot: random blocks that a host
-// picks more than once. It is for rank 0.
-func (p *pass) warnOfRepeats(measured *result.Phase) {
-	if traits := p.backend.Traits(); !p.picksBlocks() || traits.Direct || traits.NoFiles || measured.Bytes == 0 || measured.Has(result.CachedRead) {
-		return
-	}
-	readers := p.comm.Size() // that have a cache of their own for a file
-	if p.geometry.Shared {
-		readers = p.session.Hosts.Count()
-	}
-	blocks, picks := float64(p.fileBytes/p.Block), float64(measured.Bytes)/float64(p.Block)/float64(readers)
-	distinct := blocks * (1 - math.Pow(1-1/blocks, picks))
-	if repeats := 1 - distinct/picks; repeats > repeatLimit {
-		measured.Warnings = append(measured.Warnings, result.Warning{Code: result.CachedRead, Message: fmt.Sprintf(
-			"about %.0f%% of the random blocks were repeats, served by the page cache; use a single -z, a larger file or --posix.odirect", 100*repeats)})
-	}
-}
-
-// judgeStrictly is for rank 0.
-func (r *repetition) judgeStrictly(measured *result.Phase) {
-	at := slices.IndexFunc(measured.Warnings, func(w result.Warning) bool { return w.Code == result.CachedRead || w.Code == result.SparseRead })
-	if r.Strict && at >= 0 {
-		warning := measured.Warnings[at]
-		r.suite.unmet = cmp.Or(r.suite.unmet, exit.Unmetf("--strict: a read of test %d is not a true one (%s): %s", r.id, warning.Code, warning.Message))
-	}
 }
 
 // noteCorruption lets the test go on after data that did not verify. It is not collective.

@@ -34,6 +34,7 @@ type test struct {
 	leads    bool
 	geometry pattern.Geometry
 	names    pattern.Names
+	origin   origin
 
 	session *phase.Session
 	backend storage.Backend
@@ -45,9 +46,9 @@ type test struct {
 }
 
 func newTest(s *suite, id int, comm *mpi.Comm) *test {
-	settings := &s.Tests[id]
+	settings := s.Tests[id] // a copy, as the files and the hosts settle some defaults
 	return &test{
-		Test: settings, suite: s, id: id, comm: comm, rank: comm.Rank(), leads: comm.Rank() == 0,
+		Test: &settings, suite: s, id: id, comm: comm, rank: comm.Rank(), leads: comm.Rank() == 0,
 		geometry: settings.Geometry(comm.Size()), names: settings.Names(numaNode()),
 	}
 }
@@ -68,6 +69,7 @@ func (t *test) run() error {
 		return t.late(err)
 	}
 	t.backend = backend
+	t.detectData()
 	plan, folder := result.Run{}, ""
 	if t.leads {
 		plan = t.Planned(t.comm.Size())
@@ -114,7 +116,8 @@ func (t *test) proceed() error {
 		return err
 	}
 	defer release()
-	if err := t.session.Agree(t.announce()); err != nil {
+	obstacle := t.chooseShift(t.session.Hosts)
+	if err := t.session.Agree(t.announce(obstacle)); err != nil {
 		return err
 	}
 	t.began = time.Now()
@@ -127,6 +130,7 @@ func (t *test) proceed() error {
 		return nil
 	}
 	t.suite.output.EndTest(t.shown)
+	t.judgeStrictly()
 	if t.WearOut && t.StatusFile == "" {
 		t.suite.output.say("Pairs deadlineForStonewallingaccessed: %d", t.wornTo)
 	}
@@ -134,7 +138,7 @@ func (t *test) proceed() error {
 }
 
 // announce prints the test's settings. It is not collective.
-func (t *test) announce() error {
+func (t *test) announce(obstacle string) error {
 	if !t.leads {
 		return nil
 	}
@@ -166,9 +170,44 @@ func (t *test) announce() error {
 	if (t.CheckRead || t.CheckWrite) && t.Data == payload.Timestamp && t.TouchesFiles() {
 		t.session.Note("The timestamp pattern cannot tell one of a task's transfers from another, so misplaced data passes; use -l unique or -l offset.")
 	}
-	run.IORCommand = t.IORCommand(t.shown.TasksPerNode)
+	run.IORCommand, run.Options = t.IORCommand(t.shown.TasksPerNode), t.Options()
+	if !t.Classic && t.TouchesFiles() {
+		t.shown.Method = t.method(obstacle)
+	}
 	out.BeginTest(t.shown)
 	return out.failure()
+}
+
+// method says in one line how the test differs from IOR's. It is for rank 0.
+func (t *test) method(obstacle string) string {
+	done := func(is bool, what string) string {
+		if is {
+			return what
+		}
+		return "not " + what
+	}
+	var parts []string
+	if host.InMemory(t.session.Run.FileSystem) {
+		parts = append(parts, "rates are of memory ("+t.session.Run.FileSystem.Type+")")
+	}
+	if t.Write {
+		parts = append(parts, "writes "+done(t.Fsync || t.FsyncPerWrite, "flushed"), t.Data.String()+" data")
+	}
+	if t.Read || t.CheckWrite {
+		parts = append(parts, "cache "+done(t.Evict, "evicted"), "reads "+t.shiftWords(obstacle))
+	}
+	return strings.Join(parts, ", ") + "; --classic gives IOR's defaults"
+}
+
+// judgeStrictly has the run exit 4 if --strict was given and a figure proves nothing. It is for rank 0.
+func (t *test) judgeStrictly() {
+	for _, measured := range t.session.Run.Phases {
+		for _, warning := range measured.Warnings {
+			if t.Strict && warning.Code.Disqualifies() && t.suite.unmet == nil {
+				t.suite.unmet = exit.Unmetf("--strict: a %s of test %d is not a true one (%s): %s", measured.Name, t.id, warning.Code, warning.Message)
+			}
+		}
+	}
 }
 
 // statedTasksPerNode is 0 unless the user overrides the real number. It is not collective.

@@ -1,10 +1,10 @@
 package runner
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/result"
 )
@@ -30,33 +30,50 @@ func (r *repetition) write() error {
 	if r.MayStopEarly() {
 		r.wrote = cluster.Gather(r.comm, p.outcome.Reached)
 		r.cutShort = cluster.Sum(r.comm, p.outcome.Reached*r.Transfer) < r.geometry.TotalBytes()
-		if r.leads {
-			err = r.storeStatus(slices.Max(r.wrote))
-		}
+	}
+	if err := p.checkStored(); err != nil {
+		return err
+	}
+	if r.MayStopEarly() && r.leads {
+		err = r.storeStatus(slices.Max(r.wrote))
 	}
 	r.remember()
 	p.warnOfRewrites(measured)
 	return p.conclude(measured, nil, err)
 }
 
-// warnOfRewrites covers minTimeDuration: each trip counts, but one flush at the end takes
-// only the last to the storage.
-func (p *pass) warnOfRewrites(measured *result.Phase) {
-	if traits := p.backend.Traits(); p.MinDuration == 0 || p.FsyncPerWrite || traits.Direct || traits.NoFiles {
-		return
+// checkStored fails unless each file reaches as far as its writers did, with no hole where they left none.
+func (p *pass) checkStored() error {
+	if !p.TouchesFiles() {
+		return nil
 	}
-	distinct := cluster.Sum(p.comm, p.outcome.Reached*p.Transfer)
-	if !p.leads || measured.Bytes == 0 || measured.Has(result.UnsyncedWrite) {
-		return
+	end, dense := p.geometry.FileBytes(), !p.cutShort || p.sizeTellsExtent()
+	if p.cutShort {
+		if end = p.furthestByte(); p.geometry.Shared {
+			end = cluster.Max(p.comm, end)
+		}
 	}
-	if share := 1 - float64(distinct)/float64(measured.Bytes); share > repeatLimit {
-		measured.Flushed = new(false)
-		measured.Warnings = append(measured.Warnings, result.Warning{Code: result.UnsyncedWrite, Message: fmt.Sprintf(
-			"%.0f%% of the bytes were written over again before the flush, so may never have left the page cache; raise -b or -s in place of minTimeDuration, or add -Y or --posix.odirect", 100*share)})
+	if hdf5 := p.Modules.HDF5; p.backend.Traits().OwnFormat { // it may leave gaps around datasets and chunks
+		dense = dense && p.Segments == 1 && hdf5.Alignment <= 1 && hdf5.ChunkElements == 0
 	}
+	var err error
+	if p.manages() {
+		err = p.watch("check", p.name, func() error { return phase.CheckStored(p.name, end, dense) })
+	}
+	return p.session.Agree(err)
 }
 
-// remember is not collective.
+// furthestByte is the end of the highest transfer that this task made. It is not collective.
+func (p *pass) furthestByte() (end int64) {
+	p.steps.walk.Rewind()
+	for range p.outcome.Reached {
+		offset, _ := p.steps.walk.Next()
+		end = max(end, offset+p.Transfer)
+	}
+	return end
+}
+
+// remember notes for later tests how the files were written. It is not collective.
 func (r *repetition) remember() {
 	switch first := r.names.File(0, r.number); {
 	case r.deals() || !r.Keep:

@@ -105,7 +105,7 @@ func New(kind result.Workload, options Options, dir string, keep bool) (Workload
 	}
 	if kind == result.WorkloadIOR {
 		var args []string
-		for _, option := range honest(options) {
+		for _, option := range withIORPhases(options) {
 			args = append(args, "--"+option.Name+"="+option.Value)
 		}
 		return ior.Parse(args, nil)
@@ -119,18 +119,14 @@ func New(kind result.Workload, options Options, dir string, keep bool) (Workload
 	return workload, nil
 }
 
-// honest adds what IOR's defaults lack, wherever the options are silent. The other
-// workloads are honest by themselves.
-func honest(options Options) Options {
-	defaults := Options{}.With("write-file", "true").With("fsync", "true").With("data-packet-type", "unique")
+// withIORPhases makes a step write its data and verify it, wherever the options are silent.
+func withIORPhases(options Options) Options {
+	defaults := Options{}.With("write-file", "true")
 	if options.Get("read-file") != "false" {
-		defaults = defaults.With("read-file", "true").With("check-read", "true").With("evict", "true")
-		if !options.isOn("reorder-tasks-random") {
-			defaults = defaults.With("reorder-tasks", "true")
-		}
+		defaults = defaults.With("read-file", "true").With("check-read", "true")
 	}
 	if options.isOn("random-offset") {
-		defaults = defaults.With("random-offset-seed", "1") // the read must know the write's order
+		defaults = defaults.With("random-offset-seed", "1") // so that every system gets the same order
 	}
 	for _, option := range options {
 		defaults = defaults.With(option.Name, option.Value)
