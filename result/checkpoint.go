@@ -30,7 +30,7 @@ type Checkpoint struct {
 	// Where it would mislead it is nil, and RatioWithheld says why.
 	WriteReadRatio *float64        `json:"write_read_ratio"`
 	RatioWithheld  string          `json:"ratio_withheld"`
-	Cost           *CheckpointCost `json:"cost"` // nil without --mtbf, or a true time for a save
+	Cost           *CheckpointCost `json:"cost"` // nil without --mtbf, or if a pass is Withheld
 }
 
 // Parallelism says how a model is split over the ranks of a training job.

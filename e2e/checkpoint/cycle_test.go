@@ -239,7 +239,7 @@ func TestShardLoadedTwiceFromTheCacheHasNoFigure(t *testing.T) {
 		b.dir = testfs.Disk(t)
 		got := b.run(0, flags+" --shards 2 --load-shards 4 --mtbf 3h")
 		load, c := got.Phases[1], got.Checkpoint
-		if !load.Withheld() || !load.Has(result.CachedRead) || c.Save == nil || c.Load != nil || c.WriteReadRatio != nil || c.Cost.RestartSeconds != nil {
+		if !load.Withheld() || !load.Has(result.CachedRead) || c.Save == nil || c.Load != nil || c.WriteReadRatio != nil || c.Cost != nil {
 			t.Errorf("%s: %+v", flags, c)
 		}
 		if wantText(t, got.Stdout, "withheld: the load has no rate", cure); !regexp.MustCompile(`(?m)^load .* NA `).MatchString(got.Stdout) {
@@ -256,7 +256,7 @@ func TestUnflushedSaveHasNoFigure(t *testing.T) {
 	if c := saved.Checkpoint; !saved.Phases[0].Withheld() || c.Save != nil || c.Stall != nil || c.Saves[0].StallSeconds != nil || c.Cost != nil {
 		t.Errorf("%+v", c)
 	}
-	wantText(t, saved.Stdout, "withheld: the save has no rate", "no true time for a save")
+	wantText(t, saved.Stdout, "withheld: the save has no rate", "has no true time")
 	loaded := b.run(0, "--load-only --direct --mtbf 3h")
 	if c := loaded.Checkpoint; c.Load == nil || c.WriteReadRatio != nil || c.Cost != nil || !*loaded.Phases[0].Evicted {
 		t.Errorf("%+v", c)

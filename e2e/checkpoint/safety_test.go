@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mlior/mlior/internal/libmpi/mpitest"
 	"github.com/mlior/mlior/internal/testenv"
 	"github.com/mlior/mlior/internal/testenv/testfs"
 	"github.com/mlior/mlior/result"
@@ -291,6 +292,20 @@ func TestShortCheckpointIsNeverCommitted(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
 		try(t, newBench(t).on(launcher, 2), "--layout shared --api mpiio --collective=false", "/step-2/")
 	})
+}
+
+// HDF5 gives the file its full size, whatever arrives.
+func TestHDF5CheckpointWithHolesIsNeverCommitted(t *testing.T) {
+	t.Parallel()
+	mpitest.ParallelHDF5(t, testenv.OpenMPI)
+	for _, layout := range []string{"shared", "files"} {
+		b := newBench(t).on(testenv.OpenMPI, 2)
+		flags := "--size 1M --api hdf5 --collective=false --transfer-size 64K --layout " + layout
+		whole := b.run(0, flags)
+		whole.wantSound(t, 1, 1)
+		wantText(t, b.with("op=write rank=1 skip=1 drop").run(1, flags+" --save-only").Stderr, "lost writes")
+		b.wantEmpty()
+	}
 }
 
 func TestFailureInACollectiveWrite(t *testing.T) {

@@ -43,10 +43,10 @@ func (r *runner) passOf(a *assignment, step int, measured *result.Phase) result.
 
 // conclude derives a run's figures from its passes. Saves is nil if none is known.
 func conclude(figures *result.Checkpoint, phases []result.Phase, saves *store.Saves, mtbf time.Duration, traits storage.Traits) {
-	saved := rated(figures.Saves, phases, result.Save)
+	saved, loaded := rated(figures.Saves, phases, result.Save), rated(figures.Loads, phases, result.Load)
 	figures.Save = spread(saved, passSeconds)
 	figures.Stall = spread(saved, func(pass *result.CheckpointPass) float64 { return *pass.StallSeconds })
-	figures.Load = spread(rated(figures.Loads, phases, result.Load), passSeconds)
+	figures.Load = spread(loaded, passSeconds)
 
 	loadDoubt := doubt(phases, result.Load)
 	switch {
@@ -64,7 +64,7 @@ func conclude(figures *result.Checkpoint, phases []result.Phase, saves *store.Sa
 	}
 
 	figures.Cost = nil
-	if mtbf > 0 && saves != nil && saves.Seconds > 0 {
+	if mtbf > 0 && saves != nil && saves.Seconds > 0 && len(loaded) == len(figures.Loads) {
 		var restart *float64
 		if figures.Load != nil && loadDoubt == "" {
 			restart = &figures.Load.MeanSeconds

@@ -98,7 +98,11 @@ func (r *runner) checkOwnFiles(w *phase.Worker, a *assignment) error {
 func (r *runner) checkStored(w *phase.Worker, path string, bytes int64) error {
 	var short error // names the file itself, which Call's error would do again
 	err := w.Call(phase.Metadata, path, func() error {
-		short = phase.CheckStored(path, bytes, !r.traits.OwnFormat)
+		if r.traits.OwnFormat {
+			short = phase.CheckFilled(path, bytes)
+		} else {
+			short = phase.CheckStored(path, bytes, true)
+		}
 		return nil
 	})
 	return cmp.Or(err, short)

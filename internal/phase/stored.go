@@ -1,6 +1,7 @@
 package phase
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -30,6 +31,33 @@ func CheckStored(path string, bytes int64, dense bool) error {
 		if hole, err := file.Seek(0, unix.SEEK_HOLE); err == nil && hole < bytes {
 			return fmt.Errorf("%s has a hole at offset %d, where data was written: the storage lost writes that were reported as done", path, hole)
 		}
+	}
+	return nil
+}
+
+// CheckFilled is CheckStored for a format such as HDF5, which sets a file's size itself and
+// leaves gaps of its own. It fails unless so many bytes of the file lie outside holes.
+func CheckFilled(path string, bytes int64) error {
+	if err := CheckStored(path, bytes, false); err != nil {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("%s cannot be checked after the write: %w", path, oserror.Cause(err))
+	}
+	defer file.Close()
+	for filled, hole := int64(0), int64(0); filled < bytes; {
+		data, err := file.Seek(hole, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) {
+			return fmt.Errorf("%s holds %d of the %d bytes that were written, and holes: the storage lost writes that were reported as done", path, filled, bytes)
+		}
+		if err == nil {
+			hole, err = file.Seek(data, unix.SEEK_HOLE)
+		}
+		if err != nil || hole <= data { // the file system does not show its holes
+			break
+		}
+		filled += hole - data
 	}
 	return nil
 }

@@ -158,7 +158,7 @@ func Summary(w io.Writer, run *result.Run, cycle Cycle) {
 	if c.Cost != nil {
 		cost(w, run)
 	} else if cycle.AsksCost && len(run.Phases) > 0 {
-		sheet.Line(w, "Time lost", "withheld: there is no true time for a save")
+		sheet.Line(w, "Time lost", "withheld: a save or a load has no true time")
 	}
 	sheet.Striping(w, run.Layout)
 	if c.Folder != "" && (cycle.Saves > 0 || len(run.Phases) > 0) {
