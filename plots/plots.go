@@ -105,13 +105,14 @@ func (r *Report) Write(w io.Writer, format Format) error {
 }
 
 // Save writes the report to path in one step: as Markdown or CSV if its name ends in .md or
-// .csv, and else as HTML. It refuses to replace a file that is not such a report.
+// .csv, and else as HTML. It refuses to replace a file that is not such a report,
+// or that has been edited since it was saved.
 func (r *Report) Save(path string) error {
 	format := Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")))
 	if format != Markdown && format != CSV {
 		format = HTML
 	}
-	return page.Save(path, func(w io.Writer) error { return r.Write(w, format) })
+	return page.Save(path, false, func(w io.Writer) error { return r.Write(w, format) })
 }
 
 // Chart is one picture of a report. It carries its own title, conditions and warnings.

@@ -115,7 +115,7 @@ func (c *Config) addStorageFlags() {
 	f := c.flags
 	f.StringVar(&c.dir, "dir", ".", "`folder` on the storage under test; the run makes its own inside it")
 	f.BoolVar(&c.keep, "keep", false, "keep the checkpoints on disk")
-	f.BoolVar(&c.force, "force", false, "run even if the file system reports too little free space")
+	f.BoolVar(&c.force, "force", false, "run even if the file system reports too little free space, or --result holds a job")
 	f.IntVar(&c.threads, "threads", 1, "threads that write and read each shard")
 	f.Var(&c.transfer, "transfer-size", "bytes in each call, at most (default: 16M for a framework's tensors, else 1M; less if buffers would pass 256 MiB)")
 	f.BoolVar(&c.backend.Direct, "direct", false, "direct I/O, past the page cache")

@@ -37,6 +37,7 @@ folder of its own under --dir and removes only that.`,
 			a.alone = true
 			return printModels(a.stdout)
 		}
+		flags.force = forced(command.Flags())
 		return a.runWorkload(flags, config)
 	}
 	return command

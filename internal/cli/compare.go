@@ -8,6 +8,7 @@ import (
 	"github.com/mlior/mlior/internal/chart"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/plots"
 	"github.com/mlior/mlior/result"
 )
@@ -46,7 +47,7 @@ folder of an evaluation, or a folder of such files. With no flags, only a summar
 			if err != nil {
 				return err
 			}
-			if !slices.ContainsFunc(files, hasPhases) {
+			if !slices.ContainsFunc(files, record.Measured) {
 				return exit.Usagef("%s has nothing to compare: %s", path, whyEmpty(files[0]))
 			}
 			reports = append(reports, plots.NewReport(files[0], files[1:]...))
@@ -54,10 +55,6 @@ folder of an evaluation, or a folder of such files. With no flags, only a summar
 		return outputs.write(a, plots.Compare(reports[0], reports[1:]...), inputs.read)
 	}
 	return command
-}
-
-func hasPhases(file *result.File) bool {
-	return slices.ContainsFunc(file.Runs, func(run result.Run) bool { return len(run.Phases) > 0 })
 }
 
 func whyEmpty(file *result.File) string {

@@ -54,7 +54,7 @@ func newDarshanCommand(a *app) *cobra.Command {
 	}
 	command.Flags().StringVar(&d.htmlPath, "html", "", "write one self-contained page, with charts and without the application's paths, to this `file`")
 	command.Flags().StringVar(&d.jobPath, "job", "", "write an equivalent job for mlior run to this `file`")
-	command.Flags().BoolVar(&d.force, "force", false, "let --job replace a file that exists")
+	command.Flags().BoolVar(&d.force, "force", false, "let --job replace a file that exists, and --html a report that has been edited")
 	return command
 }
 
@@ -78,7 +78,7 @@ func (d darshanCommand) checkOutputs(command *cobra.Command) error {
 		return exit.Usagef("--job %s: the job is written in YAML: end its name with .yaml", d.jobPath)
 	}
 	if d.htmlPath != "" {
-		return page.CheckTarget(d.htmlPath)
+		return page.CheckTarget(d.htmlPath, d.force)
 	}
 	return nil
 }
@@ -90,7 +90,7 @@ func (d darshanCommand) write(log *darshan.Log) error {
 		}
 	}
 	if d.htmlPath != "" {
-		if err := page.Save(d.htmlPath, log.Anonymous().Report(d.source).WriteHTML); err != nil {
+		if err := page.Save(d.htmlPath, d.force, log.Anonymous().Report(d.source).WriteHTML); err != nil {
 			return err
 		}
 	}

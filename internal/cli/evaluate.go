@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/mlior/mlior/internal/job/runner"
 	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -25,7 +27,6 @@ type evaluateCommand struct {
 	flags      *runFlags
 	evaluation *job.Evaluation
 	out, label string
-	force      bool
 }
 
 func newEvaluateCommand(a *app) *cobra.Command {
@@ -50,7 +51,7 @@ func newEvaluateCommand(a *app) *cobra.Command {
 	flags.StringVar(&c.out, "out", "", "write result.json and report.html in this `folder`")
 	flags.StringVar(&c.label, "label", "", "`name` of the system in reports (default: the name of --out)")
 	flags.AddFlagSet(c.evaluation.Flags())
-	flags.BoolVar(&c.force, "force", false, "replace an earlier evaluation in --out")
+	flags.BoolVar(&c.flags.force, "force", false, "replace an earlier evaluation in --out")
 	return command
 }
 
@@ -82,10 +83,13 @@ func (c *evaluateCommand) execute() error {
 		c.label = filepath.Base(out)
 	}
 	return c.runJob(c.flags, c.label, report, func(ctx context.Context, comm *mpi.Comm, save runner.SaveFunc) (*result.File, error) {
-		if comm.Rank() == 0 {
-			_ = os.Remove(report) // an earlier one must not outlive its result, should this evaluation fail
-		}
-		return c.evaluation.Run(ctx, comm, save)
+		clearOut := sync.OnceFunc(func() { c.removeDerived(report) })
+		return c.evaluation.Run(ctx, comm, func(latest *result.File) error {
+			if record.Measured(latest) { // only now does the earlier result go
+				clearOut()
+			}
+			return save(latest)
+		})
 	})
 }
 
@@ -96,12 +100,20 @@ func (c *evaluateCommand) prepare(report string) error {
 	}
 	earlier, err := result.ReadFile(c.flags.result)
 	_, reportErr := os.Lstat(report)
-	if !c.force && (reportErr == nil || (err == nil && hasPhases(earlier))) {
+	if !c.flags.force && (reportErr == nil || (err == nil && record.Measured(earlier))) {
 		return exit.Usagef("--out %s already holds a result.json or report.html: name another folder, or add --force to replace an evaluation", c.out)
 	}
 	if err := os.MkdirAll(c.out, 0o777); err != nil {
 		err = oserror.Cause(err)
 		return exit.Usagef("--out %s: cannot make the folder: %w", c.out, err)
 	}
-	return page.CheckTarget(report)
+	return page.CheckTarget(report, c.flags.force)
+}
+
+// removeDerived removes what was made from an earlier result in --out, so that it does not outlive it.
+func (c *evaluateCommand) removeDerived(report string) {
+	if page.CheckTarget(report, c.flags.force) == nil {
+		_ = os.Remove(report) // saving the new one reports any fault
+	}
+	c.removeStale(c.out, func(name string) bool { return isChart(name) || name == "report.md" || name == "report.csv" })
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/lock"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/mpi"
@@ -101,6 +102,7 @@ func (g *guard) windDown(cause error) {
 			}
 			if g.app.launched {
 				go g.litter.Sweep()
+				go lock.ReleaseAll()
 			}
 		case <-deadline:
 			if g.litter.Removing() { // a large file takes its time
@@ -129,6 +131,7 @@ func (g *guard) abandon(cause error) {
 	saved := make(chan struct{})
 	go func() { // the result may lie on the storage that hung
 		defer close(saved)
+		defer lock.ReleaseAll()
 		if state.recorder != nil {
 			_ = state.recorder.Finish(cause)
 		} else if g.resultPath != "" {

@@ -57,6 +57,7 @@ func addIORForm(a *app, root *cobra.Command) {
 		case err != nil:
 			return misplacedCommand(root, args, err)
 		}
+		flags.force = config.Forced()
 		return a.runWorkload(flags, config)
 	}
 }

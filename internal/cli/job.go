@@ -10,6 +10,8 @@ import (
 	"github.com/mlior/mlior/internal/job"
 	"github.com/mlior/mlior/internal/job/runner"
 	"github.com/mlior/mlior/internal/job/summary"
+	"github.com/mlior/mlior/internal/mark"
+	"github.com/mlior/mlior/internal/page"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/record"
@@ -43,11 +45,12 @@ func (a *app) planJob(flags *runFlags, hostCount int, plan func([]result.Host) (
 		return exit.Usagef("--hosts %d: give from 1 to %d hosts, each with at least one of the --np ranks", hostCount, min(ranks, mostHosts))
 	}
 	hosts := job.HostsLikeThis(hostCount, ranks)
-	recorder, err := record.New(flags.result, a.context(ranks, "", hosts))
-	if err == nil {
-		err = store(recorder)
-	}
+	recorder, err := record.New(flags.resultTarget(), a.context(ranks, "", hosts))
 	if err != nil {
+		return err
+	}
+	defer recorder.Close()
+	if err := store(recorder); err != nil {
 		return err
 	}
 	return recorder.Finish(nil)
@@ -80,14 +83,22 @@ func (a *app) runJob(flags *runFlags, label, report string, run func(context.Con
 				fmt.Fprintln(a.stdout, "Files are kept in", plain.Line(folder))
 			}
 		}
-		if report == "" || exit.Interrupted(err) || !hasPhases(file) {
+		if report == "" || exit.Interrupted(err) || !record.Measured(file) {
 			return err
 		}
-		if reportErr := plots.NewReport(file).Save(report); reportErr != nil {
+		if reportErr := saveReport(plots.NewReport(file), report, flags.force); reportErr != nil {
 			a.complain(err)
 			return exit.With(exit.Failed, reportErr)
 		}
 		fmt.Fprintln(a.stdout, "Report:", plain.Line(report))
 		return err
 	})
+}
+
+// saveReport is Report.Save, which with force also replaces a report that has been edited.
+func saveReport(report *plots.Report, path string, force bool) error {
+	if force && page.CheckTarget(path, false) != nil && page.CheckTarget(path, true) == nil {
+		mark.Output(path)
+	}
+	return report.Save(path)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/mlior/mlior/internal/cluster"
@@ -36,6 +37,12 @@ type workload interface {
 	Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error)
 }
 
+// forced reports whether a workload's own flags hold --force.
+func forced(flags *pflag.FlagSet) bool {
+	force, _ := flags.GetBool("force")
+	return force
+}
+
 // runWorkload runs, or with --dry-run describes, a workload.
 func (a *app) runWorkload(flags *runFlags, work workload) error {
 	if flags.dryRun {
@@ -57,13 +64,11 @@ func (a *app) dryRun(flags *runFlags, plan func(int) ([]result.Run, error), desc
 	if err != nil {
 		return err
 	}
-	recorder, err := record.New(flags.result, a.context(ranks, "", []result.Host{}))
+	recorder, err := record.New(flags.resultTarget(), a.context(ranks, "", []result.Host{}))
 	if err != nil {
 		return err
 	}
-	if earlier, err := result.ReadFile(flags.result); err == nil && hasPhases(earlier) {
-		return exit.Usagef("%s holds measurements, which a dry run would replace: leave out --result, or name another file", flags.result)
-	}
+	defer recorder.Close()
 	if err := describe(a.stdout, ranks); err != nil {
 		return err
 	}
@@ -97,13 +102,13 @@ func (a *app) onRanks(flags *runFlags, work rankWork) error {
 	guard := newGuard(a, flags.result)
 	defer guard.release()
 	return a.join(options, nil, func(comm *mpi.Comm) error {
-		recorder, err := a.openResult(flags.result, comm, guard)
+		recorder, err := a.openResult(flags.resultTarget(), comm, guard)
 		if err != nil {
 			return err
 		}
 		env := phase.Env{
 			Out: a.stdout, Log: a.stderr, Progress: a.progressMode(flags.progress), StallLimit: time.Duration(flags.stallLimit),
-			ResultPath: flags.result, Litter: &guard.litter, Abandon: guard.abandon,
+			ResultPath: flags.result, Force: flags.force, Litter: &guard.litter, Abandon: guard.abandon,
 		}
 		if comm.Rank() == 0 {
 			env.Record = recorder.Record
@@ -141,13 +146,13 @@ func (a *app) join(options mpi.Options, failure error, work func(*mpi.Comm) erro
 	return err
 }
 
-func (a *app) openResult(path string, comm *mpi.Comm, guard *guard) (*record.Recorder, error) {
+func (a *app) openResult(target record.Target, comm *mpi.Comm, guard *guard) (*record.Recorder, error) {
 	hosts := cluster.Locate(comm).Describe(comm)
 	var recorder *record.Recorder
 	var began time.Time
 	var err error
 	if comm.Rank() == 0 {
-		if recorder, err = record.New(path, a.context(comm.Size(), comm.Library(), hosts)); err == nil {
+		if recorder, err = record.New(target, a.context(comm.Size(), comm.Library(), hosts)); err == nil {
 			began = recorder.File().Began
 		}
 	}
@@ -168,6 +173,9 @@ func (a *app) conclude(comm *mpi.Comm, recorder *record.Recorder, err error) err
 		_ = recorder.Update(func(file *result.File) { file.Context.MPI = library }) // Finish reports it
 	}
 	saveErr := recorder.Finish(err)
+	if path := recorder.Spared(); path != "" && !exit.Refused(err) {
+		a.say("nothing was measured, so " + path + " still holds the earlier result")
+	}
 	printWarnings(a.stderr, recorder.File().Runs)
 	if err != nil && saveErr != nil && !strings.Contains(err.Error(), saveErr.Error()) {
 		a.complain(saveErr)

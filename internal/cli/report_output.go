@@ -25,6 +25,7 @@ type reportFlags struct {
 	stem                string // of the files that --out makes
 	html, markdown, csv string
 	folder, format      string
+	force               bool
 }
 
 func addReportFlags(flags *pflag.FlagSet, stem string) *reportFlags {
@@ -34,6 +35,7 @@ func addReportFlags(flags *pflag.FlagSet, stem string) *reportFlags {
 	flags.StringVar(&f.csv, "csv", "", "write a row for each figure to this `file`; - for standard output")
 	flags.StringVar(&f.folder, "out", "", fmt.Sprintf("write a file for each chart, and %[1]s.html, %[1]s.md and %[1]s.csv, in this `folder`", stem))
 	flags.StringVar(&f.format, "chart-format", string(plots.SVG), "`format` of the charts in --out: svg, png or pdf")
+	flags.BoolVar(&f.force, "force", false, "replace a report or chart even if it has been edited")
 	return f
 }
 
@@ -62,7 +64,7 @@ func (f *reportFlags) write(a *app, report *plots.Report, inputs []fs.FileInfo) 
 	for _, file := range files {
 		if file.path == "-" {
 			err = file.write(a.stdout)
-		} else if err = page.Save(file.path, file.write); !file.inFolder {
+		} else if err = page.Save(file.path, f.force, file.write); !file.inFolder {
 			written = append(written, file.path)
 		}
 		if err != nil {
@@ -75,6 +77,9 @@ func (f *reportFlags) write(a *app, report *plots.Report, inputs []fs.FileInfo) 
 		}
 	}
 	if f.folder != "" {
+		a.removeStale(f.folder, func(name string) bool {
+			return isChart(name) && !slices.ContainsFunc(files, func(file reportFile) bool { return filepath.Base(file.path) == name })
+		})
 		written = append(written, fmt.Sprintf("%s.html, .md and .csv, with %d chart files beside them", filepath.Join(f.folder, f.stem), len(report.Charts())))
 	}
 	if len(files) == 0 {
@@ -110,7 +115,7 @@ func (f *reportFlags) plan(report *plots.Report) ([]reportFile, error) {
 	}
 	pictures := plots.Format(strings.ToLower(f.format))
 	switch {
-	case !slices.Contains([]plots.Format{plots.SVG, plots.PNG, plots.PDF}, pictures):
+	case !slices.Contains(chartFormats, pictures):
 		return nil, exit.Usagef("--chart-format %q: charts can be svg, png or pdf; for the report itself use --html, --markdown or --csv", f.format)
 	case f.folder == "" && f.flags.Changed("chart-format"):
 		return nil, exit.Usagef("--chart-format %s: add --out FOLDER, for the charts to go in", f.format)
@@ -149,25 +154,44 @@ func (f *reportFlags) check(files []reportFile, inputs []fs.FileInfo) error {
 		if claimed[where] = file.flag; file.path == "-" || toBeMade(file.path) {
 			continue
 		}
-		if err := checkReportFile(file.path, inputs); err != nil {
+		if err := f.checkFile(file.path, inputs); err != nil {
 			return exit.Usagef("--%s: %w", file.flag, err)
 		}
 	}
 	return nil
 }
 
-func checkReportFile(path string, inputs []fs.FileInfo) error {
+func (f *reportFlags) checkFile(path string, inputs []fs.FileInfo) error {
 	if path == "" {
 		return errors.New("name a file, or - for standard output")
 	}
 	if info, err := os.Stat(path); err == nil && slices.ContainsFunc(inputs, func(input fs.FileInfo) bool { return os.SameFile(info, input) }) {
 		return fmt.Errorf("%s is one of the results to read; name another file", path)
 	}
-	if err := page.CheckTarget(path); err != nil {
+	if err := page.CheckTarget(path, f.force); err != nil {
 		return err
 	}
 	if err := atomicfile.Check(path); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
+}
+
+var chartFormats = []plots.Format{plots.SVG, plots.PNG, plots.PDF}
+
+func isChart(name string) bool {
+	return slices.Contains(chartFormats, plots.Format(strings.TrimPrefix(filepath.Ext(name), ".")))
+}
+
+// removeStale removes mlior's own files from a folder, of those whose names are stale. It
+// names any that it has to leave.
+func (a *app) removeStale(folder string, stale func(name string) bool) {
+	entries, _ := os.ReadDir(folder) // a drop box can be written and not listed
+	for _, entry := range entries {
+		if entry.Type().IsRegular() && stale(entry.Name()) {
+			if err := page.Remove(filepath.Join(folder, entry.Name())); err != nil {
+				a.say("an earlier file stays: " + err.Error())
+			}
+		}
+	}
 }

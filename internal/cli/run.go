@@ -30,7 +30,6 @@ type jobCommand struct {
 	flags         *runFlags
 	config        *job.Config
 	label, report string
-	resume, force bool
 	list          bool
 	print         string
 	hosts         int
@@ -57,8 +56,8 @@ func newRunCommand(a *app) *cobra.Command {
 	flags.AddFlagSet(c.config.Flags())
 	flags.StringVar(&c.label, "label", "", "`name` of the system in reports")
 	flags.Var((*outputPath)(&c.report), "html", "write one self-contained page, charts included, to this `file`")
-	flags.BoolVar(&c.resume, "resume", false, "run only the points that --result lacks; start afresh if it does not exist")
-	flags.BoolVar(&c.force, "force", false, "start afresh even if --result holds a job that could be resumed")
+	flags.BoolVar(&c.flags.resume, "resume", false, "run only the points that --result lacks; start afresh if it does not exist")
+	flags.BoolVar(&c.flags.force, "force", false, "replace a job in --result or an edited --html; with --resume, take over from a host that cannot be seen")
 	flags.BoolVar(&c.list, "list", false, "list the built-in jobs")
 	flags.StringVar(&c.print, "print", "", "print the built-in job of this `name`, to start a file from")
 	flags.IntVar(&c.hosts, "hosts", 1, "with --dry-run and no launcher, plan for --np ranks on this many hosts like this one")
@@ -72,7 +71,7 @@ func (c *jobCommand) execute(args []string) error {
 		return c.showBuiltins()
 	}
 	switch {
-	case c.resume && c.flags.result == "":
+	case c.flags.resume && c.flags.result == "":
 		return exit.Usagef("--resume needs the result to continue: add --result FILE")
 	case c.hosts != 1 && (!c.flags.dryRun || c.launched):
 		return exit.Usagef("--hosts %d only plans, with --dry-run and no launcher; to run on fewer hosts, use --set hosts=%[1]d", c.hosts)
@@ -117,34 +116,24 @@ func (c *jobCommand) showBuiltins() error {
 // checkOutputs protects what the job would replace, and returns the result to resume, if any.
 func (c *jobCommand) checkOutputs() (*result.File, error) {
 	if c.report != "" {
-		if err := page.CheckTarget(c.report); err != nil {
+		if err := page.CheckTarget(c.report, c.flags.force); err != nil {
 			return nil, err
 		}
 		if namesOneFile(c.report, c.flags.result) {
 			return nil, exit.Usagef("--html and --result both name %s: give each its own file", c.report)
 		}
 	}
-	if info, err := os.Stat(c.flags.result); errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0) {
+	if info, err := os.Stat(c.flags.result); !c.flags.resume || errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0) {
 		return nil, nil
 	}
 	earlier, err := result.ReadFile(c.flags.result)
-	switch {
-	case err != nil && c.resume:
+	if err != nil {
 		return nil, exit.Usagef("--resume: %w", err)
-	case err != nil || earlier.DryRun || len(earlier.Runs) == 0:
-		return nil, nil // the recorder refuses a file that is not a result
-	case c.flags.dryRun && !c.force:
-		return nil, exit.Usagef("%s holds measurements, which a dry run would replace: leave out --result, or add --force", c.flags.result)
-	case c.resume:
-		return earlier, nil
-	case earlier.Job != nil && earlier.Status != result.OK && !c.force && (hasPhases(earlier) || len(earlier.Job.Folders) > 0):
-		fate := "did not finish"
-		if earlier.Status == result.Running {
-			fate = "was killed, or is still running"
-		}
-		return nil, exit.Usagef("%s holds a job that %s: add --resume to continue it, or --force to start afresh", c.flags.result, fate)
 	}
-	return nil, nil
+	if earlier.DryRun || len(earlier.Runs) == 0 {
+		return nil, nil
+	}
+	return earlier, nil
 }
 
 func (c *jobCommand) plan(loaded *job.Job) error {

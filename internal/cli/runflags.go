@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/progress"
+	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/internal/units"
 )
 
@@ -20,6 +21,12 @@ type runFlags struct {
 	library    string
 	// defaultRanks is how many goroutine ranks the command wants when --np is not given.
 	defaultRanks int
+	// force and resume come from flags that each command words for itself.
+	force, resume bool
+}
+
+func (f *runFlags) resultTarget() record.Target {
+	return record.Target{Path: f.result, Force: f.force, Resume: f.resume, DryRun: f.dryRun}
 }
 
 func addRunFlags(flags *pflag.FlagSet) *runFlags {

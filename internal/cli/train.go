@@ -30,6 +30,9 @@ type workloadWithFlags interface {
 func (a *app) trainingCommand(config workloadWithFlags, command *cobra.Command) *cobra.Command {
 	command.Flags().AddFlagSet(config.Flags())
 	flags := addRunFlags(command.Flags())
-	command.RunE = func(*cobra.Command, []string) error { return a.runWorkload(flags, config) }
+	command.RunE = func(*cobra.Command, []string) error {
+		flags.force = forced(command.Flags())
+		return a.runWorkload(flags, config)
+	}
 	return command
 }

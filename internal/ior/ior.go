@@ -44,6 +44,11 @@ func ParseAsIOR(args []string, extra *pflag.FlagSet) (*Config, error) {
 // accepts any spelling: block-size, blockSize or b. Setting them there has no effect.
 func Flags() *pflag.FlagSet { return option.Flags() }
 
+// Forced reports whether every test has --force.
+func (c *Config) Forced() bool {
+	return !slices.ContainsFunc(c.suite.Tests, func(test option.Test) bool { return !test.Force })
+}
+
 // Usage lists the options under headings, for a terminal.
 func Usage() string { return option.Help() }
 

@@ -84,12 +84,12 @@ func TestSaveReplacesOnlyItsOwnFiles(t *testing.T) {
 	}
 	path := filepath.Join(t.TempDir(), "report")
 	for i, write := range []func(io.Writer) error{p.WriteHTML, p.WriteMarkdown, as(chart.SVG), as(chart.PNG), as(chart.PDF), p.WriteHTML} {
-		if err := Save(path, write); err != nil {
+		if err := Save(path, false, write); err != nil {
 			t.Fatalf("save %d: %v", i, err)
 		}
 	}
 	before, _ := os.ReadFile(path)
-	if err := Save(path, func(w io.Writer) error { _, _ = w.Write([]byte("half")); return errors.New("failed") }); err == nil {
+	if err := Save(path, false, func(w io.Writer) error { _, _ = w.Write([]byte("half")); return errors.New("failed") }); err == nil {
 		t.Error("the writer's error was lost")
 	}
 	if after, _ := os.ReadFile(path); string(after) != string(before) {
@@ -100,7 +100,7 @@ func TestSaveReplacesOnlyItsOwnFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, target := range []string{path, filepath.Dir(path), filepath.Join(path, "below")} {
-		if err := Save(target, p.WriteHTML); exit.Code(err) != exit.Usage {
+		if err := Save(target, true, p.WriteHTML); exit.Code(err) != exit.Usage {
 			t.Errorf("saving to %s: %v", target, err)
 		}
 	}

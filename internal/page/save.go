@@ -11,6 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/atomicfile"
 	"github.com/mlior/mlior/internal/chart"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/mark"
 	"github.com/mlior/mlior/internal/oserror"
 )
 
@@ -18,8 +19,8 @@ import (
 const CSVStart = "system,step,workload,"
 
 // CheckTarget refuses a path that holds anything but an empty file, or a report or
-// chart of mlior's own. It changes nothing.
-func CheckTarget(path string) error {
+// chart of mlior's own. One that may have been edited needs force. It changes nothing.
+func CheckTarget(path string, force bool) error {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -28,13 +29,26 @@ func CheckTarget(path string) error {
 		return exit.Usagef("cannot write %s: %w", path, oserror.Cause(err))
 	case !info.Mode().IsRegular():
 		return exit.Usagef("cannot write %s: it is not a plain file; name another", path)
-	case info.Size() > 0 && !marked(path, info.Size()):
+	case info.Size() > 0 && !looksOurs(path, info.Size()):
 		return exit.Usagef("%s exists and is not one of mlior's reports; move it, or name another file", path)
+	case info.Size() > 0 && !force && !mark.IsOutput(path):
+		return exit.Usagef("%s may have been edited since mlior wrote it; name another file, or add --force to replace it", path)
 	}
 	return nil
 }
 
-func marked(path string, size int64) bool {
+// Remove removes a report or chart that is as Save left it. A file that mlior never wrote is no error, and stays.
+func Remove(path string) error {
+	if info, err := os.Stat(path); err != nil || !looksOurs(path, info.Size()) {
+		return nil
+	}
+	if !mark.IsOutput(path) {
+		return fmt.Errorf("%s may have been edited since mlior wrote it", path)
+	}
+	return os.Remove(path)
+}
+
+func looksOurs(path string, size int64) bool {
 	const reach = 256 // bytes from either end
 	file, err := os.Open(path)
 	if err != nil {
@@ -52,8 +66,8 @@ func marked(path string, size int64) bool {
 
 // Save replaces path in one step with what write gives, so that a failure leaves the old
 // file whole. It refuses what CheckTarget refuses.
-func Save(path string, write func(io.Writer) error) error {
-	if err := CheckTarget(path); err != nil {
+func Save(path string, force bool, write func(io.Writer) error) error {
+	if err := CheckTarget(path, force); err != nil {
 		return err
 	}
 	var content bytes.Buffer
@@ -63,5 +77,6 @@ func Save(path string, write func(io.Writer) error) error {
 	if err := atomicfile.Write(path, content.Bytes(), false); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, oserror.Cause(err))
 	}
+	mark.Output(path)
 	return nil
 }

@@ -51,6 +51,8 @@ type Env struct {
 	ShortCure string
 	// ResultPath is the --result file, which must never be used as a test file.
 	ResultPath string
+	// Force says that the command was given --force.
+	Force bool
 	// Record is called on rank 0 whenever a run changes, always with the same pointer.
 	Record func(*result.Run) error
 	// Litter holds the test files of every session, for a process that must end at once.

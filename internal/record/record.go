@@ -2,7 +2,6 @@
 package record
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/mlior/mlior/internal/atomicfile"
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/lock"
 	"github.com/mlior/mlior/internal/nulljson"
 	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
@@ -31,13 +31,15 @@ type Recorder struct {
 	file    result.File
 	places  map[*result.Run]int
 	opened  time.Time
-	written int64        // bytes, over all saves
+	written int64 // bytes, over all saves
+	lock    *lock.Lock
 	earlier *result.File // what stood at path, if anything
 }
 
-// New checks that path can take a result, without writing one. It replaces only an
-// earlier result that it can read, or an empty file.
-func New(path string, context result.Context) (*Recorder, error) {
+// New checks that the target can take a result, and locks it until Finish or Close. It writes
+// no result yet. It replaces only an earlier result that it can read, or an empty file.
+func New(target Target, context result.Context) (*Recorder, error) {
+	path := target.Path
 	recorder := &Recorder{path: path, opened: time.Now(), places: map[*result.Run]int{}, file: result.File{
 		Format: result.Format, Version: result.Version, Status: result.Running,
 		Began: time.Now(), Context: context, Runs: []result.Run{},
@@ -48,25 +50,19 @@ func New(path string, context result.Context) (*Recorder, error) {
 	if err := atomicfile.Check(path); err != nil {
 		return nil, exit.Usagef("cannot write the result to %s: %w; name a file in a writable folder", path, err)
 	}
-	info, err := os.Stat(path)
-	if err == nil && (isOpenAs(info, os.Stdout) || isOpenAs(info, os.Stderr)) {
-		return nil, exit.Usagef("cannot write the result to %s: the command's output goes there too; name another file", path)
+	var err error
+	if recorder.lock, err = lock.Take(lock.Beside(atomicfile.Target(path)), target.Force); err != nil {
+		return nil, exit.Usagef("the result %s %w", path, err)
 	}
-	if err == nil && info.Size() > 0 {
-		// What only resembles a result may be the user's own, such as several joined in one file.
-		if recorder.earlier, err = result.ReadFile(path); errors.Is(err, result.ErrForeign) {
-			return nil, exit.Usagef("cannot write the result to %s: it exists and is not an mlior result; remove it or name another file", path)
-		} else if err != nil {
-			return nil, exit.Usagef("will not replace a file that cannot be read as a result (%v); remove it or name another file", err)
-		}
+	if recorder.earlier, err = target.earlier(); err != nil {
+		recorder.Close()
+		return nil, err
 	}
 	return recorder, nil
 }
 
-func isOpenAs(info os.FileInfo, stream *os.File) bool {
-	open, err := stream.Stat()
-	return err == nil && os.SameFile(info, open)
-}
+// Close lets another run have the result. It saves nothing.
+func (r *Recorder) Close() { r.lock.Release() }
 
 // Record stores a copy of the run, in place of any earlier copy of it, as an Update.
 // While a run is running, the phases that it has may not change.
@@ -132,6 +128,7 @@ func (r *Recorder) Interrupt(cause error) {
 // Finish marks the result as ended by cause, which may be nil, and saves it durably.
 // A run that was refused leaves no result of its own.
 func (r *Recorder) Finish(cause error) error {
+	defer r.Close()
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	conclude(&r.file, cause)
@@ -145,6 +142,16 @@ func (r *Recorder) Finish(cause error) error {
 		return r.earlier.Save(r.path)
 	}
 	return r.save(true)
+}
+
+// Spared returns the path of an earlier result that stays because nothing has been measured, or "".
+func (r *Recorder) Spared() string {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.worthSaving(true) {
+		return ""
+	}
+	return r.path
 }
 
 // Measured reports whether a result holds a phase.

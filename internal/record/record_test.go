@@ -27,7 +27,7 @@ func TestRefusesWhatIsNotAResult(t *testing.T) {
 	const whole = `{"format": "mlior-result", "version": 1}`
 	must(t, os.WriteFile(in("joined"), []byte(whole+whole), 0o600), os.WriteFile(in("newer"), []byte(strings.Replace(whole, "1", "2", 1)), 0o600))
 	for _, path := range []string{in("notes"), in("link"), in("joined"), in("newer"), in("no/folder"), dir + "/no/../result", dir, os.DevNull} {
-		if _, err := New(path, result.Context{}); exit.Code(err) != exit.Usage {
+		if _, err := New(Target{Path: path}, result.Context{}); exit.Code(err) != exit.Usage {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
@@ -38,14 +38,14 @@ func TestRefusesWhatIsNotAResult(t *testing.T) {
 
 func TestBadInputKeepsTheEarlierResult(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "result.json")
-	first, err := New(path, result.Context{})
+	first, err := New(Target{Path: path}, result.Context{})
 	must(t, err)
 	run := &result.Run{Status: result.Running}
 	must(t, first.Record(run))
 	run.Phases = []result.Phase{{Bytes: 7}}
 	must(t, first.Record(run), first.Finish(errors.New("disk full")))
 
-	second, err := New(path, result.Context{})
+	second, err := New(Target{Path: path}, result.Context{})
 	must(t, err)
 	refused, bad := &result.Run{}, exit.Usagef("bad")
 	refused.Status, refused.Error = Outcome(bad)
@@ -61,7 +61,7 @@ func TestBadInputKeepsTheEarlierResult(t *testing.T) {
 func TestManyPhasesSkipSavesButLoseNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // whose clock stands still but for sleeps
 		path := filepath.Join(t.TempDir(), "result.json")
-		recorder, err := New(path, result.Context{})
+		recorder, err := New(Target{Path: path}, result.Context{})
 		must(t, err)
 		run := &result.Run{Status: result.Running, Command: strings.Repeat("x", 1<<20)}
 		add := func(count int) {

@@ -57,7 +57,7 @@ func (o *options) addFlags(name string) *pflag.FlagSet {
 	f.Var(&o.sampleSize, "sample-size", "mean size of a sample")
 	f.Var(&o.sampleStdev, "sample-stdev", "standard deviation of the samples' sizes")
 	f.Int64Var(&o.subfolders, "subfolders", 0, "spread the files over this many folders")
-	f.BoolVar(&o.force, "force", false, "replace a data set that is in --dir or, if there is none, skip the check of free space")
+	f.BoolVar(&o.force, "force", false, "replace a data set that is in --dir or, if there is none, skip the check of free space; replace a job in --result")
 	o.stripe.AddFlags(f)
 	return f
 }

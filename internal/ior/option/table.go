@@ -94,7 +94,7 @@ func fileOptions(t *Test) []*definition {
 			usage: "keep the test files if the test fails"},
 		{name: "use-existing-test-file", letter: "E", directive: "useExistingTestFile", value: onOff(&t.UseExisting),
 			usage: "write into an existing file instead of replacing it"},
-		{name: "force", value: onOff(&t.Force), usage: "replace a file that is not benchmark data or an earlier report, and skip the check on space"},
+		{name: "force", value: onOff(&t.Force), usage: "replace a file not proved to be a test file or an earlier report, or a job in --result; skip the check on space"},
 	}
 }
 

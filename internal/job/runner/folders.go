@@ -10,9 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/lock"
 )
 
 // Folders are the job's own, one in each dir that it uses. Nothing else is ever removed.
@@ -21,8 +20,8 @@ type Folders struct {
 
 	crew  *Crew
 	name  string
-	stale string // an earlier launch's name, whose folders go as this one's are made
-	locks []*os.File
+	stale string                // an earlier launch's name, whose folders go as this one's are made
+	locks map[string]*lock.Lock // by folder
 }
 
 // keptSuffix ends the name of a folder that the user asked to keep, so that later launches know.
@@ -32,7 +31,7 @@ var folderName = regexp.MustCompile(`^mlior-job-[a-z2-7]{10}(` + keptSuffix + `)
 
 // NewFolders picks a name that nobody else has.
 func NewFolders(crew *Crew, keep bool) *Folders {
-	f := &Folders{Paths: []string{}, crew: crew, name: "mlior-job-" + strings.ToLower(rand.Text()[:10])}
+	f := &Folders{Paths: []string{}, crew: crew, locks: map[string]*lock.Lock{}, name: "mlior-job-" + strings.ToLower(rand.Text()[:10])}
 	if keep {
 		f.name += keptSuffix
 	}
@@ -46,8 +45,10 @@ func (f *Folders) takeOver(earlier []string) error {
 	if len(earlier) == 0 || !folderName.MatchString(filepath.Base(earlier[0])) {
 		return nil
 	}
-	if isRunning(earlier[0]) {
-		return exit.Usagef("--resume: the job is still running in %s: wait for it to end, or stop it", earlier[0])
+	for _, path := range earlier {
+		if err := lock.Check(lock.Inside(path), f.crew.session.Env.Force); err != nil {
+			return exit.Usagef("--resume: the job's folder %s %w", path, err)
+		}
 	}
 	if name := filepath.Base(earlier[0]); f.kept() && !strings.HasSuffix(name, keptSuffix) {
 		f.stale = name
@@ -73,16 +74,11 @@ func (f *Folders) claim(dir string) (string, error) {
 	if err := f.crew.folder(claimFolder, path, f.kept()); err != nil {
 		return path, err
 	}
-	var held *os.File
-	err = f.crew.session.Watch("list", dir, func() error {
-		held, _ = lock(path, unix.LOCK_EX)
+	return path, f.crew.session.Watch("lock", path, func() (err error) {
+		f.locks[path], err = lock.Take(lock.Inside(path), f.crew.session.Env.Force)
 		nameNeighbours(f.crew.session.Env.Log, dir, f.name)
-		return nil
+		return err
 	})
-	if err == nil { // a call that stalled may yet set held
-		f.locks = append(f.locks, held)
-	}
-	return path, err
 }
 
 // empty leaves a folder inside the job's own in place and empty.
@@ -105,16 +101,13 @@ func (f *Folders) release(path string) error {
 func (f *Folders) Close() error {
 	var first error
 	f.Paths = slices.DeleteFunc(f.Paths, func(path string) bool {
+		f.locks[path].Release() // first, since NFS keeps the name of a file that is open
 		err := f.release(path)
 		if first == nil {
 			first = err
 		}
 		return err == nil && !f.kept()
 	})
-	for _, held := range f.locks {
-		_ = held.Close() // nothing was written through it
-	}
-	f.locks = nil
 	return first
 }
 

@@ -9,28 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/mlior/mlior/internal/lock"
 	"github.com/mlior/mlior/internal/plain"
 )
-
-// A lock on a job's folder says that the job is running, and ends with its process. Not every
-// file system has locks, and they need not reach other hosts, so the lack of one proves nothing.
-
-// lock returns the folder, which is nil if it cannot be opened, and whether another process holds it.
-func lock(path string, how int) (folder *os.File, busy bool) {
-	folder, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
-	if err != nil {
-		return nil, false
-	}
-	return folder, errors.Is(unix.Flock(int(folder.Fd()), how|unix.LOCK_NB), unix.EWOULDBLOCK)
-}
-
-func isRunning(path string) bool {
-	folder, busy := lock(path, unix.LOCK_SH)
-	_ = folder.Close() // nothing was written through it
-	return busy
-}
 
 // nameNeighbours points out the folders of other jobs in dir, and removes none.
 func nameNeighbours(w io.Writer, dir, own string) {
@@ -45,12 +26,17 @@ func nameNeighbours(w io.Writer, dir, own string) {
 	defer folder.Close()
 	names, _ := folder.Readdirnames(mostEntries)
 	slices.Sort(names)
-	var running, left []string
+	var running, unseen, left []string
 	for _, name := range names {
-		switch path := filepath.Join(dir, name); {
-		case name == own || !folderName.MatchString(name):
-		case isRunning(path):
+		if name == own || !folderName.MatchString(name) {
+			continue
+		}
+		path := filepath.Join(dir, name)
+		switch busy, _ := errors.AsType[*lock.BusyError](lock.Check(lock.Inside(path), false)); {
+		case busy != nil && busy.Certain:
 			running = append(running, path)
+		case busy != nil:
+			unseen = append(unseen, path)
 		case !strings.HasSuffix(name, keptSuffix):
 			left = append(left, path)
 		}
@@ -64,5 +50,6 @@ func nameNeighbours(w io.Writer, dir, own string) {
 		}
 	}
 	say(running, "belongs to a job that is running now; each will lower the other's figures")
-	say(left, "was left by a killed job or evaluation, unless that is running on another host; remove it to free its space")
+	say(unseen, "belongs to a job that may be running on another host; if so, each will lower the other's figures")
+	say(left, "was left by a killed job or evaluation; remove it to free its space")
 }
