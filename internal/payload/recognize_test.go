@@ -3,6 +3,7 @@ package payload
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"math"
@@ -27,9 +28,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func recognized(t *testing.T, path string, signatures ...int32) bool {
+func anyUnique(_, _ uint64) bool { return true }
+
+func unwatched(call func()) error { call(); return nil }
+
+// recognized lets IOR's patterns count, with a signature if one is given.
+func recognized(t *testing.T, path string, signature ...int32) bool {
 	t.Helper()
-	ours, err := Recognize(path, signatures...)
+	ours, err := Recognize(path, Expected{Unique: anyUnique, IOR: true, Signature: cmp.Or(signature...)}, unwatched)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,15 +105,13 @@ func TestRecognizesBenchmarkFiles(t *testing.T) {
 		"one transfer":      sharedFile(Timestamp, now, 1, 4096, 1),
 		"8-byte transfers":  sharedFile(Timestamp, now, 2, 8, 64),
 		"8 random bytes":    sharedFile(Random, 3, 2, 8, 64),
-		"sampled":           sharedFile(Offset, 7, 2, 3<<20, 3),
+		"several windows":   sharedFile(Offset, 7, 2, 3<<20, 3),
 		"rewritten in part": slices.Concat(sharedFile(Timestamp, now, 1, 1024, 2), sharedFile(Timestamp, now-5000, 2, 4096, 2)),
 		"truncated":         sharedFile(Timestamp, 7, 1, 4096, 2)[:5003],
 		"odd unique":        made(NewUnique(1, 2), 0, windowBytes+3),
 		"prefill":           bytes.Repeat([]byte{0xff}, 8192),
 		"over prefill":      slices.Concat(bytes.Repeat([]byte{0xff}, 8192), sharedFile(Timestamp, 7, 1, 4096, 2)),
 		"IOR 3.3":           slices.Concat(old(0), old(8192), old(0)),
-		"HDF5":              must(os.ReadFile("testdata/contiguous.h5")),
-		"chunked HDF5":      must(os.ReadFile("testdata/chunked.h5")),
 	} {
 		if !recognized(t, saveWhole(t, t.TempDir(), content)) {
 			t.Errorf("%s: not recognised", name)
@@ -154,10 +158,7 @@ func TestLeavesUsersFilesAlone(t *testing.T) {
 		"text in the middle":  slices.Concat(ours, text, ours),
 		"noise after unique":  slices.Concat(made(NewUnique(1, 2), 0, 8192), noise[:16]),
 		"noise after random":  slices.Concat(sharedFile(Random, 1, 1, 4096, 2), noise[:8]),
-		"tail of a long file": slices.Concat(made(NewUnique(1, 2), 0, wholeBytes+12345), text),
-		"added to our HDF5":   must(os.ReadFile("testdata/annotated.h5")),
-		"HDF5 with our names": must(os.ReadFile("testdata/lookalike.h5")),
-		"after our HDF5":      slices.Concat(must(os.ReadFile("testdata/contiguous.h5")), text),
+		"tail of a long file": slices.Concat(made(NewUnique(1, 2), 0, windowBytes+12345), text),
 	} {
 		if recognized(t, saveWhole(t, t.TempDir(), content)) {
 			t.Errorf("%s: taken for benchmark data", name)
@@ -165,19 +166,33 @@ func TestLeavesUsersFilesAlone(t *testing.T) {
 	}
 }
 
-func TestSamplesDoNotSpeakForAUsersLargeFile(t *testing.T) {
-	const size, unsampled = 8 << 20, edgeBytes + pages.Alignment
-	ours, zeros := made(NewUnique(1, 2), 0, size), make([]byte, size)
-	now := le.AppendUint64(nil, uint64(time.Now().Unix()))
-	label := []byte("a file system's label")
-	for name, content := range map[string][]byte{
-		"formatted after a run":      slices.Concat(zeros[:64<<10], label, zeros[len(label):1<<20], ours[1<<20:]),
-		"labelled near the end":      slices.Concat(ours, label, zeros[len(label):128<<10]),
-		"flash image":                slices.Insert(bytes.Repeat([]byte{0xff}, size), unsampled, label[:wordBytes]...),
-		"table that starts with now": slices.Concat(now, zeros[:unsampled], label, zeros),
+func TestOneForeignWordAnywhereMakesAFileTheUsers(t *testing.T) {
+	const size = 3 * windowBytes
+	for _, ours := range [][]byte{made(NewUnique(1, 2), 0, size), sharedFile(Timestamp, 7, 1, 1<<20, size>>20)} {
+		for _, at := range []int{0, windowBytes - 4, windowBytes + 123456, size - 8} {
+			changed := slices.Clone(ours)
+			copy(changed[at:], "my notes")
+			if recognized(t, saveWhole(t, t.TempDir(), changed)) {
+				t.Errorf("a word at %d was missed", at)
+			}
+		}
+	}
+}
+
+func TestOnlyExpectedDataCounts(t *testing.T) {
+	expected := Expected{Unique: func(seed, _ uint64) bool { return seed == 1 }}
+	for name, c := range map[string]struct {
+		content []byte
+		want    bool
+	}{
+		"unique":       {made(NewUnique(1, 2), 0, 8192), true},
+		"another seed": {slices.Concat(made(NewUnique(1, 2), 0, 8192), made(NewUnique(2, 2), 8192, 8192)), false},
+		"moved":        {made(NewUnique(1, 2), 4096, 8192), false},
+		"IOR's":        {sharedFile(Random, 3, 2, 4096, 4), false},
+		"prefill":      {bytes.Repeat([]byte{0xff}, 8192), false},
 	} {
-		if recognized(t, saveWhole(t, t.TempDir(), content)) {
-			t.Errorf("%s: taken for benchmark data", name)
+		if got, err := Recognize(saveWhole(t, t.TempDir(), c.content), expected, unwatched); got != c.want || err != nil {
+			t.Errorf("%s: %v, %v", name, got, err)
 		}
 	}
 }
@@ -195,8 +210,8 @@ func TestRecognizeSkipsTheHolesOfAHugeFile(t *testing.T) {
 	const size, at = 1 << 40, 12345 << 20
 	path := filepath.Join(t.TempDir(), "file")
 	ours := made(NewUnique(1, 2), at, 4096)
-	if !recognized(t, save(t, path, size, nil)) {
-		t.Error("a file that was only sized was not recognised")
+	if recognized(t, save(t, path, size, nil)) {
+		t.Error("a blank disk image was taken for benchmark data")
 	}
 	if !recognized(t, save(t, path, size, map[int64][]byte{at: ours})) {
 		t.Error("one block was not recognised")
@@ -235,11 +250,11 @@ func TestOnlyFilesAreBenchmarkData(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range []string{dir, pipe, os.DevNull, "/proc/self/status"} {
-		if ours, _ := Recognize(path); ours {
+		if ours, _ := Recognize(path, Expected{}, unwatched); ours {
 			t.Errorf("%s: taken for benchmark data", path)
 		}
 	}
-	if _, err := Recognize(filepath.Join(dir, "missing")); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := Recognize(filepath.Join(dir, "missing"), Expected{}, unwatched); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing file gave %v", err)
 	}
 }
@@ -249,12 +264,10 @@ func FuzzRecognize(f *testing.F) {
 	for kind := Timestamp; kind <= Unique; kind++ {
 		f.Add(sharedFile(kind, 7, 2, 512, 3))
 	}
-	f.Add(must(os.ReadFile("testdata/contiguous.h5")))
-	f.Add(must(os.ReadFile("testdata/chunked.h5")))
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content []byte) {
 		recognized(t, saveWhole(t, dir, content))
-		if !bytes.HasPrefix(content, hdf5Signature) && recognized(t, saveWhole(t, dir, append(content, "these are the notes of a user, who wants to keep them"...))) {
+		if recognized(t, saveWhole(t, dir, append(content, "these are the notes of a user, who wants to keep them"...))) {
 			t.Fatal("taken for benchmark data")
 		}
 	})

@@ -51,13 +51,13 @@ func (s *source) setDirect(direct bool) {
 	s.direct = direct && err == nil
 }
 
-// read returns up to length bytes, at most a window, which stay valid until the next read.
-func (s *source) read(offset, length int64) []byte {
-	if s.err != nil || offset < 0 || offset >= s.size {
+// read returns up to a window of bytes, which stay valid until the next read.
+func (s *source) read(offset int64) []byte {
+	if s.err != nil || offset >= s.size {
 		return nil
 	}
 	fd, skip := int(s.file.Fd()), offset%pages.Alignment
-	length = min(length, windowBytes, s.size-offset)
+	length := min(windowBytes, s.size-offset)
 	span := s.buffer[:pages.RoundUp(skip+length)]
 	for done := int64(0); done < skip+length; {
 		n, err := unix.Pread(fd, span[done:], offset-skip+done)

@@ -16,29 +16,26 @@ const (
 	searchLimit   = 16              // each takes some 0.2 ms
 	shortestRun   = 64              // bytes of consecutive integers
 	shortestCycle = 512             // bytes; integers that start again sooner are common in users' files
-	fewestSampled = 4096            // bytes of consecutive integers that can speak for data that was not read
 )
 
 // clues is what is known of a file beside its bytes.
 type clues struct {
-	name       string
-	modified   time.Time
-	signatures []int32
-	vouched    bool // the container is IOR's
+	Expected
+	name     string
+	modified time.Time
 }
 
-// survey reads samples of a file in order, with no knowledge of the options that wrote it.
+// survey reads a file in order, with no knowledge of the options that wrote it.
 //
 // Unique, random and incompressible data prove themselves: no other file holds such
 // words by chance. Timestamp and offset data are only consecutive integers, so they
 // count once they start again at a regular transfer size, or a clue backs them.
 type survey struct {
 	clues
-	sampled          bool // some data was not read
 	proved           bool
 	prefilled, zeros bool   // were seen
 	chained          bool   // random data was seen
-	origin           *place // of the latest unique data, taken back to offset 0
+	origin           *place // of the latest unique data
 	repeated         uint64 // the latest incompressible word
 	searches         int    // for such a word's seed, in vain
 	oldSignature     uint32 // of IOR 3.3's data
@@ -49,7 +46,6 @@ type survey struct {
 	fromClock bool
 	head      int64     // where the first transfer starts
 	cycle     int64     // divides the distances between transfers' starts
-	counted   int64     // bytes of integers
 	longest   int64     // bytes into a transfer
 	tasks     [2]uint32 // the first, and any other
 }
@@ -58,22 +54,19 @@ func (s *survey) convinced() bool {
 	switch {
 	case s.proved:
 		return true
-	case s.sampled && s.counted < fewestSampled:
-		// Flash images, masks and preallocated tables are mostly filler too.
-		return false
 	case !s.counting:
-		return s.prefilled && !s.zeros
+		return s.IOR && s.prefilled && !s.zeros
 	}
 	regular := s.cycle > s.longest && (s.cycle >= shortestCycle || s.tasks[0] != s.tasks[1])
 	named := strings.Contains(filepath.Base(s.name), fmt.Sprintf(".%08d", s.tasks[0]))
-	return s.vouched || s.fromClock || regular || named
+	return s.signature == uint32(s.Signature) || s.fromClock || regular || named
 }
 
 // accept reports whether every byte of a window, which lies at offset, could be benchmark data.
 func (s *survey) accept(window []byte, offset int64) bool {
 	for at := 0; at < len(window); {
 		n := s.takeFiller(window[at:], at == 0)
-		if n == 0 {
+		if n == 0 && s.IOR {
 			n = s.takeIOR(window, at, offset+int64(at))
 		}
 		if n == 0 {
@@ -110,13 +103,15 @@ func (s *survey) takeFiller(data []byte, atEdge bool) int {
 // the end of the file, or before zeros.
 func (s *survey) takeUnique(rest []byte, offset int64) int {
 	if found, ok := identifyNear(rest, 0); ok {
-		found.offset -= offset
+		if found.offset != offset || !s.Unique(found.seed, found.file) {
+			return 0
+		}
 		s.origin = &found
 	}
-	if s.origin == nil || s.origin.offset+offset < 0 {
+	if s.origin == nil {
 		return 0
 	}
-	n := NewUnique(s.origin.seed, s.origin.file).Check(rest, s.origin.offset+offset)
+	n := NewUnique(s.origin.seed, s.origin.file).Check(rest, offset)
 	if n < 0 {
 		n = len(rest)
 	} else if end := min(len(rest), n|(wordBytes-1)+1); startsWithZeros(rest[n:end]) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"slices"
 )
 
 func (s *survey) takeIOR(window []byte, at int, offset int64) int {
@@ -24,7 +23,7 @@ func (s *survey) takeIOR(window []byte, at int, offset int64) int {
 	}
 	// Task 0's first stamp is a zero.
 	index := uint32(0)
-	if previous, _ := wordAt(window[max(at-wordBytes, 0):], 0); s.stamped || (previous == 0 && offset%datasetSpacing == wordBytes) {
+	if previous, _ := wordAt(window[max(at-wordBytes, 0):], 0); s.stamped || (previous == 0 && offset == wordBytes) {
 		index = 1
 	}
 	n := runLength(data, ramp{first: word, step: 1})
@@ -36,7 +35,6 @@ func (s *survey) takeIOR(window []byte, at int, offset int64) int {
 	if s.fromClock && n < shortestRun && !cut && (uint32(word)-s.signature)%blockWords > 1 {
 		return 0
 	}
-	s.counted += int64(n)
 	return n
 }
 
@@ -103,7 +101,6 @@ func (s *survey) count(word uint64, offset int64, index uint32) bool {
 		s.signature, s.head, s.tasks = uint32(word)-index, offset-int64(index)*wordBytes, [2]uint32{task, task}
 		age := s.modified.Unix() - int64(s.signature)
 		s.fromClock = -clockSlack < age && age < clockSlack
-		s.vouched = s.vouched || slices.Contains(s.signatures, int32(s.signature))
 		s.counting = s.signature != 0 // -G 0 means the clock
 	}
 	into := int64(int32(uint32(word)-s.signature)) * wordBytes

@@ -41,7 +41,11 @@ func (t Target) earlier() (*result.File, error) {
 	case file.Status == result.OK:
 		return nil, exit.Usagef("%s holds a finished job: name another file, or add --force to replace it", t.Path)
 	}
-	return nil, exit.Usagef("%s holds a job that did not finish: add --resume to its mlior run to continue it, or --force to start afresh", t.Path)
+	fate := "did not finish"
+	if file.Status == result.Running {
+		fate = "was killed, or is still running"
+	}
+	return nil, exit.Usagef("%s holds a job that %s: add --resume to continue it with mlior run, or --force to start afresh", t.Path, fate)
 }
 
 func isOpenAs(info os.FileInfo, stream *os.File) bool {

@@ -3,23 +3,36 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/ior/option"
+	"github.com/mlior/mlior/internal/lock"
 	"github.com/mlior/mlior/internal/oserror"
-	"github.com/mlior/mlior/internal/payload"
+	"github.com/mlior/mlior/internal/plain"
 )
 
 // Guard belongs to one rank for a whole run.
 type Guard struct {
+	watch    Watch
+	log      io.Writer // nil on a rank that says nothing
 	reserved []reserved
 	// disposable remembers verdicts by path. Once written to, a user's file can look like
 	// benchmark data, and a file that a time limit cut short may not.
-	disposable map[string]bool
+	disposable  map[string]bool
+	answers     map[question]answer
+	locks       map[string]*lock.Lock // by the path that each stands for
+	killedSince map[*option.Test]time.Time
 }
+
+// Watch makes a call on the storage under the stall watch, and fails if the run is ending.
+type Watch func(name string, call func()) error
 
 // Target is a test file as it stands before a repetition.
 type Target struct {
@@ -35,12 +48,18 @@ type Target struct {
 
 // Inspect refuses a test file that the test must not use. It changes nothing.
 func (g *Guard) Inspect(test *option.Test, name string) (Target, error) {
-	place := locate(name)
-	if err := g.checkUnreserved(name, place); err != nil {
+	var place place
+	var folderErr error
+	err := g.watch(name, func() {
+		if place = locate(name); errors.Is(place.err, fs.ErrNotExist) {
+			folderErr = checkFolder(test, name, place)
+		}
+	})
+	if err = cmp.Or(err, g.checkUnreserved(name, place)); err != nil {
 		return Target{}, err
 	}
 	if errors.Is(place.err, fs.ErrNotExist) {
-		return Target{Path: place.path, Linked: place.linked, Disposable: test.Write}, checkFolder(test, name, place)
+		return Target{Path: place.path, Linked: place.linked, Disposable: test.Write}, folderErr
 	}
 	if place.err != nil {
 		return Target{}, exit.Usagef("cannot use the test file %s: %w; change -o", name, oserror.Cause(place.err))
@@ -54,17 +73,42 @@ func (g *Guard) Inspect(test *option.Test, name string) (Target, error) {
 	}
 	target := Target{Path: place.path, Linked: place.linked, Exists: true, Device: !mode.IsRegular(), Bytes: place.info.Size()}
 	_, target.Fresh = g.disposable[place.path]
-	if !test.Write || test.UseExisting {
-		// Through a link, IOR would remove the link and never the data.
-		removable := mode.IsRegular() && !place.linked && (test.Write || !test.Keep && target.Bytes > 0)
-		target.Disposable = removable && g.isBenchmarkData(test, place)
-		return target, nil
+	// Through a link, IOR would remove the link and never the data.
+	removable := mode.IsRegular() && !place.linked
+	switch {
+	case !test.Write: // any other file is judged by MayRemove
+		target.Disposable = removable && g.disposable[place.path]
+	case test.UseExisting && removable:
+		target.Disposable, err = g.isTestFile(test, place)
+	case test.UseExisting:
+	default:
+		proved := test.Force
+		if !proved {
+			proved, err = g.isTestFile(test, place)
+		}
+		if !proved {
+			return Target{}, cmp.Or(err, refusal(name, place))
+		}
+		target.Replace, target.Disposable = mode.IsRegular(), mode.IsRegular()
 	}
-	if !test.Force && !g.isBenchmarkData(test, place) {
-		return Target{}, refusal(name, place)
+	return target, err
+}
+
+// MayRemove judges a file that a test has only read. It comes after the timed read, since
+// the proof may be a read of all of it, which would warm the storage's caches.
+func (g *Guard) MayRemove(test *option.Test, target Target) (bool, error) {
+	if target.Linked || target.Device || target.Bytes == 0 {
+		return false, nil
 	}
-	target.Replace, target.Disposable = mode.IsRegular(), mode.IsRegular()
-	return target, nil
+	var place place
+	if err := g.watch(target.Path, func() { place = locate(target.Path) }); err != nil || place.err != nil {
+		return false, err
+	}
+	proved, err := g.isTestFile(test, place)
+	if !proved && err == nil && g.log != nil {
+		fmt.Fprintf(g.log, "mlior: %s stays, as it is not benchmark data as mlior left it\n", plain.Line(target.Path))
+	}
+	return proved, err
 }
 
 // Writing notes that the run is about to write to the target.
@@ -72,18 +116,6 @@ func (g *Guard) Writing(target Target) { g.disposable[target.Path] = target.Disp
 
 // Removed notes that the target is gone, so that a file which takes its name is judged afresh.
 func (g *Guard) Removed(target Target) { delete(g.disposable, target.Path) }
-
-func (g *Guard) isBenchmarkData(test *option.Test, place place) bool {
-	if disposable, known := g.disposable[place.path]; known && (disposable || place.info.Mode().IsRegular()) {
-		return disposable
-	}
-	var signatures []int32
-	if test.Signature != 0 { // 0 means none, and would vouch for any list of integers from 0
-		signatures = append(signatures, test.Signature)
-	}
-	recognized, _ := payload.Recognize(place.path, signatures...) // what cannot be read is not known to be ours
-	return recognized
-}
 
 func refusal(name string, place place) error {
 	subject := name
@@ -93,7 +125,7 @@ func refusal(name string, place place) error {
 	if !place.info.Mode().IsRegular() {
 		return exit.Usagef("the test file %s is a device: give -E or --force to write over what it holds", subject)
 	}
-	return exit.Usagef("the test file %s exists and is not benchmark data: change -o, or give --force to replace it or -E to write into it", subject)
+	return exit.Usagef("the test file %s exists and is not benchmark data as mlior left it: change -o, or give --force to replace it or -E to write into it; --classic also replaces what IOR wrote", subject)
 }
 
 func checkFolder(test *option.Test, name string, place place) error {

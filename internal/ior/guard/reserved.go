@@ -1,12 +1,15 @@
 package guard
 
 import (
+	"io"
 	"io/fs"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/ior/option"
+	"github.com/mlior/mlior/internal/lock"
 )
 
 const perOpRole = "savePerOpDataCSV"
@@ -19,9 +22,12 @@ type reserved struct {
 	place      place
 }
 
-// New refuses a run that would use one file for two things. The result file may be "".
-func New(suite *option.Suite, resultFile string) (*Guard, error) {
-	g := &Guard{disposable: map[string]bool{}}
+// New refuses a run that would use one file for two things. The result file may be "", and log nil.
+func New(suite *option.Suite, resultFile string, watch Watch, log io.Writer) (*Guard, error) {
+	g := &Guard{
+		watch: watch, log: log, disposable: map[string]bool{}, answers: map[question]answer{},
+		locks: map[string]*lock.Lock{}, killedSince: map[*option.Test]time.Time{},
+	}
 	wanted := [][2]string{{"the script -f", suite.Script}, {"--result", resultFile}, {"summaryFile", suite.SummaryFile}}
 	for i := range suite.Tests {
 		test := &suite.Tests[i]

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"time"
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
@@ -25,7 +26,7 @@ func (t *test) check() error {
 		t.checkBackend,
 	}
 	if t.TouchesFiles() {
-		steps = append(steps, t.checkMPIPath, func() error { return t.checkFiles(hosts) })
+		steps = append(steps, t.checkMPIPath, t.lock, func() error { return t.checkFiles(hosts) })
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
@@ -46,13 +47,14 @@ func (t *test) watch(action, subject string, look func() error) (err error) {
 	return err
 }
 
-// inspect is not collective.
-func (t *test) inspect(name string) (target guard.Target, err error) {
-	err = t.watch("inspect", name, func() (err error) {
-		target, err = t.suite.guard.Inspect(t.Test, name)
-		return err
-	})
-	return target, err
+// lock refuses files that another run is using.
+func (t *test) lock() (err error) {
+	var killed time.Time
+	if t.leads {
+		killed, err = t.suite.guard.Lock(t.Test, t.names, t.geometry.Files())
+	}
+	t.suite.guard.Killed(t.Test, cluster.Broadcast(t.comm, killed))
+	return t.agree(err)
 }
 
 // firstTime reports whether something is still to be checked on this set of ranks.
@@ -134,7 +136,7 @@ func (t *test) checkTargets() (first guard.Target, err error) {
 	}
 	for repetition := names - 1; repetition >= 0; repetition-- {
 		name := t.names.File(t.rank, repetition)
-		if first, err = t.inspect(name); err != nil {
+		if first, err = t.suite.guard.Inspect(t.Test, name); err != nil {
 			return first, err
 		}
 		if !first.Exists && !t.Write && !t.suite.touched && (repetition == 0 || t.MaxDuration == 0) {

@@ -12,6 +12,8 @@ import (
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/ior/report"
 	"github.com/mlior/mlior/internal/layout"
+	"github.com/mlior/mlior/internal/mark"
+	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/result"
 )
 
@@ -24,7 +26,7 @@ func (r *repetition) claim() error {
 	}
 	var err error
 	if r.manages() {
-		r.target, err = r.inspect(r.name)
+		r.target, err = r.suite.guard.Inspect(r.Test, r.name)
 	}
 	if err == nil && r.leads && r.number == 0 && r.Write && r.target.Exists {
 		fate := "overwritten"
@@ -71,6 +73,14 @@ func (r *repetition) clear() error {
 	return r.session.Agree(err)
 }
 
+// mark leaves proof for later runs on a test file that every rank has closed. The cause is how
+// the write ended. It is not collective.
+func (r *repetition) mark(cause error) {
+	if r.manages() && r.target.Disposable && !phase.Stalled(cause) && (cause == nil || r.Keep || r.KeepWithError) {
+		_ = r.session.Watch("mark", r.name, func() error { mark.TestFile(r.target.Path); return nil })
+	}
+}
+
 // makeFolder is -u. It is not collective.
 func (r *repetition) makeFolder() error {
 	if !r.UniqueDir || r.geometry.Shared {
@@ -100,8 +110,16 @@ func (r *repetition) remove() error {
 	if r.Keeps(r.corrupt != nil) {
 		return nil
 	}
-	began := time.Now()
 	var err error
+	if !r.Write && r.TouchesFiles() {
+		if r.manages() && !r.target.Disposable {
+			r.target.Disposable, err = r.suite.guard.MayRemove(r.Test, r.target)
+		}
+		if err = r.session.Agree(err); err != nil {
+			return err
+		}
+	}
+	began := time.Now()
 	if r.manages() && r.target.Disposable {
 		err = r.unlink()
 		r.suite.guard.Removed(r.target)

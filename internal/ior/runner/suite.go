@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"hash/fnv"
+	"io"
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
@@ -49,7 +50,10 @@ func Run(ctx context.Context, world *mpi.Comm, tests *option.Suite, args []strin
 	}
 	err := s.checkAlike()
 	if err == nil {
-		s.guard, err = guard.New(tests, env.ResultPath)
+		s.guard, err = guard.New(tests, env.ResultPath, s.watch, s.log())
+	}
+	if err == nil {
+		defer s.guard.Release()
 	}
 	if err = cluster.Agree(world, err); err == nil {
 		err = s.eachTest((*test).check)
@@ -59,6 +63,21 @@ func Run(ctx context.Context, world *mpi.Comm, tests *option.Suite, args []strin
 	}
 	err = cmp.Or(err, s.output.finish(err), s.corrupt, s.unmet)
 	return s.runs, cluster.Agree(world, err)
+}
+
+// watch is the guard's Watch.
+func (s *suite) watch(name string, call func()) error {
+	watcher := phase.Session{Env: phase.EnvOf(s.ctx), Comm: s.world}
+	_ = watcher.Watch("inspect", name, func() error { call(); return nil })
+	return context.Cause(s.ctx)
+}
+
+// log is nil but on rank 0, so that thousands of ranks do not each say the same.
+func (s *suite) log() io.Writer {
+	if s.world.Rank() != 0 {
+		return nil
+	}
+	return phase.EnvOf(s.ctx).Log
 }
 
 // checkAlike catches ranks that read different scripts, which would otherwise hang.

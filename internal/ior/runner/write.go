@@ -24,7 +24,7 @@ func (r *repetition) write() error {
 		spec.Reducible = r.Data.String()
 	}
 	measured, err := p.measure(spec)
-	if err != nil {
+	if r.mark(err); err != nil {
 		return err
 	}
 	if r.MayStopEarly() {
