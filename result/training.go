@@ -12,16 +12,17 @@ type Training struct {
 	Prefetch         int     `json:"prefetch"`                    // batches that each reader keeps ready
 	ThresholdPercent float64 `json:"threshold_percent"`
 
-	All  *EpochGroup `json:"all"`  // every epoch, as the rules average them
+	// Epochs whose figures are withheld are in no group.
+	All  *EpochGroup `json:"all"`  // every epoch; nil if any is withheld
 	Cold *EpochGroup `json:"cold"` // nil if no epoch was cold
 	Warm *EpochGroup `json:"warm"` // nil if no epoch was warm
 
 	Checkpoints []TrainingCheckpoint `json:"checkpoints"`
-	Search      *AcceleratorSearch   `json:"search"` // on the last run of a search, each of whose trials is a run
+	Search      *AcceleratorSearch   `json:"search"` // on the last run of a search, each of whose trials is a run; nil if it found no answer
 }
 
 // Headline returns the epochs that speak for the storage: the cold ones where there
-// are any. It is nil before the first epoch has ended.
+// are any. It is nil until an epoch with figures has ended.
 func (t *Training) Headline() *EpochGroup {
 	if t.Cold != nil {
 		return t.Cold
@@ -45,11 +46,12 @@ type Dataset struct {
 }
 
 // EpochFigures holds what an epoch measures beyond its I/O. The phase's Bytes are the
-// bytes really read, framing included.
+// bytes really read, framing included. Where the phase's rate is withheld, so are its
+// utilisation and SamplesPerSecond, Pass and BatchWait.
 type EpochFigures struct {
 	Steps            int64   `json:"steps"`
-	Samples          int64   `json:"samples"`            // over all ranks
-	SamplesPerSecond float64 `json:"samples_per_second"` // summed over ranks
+	Samples          int64   `json:"samples"`                        // over all ranks
+	SamplesPerSecond float64 `json:"samples_per_second" zero:"null"` // summed over ranks
 	// Warm says that over 5% of the data was in the clients' caches as the epoch began.
 	Warm bool  `json:"warm"`
 	Pass *bool `json:"pass"` // utilisation reached the threshold; nil without a utilisation
@@ -64,7 +66,7 @@ type EpochGroup struct {
 	Epochs                 int      `json:"epochs"`
 	AUPercent              *float64 `json:"au_percent"` // the mean; nil without compute time or with one step
 	StdDevAUPercent        *float64 `json:"stddev_au_percent"`
-	SamplesPerSecond       float64  `json:"samples_per_second"` // the mean
+	SamplesPerSecond       float64  `json:"samples_per_second"` // all samples over all the time
 	StdDevSamplesPerSecond float64  `json:"stddev_samples_per_second"`
 	BytesPerSecond         float64  `json:"bytes_per_second"` // total bytes over total time
 	Pass                   *bool    `json:"pass"`

@@ -126,14 +126,22 @@ func TestUtilisationFollowsTheStorage(t *testing.T) {
 func TestColdAndWarmEpochsAreApart(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
-	run := p.last("train --generate --keep --dir d --files 40 --sample-size 64K --epochs 3")
+	run := p.last("train --generate --keep --dir d --files 40 --sample-size 64K --epochs 3 --warm")
 	if run.Phases[0].Has(result.MemoryFS) {
 		testenv.Skip(t, "a temporary folder on disk")
 	}
 	if cold, warm := run.Training.Cold, run.Training.Warm; cold == nil || cold.Epochs != 1 || warm.Epochs != 2 || !run.Phases[1].Has(result.CachedRead) {
 		t.Errorf("cold %+v, warm %+v", cold, warm)
 	}
-	for _, flags := range []string{"--evict-when every", "--evict-when every --api mmap", "--direct"} {
+	var samples, seconds float64
+	for _, epoch := range run.Phases {
+		samples, seconds = samples+40, seconds+40/epoch.Epoch.SamplesPerSecond
+	}
+	if got := run.Training.All.SamplesPerSecond; math.Abs(got*seconds/samples-1) > 1e-9 {
+		t.Errorf("all epochs have %v samples/s, from %v samples in %v s", got, samples, seconds)
+	}
+	p.fails(2, "train --dir d --warm --evict-when every", "give one")
+	for _, flags := range []string{"", "--api mmap", "--direct"} {
 		if run := p.last("train --dir d " + flags); run.Training.Warm != nil || run.Phases[1].Has(result.CachedRead) || run.Phases[1].Bytes != 40<<16 {
 			t.Errorf("%s: warm %+v, %d bytes, warnings %v", flags, run.Training.Warm, run.Phases[1].Bytes, run.Phases[1].Warnings)
 		}

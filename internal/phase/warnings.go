@@ -115,9 +115,10 @@ func judgeTool(phase *result.Phase, ranks []rankReport) {
 }
 
 // WarnIfNoisy marks the last phase of each kind whose repetitions disagree. A first
-// epoch is left out, as it is meant to differ. Calling it again changes nothing.
+// epoch is left out if later ones kept the cache. Calling it again changes nothing.
 func WarnIfNoisy(phases []result.Phase) {
-	alike := slices.DeleteFunc(slices.Clone(phases), func(p result.Phase) bool { return p.Name == result.Epoch && p.Repetition == 0 })
+	keptCache := slices.ContainsFunc(phases, func(p result.Phase) bool { return p.Repetition > 0 && (p.Evicted == nil || !*p.Evicted) })
+	alike := slices.DeleteFunc(slices.Clone(phases), func(p result.Phase) bool { return keptCache && p.Name == result.Epoch && p.Repetition == 0 })
 	for _, summary := range record.Summarize(alike) {
 		warning, noisy := Noise(summary)
 		for i := len(phases) - 1; noisy && i >= 0; i-- {

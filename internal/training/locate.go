@@ -54,6 +54,7 @@ func (t *Train) shared(ctx context.Context, comm *mpi.Comm, r *recipe) (set *dat
 		return nil, err
 	}
 	set.Dir, set.Manifest = string(comm.Broadcast([]byte(set.Dir))), cluster.Broadcast(comm, set.Manifest)
+	set.Repeats = cluster.Broadcast(comm, set.Repeats)
 	set.Table.Share(comm.Broadcast)
 	return set, nil
 }

@@ -150,26 +150,28 @@ func (t *Train) setAccess(job *trainer.Job) (err error) {
 	if job.API, err = oneOf("api", job.API, []string{"POSIX", "MMAP"}); err != nil {
 		return err
 	}
-	evict, err := oneOf("evict-when", t.evict, []string{string(trainer.EvictFirst), string(trainer.EvictEvery), string(trainer.EvictNever)})
-	job.Evict = trainer.Eviction(evict)
-	job.Describe = func() ([]result.Option, string) { return flagline.Describe(t.flags) }
-	if t.findMax {
-		if !t.given("evict-when") {
-			job.Evict = trainer.EvictEvery // a cache would pass any number
-		}
-		job.Describe = func() ([]result.Option, string) {
-			return flagline.Describe(t.flags, result.Option{Name: "find-max"}, result.Option{Name: "evict-when", Value: string(job.Evict)})
-		}
-	}
+	job.Evict, err = t.eviction()
+	job.Describe = func() ([]result.Option, string) { return flagline.Describe(t.flags, result.Option{Name: "find-max"}) }
 	switch direct := job.Backend.Direct; {
 	case direct && job.Set.Format.OneWriter():
-		return exit.Usagef("--direct: format %s is always read through the page cache; use --evict-when every", job.Set.Format)
+		return exit.Usagef("--direct: format %s is always read through the page cache; leave it out, since --evict-when every, the default, empties that cache", job.Set.Format)
 	case direct && job.TransferBytes%pages.Alignment != 0:
 		return exit.Usagef("--transfer-size %d: with --direct, use a multiple of 4K", job.TransferBytes)
 	case job.Set.Format == format.LMDB && t.given("api") && job.API != "MMAP":
 		return exit.Usagef("--api %s: the LMDB library always maps its file; leave --api out", t.api)
 	}
 	return err
+}
+
+func (t *Train) eviction() (trainer.Eviction, error) {
+	name, err := oneOf("evict-when", t.evict, []string{string(trainer.EvictEvery), string(trainer.EvictFirst), string(trainer.EvictNever)})
+	switch when := trainer.Eviction(name); {
+	case !t.warm || when != trainer.EvictEvery:
+		return when, err
+	case t.given("evict-when"):
+		return when, exit.Usagef("--warm keeps the cache that --evict-when every empties; give one")
+	}
+	return trainer.EvictFirst, nil
 }
 
 func (t *Train) setCheckpoints(job *trainer.Job, r *recipe) error {

@@ -35,7 +35,7 @@ type Train struct {
 	threshold                 float64
 	shuffle, direct, verify   bool
 	findMax, requirePass      bool
-	generate, keep            bool
+	generate, keep, warm      bool
 
 	checkpoint       bool
 	checkpointSize   units.Size
@@ -61,7 +61,8 @@ func NewTrain() *Train {
 	f.StringVar(&t.api, "api", "POSIX", "`name` of the back end: POSIX or MMAP")
 	f.BoolVar(&t.direct, "direct", false, "direct I/O, past the page cache")
 	f.Var(&t.transfer, "transfer-size", "bytes in each call, at most (default: 256K for npz, tfrecord and tar, else 4M)")
-	f.StringVar(&t.evict, "evict-when", string(trainer.EvictFirst), "`when` to drop the data set from the page cache: before the first epoch, before every one, or never")
+	f.BoolVar(&t.warm, "warm", false, "let the epochs after the first keep the page cache; short for --evict-when first")
+	f.StringVar(&t.evict, "evict-when", string(trainer.EvictEvery), "`when` to drop the data set from the page cache: before every epoch, before the first, or never")
 	f.BoolVar(&t.verify, "verify", true, "check every sample as it is read")
 	f.BoolVar(&t.findMax, "find-max", false, "search for the most accelerators that pass, among the ranks or, with just one, by starting more")
 	f.BoolVar(&t.requirePass, "require-pass", false, "exit 4 unless utilisation reaches the threshold")
@@ -187,6 +188,9 @@ func (t *Train) prepare(ctx context.Context, comm *mpi.Comm) (*recipe, *trainer.
 	if err == nil {
 		_, err = job.Plan(t.firstRanks(comm.Size()))
 	}
+	if err == nil {
+		err = job.CheckHost(comm, t.firstRanks(comm.Size()))
+	}
 	if err == nil && comm.Rank() == 0 {
 		err = cmp.Or(t.stripe.Check(set.Dir), checkCheckpointDir(job))
 	}
@@ -222,6 +226,8 @@ func unmet(figures *result.Training) error {
 	switch epochs := figures.Headline(); {
 	case figures.Search != nil && figures.Search.Accelerators > 0, figures.Search == nil && trainer.Passed(figures):
 		return nil
+	case figures.All == nil:
+		return exit.Unmetf("an epoch has no figures, so no pass was shown (--require-pass)")
 	case epochs.AUPercent == nil:
 		return exit.Unmetf("no utilisation was measured (--require-pass)")
 	default:

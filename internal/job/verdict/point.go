@@ -207,8 +207,16 @@ func p99(name result.PhaseName) Meter {
 	})
 }
 
-// sampleRate is the mean samples per second of training epochs.
-var sampleRate = over(result.Epoch, mean, func(p *result.Phase) *float64 {
+func harmonicMean(values []float64) float64 {
+	var sum float64
+	for _, value := range values {
+		sum += 1 / value
+	}
+	return float64(len(values)) / sum
+}
+
+// sampleRate is all samples over all the time of a point's epochs, which have equally many.
+var sampleRate = over(result.Epoch, harmonicMean, func(p *result.Phase) *float64 {
 	if p.Epoch == nil {
 		return nil
 	}

@@ -1,13 +1,16 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/training/catalog"
@@ -26,6 +29,7 @@ func ReadFolder(ctx context.Context, dir string, asked format.Format, resultPath
 	s := &Set{Dir: dir}
 	s.Manifest = Manifest{Complete: true, Scale: 1, Spec: Spec{Format: format.Files, Origin: Folder, SamplesPerPart: 1}}
 	shardBytes := map[format.Format]int64{}
+	var files []identity
 	err := source.Walk(ctx, dir, source.Visible, func(name string, info fs.FileInfo) error {
 		if os.SameFile(info, resultFile) {
 			return nil
@@ -37,6 +41,9 @@ func ReadFolder(ctx context.Context, dir string, asked format.Format, resultPath
 		s.Table.Sizes.Add(info.Size())
 		s.Bytes += info.Size()
 		shardBytes[formatOf(name)] += info.Size()
+		if stat, known := info.Sys().(*syscall.Stat_t); known {
+			files = append(files, identity{hash(stat.Dev, stat.Ino), info.Size()})
+		}
 		return nil
 	})
 	if s.Samples = s.Parts; err == nil && s.Samples == 0 {
@@ -45,12 +52,33 @@ func ReadFolder(ctx context.Context, dir string, asked format.Format, resultPath
 	if err != nil {
 		return nil, err
 	}
+	s.Repeats = float64(repeatedBytes(files)) > repeatedShare*float64(s.Bytes)
 	for _, f := range []format.Format{format.TFRecord, format.Tar} {
 		if asked == f || (asked == "" && shardBytes[f] > s.Bytes/2) {
 			return s.scanShards(ctx, f, shardBytes[f] > 0)
 		}
 	}
 	return s, nil
+}
+
+// repeatedShare is the share of cached data that the cached-read warning tolerates too.
+const repeatedShare = 0.05
+
+// identity is the same for all links to one file.
+type identity struct {
+	inode uint64 // hashed with its device
+	bytes int64
+}
+
+// repeatedBytes is how much of the files is a second or later name of one. It reorders them.
+func repeatedBytes(files []identity) (bytes int64) {
+	slices.SortFunc(files, func(a, b identity) int { return cmp.Compare(a.inode, b.inode) })
+	for i := 1; i < len(files); i++ {
+		if files[i] == files[i-1] {
+			bytes += files[i].bytes
+		}
+	}
+	return bytes
 }
 
 func formatOf(name string) format.Format {
@@ -65,7 +93,7 @@ func formatOf(name string) format.Format {
 }
 
 func (s *Set) scanShards(ctx context.Context, f format.Format, byName bool) (*Set, error) {
-	shards := &Set{Dir: s.Dir, Manifest: s.Manifest}
+	shards := &Set{Dir: s.Dir, Manifest: s.Manifest, Repeats: s.Repeats}
 	shards.Spec = Spec{Format: f, Origin: Folder}
 	for file := range s.Parts {
 		name := s.Table.Name(file)

@@ -18,6 +18,8 @@ type Set struct {
 	Manifest
 	Dir   string
 	Table catalog.Catalog // empty for generated samples
+	// Repeats says that more than a trace of a user's folder is further names for the same files.
+	Repeats bool
 }
 
 // samplesPerMountedFolder keeps a squashfs folder small enough for squashfuse to search quickly.

@@ -41,7 +41,7 @@ func (e *Epoch) accelerate(w *phase.Worker) error {
 	var times timetable
 	for step := range e.Steps {
 		queue := e.queues[step%int64(e.Readers)]
-		ready, err := awaitBatch(w, queue.ready, ticker.C)
+		ready, err := await(w, queue.ready, ticker.C)
 		if err != nil {
 			return err
 		}
@@ -93,10 +93,11 @@ func (e *Epoch) takeReadySteps(w *phase.Worker) {
 	}
 }
 
-func awaitBatch(w *phase.Worker, batches <-chan time.Duration, ticks <-chan time.Time) (time.Duration, error) {
+// await takes from a channel, without losing touch with the other ranks.
+func await(w *phase.Worker, from <-chan time.Duration, ticks <-chan time.Time) (time.Duration, error) {
 	for {
 		select {
-		case ready := <-batches:
+		case ready := <-from:
 			return ready, nil
 		case <-w.Stopping():
 			return 0, phase.ErrStopped
@@ -125,8 +126,29 @@ func (e *Epoch) finishStep(w *phase.Worker, times *timetable, step int64, end, c
 	if e.CheckpointDue == nil || !e.CheckpointDue(step+1) {
 		return nil
 	}
+	return e.checkpoint(w, times, step+1)
+}
+
+// checkpoint waits until no reader of any rank is at work, and then saves outside the epoch's time.
+func (e *Epoch) checkpoint(w *phase.Worker, times *timetable, steps int64) error {
+	idle, saved := make(chan time.Duration, 1), make(chan struct{})
+	defer close(saved)
+	go func() { // a reader may hang, and this worker must still hear of a stop
+		e.reading.Lock()
+		defer e.reading.Unlock()
+		idle <- 0
+		<-saved
+	}()
+	ticker := time.NewTicker(touchEvery)
+	defer ticker.Stop()
+	if _, err := await(w, idle, ticker.C); err != nil {
+		return err
+	}
+	if err := w.Meet(nil); err != nil {
+		return err
+	}
 	began := w.Elapsed()
-	err = e.Checkpoint(w, step+1)
+	err := e.Checkpoint(w, steps)
 	paused := w.Elapsed() - began
 	e.Checkpoints, times.free = e.Checkpoints+paused, times.free+paused
 	return err

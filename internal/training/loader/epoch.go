@@ -2,6 +2,7 @@ package loader
 
 import (
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -71,6 +72,8 @@ type Epoch struct {
 	queues      []queue
 	instant     *instantSteps // nil if the accelerator needs its thread
 	hdf5Records []atomic.Pointer[hdf5Records]
+	// reading is shared by readers while each takes a sample, and held alone for a checkpoint.
+	reading sync.RWMutex
 }
 
 type hdf5Records struct{ file, offset int64 }
@@ -141,7 +144,7 @@ func (e *Epoch) load(w *phase.Worker, number int) error {
 		var preprocess time.Duration
 		for range e.Batch {
 			into.sample = share.order.Next()
-			if err := reader.read(into.sample); err != nil {
+			if err := e.read(reader, into.sample); err != nil {
 				return reader.close(err)
 			}
 			preprocess += draw(e.Preprocess, random)
@@ -155,6 +158,15 @@ func (e *Epoch) load(w *phase.Worker, number int) error {
 		}
 	}
 	return reader.close(nil)
+}
+
+// read keeps out of checkpoints: their time is not the epoch's, so what was read in it would cost nothing.
+func (e *Epoch) read(reader sampleReader, sample int64) error {
+	if e.CheckpointDue != nil {
+		e.reading.RLock()
+		defer e.reading.RUnlock()
+	}
+	return reader.read(sample)
 }
 
 // longestDraw keeps sums of drawn times from overflowing.

@@ -225,6 +225,8 @@ func (m *making) describe(written *result.Phase, left backlog) {
 	written.Warnings = append(written.Warnings, m.inspectLayout()...)
 	made := m.session.Run.Dataset
 	made.FilesWritten = min(left.parts, m.Set.Files())
-	made.FilesPerSecond = new(float64(made.FilesWritten) / written.Seconds)
-	made.SamplesPerSecond = new(float64(left.samples) / written.Seconds)
+	if !written.Withheld() {
+		made.FilesPerSecond = new(float64(made.FilesWritten) / written.Seconds)
+		made.SamplesPerSecond = new(float64(left.samples) / written.Seconds)
+	}
 }

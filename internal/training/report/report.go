@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -91,7 +92,23 @@ func Made(w io.Writer, run *result.Run) {
 	written, data := &run.Phases[0], run.Dataset
 	sheet.Striping(w, run.Layout)
 	sheet.Line(w, "Written", "%s in %s, in %s", units.Bytes(written.Bytes), units.Plural(data.FilesWritten, "file"), units.Seconds(written.Seconds))
+	if data.FilesPerSecond == nil {
+		sheet.Line(w, "Rate", "none: %s", whyWithheld(run))
+		return
+	}
 	sheet.Line(w, "Rate", "%s, %s files/s, %s samples/s", units.Rate(float64(written.Bytes)/written.Seconds), rate(*data.FilesPerSecond), rate(*data.SamplesPerSecond))
+}
+
+// whyWithheld quotes the warning that cost a run its first rate.
+func whyWithheld(run *result.Run) string {
+	for i := range run.Phases {
+		for _, warning := range run.Phases[i].Warnings {
+			if _, reason, found := strings.Cut(warning.Message, " has no rate, since "); found {
+				return reason
+			}
+		}
+	}
+	return "see the warnings"
 }
 
 // Percent rounds down, so that a figure which fails never reads as the threshold.
@@ -133,6 +150,10 @@ func Epochs(w io.Writer, run *result.Run) {
 	for i := range run.Phases {
 		phase := &run.Phases[i]
 		epoch, wait := phase.Epoch, phase.Epoch.BatchWait
+		if phase.Withheld() {
+			fmt.Fprintf(columns, "%d\t%s\t-\t%s\t-\t%s\t-\t-\t-\t-\t-\n", phase.Repetition+1, cacheName(epoch.Warm), units.Bytes(phase.Bytes), units.Seconds(phase.Seconds))
+			continue
+		}
 		fmt.Fprintf(columns, "%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", phase.Repetition+1, cacheName(epoch.Warm), rate(epoch.SamplesPerSecond),
 			units.Bytes(phase.Bytes), units.Rate(float64(phase.Bytes)/phase.Seconds), units.Seconds(phase.Seconds),
 			Percent(phase.AUPercent), verdict(epoch.Pass), units.Seconds(wait.P50Seconds), units.Seconds(wait.P99Seconds), units.Seconds(wait.MaxSeconds))
@@ -148,6 +169,10 @@ func Epochs(w io.Writer, run *result.Run) {
 		group(w, "All", t.All)
 	}
 	checkpoints(w, t.Checkpoints)
+	if t.All == nil {
+		sheet.Line(w, "Result", "none, as an epoch has no figures: %s", whyWithheld(run))
+		return
+	}
 	sheet.Line(w, "Result", "%s; MLPerf-like, not an official submission", outcome(t))
 }
 
@@ -202,6 +227,11 @@ func TrialHeading(w io.Writer) {
 // Trial prints one trial of a search, and after the last one, the answer.
 func Trial(w io.Writer, run *result.Run) {
 	t := run.Training
+	if t.All == nil {
+		fmt.Fprintf(w, trialRow+"\n", fmt.Sprint(run.Ranks), "-", "-", "-", "-", "-")
+		sheet.Line(w, "Result", "none, as a trial has no figures: %s", whyWithheld(run))
+		return
+	}
 	epochs := t.Headline()
 	fmt.Fprintf(w, trialRow, fmt.Sprint(run.Ranks), cacheName(t.Cold == nil), rate(epochs.SamplesPerSecond), units.Rate(epochs.BytesPerSecond),
 		Percent(epochs.AUPercent), verdict(new(trainer.Passed(t))))

@@ -1,6 +1,7 @@
 package trainer
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -96,8 +97,29 @@ func (c *checkpointer) save(w *phase.Worker, epoch int, step int64) error {
 	if err == nil {
 		err = w.Meet(nil)
 	}
-	c.saved = append(c.saved, result.TrainingCheckpoint{Epoch: epoch, Step: step, Bytes: c.whole, Seconds: (w.Elapsed() - began).Seconds()})
+	took := w.Elapsed() - began
+	if err == nil {
+		err = w.Call(phase.Metadata, c.path, c.check)
+	}
+	if err == nil {
+		err = w.Meet(nil)
+	}
+	if err == nil {
+		c.saved = append(c.saved, result.TrainingCheckpoint{Epoch: epoch, Step: step, Bytes: c.whole, Seconds: took.Seconds()})
+	}
 	return err
+}
+
+// check fails if the share did not arrive, or if the file system refuses to flush it, which a worker forgives.
+func (c *checkpointer) check() error {
+	if err := phase.CheckStored(c.path, c.own, true); err != nil {
+		return err
+	}
+	file, err := os.Open(c.path)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(file.Sync(), file.Close())
 }
 
 func (c *checkpointer) write(w *phase.Worker) error {

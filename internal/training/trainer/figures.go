@@ -28,41 +28,48 @@ func (t *training) addFigures(measured *result.Phase, epoch *loader.Epoch, evict
 		return
 	}
 	figures := &result.EpochFigures{
-		Steps: epoch.Steps, BatchWait: epoch.Waits.Latency(), CheckpointSeconds: epoch.Checkpoints.Seconds(),
+		Steps: epoch.Steps, Samples: epoch.Samples() * int64(len(timings)), CheckpointSeconds: epoch.Checkpoints.Seconds(),
 		Warm: !t.Backend.Direct && !evicted, // unless the cache could be seen
 	}
 	if measured.CachedShare != nil {
 		figures.Warm = *measured.CachedShare > warmShare
 	}
-	var percents []float64
-	for _, timing := range timings {
-		figures.Samples += timing.Samples
-		figures.SamplesPerSecond += timing.SamplesPerSecond()
-		if percent, defined := timing.Utilisation(); defined {
-			percents = append(percents, percent)
-		}
-	}
-	if len(percents) > 0 {
-		measured.AUPercent = new(stat.Mean(percents, nil))
-		figures.Pass = new(*measured.AUPercent >= t.Workload.Threshold)
-	}
 	if epoch.Checkpoints > 0 {
 		measured.Seconds -= figures.CheckpointSeconds
-		measured.BytesPerSecond = new(float64(measured.Bytes) / measured.Seconds)
 		t.session.Run.Training.Checkpoints = slices.Clone(t.checkpoints.saved)
 	}
-	measured.Epoch = figures
+	if measured.Epoch = figures; !measured.Withheld() {
+		figures.BatchWait = epoch.Waits.Latency()
+		t.addRates(measured, timings)
+	}
 	if message := t.smallness(epoch.Steps); message != "" {
 		measured.Warnings = append(measured.Warnings, result.Warning{Code: result.SmallDataset, Message: message})
 	}
 	summarize(t.session.Run.Training, append(slices.Clip(t.session.Run.Phases), *measured))
 }
 
+func (t *training) addRates(measured *result.Phase, timings []workload.Timing) {
+	var percents []float64
+	for _, timing := range timings {
+		measured.Epoch.SamplesPerSecond += timing.SamplesPerSecond()
+		if percent, defined := timing.Utilisation(); defined {
+			percents = append(percents, percent)
+		}
+	}
+	if len(percents) > 0 {
+		measured.AUPercent = new(stat.Mean(percents, nil))
+		measured.Epoch.Pass = new(*measured.AUPercent >= t.Workload.Threshold)
+	}
+	if measured.Epoch.CheckpointSeconds > 0 {
+		measured.BytesPerSecond = new(float64(measured.Bytes) / measured.Seconds)
+	}
+}
+
 // smallness says why the data set is too small to trust, if it is.
 func (t *training) smallness(steps int64) (message string) {
 	set, ahead := t.Set, int64(t.Workload.Readers*t.Prefetch)
 	if set.Bytes < workload.MemoryMultiple*t.hostMemory {
-		message = fmt.Sprintf("the data set's %s is under %d times the clients' %s of RAM, so caches may serve it; ",
+		message = fmt.Sprintf("the data set's %s is under %d times the clients' %s of RAM, so the servers' caches may hold it; ",
 			units.Bytes(set.Bytes), workload.MemoryMultiple, units.Bytes(t.hostMemory))
 	}
 	if t.Compute.Mean > 0 && steps < stepsPerPrefetched*ahead {
@@ -77,10 +84,12 @@ func (t *training) smallness(steps int64) (message string) {
 
 func summarize(training *result.Training, epochs []result.Phase) {
 	group := func(keep func(warm bool) bool) *result.EpochGroup {
-		kept := slices.DeleteFunc(slices.Clone(epochs), func(p result.Phase) bool { return !keep(p.Epoch.Warm) })
+		kept := slices.DeleteFunc(slices.Clone(epochs), func(p result.Phase) bool { return p.Withheld() || !keep(p.Epoch.Warm) })
 		return groupOf(kept, training.ThresholdPercent)
 	}
-	training.All = group(func(bool) bool { return true })
+	if training.All = group(func(bool) bool { return true }); training.All != nil && training.All.Epochs < len(epochs) {
+		training.All = nil
+	}
 	training.Cold = group(func(warm bool) bool { return !warm })
 	training.Warm = group(func(warm bool) bool { return warm })
 }
@@ -90,7 +99,7 @@ func groupOf(epochs []result.Phase, threshold float64) *result.EpochGroup {
 		return nil
 	}
 	var percents, rates []float64
-	var bytes, seconds float64
+	var bytes, seconds, secondsPerSample float64
 	for i := range epochs {
 		epoch := &epochs[i]
 		if epoch.AUPercent != nil {
@@ -98,9 +107,11 @@ func groupOf(epochs []result.Phase, threshold float64) *result.EpochGroup {
 		}
 		rates = append(rates, epoch.Epoch.SamplesPerSecond)
 		bytes, seconds = bytes+float64(epoch.Bytes), seconds+epoch.Seconds
+		secondsPerSample += 1 / epoch.Epoch.SamplesPerSecond
 	}
 	group := &result.EpochGroup{Epochs: len(epochs), BytesPerSecond: bytes / seconds}
-	group.SamplesPerSecond, group.StdDevSamplesPerSecond = meanAndDeviation(rates)
+	group.SamplesPerSecond = float64(len(epochs)) / secondsPerSample // all samples over all the time, as epochs have equally many
+	_, group.StdDevSamplesPerSecond = meanAndDeviation(rates)
 	if len(percents) > 0 {
 		mean, deviation := meanAndDeviation(percents)
 		group.AUPercent, group.StdDevAUPercent, group.Pass = &mean, &deviation, new(mean >= threshold)

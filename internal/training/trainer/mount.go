@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/mlior/mlior/internal/cluster"
-	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/training/squashfs"
 )
 
@@ -24,9 +23,7 @@ func (m *mount) close() {
 // remount is collective. A new mount is what empties the cache of the files inside the image.
 func (t *training) remount(ctx context.Context) error {
 	t.mount.close()
-	if err := t.session.Agree(exit.With(exit.Usage, squashfs.CheckMounter())); err != nil {
-		return err
-	}
+	t.comm.Barrier() // a mount that a neighbour still held would be shared, with its cache
 	var err error
 	if image := t.Set.Path(0); t.comm.Rank() == 0 || !t.comm.InProcess() {
 		err = t.session.Watch("mount", image, func() (err error) {

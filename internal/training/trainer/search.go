@@ -48,7 +48,7 @@ type search struct {
 
 // FindMax looks for the most accelerators that pass, among the ranks of comm. A lone
 // goroutine rank starts as many others as it needs. It is collective, and report hears
-// of each trial on rank 0.
+// of each trial on rank 0. A trial whose figures are withheld ends the search without an answer.
 func (j *Job) FindMax(ctx context.Context, comm *mpi.Comm, report func(*result.Run)) ([]result.Run, error) {
 	s := search{job: j, limit: result.LimitedByRanks, bracket: bracket{ceiling: comm.Size()}}
 	grows := comm.InProcess() && comm.Size() == 1
@@ -103,6 +103,10 @@ func spreadOverHosts(hosts *cluster.Hosts, rank int) (place int) {
 // try runs one trial, and on its rank 0 stores the run and narrows the bracket.
 func (s *search) try(ctx context.Context, trial *mpi.Comm, into *result.Run) error {
 	run, err := s.job.run(ctx, trial, func(run *result.Run) {
+		if run.Training.All == nil { // a trial without figures neither passed nor failed
+			s.bracket = bracket{}
+			return
+		}
 		passed := Passed(run.Training)
 		if s.note(run.Ranks, passed); !passed {
 			s.limit = result.LimitedByStorage

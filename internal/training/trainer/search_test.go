@@ -36,7 +36,7 @@ func TestTrialsTakeARankFromEachHostInTurn(t *testing.T) {
 
 func TestWarmEpochsCannotEarnAPass(t *testing.T) {
 	epoch := func(percent float64, warm bool) result.Phase {
-		return result.Phase{Bytes: 1, Seconds: 1, AUPercent: &percent, Epoch: &result.EpochFigures{Warm: warm}}
+		return result.Phase{Bytes: 1, Seconds: 1, BytesPerSecond: new(1.0), AUPercent: &percent, Epoch: &result.EpochFigures{Warm: warm}}
 	}
 	figures := &result.Training{ThresholdPercent: 90}
 	summarize(figures, []result.Phase{epoch(80, false), epoch(100, true), epoch(96, true)})

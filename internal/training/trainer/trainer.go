@@ -2,6 +2,7 @@
 package trainer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +18,11 @@ import (
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/backends"
+	"github.com/mlior/mlior/internal/storage/pages"
 	"github.com/mlior/mlior/internal/training/dataset"
 	"github.com/mlior/mlior/internal/training/format"
 	"github.com/mlior/mlior/internal/training/loader"
+	"github.com/mlior/mlior/internal/training/squashfs"
 	"github.com/mlior/mlior/internal/training/workload"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
@@ -62,6 +65,8 @@ type Job struct {
 	Notes []string
 	// Describe returns the options and the command that repeat the run.
 	Describe func() ([]result.Option, string)
+
+	ownCache bool // the file system has a cache that only direct reads pass
 }
 
 func (j *Job) readers() int { return max(1, j.Workload.Readers) }
@@ -74,12 +79,19 @@ func (j *Job) steps(ranks int) int64 {
 	return steps
 }
 
+// aligned reports whether files are read in whole pages: for direct I/O that was asked for,
+// or so that an epoch can turn to it where eviction is not enough.
+func (j *Job) aligned() bool {
+	possible := j.API == "POSIX" && !j.Set.Format.OneWriter() && j.TransferBytes%pages.Alignment == 0
+	return j.Backend.Direct || (possible && j.Evict != EvictNever && (j.Set.Repeats || j.ownCache))
+}
+
 func (j *Job) memory() loader.Memory {
 	prefetch := j.Prefetch
 	if j.Workload.Readers == 0 {
 		prefetch = 1
 	}
-	return loader.NewMemory(j.Set, j.Batch, prefetch, j.TransferBytes, j.Backend.Direct)
+	return loader.NewMemory(j.Set, j.Batch, prefetch, j.TransferBytes, j.aligned())
 }
 
 // bufferBytes is what each worker gets. The accelerator's serves for checkpoints.
@@ -135,7 +147,7 @@ func (j *Job) Plan(ranks int) (result.Run, error) {
 
 // training is a Job under way on one rank.
 type training struct {
-	*Job
+	Job
 	session     *phase.Session
 	comm        *mpi.Comm
 	backend     storage.Backend
@@ -155,7 +167,9 @@ func (j *Job) run(ctx context.Context, comm *mpi.Comm, conclude func(*result.Run
 	if err != nil {
 		return plan, err
 	}
-	t := &training{Job: j, comm: comm, session: phase.Begin(ctx, comm, plan, j.Set.Dir)}
+	t := &training{Job: *j, comm: comm, session: phase.Begin(ctx, comm, plan, j.Set.Dir)}
+	t.ownCache = cluster.Any(comm, t.session.NeedsDirectRereads())
+	t.session.Run.Plan.MemoryBytes = t.rankBytes()
 	if err = t.train(ctx); err == nil && comm.Rank() == 0 {
 		conclude(t.session.Run)
 	}
@@ -163,12 +177,20 @@ func (j *Job) run(ctx context.Context, comm *mpi.Comm, conclude func(*result.Run
 	return t.session.End(err)
 }
 
-func (t *training) train(ctx context.Context) (err error) {
-	if threads := t.comm.Size() * (t.readers() + 1); t.comm.InProcess() && threads > mostThreads {
+// CheckHost refuses a run of so many ranks that this host cannot take part in. It needs no data set on disk.
+func (j *Job) CheckHost(comm *mpi.Comm, ranks int) error {
+	if threads := ranks * (j.readers() + 1); comm.InProcess() && threads > mostThreads {
 		return exit.Usagef("%d ranks with %d readers each need %d threads, and one process may have %d; lower --np or --readers",
-			t.comm.Size(), t.readers(), threads, mostThreads)
+			ranks, j.readers(), threads, mostThreads)
 	}
-	if err := t.session.Agree(t.checkHost()); err != nil {
+	if j.Set.Format == format.SquashFS {
+		return exit.With(exit.Usage, squashfs.CheckMounter())
+	}
+	return j.Set.CheckLibrary()
+}
+
+func (t *training) train(ctx context.Context) (err error) {
+	if err := t.session.Agree(cmp.Or(t.CheckHost(t.comm, t.comm.Size()), t.checkVisible())); err != nil {
 		return err
 	}
 	if t.checkpoints, err = t.newCheckpointer(); err != nil {
@@ -192,11 +214,8 @@ func (t *training) train(ctx context.Context) (err error) {
 	return err
 }
 
-// checkHost finds, before any clock starts, a host that lacks a library or cannot see the data set.
-func (t *training) checkHost() error {
-	if err := t.Set.CheckLibrary(); err != nil {
-		return err
-	}
+// checkVisible finds, before any clock starts, a host that cannot see the data set.
+func (t *training) checkVisible() error {
 	for _, path := range []string{t.Set.Path(0), t.Set.Path(t.Set.Parts - 1)} {
 		err := t.session.Watch("open", path, func() error { _, err := os.Stat(path); return err })
 		if errors.Is(err, fs.ErrNotExist) && t.comm.Rank() > 0 {
@@ -230,7 +249,7 @@ func (t *training) newEpoch(number int) *loader.Epoch {
 }
 
 func (t *training) runEpoch(ctx context.Context, number int) error {
-	evicts := !t.Backend.Direct && (t.Evict == EvictEvery || (t.Evict == EvictFirst && number == 0))
+	evicts := t.Evict == EvictEvery || (t.Evict == EvictFirst && number == 0)
 	if t.Set.Format == format.SquashFS && (evicts || number == 0) {
 		if err := t.remount(ctx); err != nil {
 			return err
@@ -242,13 +261,7 @@ func (t *training) runEpoch(ctx context.Context, number int) error {
 		}
 	}
 	epoch := t.newEpoch(number)
-	bytes := epoch.MostBytes()
-	measured, err := t.session.Measure(phase.Spec{
-		Name: result.Epoch, Repetition: number, Backend: t.Stripe.Wrap(t.backend), Bytes: bytes,
-		Workers: t.readers() + 1, BufferBytes: t.bufferBytes(), Inline: t.comm.Size() > 1,
-		Reads: &phase.Reads{At: epoch.Places(bytes)},
-		Cures: phase.Cures{Cached: "judge the storage by the cold epochs, or add --evict-when every", Short: "use a larger data set"},
-	}, epoch.Run)
+	measured, err := t.measure(epoch, number, evicts)
 	if err != nil {
 		return err
 	}
@@ -259,6 +272,30 @@ func (t *training) runEpoch(ctx context.Context, number int) error {
 		measured.Warnings = append(measured.Warnings, warnings...)
 	}
 	return t.session.Add(measured)
+}
+
+func (t *training) measure(epoch *loader.Epoch, number int, evicted bool) (*result.Phase, error) {
+	bytes := epoch.MostBytes()
+	spec := phase.Spec{
+		Name: result.Epoch, Repetition: number, Backend: t.Stripe.Wrap(t.backend), Bytes: bytes,
+		Workers: t.readers() + 1, BufferBytes: t.bufferBytes(), Inline: t.comm.Size() > 1,
+		Reads: &phase.Reads{At: epoch.Places(bytes), Aligned: t.aligned(), Repeats: t.Set.Repeats},
+		Cures: phase.Cures{Cached: "judge the storage by cold epochs, which are the default", Short: "use a larger data set"},
+	}
+	if !evicted {
+		spec.Accepted = []result.WarningCode{result.CachedRead}
+	}
+	var direct bool
+	measured, err := t.session.Measure(spec, func(w *phase.Worker) error {
+		direct = w.Direct()
+		return epoch.Run(w)
+	})
+	// Readers may open two links at once, so no eviction in between would do.
+	if err == nil && t.comm.Rank() == 0 && t.Set.Repeats && !direct && !measured.Has(result.MemoryFS) && !measured.Has(result.CachedRead) {
+		spec.Disqualify(measured, result.CachedRead,
+			"the folder has several links to the same files, which the page cache serves after the first; put copies in their place, or read with direct I/O")
+	}
+	return measured, err
 }
 
 // filesToEvict is this rank's share of all files, since its host may read any of them.

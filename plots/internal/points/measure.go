@@ -80,8 +80,8 @@ func (m Metric) of(phase *result.Phase) (amount, weight float64, known bool) {
 		return float64(phase.Bytes), phase.Seconds, true
 	case m == IOPS:
 		return float64(phase.Transfers), phase.Seconds, phase.Transfers > 0
-	case m == Samples && phase.Epoch != nil:
-		return phase.Epoch.SamplesPerSecond, 1, true
+	case m == Samples && phase.Epoch != nil && phase.Epoch.SamplesPerSecond > 0:
+		return phase.Epoch.SamplesPerSecond * phase.Seconds, phase.Seconds, true
 	case m == Utilisation && phase.AUPercent != nil:
 		return *phase.AUPercent, 1, true
 	default:
