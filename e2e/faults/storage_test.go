@@ -182,6 +182,8 @@ func TestBadData(t *testing.T) {
 		want := ending{3, placed("at offset 1048576: found zeros"), []result.PhaseName{w.write}}
 		if w.name != checkpoint.name { // IOR's report has a row for such a read
 			want.finished = append(want.finished, w.read)
+		} else { // the check before the commit finds it first
+			want = ending{code: 1, message: placed("has a hole at offset 1048576")}
 		}
 		r.fails(t, want)
 	})
