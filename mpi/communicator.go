@@ -103,7 +103,7 @@ func (c *communicator) gather(data []byte) [][]byte {
 		total += size
 	}
 	c.checkLength(total)
-	all := make([]byte, total+1) // MPI takes two empty buffers at one address to overlap
+	all := make([]byte, total)
 	c.finish(c.StartGatherv(data, all, lengths, offsets))
 	parts := make([][]byte, c.Size)
 	for rank := range parts {

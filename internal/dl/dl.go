@@ -103,13 +103,18 @@ func Pointer[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)
 func GoString(address uintptr) string { return unix.BytePtrToString(Pointer[byte](address)) }
 
 // FileOf returns the path of the loaded file that holds an address, or "".
-func FileOf(address uintptr) string {
-	var info struct{ file, base, symbol, start uintptr }
+func FileOf(address uintptr) string { return GoString(locate(address).file) }
+
+// location is Dl_info.
+type location struct{ file, base, symbol, start uintptr }
+
+// locate returns zeros for an address that no loaded file holds.
+func locate(address uintptr) (found location) {
 	dladdr := Func(Process.Address("dladdr"))
-	if dladdr == 0 || int32(dladdr.Call(address, uintptr(unsafe.Pointer(&info)))) == 0 {
-		return ""
+	if dladdr == 0 || int32(dladdr.Call(address, uintptr(unsafe.Pointer(&found)))) == 0 {
+		return location{}
 	}
-	return GoString(info.file)
+	return found
 }
 
 // ThreadErrno returns the calling thread's errno variable. The goroutine must stay

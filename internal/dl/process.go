@@ -2,7 +2,6 @@ package dl
 
 import (
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"unsafe"
@@ -48,30 +47,4 @@ func Preloaded() bool { return len(preloads()) > 0 }
 
 func preloads() []string {
 	return strings.Fields(strings.ReplaceAll(os.Getenv("LD_PRELOAD"), ":", " "))
-}
-
-var atExit struct {
-	sync.Mutex
-	functions []func()
-}
-
-// AtExit has Exit call a function, the latest first.
-func AtExit(function func()) {
-	atExit.Lock()
-	defer atExit.Unlock()
-	atExit.functions = append(atExit.functions, function)
-}
-
-// Exit ends the process in order. With a library preloaded it leaves through C's
-// exit, since Go runs no C destructors and that is where a profiler writes its log.
-func Exit(code int) {
-	atExit.Lock() // for good: a second caller waits for the process to end
-	for _, function := range slices.Backward(atExit.functions) {
-		function()
-	}
-	if Preloaded() {
-		runDestructors()
-		Func(Process.Address("exit")).Call(uintptr(code))
-	}
-	os.Exit(code)
 }

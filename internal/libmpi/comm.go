@@ -1,11 +1,6 @@
 package libmpi
 
-import (
-	"runtime"
-	"unsafe"
-
-	"github.com/mlior/mlior/internal/dl"
-)
+import "unsafe"
 
 // Comm is a communicator. Collectives with a root use rank 0.
 type Comm struct {
@@ -54,96 +49,4 @@ func (c *Comm) Free() error {
 // Barrier is MPI's blocking barrier, which spins.
 func (c *Comm) Barrier() error {
 	return c.Library.Check("MPI_Barrier", c.Library.calls.barrier.Call(c.Handle))
-}
-
-// Request is a nonblocking call under way. Its buffers belong to MPI until Test says done.
-type Request struct {
-	library *Library
-	call    string
-	err     error
-	pinned  runtime.Pinner
-
-	handle Handle
-	done   int32
-	status Status
-	args   [3]uintptr // of MPI_Test, kept so that polling allocates nothing
-}
-
-// unfinished keeps the buffers of abandoned requests alive, since MPI may yet write to them.
-var unfinished = map[*Request]struct{}{}
-
-func (c *Comm) newRequest(call string) *Request {
-	r := &Request{library: c.Library, call: call}
-	unfinished[r] = struct{}{}
-	r.args = [3]uintptr{pin(r, &r.handle), uintptr(unsafe.Pointer(&r.done)), uintptr(unsafe.Pointer(&r.status))}
-	return r
-}
-
-// pin lends memory to MPI for the life of the request.
-func pin[T any](r *Request, first *T) uintptr {
-	if first != nil {
-		r.pinned.Pin(first)
-	}
-	return uintptr(unsafe.Pointer(first))
-}
-
-func (r *Request) start(function dl.Func, args ...uintptr) *Request {
-	r.err = r.library.Check(r.call, function.Apply(append(args, r.args[0])))
-	return r
-}
-
-// Test drives the call forward and reports whether it has ended.
-func (r *Request) Test() (done bool, err error) {
-	if r.err == nil && r.done == 0 {
-		r.err = r.library.Check(r.call, r.library.calls.test.Apply(r.args[:]))
-		if r.err == nil && r.done != 0 {
-			r.pinned.Unpin()
-			delete(unfinished, r)
-		}
-	}
-	return r.done != 0, r.err
-}
-
-// StartBarrier starts a barrier.
-func (c *Comm) StartBarrier() *Request {
-	return c.newRequest("MPI_Ibarrier").start(c.Library.calls.ibarrier, c.Handle)
-}
-
-// StartBroadcast starts filling data from rank 0's, which is as long.
-func (c *Comm) StartBroadcast(data []byte) *Request {
-	r := c.newRequest("MPI_Ibcast")
-	return r.start(c.Library.calls.ibcast, pin(r, unsafe.SliceData(data)), uintptr(len(data)), c.Library.Byte, 0, c.Handle)
-}
-
-// StartAllreduce starts combining every rank's values into totals.
-func (c *Comm) StartAllreduce(op Handle, values, totals []int64) *Request {
-	r := c.newRequest("MPI_Iallreduce")
-	return r.start(c.Library.calls.iallreduce, pin(r, unsafe.SliceData(values)), pin(r, unsafe.SliceData(totals)),
-		uintptr(len(values)), c.Library.Int64, op, c.Handle)
-}
-
-// StartGather starts collecting equally many numbers from each rank into rank 0's all.
-func (c *Comm) StartGather(own, all []int64) *Request {
-	r, each := c.newRequest("MPI_Igather"), uintptr(len(own))
-	return r.start(c.Library.calls.igather, pin(r, &own[0]), each, c.Library.Int64, pin(r, unsafe.SliceData(all)), each, c.Library.Int64, 0, c.Handle)
-}
-
-// StartScatter is the reverse of StartGather.
-func (c *Comm) StartScatter(all, own []int64) *Request {
-	r, each := c.newRequest("MPI_Iscatter"), uintptr(len(own))
-	return r.start(c.Library.calls.iscatter, pin(r, unsafe.SliceData(all)), each, c.Library.Int64, pin(r, &own[0]), each, c.Library.Int64, 0, c.Handle)
-}
-
-// StartGatherv starts collecting each rank's data into rank 0's all.
-func (c *Comm) StartGatherv(data, all []byte, lengths, offsets []int32) *Request {
-	r := c.newRequest("MPI_Igatherv")
-	return r.start(c.Library.calls.igatherv, pin(r, unsafe.SliceData(data)), uintptr(len(data)), c.Library.Byte,
-		pin(r, unsafe.SliceData(all)), pin(r, unsafe.SliceData(lengths)), pin(r, unsafe.SliceData(offsets)), c.Library.Byte, 0, c.Handle)
-}
-
-// StartGreeting starts sending a message straight from every rank to every other.
-func (c *Comm) StartGreeting() *Request {
-	const each = 512 // shorter ones are relayed
-	r, buffers := c.newRequest("MPI_Ialltoall"), make([]byte, 2*each*c.Size)
-	return r.start(c.Library.calls.ialltoall, pin(r, &buffers[0]), each, c.Library.Byte, pin(r, &buffers[each*c.Size]), each, c.Library.Byte, c.Handle)
 }

@@ -34,7 +34,7 @@ type calls struct {
 	initThread, finalize, abort, getVersion, errorString, errorClass          dl.Func
 	commRank, commSize, commDup, commSplit, commFree, commSetErrhandler       dl.Func
 	barrier, ibarrier, ibcast, igather, igatherv, iallreduce, ialltoall, test dl.Func
-	iscatter                                                                  dl.Func
+	iscatter, malloc, free                                                    dl.Func
 }
 
 func (c *calls) bind() error {
@@ -46,7 +46,7 @@ func (c *calls) bind() error {
 		"MPI_Comm_split": &c.commSplit, "MPI_Comm_free": &c.commFree, "MPI_Comm_set_errhandler": &c.commSetErrhandler,
 		"MPI_Barrier": &c.barrier, "MPI_Ibarrier": &c.ibarrier, "MPI_Ibcast": &c.ibcast, "MPI_Igather": &c.igather,
 		"MPI_Igatherv": &c.igatherv, "MPI_Iallreduce": &c.iallreduce, "MPI_Ialltoall": &c.ialltoall, "MPI_Test": &c.test,
-		"MPI_Iscatter": &c.iscatter,
+		"MPI_Iscatter": &c.iscatter, "malloc": &c.malloc, "free": &c.free,
 	})
 }
 
@@ -172,6 +172,12 @@ func (l *Library) Stop() {
 		l.stopped = true
 		defer dl.KeepSignals()()
 		l.finalise()
+		// MPICH 4.2 and later say goodbye to the launcher from an atexit handler. Without
+		// that, Hydra takes the first rank to exit for a crash, and kills the others.
+		if l.Family == MPICH {
+			dl.RunExitHandlers(dl.Process.Address(Marker))
+		}
+		dl.ExitThroughC() // for the libraries beneath it
 	}
 }
 

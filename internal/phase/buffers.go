@@ -1,12 +1,12 @@
 package phase
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/mlior/mlior/internal/payload"
+	"github.com/mlior/mlior/internal/storage/pages"
 	"github.com/mlior/mlior/internal/units"
 )
 
@@ -29,14 +29,14 @@ func (t *task) allocate() error {
 	if size == 0 {
 		return nil
 	}
-	flags := unix.MAP_PRIVATE | unix.MAP_ANONYMOUS
+	allocate := pages.Allocate
 	if t.usesBytes(t.spec.Prime) {
-		flags |= unix.MAP_POPULATE
+		allocate = pages.AllocateResident
 	}
 	for _, w := range t.workers {
-		memory, err := unix.Mmap(-1, 0, int(size)*t.slots(), unix.PROT_READ|unix.PROT_WRITE, flags)
+		memory, err := allocate(int(size) * t.slots())
 		if err != nil {
-			return fmt.Errorf("cannot allocate %s of buffers: %w", units.Bytes(t.bufferBytes()), err)
+			return fmt.Errorf("cannot allocate %s of buffers: %w", units.Bytes(t.bufferBytes()), errors.Unwrap(err))
 		}
 		w.memory = memory
 		for slot := range int64(t.slots()) {
@@ -97,8 +97,7 @@ func (t *task) release() {
 		t.traits.Device.Detach(buffer)
 	}
 	for _, w := range t.workers {
-		if w.memory != nil {
-			_ = unix.Munmap(w.memory)
-		}
+		pages.Free(w.memory)
+		w.memory = nil
 	}
 }

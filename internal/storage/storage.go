@@ -101,6 +101,7 @@ type Backend interface {
 }
 
 // File is an open file, used by one worker at a time.
+// Where Traits.UsesMPI, buffers must come from package pages: see pages.Free.
 type File interface {
 	// ReadAt makes one attempt and may move less than asked. At the end of the
 	// file it returns 0, nil. It does not allocate.

@@ -76,17 +76,18 @@ func (b *backend) Open(request storage.OpenRequest) (storage.File, error) {
 	}
 	b.hints.Show("MPI_File_open()", native.Handle)
 	f := &file{native: native, writable: request.Direction == storage.Write, collectiveCalls: CollectiveCalls(request)}
-	if err := b.prepare(f, request); err != nil {
+	var opened storage.File = f
+	if err = b.prepare(f, request); err == nil && b.options.Strided && f.view != nil {
+		opened, err = newStrided(f, *request.Geometry)
+	}
+	if err != nil {
 		// Closing is collective, so it is safe only where no other rank can have succeeded.
 		if comm.Size == 1 {
 			err = errors.Join(err, native.Close())
 		}
 		return nil, err
 	}
-	if b.options.Strided && f.view != nil {
-		return newStrided(f, *request.Geometry), nil
-	}
-	return f, nil
+	return opened, nil
 }
 
 // prepare makes each collective call even after a failure, which may be this rank's alone.

@@ -2,10 +2,12 @@ package mpiio
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 
 	"github.com/mlior/mlior/internal/libmpi"
 	"github.com/mlior/mlior/internal/storage"
+	"github.com/mlior/mlior/internal/storage/pages"
 )
 
 // batchBytes bounds what one strided call carries, and so a rank's memory.
@@ -21,18 +23,19 @@ type strided struct {
 	perBatch, calls int64
 	viewBytes       int64
 
-	batch []byte // written but not sent
+	batch []byte // written but not sent; off the Go heap, as MPI may register it
 	ahead []byte // fetched but not read, in batch's memory
 	start int64  // the position of either in the view
 }
 
-func newStrided(f *file, g storage.Geometry) storage.File {
+func newStrided(f *file, g storage.Geometry) (storage.File, error) {
 	viewBytes := g.BlockBytes * g.Segments
 	perBatch := min(batchBytes, viewBytes) / g.TransferBytes
 	if perBatch < 2 {
-		return f
+		return f, nil
 	}
-	return &strided{file: f, perBatch: perBatch, viewBytes: viewBytes, batch: make([]byte, 0, perBatch*g.TransferBytes)}
+	memory, err := pages.AllocateResident(int(perBatch * g.TransferBytes))
+	return &strided{file: f, perBatch: perBatch, viewBytes: viewBytes, batch: memory[:0]}, err
 }
 
 func (s *strided) WriteAt(buffer []byte, offset int64) (int, error) {
@@ -42,7 +45,11 @@ func (s *strided) WriteAt(buffer []byte, offset int64) (int, error) {
 			err = s.send(0)
 			s.start = position
 		}
-		s.batch = append(s.batch, buffer...)
+		if len(buffer) > cap(s.batch) {
+			err = cmp.Or(err, fmt.Errorf("a transfer of %d bytes is longer than a strided call", len(buffer)))
+		} else {
+			s.batch = append(s.batch, buffer...)
+		}
 	}
 	if s.calls++; s.calls == s.perBatch {
 		err = cmp.Or(err, s.flush())
@@ -106,4 +113,9 @@ func (s *strided) ReadAt(buffer []byte, offset int64) (int, error) {
 
 func (s *strided) Sync() error { return cmp.Or(s.flush(), s.file.Sync()) }
 
-func (s *strided) Close() error { return cmp.Or(s.flush(), s.file.Close()) }
+func (s *strided) Close() error {
+	err := cmp.Or(s.flush(), s.file.Close())
+	pages.Free(s.batch)
+	s.batch, s.ahead = nil, nil
+	return err
+}

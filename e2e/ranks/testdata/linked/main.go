@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/mlior/mlior/internal/dl"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/mpiio"
@@ -31,5 +30,5 @@ func main() {
 	if launch, _ := mpi.Launcher(); err != nil && launch.Rank == 0 {
 		fmt.Fprintln(os.Stderr, "mlior:", err)
 	}
-	dl.Exit(exit.Code(err))
+	os.Exit(exit.Code(err))
 }
