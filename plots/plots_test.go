@@ -260,3 +260,43 @@ func FuzzReport(f *testing.F) {
 		}
 	})
 }
+
+func TestAWithheldRateIsInNoOutput(t *testing.T) {
+	file := func(label string, withhold int) *result.File {
+		var runs []result.Run
+		for ranks := 1; ranks <= 2; ranks++ {
+			run := sample.Detailed(sample.IOR(ranks, []float64{20}, []float64{30}))
+			if ranks <= withhold {
+				run = sample.Warn(sample.Detailed(sample.IOR(ranks, []float64{20}, []float64{777})), result.Read, result.CachedRead)
+				run.Phases[1].BytesPerSecond = nil
+			}
+			runs = append(runs, run)
+		}
+		return sample.File(label, runs...)
+	}
+	for _, report := range []*plots.Report{plots.NewReport(file("A", 1)), plots.NewReport(file("A", 2)), compare(file("A", 1), file("B", 0))} {
+		for _, format := range []plots.Format{plots.Text, plots.Markdown, plots.CSV} {
+			if text := render(t, report, format); strings.Contains(text, "777") {
+				t.Errorf("the rate is in:\n%s", text)
+			}
+		}
+		says(t, render(t, report, plots.Text), "o rate for", "Evidence of cached-read (cached-read).")
+		says(t, render(t, report, plots.HTML), "o rate for", "Reads that have no rate are left out (cached-read).")
+		has(t, rows(t, report)[1], map[string]string{
+			"phase": "read", "bytes_per_second": "", "mean_seconds": "", "operations_per_second": "", "p99_seconds": "",
+			"warnings": "cached-read", "withheld_repetitions": "1",
+		})
+	}
+}
+
+func TestWhatAnOlderResultHoldsIsNotPassedOn(t *testing.T) {
+	file := sample.File("A", sample.IOR(1, []float64{20}, nil))
+	file.Job = &result.Job{Source: "# SECRET\nname: 'a # b' # SECRET\n"}
+	file.Runs[0].FileSystem = &result.FileSystem{Type: "fuse", Source: "ftp://me:SECRET@host/x"}
+	for _, report := range []*plots.Report{plots.NewReport(file), compare(file, file)} {
+		text := render(t, report, plots.Markdown)
+		if says(t, text, "name: 'a # b'"); strings.Contains(text+render(t, report, plots.HTML), "SECRET") {
+			t.Error(text)
+		}
+	}
+}

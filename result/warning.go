@@ -46,3 +46,13 @@ func (c WarningCode) Disqualifies() bool {
 func (p *Phase) Has(code WarningCode) bool {
 	return slices.ContainsFunc(p.Warnings, func(w Warning) bool { return w.Code == code })
 }
+
+// WhyWithheld returns the warnings that cost a Withheld phase its rate. For any other it is nil.
+func (p *Phase) WhyWithheld() []Warning {
+	if !p.Withheld() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.Warnings), func(w Warning) bool {
+		return !w.Code.Disqualifies() || w.Code == MemoryFS || w.Code == ReducibleData
+	})
+}

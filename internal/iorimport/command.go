@@ -35,10 +35,10 @@ func keyOf(name string) string {
 	return cmp.Or(synonyms[name], name)
 }
 
-func parseCommand(text string) *commandLine {
+func parseCommand(text, version string) *commandLine {
 	words := strings.Fields(text)
 	c := &commandLine{values: map[string]string{}, known: len(words) > 0}
-	c.byMlior = c.known && strings.HasPrefix(path.Base(words[0]), "mlior")
+	c.byMlior = strings.Contains(version, "+mlior") || (c.known && strings.HasPrefix(path.Base(words[0]), "mlior"))
 	for i, word := range words {
 		if !isFlag(word) {
 			continue

@@ -41,7 +41,7 @@ func (l *launch) file() (*result.File, error) {
 	}
 	for i, t := range l.tests {
 		l.applySummary(t)
-		run, err := t.run(l.head["Command line"])
+		run, err := t.run(l.head["Command line"], l.head["Version"])
 		cutShort := !ended && i == len(l.tests)-1
 		if err != nil && (len(t.rows) > 0 || !cutShort) {
 			return nil, fmt.Errorf("IOR's test %s: %w", t.settings["TestID"], err)
@@ -121,12 +121,13 @@ func (t *test) geometry(run *result.Run) error {
 	return nil
 }
 
-func (t *test) run(commandText string) (result.Run, error) {
+func (t *test) run(commandText, version string) (result.Run, error) {
 	run := result.Run{Workload: result.WorkloadIOR, Status: result.OK, IORCommand: commandText, Phases: []result.Phase{}}
 	if err := t.geometry(&run); err != nil {
 		return run, err
 	}
-	command := parseCommand(commandText)
+	command := parseCommand(commandText, version)
+	t.applyMethod()
 	t.describe(&run.Access, command)
 	run.Options = t.options(command)
 	if name := t.settings["test filename"]; name != "" {
@@ -141,7 +142,7 @@ func (t *test) run(commandText string) (result.Run, error) {
 		if phase != nil && !t.on("dryRun") {
 			phase.Repetition = repetitions[phase.Name]
 			repetitions[phase.Name]++
-			warn(phase, t.flushed(command), run.Access.Direct)
+			t.warn(phase, t.flushed(command))
 			run.Phases = append(run.Phases, *phase)
 		}
 	}
@@ -182,17 +183,34 @@ func (t *test) markBadData(run *result.Run) {
 	}
 }
 
-func warn(phase *result.Phase, flushed *bool, direct bool) {
+func (t *test) warn(phase *result.Phase, flushed *bool) {
 	add := func(code result.WarningCode, message string) {
 		phase.Warnings = append(phase.Warnings, result.Warning{Code: code, Message: message})
 	}
+	if phase.Withheld() {
+		add(t.cause(phase.Name), "mlior printed no rate for the "+string(phase.Name)+", since it would not have been the storage's; ask for the run's warnings or its --result")
+		return
+	}
 	add(result.UncheckedCache, "IOR does not check whether a client's cache served the data; repeat the command with mlior to find out")
 	if phase.Name == result.Write {
-		if phase.Flushed = flushed; flushed != nil && !*flushed && !direct {
+		if phase.Flushed = flushed; flushed != nil && !*flushed {
 			add(result.UnsyncedWrite, "IOR's clock stopped before the data was flushed; ask for a run that gives -e once")
 		}
 	}
 	if phase.Seconds < shortSeconds {
 		add(result.ShortPhase, fmt.Sprintf("the phase took %s, under %d s; ask for a larger run", units.Seconds(phase.Seconds), shortSeconds))
 	}
+}
+
+// cause is the warning that cost a phase its rate. Only the text names it, and only if no repetition has one.
+func (t *test) cause(name result.PhaseName) result.WarningCode {
+	for _, message := range t.messages {
+		if match := patterns().withheld.FindStringSubmatch(message); match != nil && strings.EqualFold(match[1], string(name)) {
+			return result.WarningCode(match[2])
+		}
+	}
+	if name == result.Write {
+		return result.UnsyncedWrite
+	}
+	return result.UncheckedCache
 }

@@ -1,7 +1,7 @@
 // Package iorimport reads IOR's own text and JSON output as results, since that is what vendors send.
 //
 // Each rate is the one that IOR printed. IOR does not look at the clients' caches, so every
-// phase carries the warning unchecked-cache.
+// phase carries the warning unchecked-cache. In mlior's output of the same form, NA is a withheld rate.
 package iorimport
 
 import (
@@ -42,13 +42,15 @@ type row struct {
 }
 
 // patterns are compiled on first use, since every rank of every run starts this binary.
-var patterns = sync.OnceValue(func() (p struct{ colour, rankTag, moved, incorrect, clients, jsonStart *regexp.Regexp }) {
+var patterns = sync.OnceValue(func() (p struct{ colour, rankTag, moved, incorrect, clients, jsonStart, withheld, data *regexp.Regexp }) {
 	p.colour = regexp.MustCompile(`\x1b\[[\d;]*[mK]`)
 	p.rankTag = regexp.MustCompile(`(?m)^(?:>+|\[\d+,\d+\]<std(?:out|err)>:|\[\d+\]| *\d+:) ?`)
 	p.moved = regexp.MustCompile(`Using actual aggregate bytes moved = (\d+)`)
 	p.incorrect = regexp.MustCompile(`(?i)incorrect data on (read|write) \((\d+) errors`)
 	p.clients = regexp.MustCompile(`^(\d+) \((\d+) per node\)`)
 	p.jsonStart = regexp.MustCompile(`"(?:Command line|bwMiB)"\s*:`)
+	p.withheld = regexp.MustCompile(`^Max (Write|Read): +NA .*the warning ([a-z-]+)`)
+	p.data = regexp.MustCompile(`flushed, (\w+) data`)
 	return p
 })
 
@@ -103,7 +105,7 @@ func (t *test) note(line string) (moved string) {
 	if match := patterns().moved.FindStringSubmatch(line); match != nil {
 		return match[1]
 	}
-	if line = strings.TrimSpace(line); strings.Contains(line, "ERROR") || patterns().incorrect.MatchString(line) {
+	if line = strings.TrimSpace(line); strings.Contains(line, "ERROR") || patterns().incorrect.MatchString(line) || patterns().withheld.MatchString(line) {
 		t.messages = append(t.messages, line)
 	}
 	return ""

@@ -135,7 +135,7 @@ func TestTheCommandLineSuppliesWhatTheTextLacks(t *testing.T) {
 		"-e":                                    "unsynced=false direct=false timestamp [{fsync true}]",
 		"-wYr -l incompressible":                "unsynced=false direct=false incompressible [{fsync-per-write true}]",
 		"-O useO_DIRECT=1,fsync=1":              "unsynced=false direct=true timestamp [{fsync true}]",
-		"--posix.odirect":                       "unsynced=false direct=true timestamp []",
+		"--posix.odirect":                       "unsynced=true direct=true timestamp []",
 		"-ei 2":                                 "unsynced=false direct=false timestamp [{fsync true}]",
 		"-wie 2 -lrandom":                       "unsynced=false direct=false random [{fsync true}]",
 		"-e=1 -O --posix.odirect=1":             "unsynced=false direct=true timestamp [{fsync true}]",
@@ -169,11 +169,11 @@ func TestOptionsCountAsTheToolAndBackEndTookThem(t *testing.T) {
 	for _, test := range []struct{ api, command, want string }{
 		{"MMAP", "ior --posix.odirect", "unsynced=true direct=false collective=false depth=1 timestamp"},
 		{"MPIIO", "ior -B", "unsynced=true direct=false collective=true depth=1 timestamp"},
-		{"AIO", "ior --posix.odirect", "unsynced=false direct=true collective=false depth=128 timestamp"},
+		{"AIO", "ior --posix.odirect", "unsynced=true direct=true collective=false depth=128 timestamp"},
 		{"AIO", "ior --aio.max-pending=32", "unsynced=true direct=false collective=false depth=32 timestamp"},
 		{"POSIX", "bin/mlior --strict", "unsynced=false direct=false collective=false depth=1 unique"},
 		{"POSIX", "mlior -e --fsync -l unique", "unsynced=false direct=false collective=false depth=1 unique"},
-		{"URING", "mlior --direct --iodepth 4", "unsynced=false direct=true collective=false depth=4 timestamp"},
+		{"URING", "mlior --direct --iodepth 4", "unsynced=true direct=true collective=false depth=4 timestamp"},
 	} {
 		text := regexp.MustCompile(`(?m)^Command line.*`).ReplaceAllString(recorded(t, "text.txt"), "Command line: "+test.command)
 		run := parse(t, strings.NewReplacer("POSIX", test.api, "independent", "collective").Replace(text))[0].Runs[0]
@@ -281,4 +281,16 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestSecretsAreHidden(t *testing.T) {
+	const flags = "--S3.access-key=SECRET --S3.secret-key SECRET -O password=SECRET,fsync=1 --S3.host ftp://me:SECRET@host --S3.region=eu"
+	for _, name := range []string{"text.txt", "json.json"} {
+		text := strings.Replace(recorded(t, name), "ior -", "ior "+flags+" -", 1)
+		text = regexp.MustCompile(`(test filename"?\s*: "?)`).ReplaceAllString(text, "${1}s3://me:SECRET@host/")
+		stored, _ := json.Marshal(parse(t, text))
+		if got := string(stored); strings.Contains(got, "SECRET") || !strings.Contains(got, "hidden,fsync=1") || !strings.Contains(got, `"value":"eu"`) {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
 }

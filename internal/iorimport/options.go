@@ -32,6 +32,21 @@ func (t *test) switchState(command *commandLine, key string) state {
 	}
 }
 
+// applyMethod reads the line in which mlior says what it did, since its defaults are not IOR's.
+func (t *test) applyMethod() {
+	method := t.settings["method"]
+	if strings.Contains(method, "writes flushed") {
+		t.settings["fsync"] = cmp.Or(t.settings["fsync"], "1")
+	} else if strings.Contains(method, "writes not flushed") {
+		t.settings["fsync"], t.settings["fsyncperwrite"] = "0", "0"
+	}
+	if match := patterns().data.FindStringSubmatch(method); match != nil {
+		if kind, err := payload.ParseKind(match[1]); err == nil {
+			t.settings["dataPacketType"] = strconv.Itoa(int(kind))
+		}
+	}
+}
+
 // flushed is nil if the output does not say. A script overrides the command, and old ones set
 // every directive, so there only the test's own word counts.
 func (t *test) flushed(command *commandLine) *bool {

@@ -11,6 +11,9 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
+// noRate is what mlior prints in IOR's tables for a rate that it withholds.
+const noRate = "NA"
+
 // rounded is a number as printed, and the most that rounding can have moved it.
 type rounded struct{ value, slack float64 }
 
@@ -26,12 +29,16 @@ func (r row) phase(run *result.Run) (*result.Phase, error) {
 	name := result.PhaseName(r.fields["access"])
 	rate, hasRate := parseRounded(r.fields["bwMiB"])
 	total, hasTotal := parseRounded(r.fields["totalTime"])
-	if !hasRate || !hasTotal || (name != result.Write && name != result.Read) {
+	withheld := r.fields["bwMiB"] == noRate
+	if (!hasRate && !withheld) || !hasTotal || (name != result.Write && name != result.Read) {
 		line := r.fields["line"]
 		if line == "" {
 			line = fmt.Sprintf("access %s, bwMiB %s, totalTime %s", name, r.fields["bwMiB"], r.fields["totalTime"])
 		}
 		return nil, fmt.Errorf("the row %q is damaged: restore IOR's output as it was printed", plain.Shorten(line, 120))
+	}
+	if withheld { // a stonewall may have cut the bytes short, but no figure comes of them
+		return &result.Phase{Name: name, Bytes: run.Plan.Bytes, Seconds: total.value}, nil
 	}
 	bytesPerSecond, bytes := rate.value*float64(units.MiB), r.bytes(run.Plan.Bytes, rate, total)
 	if bytesPerSecond < 1e-3 || bytes <= 0 {

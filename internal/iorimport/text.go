@@ -34,7 +34,10 @@ func (p *textParser) line(line string, whole bool) {
 	case len(words) > 2 && words[1] == "MPI" && words[2] == "Coordinated":
 		p.startLaunch()
 		version := strings.TrimSuffix(words[0], ":")
-		p.launch.head["Version"] = strings.NewReplacer("IOR-", "", "mlior-", "format, from mlior ").Replace(version)
+		if own, byMlior := strings.CutPrefix(version, "mlior-"); byMlior {
+			version = "format, from mlior " + own
+		}
+		p.launch.head["Version"] = strings.TrimPrefix(version, "IOR-")
 	case len(words) > 2 && (words[0] == "access" && words[1] == "bw(MiB/s)" || words[0] == "Operation" && words[1] == "Max(MiB)"):
 		p.columns = words
 	case words[0] == "write" || words[0] == "read":
@@ -109,7 +112,7 @@ func (p *textParser) row(words []string, whole bool) {
 		l.summaries = append(l.summaries, values)
 		return
 	}
-	if len(words) < 2 || !strings.ContainsAny(words[1][:1], "0123456789") { // prose that starts with "read"
+	if len(words) < 2 || (words[1] != noRate && !strings.ContainsAny(words[1][:1], "0123456789")) { // prose that starts with "read"
 		return
 	}
 	if p.test == nil {

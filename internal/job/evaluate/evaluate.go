@@ -141,7 +141,8 @@ func (s *sizing) points() (points []*sweep.Point, essential int, notes []string)
 		notes = append(notes, fmt.Sprintf("Sequential transfers were %s, since 1 MiB for each rank did not fit the budget or the space.", units.Bytes(s.transfer)))
 	}
 	if !s.direct {
-		notes = append(notes, "The storage refused direct I/O, so 4 KiB calls went through the client's cache, which can merge them and raise IOPS.")
+		notes = append(notes, "The storage refused direct I/O, so each 4 KiB write was flushed instead. "+
+			"4 KiB reads have no rate, since the client's cache would serve some by reading ahead.")
 	}
 	return points, essential, notes
 }

@@ -32,6 +32,9 @@ func (m *model) run(point *sweep.Point) (seconds, allSeconds float64, err error)
 	if m.noDirect && point.Options.Get("direct") == "true" {
 		return 0, 0, errors.New("no direct I/O")
 	}
+	if o := point.Options; o.Get("direct") == "false" && (o.Get("fsync-per-write") != "true" || o.Get("read-file") != "false") {
+		return 0, 0, errors.New("the page cache would give these IOPS")
+	}
 	ranks := float64(point.Seats.Ranks)
 	block, _ := units.ParseSize(point.Options.Get("block-size"))
 	transfer, _ := units.ParseSize(point.Options.Get("transfer-size"))

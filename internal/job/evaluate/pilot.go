@@ -11,7 +11,8 @@ import (
 )
 
 // A trial writes and reads a point once, and returns the seconds that both phases took,
-// and those that it took in all, with eviction and clean-up.
+// and those that it took in all, with eviction and clean-up. They only size the work to the
+// budget and are never shown, so a phase whose rate is withheld counts like any other.
 type trial func(*sweep.Point) (seconds, allSeconds float64, err error)
 
 // calibrate learns how fast the storage is, from short runs that are not kept.

@@ -126,6 +126,9 @@ func (s *sizing) ior(slot slot, block, transfer int64) *sweep.Point {
 		With("file-per-proc", strconv.FormatBool(slot.step != verdict.StepShared))
 	if slot.step == verdict.StepRandom {
 		point.Options = point.Options.With("random-offset", "1").With("direct", strconv.FormatBool(s.direct))
+		if !s.direct { // the page cache would merge the writes, and read ahead of the reads
+			point.Options = point.Options.With("fsync-per-write", "true").With("read-file", "false")
+		}
 	}
 	return point
 }

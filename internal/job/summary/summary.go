@@ -77,10 +77,26 @@ func Outcome(file *result.File) string {
 	if checks := slices.Concat(job.Rules, job.Requirements); len(checks) > 0 {
 		p.checks(checks)
 	}
+	p.withheld(file.Runs)
 	for _, note := range job.Notes {
 		p.paragraph("", "Note: "+note)
 	}
 	return strings.TrimRight(p.String(), "\n") + "\n"
+}
+
+// withheld gives the first case of each warning that cost a phase its rate, since that names the cure.
+func (p *page) withheld(runs []result.Run) {
+	said := map[result.WarningCode]bool{}
+	for _, run := range runs {
+		for i := range run.Phases {
+			for _, warning := range run.Phases[i].WhyWithheld() {
+				if !said[warning.Code] && run.Point != nil {
+					said[warning.Code] = true
+					p.paragraph("", fmt.Sprintf("Note: at %s, %s (%s).", verdict.Label(run.Point.Step, run.Point.Sweep), warning.Message, warning.Code))
+				}
+			}
+		}
+	}
 }
 
 func evaluated(file *result.File) string {
@@ -94,7 +110,10 @@ func evaluated(file *result.File) string {
 
 func (p *page) step(points []*verdict.Point) {
 	columns := slices.DeleteFunc(verdict.Columns(points), func(column verdict.Column) bool {
-		return !slices.ContainsFunc(points, func(point *verdict.Point) bool { _, has := column.Meter(point); return has })
+		return !slices.ContainsFunc(points, func(point *verdict.Point) bool {
+			reading, has := column.Meter(point)
+			return has || reading.Withheld > 0
+		})
 	})
 	first := points[0]
 	// Counts that are not swept may still follow from those that are.
@@ -138,11 +157,13 @@ func figures(point *verdict.Point, columns []verdict.Column) []string {
 		cell := "-"
 		if has {
 			cell = verdict.Format(reading.Value, column.Unit)
+		} else if reading.Withheld > 0 {
+			cell = "no rate"
 		}
 		if len(reading.Samples) > 1 && reading.Value > 0 && column.Unit != result.UnitSeconds && column.Unit != result.UnitPercent {
 			cell += fmt.Sprintf(" ±%.0f%%", 100*reading.Deviation())
 		}
-		cells, codes, n = append(cells, cell), append(codes, reading.Warnings...), max(n, len(reading.Samples))
+		cells, codes, n = append(cells, cell), slices.Concat(codes, reading.Warnings, reading.Causes), max(n, len(reading.Samples))
 	}
 	slices.Sort(codes)
 	remarks := verdict.Codes(slices.Compact(codes))

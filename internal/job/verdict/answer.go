@@ -13,7 +13,9 @@ import (
 type answer struct {
 	result.Answer
 	sentences []string
-	unsure    bool // a comparison rests on too few repetitions
+	gaps      []string             // sentences on phases that have no rate
+	causes    []result.WarningCode // of the gaps
+	unsure    bool                 // a comparison rests on too few repetitions
 }
 
 func newAnswer(topic result.Topic, question string) *answer {
@@ -42,7 +44,23 @@ func (a *answer) noise(x, y repeats.Stat) string {
 	return ""
 }
 
+// withheld notes the points at which a figure has no rate, and counts them. The subject is a plural.
+func (a *answer) withheld(subject string, meter Meter, points []*Point) int {
+	readings := meter.withheld(points)
+	if len(readings) > 0 {
+		a.gaps = append(a.gaps, fmt.Sprintf("%s%s have %s.", strings.ToUpper(subject[:1]), subject[1:], noRate(readings)))
+	}
+	for _, reading := range readings {
+		a.causes = union(a.causes, reading.Causes...)
+	}
+	return len(readings)
+}
+
 func (a *answer) done() result.Answer {
+	if len(a.Figures) == 0 { // beside figures, they would be taken for the figures' own
+		a.Warnings = union(a.Warnings, a.causes...)
+	}
+	a.sentences = append(a.sentences, a.gaps...)
 	if len(a.sentences) == 0 {
 		a.say("Not measured.")
 	}
@@ -61,5 +79,8 @@ func (a *answer) done() result.Answer {
 
 // ratio divides two readings, and carries the warnings of both.
 func ratio(above, below Reading) Reading {
-	return Reading{Point: above.Point, divisor: below.Point, Value: above.Value / below.Value, Warnings: union(above.Warnings, below.Warnings...)}
+	return Reading{
+		Point: above.Point, divisor: below.Point, Value: above.Value / below.Value, Warnings: union(above.Warnings, below.Warnings...),
+		Withheld: above.Withheld + below.Withheld, Causes: union(above.Causes, below.Causes...),
+	}
 }

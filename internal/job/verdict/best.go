@@ -67,10 +67,13 @@ func Best(points []*Point) []result.Answer {
 		answer := newAnswer(result.TopicBest, fmt.Sprintf("Which point of %s is fastest?", step))
 		for _, column := range Columns(own)[:len(mainColumns(own[0].First.Workload))] {
 			// A trial that starved its accelerators may still move the most samples.
-			answer.nameBest(column, column.Meter.read(where(own, func(p *Point) bool { return !p.isTrial() })))
+			if rivals := where(own, func(p *Point) bool { return !p.isTrial() }); len(rivals) > 1 {
+				answer.nameBest(column, rivals)
+			}
 		}
 		answer.nameMostAccelerators(where(own, (*Point).isTrial))
-		if len(answer.sentences) > 0 {
+		answer.withheld("epochs", sampleRate, where(own, (*Point).isTrial))
+		if len(answer.sentences)+len(answer.gaps) > 0 {
 			answers = append(answers, answer.done())
 		}
 	}
@@ -92,9 +95,7 @@ func (a *answer) nameMostAccelerators(trials []*Point) {
 			}
 			searches[label] = append(searches[label], run.Training.Search)
 			for _, phase := range point.phases(result.Epoch) {
-				for _, warning := range phase.Warnings {
-					a.Warnings = union(a.Warnings, warning.Code)
-				}
+				a.Warnings = union(a.Warnings, codesOf(phase.Warnings)...)
 			}
 		}
 	}
@@ -116,8 +117,9 @@ func (a *answer) nameMostAccelerators(trials []*Point) {
 
 // nameBest passes over points whose figure is disqualified, and layouts that were not
 // granted, as long as there are sound ones.
-func (a *answer) nameBest(column Column, readings []Reading) {
-	if len(readings) < 2 {
+func (a *answer) nameBest(column Column, points []*Point) {
+	readings := column.Meter.read(points)
+	if gaps := a.withheld(column.Name+" phases", column.Meter, points); len(readings) == 0 || len(readings)+gaps < 2 {
 		return
 	}
 	sound := slices.DeleteFunc(slices.Clone(readings), func(r Reading) bool {

@@ -58,22 +58,30 @@ func onRanks(points []*Point, ranks int) []*Point {
 	return where(points, func(p *Point) bool { return p.First.Ranks == ranks })
 }
 
-// peaks gives the highest write and the highest read, if both were measured.
-func peaks(points []*Point, meter func(result.PhaseName) Meter) (write, read Reading, both bool) {
-	write, hasWrite := meter(result.Write).peak(points)
-	read, hasRead := meter(result.Read).peak(points)
-	return write, read, hasWrite && hasRead
+// peaks describes the highest write and the highest read, as far as they have a rate. It is
+// empty if neither has. kind comes before "writes" and "reads" in the words on those that have none.
+func (a *answer) peaks(kind string, points []*Point, meter func(result.PhaseName) Meter, describe func(string, Reading) string) string {
+	var clauses []string
+	for _, name := range directions {
+		if peak, has := meter(name).peak(points); has {
+			clauses = append(clauses, describe(string(name), peak))
+		}
+		a.withheld(kind+string(name)+"s", meter(name), points)
+	}
+	return strings.Join(clauses, " and ")
 }
 
 func oneThread(sequential, random []*Point) result.Answer {
 	a := newAnswer(result.TopicOneThread, "What does one thread get?")
-	if write, read, both := peaks(onRanks(sequential, 1), Rate); both {
-		a.say("It writes %s and reads %s.",
-			a.figure("write", write, result.UnitBytesPerSecond), a.figure("read", read, result.UnitBytesPerSecond))
+	if text := a.peaks("", onRanks(sequential, 1), Rate, func(name string, peak Reading) string {
+		return name + "s " + a.figure(name, peak, result.UnitBytesPerSecond)
+	}); text != "" {
+		a.say("It %s.", text)
 	}
-	if write, read, both := peaks(onRanks(random, 1), IOPS); both {
-		a.say("At random in 4 KiB it writes at %s and reads at %s.",
-			a.figure("write IOPS", write, result.UnitOperationsPerSecond), a.figure("read IOPS", read, result.UnitOperationsPerSecond))
+	if text := a.peaks("4 KiB ", onRanks(random, 1), IOPS, func(name string, peak Reading) string {
+		return name + "s at " + a.figure(name+" IOPS", peak, result.UnitOperationsPerSecond)
+	}); text != "" {
+		a.say("At random in 4 KiB it %s.", text)
 	}
 	return a.done()
 }
@@ -81,16 +89,15 @@ func oneThread(sequential, random []*Point) result.Answer {
 func oneClient(sequential []*Point) result.Answer {
 	a := newAnswer(result.TopicOneClient, "What does one client get?")
 	client := where(sequential, func(p *Point) bool { return p.First.Hosts == 1 && len(p.Runs) > 0 })
-	write, read, both := peaks(client, Rate)
-	if !both {
-		return a.done()
-	}
-	most := client[len(client)-1].First.Ranks
-	a.say("With a file per process, at best it writes %s (%s) and reads %s (%s).",
-		a.figure("write", write, result.UnitBytesPerSecond), units.Plural(write.ranks(), "rank"),
-		a.figure("read", read, result.UnitBytesPerSecond), units.Plural(read.ranks(), "rank"))
-	if most == write.ranks() || most == read.ranks() {
-		a.say("It was not tried with more than %s.", units.Plural(most, "rank"))
+	widest := 0 // the most ranks at a peak
+	if text := a.peaks("", client, Rate, func(name string, peak Reading) string {
+		widest = max(widest, peak.ranks())
+		return fmt.Sprintf("%ss %s (%s)", name, a.figure(name, peak, result.UnitBytesPerSecond), units.Plural(peak.ranks(), "rank"))
+	}); text != "" {
+		a.say("With a file per process, at best it %s.", text)
+		if widest == client[len(client)-1].First.Ranks {
+			a.say("It was not tried with more than %s.", units.Plural(widest, "rank"))
+		}
 	}
 	return a.done()
 }
@@ -98,16 +105,18 @@ func oneClient(sequential []*Point) result.Answer {
 func scaling(sequential, random []*Point) result.Answer {
 	a := newAnswer(result.TopicScaling, "How do throughput and 4 KiB IOPS scale?")
 	for _, name := range directions {
-		a.curve("Sequential "+string(name)+"s", "peak "+string(name), result.UnitBytesPerSecond, Rate(name).read(sequential))
+		a.curve("Sequential "+string(name)+"s", "peak "+string(name), result.UnitBytesPerSecond, Rate(name), sequential)
 	}
 	for _, name := range directions {
-		a.curve("4 KiB "+string(name)+"s", "peak "+string(name)+" IOPS", result.UnitOperationsPerSecond, IOPS(name).read(random))
+		a.curve("4 KiB "+string(name)+"s", "peak "+string(name)+" IOPS", result.UnitOperationsPerSecond, IOPS(name), random)
 	}
 	return a.done()
 }
 
-// curve describes readings that are in order of concurrency.
-func (a *answer) curve(subject, name string, unit result.Unit, readings []Reading) {
+// curve describes points that are in order of concurrency.
+func (a *answer) curve(subject, name string, unit result.Unit, meter Meter, points []*Point) {
+	readings := meter.read(points)
+	a.withheld(subject, meter, points)
 	if len(readings) == 0 {
 		return
 	}
@@ -143,6 +152,12 @@ func (a *answer) curve(subject, name string, unit result.Unit, readings []Readin
 
 func sharedFile(sequential, shared []*Point) result.Answer {
 	a := newAnswer(result.TopicSharedFile, "What does a shared file lose against a file per process?")
+	for _, name := range directions {
+		if len(shared) > 0 {
+			widest := shared[len(shared)-1]
+			a.withheld(string(name)+"s", Rate(name), append(onRanks(sequential, widest.First.Ranks), widest))
+		}
+	}
 	for _, point := range slices.Backward(shared) {
 		var clauses []string
 		for _, name := range directions {
@@ -176,22 +191,35 @@ func (a *answer) loss(name result.PhaseName, shared, apart Reading) string {
 // writeAgainstRead takes its peaks from every step, as the requirement write/read does.
 func writeAgainstRead(points []*Point) result.Answer {
 	a := newAnswer(result.TopicWriteRead, "Do writes reach half of reads, and what does a checkpoint take?")
-	if write, read, both := peaks(points, Rate); both {
+	write, wrote := Rate(result.Write).peak(points)
+	read, didRead := Rate(result.Read).peak(points)
+	if a.withheld("writes", Rate(result.Write), points)+a.withheld("reads", Rate(result.Read), points) > 0 {
+		a.say("Not shown: the best write or the best read may be among the phases that have no rate.")
+	} else if wrote && didRead {
 		a.judgeHalf(write, read)
 	}
-	save, saved := Rate(result.Save).peak(points)
-	load, loaded := Rate(result.Load).peak(points)
-	if saved && loaded {
-		wait := func(name string, rate Reading) string {
-			rate.Value = ReferenceCheckpointBytes / rate.Value
-			return a.figure(name+" 172 GiB", rate, result.UnitSeconds)
-		}
-		a.say("A checkpoint of %s from %s saved at %s and loaded at %s; at those rates GPT-3 13B (172 GiB) would take %s to save and %s to load.",
-			Format(float64(save.Point.First.Plan.Bytes), result.UnitBytes), units.Plural(save.Point.First.Hosts, "host"),
-			a.figure("checkpoint save", save, result.UnitBytesPerSecond), a.figure("checkpoint load", load, result.UnitBytesPerSecond),
-			wait("save", save), wait("load", load))
-	}
+	a.projectCheckpoint(points)
 	return a.done()
+}
+
+func (a *answer) projectCheckpoint(points []*Point) {
+	var run *result.Run
+	var rates, waits []string
+	for _, name := range []result.PhaseName{result.Save, result.Load} {
+		a.withheld("checkpoint "+string(name)+"s", Rate(name), points)
+		rate, has := Rate(name).peak(points)
+		if !has {
+			continue
+		}
+		wait, past := rate, strings.TrimSuffix(string(name), "e")+"ed"
+		run, wait.Value = rate.Point.First, ReferenceCheckpointBytes/rate.Value
+		rates = append(rates, past+" at "+a.figure("checkpoint "+string(name), rate, result.UnitBytesPerSecond))
+		waits = append(waits, a.figure(string(name)+" 172 GiB", wait, result.UnitSeconds)+" to "+string(name))
+	}
+	if run != nil {
+		a.say("A checkpoint of %s from %s %s; at those rates GPT-3 13B (172 GiB) would take %s.", Format(float64(run.Plan.Bytes), result.UnitBytes),
+			units.Plural(run.Hosts, "host"), strings.Join(rates, " and "), strings.Join(waits, " and "))
+	}
 }
 
 func (a *answer) judgeHalf(write, read Reading) {
@@ -225,10 +253,11 @@ func (a *answer) judgeHalf(write, read Reading) {
 
 func perCost(sequential []*Point, cost float64) result.Answer {
 	a := newAnswer(result.TopicCost, "What does a unit of cost buy?")
-	if write, read, both := peaks(sequential, Rate); both {
-		write.Value, read.Value = write.Value/cost, read.Value/cost
-		a.say("At a cost of %s, each unit buys %s of writes and %s of reads, at the peaks with a file per process.", humanize.Commaf(cost),
-			a.figure("write per cost", write, result.UnitBytesPerSecondPerCost), a.figure("read per cost", read, result.UnitBytesPerSecondPerCost))
+	if text := a.peaks("", sequential, Rate, func(name string, peak Reading) string {
+		peak.Value /= cost
+		return a.figure(name+" per cost", peak, result.UnitBytesPerSecondPerCost) + " of " + name + "s"
+	}); text != "" {
+		a.say("At a cost of %s, each unit buys %s, at the peaks with a file per process.", humanize.Commaf(cost), text)
 	}
 	return a.done()
 }

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,8 +44,9 @@ func (r Requirement) check(points []*Point) result.Check {
 	check := result.Check{Name: r.Text, Outcome: result.NotShown, Limit: &r.limit, Unit: r.figure.unit,
 		LimitText: string(r.relation) + " " + r.format(r.limit)}
 	readings := r.readings(points)
+	gap := r.gap(points)
 	if len(readings) == 0 {
-		check.Detail = "no point measured " + r.figure.name
+		check.Detail = cmp.Or(gap, "no point measured "+r.figure.name)
 		return check
 	}
 	decider := r.decider(readings)
@@ -54,12 +56,11 @@ func (r Requirement) check(points []*Point) result.Check {
 		check.Detail += " over " + decider.divisor.Label()
 	}
 	holds := r.relation.holds(decider.Value, r.limit)
-	unmeasured := slices.IndexFunc(points, func(p *Point) bool { return len(p.Runs) == 0 })
 	switch doubt := r.doubt(decider); {
 	case doubt != "":
 		check.Detail += ": " + doubt
-	case unmeasured >= 0 && (holds == r.every || (r.figure.divisor != nil && !r.every)): // it might have had either peak
-		check.Detail = points[unmeasured].Label() + " did not finish"
+	case gap != "" && (holds == r.every || (r.figure.divisor != nil && !r.every)): // it might have had either peak
+		check.Detail = gap
 	case holds:
 		check.Outcome, check.Detail = result.Pass, check.Detail+r.reservations(decider)
 	default:
@@ -69,6 +70,19 @@ func (r Requirement) check(points []*Point) result.Check {
 		check.MeasuredText = exact(decider.Value, r.figure.unit)
 	}
 	return check
+}
+
+// gap says why the figure is missing at points that should have it, or is empty.
+func (r Requirement) gap(points []*Point) string {
+	if at := slices.IndexFunc(points, func(p *Point) bool { return len(p.Runs) == 0 }); at >= 0 {
+		return points[at].Label() + " did not finish"
+	}
+	for _, meter := range []Meter{r.figure.meter, r.figure.divisor} {
+		if meter != nil && len(meter.withheld(points)) > 0 {
+			return noRate(meter.withheld(points))
+		}
+	}
+	return ""
 }
 
 // reservations says what a reader should know of a figure that passed.
@@ -144,6 +158,9 @@ func (r Requirement) decider(readings []Reading) Reading {
 func (r Requirement) doubt(reading Reading) string {
 	if codes := reading.disqualifiers(); len(codes) > 0 {
 		return "the figure carries " + Codes(codes)
+	}
+	if reading.Withheld > 0 {
+		return "some repetitions have no rate (" + Codes(reading.Causes) + ")"
 	}
 	for _, point := range []*Point{reading.Point, reading.divisor} {
 		if point != nil && strings.EqualFold(point.First.Access.API, "DUMMY") {

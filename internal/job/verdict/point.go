@@ -3,12 +3,15 @@
 package verdict
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mlior/mlior/internal/repeats"
+	"github.com/mlior/mlior/internal/units"
 	"github.com/mlior/mlior/result"
 )
 
@@ -78,8 +81,8 @@ func where(points []*Point, keep func(*Point) bool) []*Point {
 	return slices.DeleteFunc(slices.Clone(points), func(p *Point) bool { return !keep(p) })
 }
 
-// phases returns the point's phases of one kind, over all repetitions. Warm epochs count
-// only where there is no cold one.
+// phases returns the point's phases of one kind, over all repetitions and with those that are
+// withheld. Warm epochs count only where there is no cold one.
 func (p *Point) phases(name result.PhaseName) []*result.Phase {
 	var phases []*result.Phase
 	for _, run := range p.Runs {
@@ -95,11 +98,16 @@ func (p *Point) phases(name result.PhaseName) []*result.Phase {
 func phasesOf(run *result.Run, name result.PhaseName) []*result.Phase {
 	var phases []*result.Phase
 	for i := range run.Phases {
-		if phase := &run.Phases[i]; phase.Name == name && phase.BytesPerSecond != nil {
+		if phase := &run.Phases[i]; phase.Name == name && (phase.BytesPerSecond != nil || phase.Withheld()) {
 			phases = append(phases, phase)
 		}
 	}
 	return phases
+}
+
+// rated counts the phases that have a rate.
+func rated(phases []*result.Phase) int {
+	return len(slices.DeleteFunc(slices.Clone(phases), (*result.Phase).Withheld))
 }
 
 // Reading is one figure of one point.
@@ -108,6 +116,9 @@ type Reading struct {
 	Value    float64
 	Samples  []float64 // the figure in each phase
 	Warnings []result.WarningCode
+	// Withheld counts the phases that have no rate, and so no part in Value. Causes says why.
+	Withheld int
+	Causes   []result.WarningCode
 
 	weights []float64 // of the samples
 	divisor *Point    // of a ratio
@@ -123,48 +134,51 @@ func (r Reading) disqualifiers() []result.WarningCode {
 	return slices.DeleteFunc(slices.Clone(r.Warnings), func(c result.WarningCode) bool { return !c.Disqualifies() })
 }
 
-// A Meter takes one figure from a point, if the point has it.
+// A Meter takes one figure from a point, if the point has it. If not, the Reading
+// still tells of the phases that were withheld.
 type Meter func(*Point) (Reading, bool)
+
+// over reduces a figure that each phase has by itself, with a weight. A weight of 0 means that it has none.
+func over(name result.PhaseName, reduce func(values, weights []float64) float64, figure func(*result.Phase) (value, weight float64)) Meter {
+	return func(p *Point) (Reading, bool) {
+		reading := Reading{Point: p}
+		for _, phase := range p.phases(name) {
+			if phase.Withheld() {
+				reading.Withheld, reading.Causes = reading.Withheld+1, union(reading.Causes, codesOf(phase.WhyWithheld())...)
+			} else if value, weight := figure(phase); weight > 0 {
+				reading.Samples, reading.weights = append(reading.Samples, value), append(reading.weights, weight)
+				reading.Warnings = union(reading.Warnings, codesOf(phase.Warnings)...)
+			}
+		}
+		if len(reading.Samples) == 0 {
+			return reading, false
+		}
+		reading.Value = reduce(reading.Samples, reading.weights)
+		return reading, true
+	}
+}
 
 // perSecond is a count over time, both summed over the phases.
 func perSecond(name result.PhaseName, count func(*result.Phase) int64) Meter {
 	return func(p *Point) (Reading, bool) {
-		reading, seconds := Reading{Point: p}, 0.0
-		for _, phase := range p.phases(name) {
-			reading.add(phase, float64(count(phase))/phase.Seconds, phase.Seconds)
-			reading.Value += float64(count(phase))
-			seconds += phase.Seconds
-		}
-		if seconds <= 0 || reading.Value <= 0 {
-			return Reading{}, false
-		}
-		reading.Value /= seconds
-		return reading, true
+		var total float64
+		reading, _ := over(name, func(_, seconds []float64) float64 { return total / floats.Sum(seconds) },
+			func(phase *result.Phase) (float64, float64) {
+				total += float64(count(phase))
+				return float64(count(phase)) / phase.Seconds, phase.Seconds
+			})(p)
+		return reading, reading.Value > 0
 	}
 }
 
-// over reduces a figure that each phase has by itself.
-func over(name result.PhaseName, reduce func([]float64) float64, figure func(*result.Phase) *float64) Meter {
-	return func(p *Point) (Reading, bool) {
-		reading := Reading{Point: p}
-		for _, phase := range p.phases(name) {
-			if value := figure(phase); value != nil {
-				reading.add(phase, *value, 1)
-			}
-		}
-		if len(reading.Samples) == 0 {
-			return Reading{}, false
-		}
-		reading.Value = reduce(reading.Samples)
-		return reading, true
-	}
-}
+func highest(values, _ []float64) float64 { return slices.Max(values) }
 
-func (r *Reading) add(phase *result.Phase, sample, weight float64) {
-	r.Samples, r.weights = append(r.Samples, sample), append(r.weights, weight)
-	for _, warning := range phase.Warnings {
-		r.Warnings = union(r.Warnings, warning.Code)
+func codesOf(warnings []result.Warning) []result.WarningCode {
+	codes := make([]result.WarningCode, len(warnings))
+	for i, warning := range warnings {
+		codes[i] = warning.Code
 	}
+	return codes
 }
 
 func union(codes []result.WarningCode, more ...result.WarningCode) []result.WarningCode {
@@ -187,7 +201,7 @@ func IOPS(name result.PhaseName) Meter {
 
 func longest(name result.PhaseName) Meter {
 	return func(p *Point) (Reading, bool) {
-		reading, has := over(name, slices.Max, func(p *result.Phase) *float64 { return &p.Seconds })(p)
+		reading, has := over(name, highest, func(p *result.Phase) (float64, float64) { return p.Seconds, 1 })(p)
 		for _, run := range p.Runs {
 			// An asynchronous save begins with a copy that its phase leaves out.
 			if name == result.Save && run.Checkpoint != nil && run.Checkpoint.Save != nil {
@@ -199,32 +213,58 @@ func longest(name result.PhaseName) Meter {
 }
 
 func p99(name result.PhaseName) Meter {
-	return over(name, slices.Max, func(p *result.Phase) *float64 {
+	return over(name, highest, func(p *result.Phase) (float64, float64) {
 		if p.Latency == nil {
-			return nil
+			return 0, 0
 		}
-		return &p.Latency.P99Seconds
+		return p.Latency.P99Seconds, 1
 	})
 }
 
-func harmonicMean(values []float64) float64 {
-	var sum float64
-	for _, value := range values {
-		sum += 1 / value
+// sampleRate is all samples over all the time, since a point's epochs have equally many.
+var sampleRate = over(result.Epoch, stat.Mean, func(p *result.Phase) (float64, float64) {
+	if p.Epoch == nil || p.Epoch.SamplesPerSecond <= 0 {
+		return 0, 0
 	}
-	return float64(len(values)) / sum
-}
-
-// sampleRate is all samples over all the time of a point's epochs, which have equally many.
-var sampleRate = over(result.Epoch, harmonicMean, func(p *result.Phase) *float64 {
-	if p.Epoch == nil {
-		return nil
-	}
-	return &p.Epoch.SamplesPerSecond
+	return p.Epoch.SamplesPerSecond, 1 / p.Epoch.SamplesPerSecond
 })
 
-// Utilisation is the accelerators' mean utilisation over epochs, in percent.
-var Utilisation = over(result.Epoch, mean, func(p *result.Phase) *float64 { return p.AUPercent })
+// Utilisation is the accelerators' mean utilisation over epochs, in percent, as MLPerf judges it.
+var Utilisation = over(result.Epoch, stat.Mean, func(p *result.Phase) (float64, float64) {
+	if p.AUPercent == nil {
+		return 0, 0
+	}
+	return *p.AUPercent, 1
+})
+
+// withheld gives the readings of the points at which a phase behind the figure has no rate.
+func (m Meter) withheld(points []*Point) []Reading {
+	var readings []Reading
+	for _, point := range points {
+		if reading, _ := m(point); reading.Withheld > 0 {
+			readings = append(readings, reading)
+		}
+	}
+	return readings
+}
+
+// noRate says where phases were withheld, and why. It takes at least one reading.
+func noRate(readings []Reading) string {
+	var causes []result.WarningCode
+	for _, reading := range readings {
+		causes = union(causes, reading.Causes...)
+	}
+	text := "no rate at " + readings[0].Point.Label()
+	if len(readings) > 1 {
+		text += " and " + units.Plural(len(readings)-1, "other point")
+	} else if own := readings[0]; len(own.Samples) > 0 {
+		text += fmt.Sprintf(" in %d of %d repetitions", own.Withheld, own.Withheld+len(own.Samples))
+	}
+	if len(causes) > 0 {
+		text += " (" + Codes(causes) + ")"
+	}
+	return text
+}
 
 // read applies the meter to the points that have its figure.
 func (m Meter) read(points []*Point) []Reading {

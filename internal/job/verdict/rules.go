@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -122,6 +123,7 @@ func (r rule) judge(points []*Point, memory map[string]int64) result.Check {
 	if len(points) == 0 {
 		gap = "no point of this workload ran"
 	}
+	gap = cmp.Or(gap, unrated(points))
 	check.Outcome, check.Detail = result.Pass, r.waiver
 	if len(readings) > 0 {
 		worst := slices.MaxFunc(readings, r.relation.order)
@@ -137,6 +139,16 @@ func (r rule) judge(points []*Point, memory map[string]int64) result.Check {
 		check.Outcome, check.Detail = result.NotShown, gap
 	}
 	return check
+}
+
+// unrated says where a phase has no rate. Such a run can break a rule, but does not count for any buyer.
+func unrated(points []*Point) string {
+	for _, name := range []result.PhaseName{result.Write, result.Read, result.Save, result.Load} {
+		if readings := Rate(name).withheld(points); len(readings) > 0 {
+			return "the " + string(name) + " has " + noRate(readings)
+		}
+	}
+	return ""
 }
 
 // eachPhase measures each phase of one kind. A run that lacks the phase shows nothing.
@@ -269,10 +281,10 @@ func executionSeconds(s subject) []*float64 {
 	return values
 }
 
-func repetitions(s subject) []*float64 { return one(float64(len(s.point.phases(result.Write)))) }
+func repetitions(s subject) []*float64 { return one(float64(rated(s.point.phases(result.Write)))) }
 
 func phaseCount(name result.PhaseName) func(subject) []*float64 {
-	return func(s subject) []*float64 { return one(float64(len(phasesOf(s.Run, name)))) }
+	return func(s subject) []*float64 { return one(float64(rated(phasesOf(s.Run, name)))) }
 }
 
 // mlperfBytes is the size of each MLPerf Storage checkpoint, as DLIO writes it.

@@ -340,3 +340,59 @@ func TestLargeRandomTransfersRankByBytes(t *testing.T) {
 		}
 	}
 }
+
+func withheld(run *result.Run) {
+	cached(run)
+	run.Phases[1].BytesPerSecond, run.Phases[1].Latency = nil, &result.Latency{P99Seconds: 1e-6}
+}
+
+func TestAWithheldRateProvesNothing(t *testing.T) {
+	alone := changed(measured("s", 8, 20*gb, 50*gb), withheld)
+	curve := slices.Concat(measured("s", 1, 2*gb, 3*gb), alone)
+	partly := slices.Concat(measured("s", 8, 2*gb, 3*gb), alone)
+	loads := slices.Concat(measured(StepCheckpoint, 1, gb, gb), changed(measured(StepCheckpoint, 8, gb, 60*gb), withheld))
+	for _, test := range []struct {
+		text string
+		runs []result.Run
+		want string
+	}{
+		{"write >= 1 GB/s", alone, "pass 20.00 GB/s"},
+		{"read >= 1 GB/s", alone, "not-shown"},
+		{"read iops >= 1", alone, "not-shown"},
+		{"read p99 <= 1s", alone, "not-shown"},
+		{"write/read >= 0.1", alone, "not-shown"},
+		{"read >= 1 GB/s", curve, "pass 3.00 GB/s"},
+		{"read >= 10 GB/s", curve, "not-shown 3.00 GB/s"},
+		{"read >= 1 GB/s at every point", curve, "not-shown 3.00 GB/s"},
+		{"write/read >= 0.5", curve, "not-shown 6.67"},
+		{"read >= 1 GB/s", partly, "not-shown 3.00 GB/s"},
+		{"load <= 100s", loads, "not-shown " + units.Seconds(60)},
+	} {
+		requirement, err := ParseRequirement(test.text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		checks := requirement.Judge(Points(test.runs))
+		if got := outcomes(checks); got != test.want || (checks[0].Outcome == result.NotShown) != strings.Contains(checks[0].Detail, "cached-read") {
+			t.Errorf("%s: %s (%s), want %s", test.text, got, checks[0].Detail, test.want)
+		}
+	}
+	for _, check := range ruleSets[1].Judge(Points(alone), nil) {
+		if check.Outcome == result.Pass {
+			t.Errorf("%s passed", check.Name)
+		}
+	}
+}
+
+func TestAnswersSayWhereThereIsNoRate(t *testing.T) {
+	runs := changed(slices.Concat(thrice(StepPerProcess, 1, 1, 50), thrice(StepPerProcess, 2, 2, 50), thrice(StepShared, 2, 1, 50), thrice(StepCheckpoint, 2, 2, 50)), withheld)
+	got := texts(slices.Concat(Evaluate(Points(runs), new(1.0)), Best(Points(runs))))
+	if want := "It writes 1.00 GiB/s. Reads have no rate at per-process ranks=1 (cached-read)."; got[0] != want {
+		t.Errorf("got %q, want %q", got[0], want)
+	}
+	for _, text := range got {
+		if !strings.Contains(text, "no rate at") || strings.Contains(text, "50.00") || strings.Contains(text, "to load") || strings.Contains(text, "overstate") {
+			t.Error(text)
+		}
+	}
+}

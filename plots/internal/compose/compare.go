@@ -98,7 +98,7 @@ func (c comparison) tally(system *points.System) page.Notice {
 	contrasts := c.contrasts[system]
 	notice := page.Notice{Title: system.Label + " against " + c.systems[0].Label + ":"}
 	if len(contrasts) == 0 {
-		notice.Tone, notice.Text = page.Caution, "no like figures, so there are no ratios. Like points have the same workload, ranks, hosts, access pattern and sample size."
+		notice.Tone, notice.Text = page.Caution, "no like figures, so there are no ratios. Like points have the same workload, ranks, hosts, access pattern and sample size, and a rate."
 		return notice
 	}
 	var parts []string

@@ -10,13 +10,15 @@ import (
 	"github.com/mlior/mlior/internal/plain"
 	"github.com/mlior/mlior/internal/repeats"
 	"github.com/mlior/mlior/plots/internal/points"
+	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
 )
 
-// csvRow is one kind of phase at one point. A point that measured nothing has a row with no measure.
+// csvRow is one kind of phase at one point. A point that measured nothing has a row with no kind.
 type csvRow struct {
 	*points.Point
-	measure  *points.Measure
+	kind     points.Kind
+	measure  *points.Measure // nil if no repetition has a rate
 	contrast *contrast
 }
 
@@ -32,6 +34,7 @@ func WriteCSV(w io.Writer, systems []*points.System) error {
 		columns = append(columns, contrastColumns()...)
 	}
 	columns = append(columns, sweepColumns(systems)...)
+	columns = append(columns, csvColumn{"withheld_repetitions", withheldRepetitions})
 	records := [][]string{points.Map(columns, func(c csvColumn) string { return c.name })}
 	for _, row := range csvRows(systems) {
 		records = append(records, points.Map(columns, func(c csvColumn) string { return c.value(row) }))
@@ -49,9 +52,12 @@ func csvRows(systems []*points.System) []csvRow {
 	var rows []csvRow
 	for _, point := range allPoints(systems) {
 		for _, measure := range point.Measures() {
-			rows = append(rows, csvRow{point, measure, contrasts[measure]})
+			rows = append(rows, csvRow{point, measure.Kind, measure, contrasts[measure]})
 		}
-		if len(point.Measures()) == 0 {
+		for _, gap := range unmeasured(point) {
+			rows = append(rows, csvRow{Point: point, kind: gap.Kind})
+		}
+		if len(point.Measures())+len(point.Gaps) == 0 {
 			rows = append(rows, csvRow{Point: point})
 		}
 	}
@@ -134,7 +140,7 @@ func figureColumns() []csvColumn {
 	value := func(s repeats.Stat) float64 { return s.Value }
 	deviation := func(s repeats.Stat) float64 { return s.StdDev }
 	return []csvColumn{
-		measured("phase", func(m *points.Measure) string { return string(m.Kind) }),
+		textColumn("phase", func(r csvRow) string { return string(r.kind) }),
 		stat("repetitions", points.Bandwidth, func(s repeats.Stat) float64 { return float64(s.N) }),
 		stat("bytes_per_second", points.Bandwidth, value),
 		stat("mib_per_second", points.Bandwidth, func(s repeats.Stat) float64 { return s.Value / (1 << 20) }),
@@ -150,10 +156,20 @@ func figureColumns() []csvColumn {
 		stat("au_percent", points.Utilisation, value),
 		latency("p50_seconds", func(l *result.Latency) float64 { return l.P50Seconds }),
 		latency("p99_seconds", func(l *result.Latency) float64 { return l.P99Seconds }),
-		measured("warnings", func(m *points.Measure) string {
-			return strings.Join(points.Map(m.Codes(), func(code result.WarningCode) string { return string(code) }), " ")
+		textColumn("warnings", func(r csvRow) string {
+			if gap := r.Gap(r.kind); gap != nil && r.measure == nil {
+				return tables.Codes(gap.Codes(), " ")
+			}
+			return tables.Codes(r.measure.Codes(), " ")
 		}),
 	}
+}
+
+func withheldRepetitions(r csvRow) string {
+	if gap := r.Gap(r.kind); gap != nil {
+		return strconv.Itoa(gap.Phases)
+	}
+	return ""
 }
 
 func contextColumns() []csvColumn {

@@ -57,6 +57,10 @@ func headline(list []*points.Point) []page.Block {
 			}
 			table.Rows = append(table.Rows, append(row, page.Cell{Flags: tables.Flags(measure.Codes())}))
 		}
+		for _, gap := range unmeasured(point) {
+			row := page.Row(points.Join(", ", name, string(gap.Kind)), tables.NoRate, tables.Missing, tables.Missing, "0")
+			table.Rows = append(table.Rows, append(row, page.Cell{Flags: tables.Flags(gap.Codes())}))
+		}
 	}
 	table = tables.Tidy(table)
 	// Beside warnings that hold for the whole table, an empty column would say that there are none.
@@ -64,6 +68,11 @@ func headline(list []*points.Point) []page.Block {
 		table.Columns, table.Rows = table.Columns[:last], points.Map(table.Rows, func(row []page.Cell) []page.Cell { return row[:last] })
 	}
 	return append(shared(list), table)
+}
+
+// unmeasured returns the gaps of those kinds of phase of which no repetition has a rate.
+func unmeasured(point *points.Point) []*points.Gap {
+	return points.Where(point.Gaps, func(gap *points.Gap) bool { return point.Measure(gap.Kind) == nil })
 }
 
 // shared says what the points have in common, if anything.
@@ -116,6 +125,9 @@ func standing(system *points.System, prefix string) []page.Block {
 	if doubtful > 0 {
 		say(page.Bad, fmt.Sprintf("%d of %s may overstate the storage", doubtful, units.Plural(all, "figure")),
 			"("+strings.Join(points.Unique(codes), ", ")+"). Such a figure proves no requirement.")
+	}
+	for _, alike := range withheld(system) {
+		say(page.Caution, "no rate for "+alike.phases+".", alike.why)
 	}
 	if unrated > 0 {
 		say(page.Caution, "left out:", units.Plural(unrated, "phase")+" with no rate or no time.")

@@ -78,6 +78,31 @@ func warningList(systems []*points.System) page.Section {
 	return page.Section{Heading: "Warnings", Blocks: []page.Block{facts}}
 }
 
+// omission is the phases of one kind that lost their rate for the same causes, in words.
+type omission struct{ phases, why string }
+
+func withheld(system *points.System) []omission {
+	type placed struct {
+		*points.Gap
+		point *points.Point
+	}
+	var all []placed
+	for _, point := range system.Points {
+		all = append(all, points.Map(point.Gaps, func(gap *points.Gap) placed { return placed{gap, point} })...)
+	}
+	return points.Map(points.GroupBy(all, func(p placed) string { return fmt.Sprint(p.Kind, p.Codes()) }), func(alike []placed) omission {
+		first, count := alike[0], 0
+		for _, gap := range alike {
+			count += gap.Phases
+		}
+		sentences := points.Map(first.Causes, func(w result.Warning) string { return sentence(w.Message + " (" + string(w.Code) + ")") })
+		if len(system.Points) > 1 {
+			sentences = append(sentences, "Where: "+listed(points.Map(alike, func(p placed) string { return p.point.Name }))+".")
+		}
+		return omission{units.Plural(count, string(first.Kind)), strings.Join(sentences, " ")}
+	})
+}
+
 func failures(systems []*points.System) page.Section {
 	table := page.Table{Columns: tables.Columns([]string{"Point", "What happened"}, "Runs")}
 	for _, point := range allPoints(systems) {

@@ -90,7 +90,7 @@ func (b *builder) addLayouts(pairs [][2]*points.Point, names []string, note stri
 		for _, kind := range points.Kinds(pair[:]) {
 			own, shared := pair[0].Measure(kind), pair[1].Measure(kind)
 			table.Rows = append(table.Rows, append(page.Row(points.Join(", ", names[i], string(kind))),
-				tables.Cell(own, metric), tables.Cell(shared, metric), tables.Ratio(shared, own, metric)))
+				tables.Figure(pair[0], kind, metric), tables.Figure(pair[1], kind, metric), tables.Ratio(shared, own, metric)))
 		}
 	}
 	b.add("shared-file", Balance, &chart.Chart{

@@ -19,7 +19,18 @@ const (
 
 func hasCourse(phase *result.Phase) bool {
 	series := phase.Series
-	return series != nil && len(series.Bytes) >= fewestSteps && series.IntervalSeconds > 1e-9 && series.IntervalSeconds < phase.Seconds
+	return series != nil && len(series.Bytes) >= fewestSteps && series.IntervalSeconds > 1e-9 && series.IntervalSeconds < phase.Seconds &&
+		!ranAhead(phase)
+}
+
+// ranAhead reports whether a write's calls ended well before its flush did. Its course is then
+// the rate at which a cache filled, and not the storage's.
+func ranAhead(phase *result.Phase) bool {
+	busy := len(phase.Series.Bytes)
+	for busy > 0 && phase.Series.Bytes[busy-1] == 0 {
+		busy--
+	}
+	return phase.Flushed != nil && *phase.Flushed && float64(busy)*phase.Series.IntervalSeconds < 0.9*phase.Seconds
 }
 
 // course is a phase's rate as steps.

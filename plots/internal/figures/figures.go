@@ -182,5 +182,10 @@ func caveats(list []*points.Point, doubtful string) string {
 	if mild != nil {
 		sentences = append(sentences, "Warnings on some or all figures: "+strings.Join(mild, ", ")+".")
 	}
+	gaps := slices.Concat(points.Map(list, func(p *points.Point) []*points.Gap { return p.Gaps })...)
+	for _, alike := range points.GroupBy(gaps, func(gap *points.Gap) points.Kind { return gap.Kind }) {
+		causes := tables.Codes(slices.Concat(points.Map(alike, (*points.Gap).Codes)...), ", ")
+		sentences = append(sentences, fmt.Sprintf("%ss that have no rate are left out (%s).", tables.Capital(alike[0].Kind), causes))
+	}
 	return strings.Join(sentences, " ")
 }

@@ -128,7 +128,7 @@ func TestTraining(t *testing.T) {
 	for _, row := range named(t, set, "formats").Table.Rows {
 		rows = append(rows, row[0].Text+" "+row[2].Text+" "+row[3].Text+" "+row[4].Text)
 	}
-	equal(t, "mean, deviation and n", rows, []string{"npz 95 5 2", "tar 60 - 1"})
+	equal(t, "mean, deviation and n", rows, []string{"npz 94.7 5 2", "tar 60 - 1"})
 }
 
 func TestAnAsynchronousSaveIncludesItsCopy(t *testing.T) {
@@ -192,4 +192,12 @@ func TestFormatsAreComparedAtOneSampleSize(t *testing.T) {
 	npz, tar := sample.Train(1, "npz", 99), sample.Train(1, "tar", 80)
 	npz.Dataset.Samples, npz.Dataset.Bytes, tar.Dataset.Samples, tar.Dataset.Bytes = 10, 1000, 10, 100
 	equal(t, "a chart of formats", slices.ContainsFunc(build([]result.Run{npz, tar}).Figures, func(f Figure) bool { return f.Name == "formats" }), false)
+}
+
+func TestAWriteThatRanAheadOfItsFlushHasNoCourse(t *testing.T) {
+	run := sample.Detailed(sample.IOR(1, []float64{20}, []float64{20}))
+	run.Phases[0].Flushed = new(true)
+	equal(t, "courses", len(named(t, build([]result.Run{run}), "over-time").Table.Rows), 2)
+	run.Phases[0].Series.Bytes = []int64{1000 * sample.MiB, 0, 0, 0}
+	equal(t, "courses", len(named(t, build([]result.Run{run}), "over-time").Table.Rows), 1)
 }

@@ -117,7 +117,7 @@ type column struct {
 
 func kindColumns(kinds []points.Kind, metric points.Metric) []column {
 	return points.Map(kinds, func(kind points.Kind) column {
-		return column{tables.Capital(kind), func(p *points.Point) page.Cell { return tables.Cell(p.Measure(kind), metric) }}
+		return column{tables.Capital(kind), func(p *points.Point) page.Cell { return tables.Figure(p, kind, metric) }}
 	})
 }
 

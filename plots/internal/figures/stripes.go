@@ -73,7 +73,7 @@ func (b *builder) stripeMap(grid []*points.Point, kind points.Kind, note string)
 		if layout := point.Run().Layout; layout != nil {
 			got = layout.Got
 		}
-		table.Rows = append(table.Rows, append(page.Row(countName(count), size.Text(), got), tables.Cell(point.Measure(kind), metric)))
+		table.Rows = append(table.Rows, append(page.Row(countName(count), size.Text(), got), tables.Figure(point, kind, metric)))
 	}
 	b.add("stripes-"+fileWord(kind), sectionOf(grid[0]), &chart.Chart{
 		Title:    b.tagged(grid[0], tables.Capital(kind)+" rate by stripe count and size"),

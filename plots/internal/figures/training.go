@@ -82,7 +82,7 @@ func (b *builder) formats() {
 }
 
 func (b *builder) formatTable(list []*points.Point) page.Table {
-	table := page.Table{Columns: tables.Columns([]string{"Format", "Epochs"}, "Mean samples/s", "Standard deviation", "n", "Throughput")}
+	table := page.Table{Columns: tables.Columns([]string{"Format", "Epochs"}, "Samples/s", "Standard deviation", "n", "Throughput")}
 	for _, point := range list {
 		for _, kind := range points.Kinds([]*points.Point{point}) {
 			measure := point.Measure(kind)
@@ -90,7 +90,7 @@ func (b *builder) formatTable(list []*points.Point) page.Table {
 			if samples.N > 1 {
 				deviation = chart.Count.Format(samples.StdDev)
 			}
-			row := page.Row(b.tagged(point, point.Pattern.Get(points.Format).Value), string(kind), chart.Count.Format(samples.Mean),
+			row := page.Row(b.tagged(point, point.Pattern.Get(points.Format).Value), string(kind), chart.Count.Format(samples.Value),
 				deviation, fmt.Sprint(samples.N), points.Bandwidth.Format(measure.Stat(points.Bandwidth).Value))
 			row[2].Flags = tables.Flags(measure.Codes())
 			table.Rows = append(table.Rows, row)

@@ -32,7 +32,8 @@ type Point struct {
 	Sweep Settings
 	// Name tells the point from the others of its system, and ShortName from those of its family.
 	Name, ShortName string
-	Unrated         int // phases that were left out for want of a rate
+	Unrated         int // phases that were left out, having moved nothing or taken no time
+	Gaps            []*Gap
 
 	family   string // equal for points that differ only in Sweep
 	measures []*Measure
@@ -135,6 +136,10 @@ func (p *Point) add(run *result.Run) {
 	}
 	for i := range run.Phases {
 		phase := &run.Phases[i]
+		if phase.Withheld() {
+			p.withhold(phase)
+			continue
+		}
 		if phase.BytesPerSecond == nil || phase.Seconds < 1e-12 || phase.Seconds > 1e12 || phase.Bytes < 0 {
 			p.Unrated++
 			continue

@@ -64,6 +64,22 @@ func Cell(measure *points.Measure, metric points.Metric) page.Cell {
 	return cell
 }
 
+// NoRate stands where a phase ran, and its rate was withheld.
+const NoRate = "no rate"
+
+// Figure is the Cell of one kind of phase at a point, or else says why that has no rate.
+func Figure(point *points.Point, kind points.Kind, metric points.Metric) page.Cell {
+	if gap := point.Gap(kind); gap != nil && point.Measure(kind) == nil {
+		return page.Cell{Text: NoRate, Detail: Codes(gap.Codes(), ", ")}
+	}
+	return Cell(point.Measure(kind), metric)
+}
+
+// Codes joins the names of warnings.
+func Codes(codes []result.WarningCode, separator string) string {
+	return strings.Join(points.Map(points.Unique(codes), func(code result.WarningCode) string { return string(code) }), separator)
+}
+
 // Ratio shows one measure over another, with the confidence interval beneath.
 func Ratio(top, bottom *points.Measure, metric points.Metric) page.Cell {
 	ratio, ok := top.Stat(metric).Over(bottom.Stat(metric))
@@ -84,7 +100,7 @@ func Points(list []*points.Point) page.Table {
 	for _, point := range list {
 		row := page.Row(point.Name)
 		for _, kind := range kinds {
-			row = append(row, Cell(point.Measure(kind), point.Metric()))
+			row = append(row, Figure(point, kind, point.Metric()))
 		}
 		table.Rows = append(table.Rows, row)
 	}
