@@ -387,7 +387,7 @@ func TestAWithheldRateProvesNothing(t *testing.T) {
 func TestAnswersSayWhereThereIsNoRate(t *testing.T) {
 	runs := changed(slices.Concat(thrice(StepPerProcess, 1, 1, 50), thrice(StepPerProcess, 2, 2, 50), thrice(StepShared, 2, 1, 50), thrice(StepCheckpoint, 2, 2, 50)), withheld)
 	got := texts(slices.Concat(Evaluate(Points(runs), new(1.0)), Best(Points(runs))))
-	if want := "It writes 1.00 GiB/s. Reads have no rate at per-process ranks=1 (cached-read)."; got[0] != want {
+	if want := "It writes 1023.93 MiB/s. Reads have no rate at per-process ranks=1 (cached-read)."; got[0] != want {
 		t.Errorf("got %q, want %q", got[0], want)
 	}
 	for _, text := range got {
