@@ -342,3 +342,25 @@ func TestAFileAsWindowsSavesIt(t *testing.T) {
 		t.Errorf("fingerprint %s, want %s", got, want)
 	}
 }
+
+// A finished job is judged anew when it is resumed, which lets this test choose what was withheld.
+func TestARequirementOnAWithheldRateIsNotShown(t *testing.T) {
+	b := newBench(t)
+	args := b.job("steps: [{name: s, ranks: [1, 2], size-per-rank: 1M}]", "--resume", "--html", "report.html")
+	testenv.Mlior(t, b.home, 0, args...)
+	path := filepath.Join(b.home, "result.json")
+	file := testenv.Result(t, path)
+	for _, run := range file.Runs {
+		read := &run.Phases[1]
+		read.BytesPerSecond, read.Warnings = nil, []result.Warning{{Code: result.CachedRead, Message: "the evidence; the cure"}}
+	}
+	if err := file.Save(path); err != nil {
+		t.Fatal(err)
+	}
+	shown := strings.Join(strings.Fields(testenv.Mlior(t, b.home, 4, append(args, "--require", "read >= 1 MB/s")...).Stdout), " ")
+	for _, want := range []string{"/s no rate 1 cached-read", "not shown read >= 1 MB/s - >= 1.00 MB/s no rate at s ranks=1", "the evidence; the cure"} {
+		if !strings.Contains(shown, want) || strings.Contains(shown, "Best read") {
+			t.Errorf("want %q, and no best read, in:\n%s", want, shown)
+		}
+	}
+}
