@@ -2,7 +2,10 @@ package ior_test
 
 import (
 	"encoding/binary"
+	"errors"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -84,6 +87,127 @@ func TestListOfIntegersIsNotTakenForBenchmarkData(t *testing.T) {
 	}
 	b.write("indexes", string(integers))
 	b.refuses("-o indexes", "not benchmark data")
+}
+
+func TestIORsPatternsNeedAMarkOrClassic(t *testing.T) {
+	b := newBench(t, 1)
+	var positions []byte
+	for i := range uint64(1 << 17) {
+		positions = binary.LittleEndian.AppendUint64(positions, 1+i%2048)
+	}
+	b.write("table", string(positions))
+	b.refuses("-w -o table", "not benchmark data")
+	b.contains(b.run(0, "-r -o table").Stderr, "table stays")
+	b.leaves("table")
+	b.run(0, "-r -o table --classic")
+	b.leaves()
+	b.write("table", string(positions))
+	b.run(0, "-w -o table --classic")
+	b.leaves()
+}
+
+func TestZerosGoOnlyWithForce(t *testing.T) {
+	b := newBench(t, 1)
+	b.write("written", string(make([]byte, 1<<20)))
+	b.write("sparse", "")
+	b.must(os.Truncate(b.path("sparse"), 64<<20))
+	for _, name := range b.files() {
+		b.refuses("-w --classic -o "+name, "not benchmark data")
+		b.run(0, "-r --classic -o "+name)
+		b.read(name)
+		b.run(0, "-w --force -o "+name)
+	}
+	b.leaves()
+}
+
+func TestChangedTestFileIsTheUsers(t *testing.T) {
+	b := newBench(t, 2)
+	for _, data := range []string{"-l unique", "--classic"} {
+		b.run(0, "-w -k -t 1m -b 8m --force "+data)
+		file, err := os.OpenFile(b.path("testFile"), os.O_WRONLY, 0)
+		b.must(err)
+		_, err = file.WriteAt([]byte("mine"), 7<<20+12345)
+		b.must(errors.Join(err, file.Close()))
+		b.refuses("-w "+data, "not benchmark data")
+		b.run(0, "-r "+data)
+		b.leaves("testFile")
+	}
+}
+
+// A copy has no mark, like a file of version 1 or one on a file system without extended attributes.
+func TestUnmarkedUniqueDataProvesItself(t *testing.T) {
+	b := newBench(t, 2)
+	for _, line := range []string{"", "-F -m -i 2", "-z -t 1000 -b 64000", "-F -u"} {
+		for _, next := range []string{"-w ", "-r "} {
+			b.run(0, "-w -k -l unique "+line)
+			for _, name := range b.files() {
+				if !strings.HasSuffix(name, "/") {
+					content := b.read(name)
+					b.must(os.Remove(b.path(name)))
+					b.write(name, content)
+				}
+			}
+			b.run(0, next+line)
+			if left := slices.DeleteFunc(b.files(), func(name string) bool { return strings.HasSuffix(name, "/") }); len(left) > 0 {
+				t.Errorf("%s%s left %v", next, line, left)
+			}
+		}
+	}
+}
+
+func TestSamplesAndShardsAreNotTestFiles(t *testing.T) {
+	b := newBench(t, 1)
+	testenv.Mlior(t, b.dir, 0, "dataset", "--samples", "2", "--sample-size", "1M", "--seed", "123", "--dir", "set")
+	testenv.Mlior(t, b.dir, 0, "checkpoint", "--size", "2M", "--shards", "2", "--save-only", "--dir", "saved")
+	shards, _ := filepath.Glob(b.path("saved/*/step-1/shard-00000.bin"))
+	before := b.files()
+	for _, name := range []string{"set/train/img_0_of_2.bin", "set/train/img_1_of_2.bin", shards[0]} {
+		b.refuses("-w --classic -o "+name, "not benchmark data")
+		b.run(0, "-r --classic -o "+name)
+		b.leaves(before...)
+	}
+}
+
+func TestMarkedHDF5FileIsReplacedAndRemoved(t *testing.T) {
+	b := newMPIBench(t)
+	for _, line := range []string{"-w -k", "-w -k", "-r"} {
+		b.run(0, "-a HDF5 "+line)
+	}
+	b.leaves()
+}
+
+func TestKilledRunDoesNotBlockTheNext(t *testing.T) {
+	b := newBench(t, 1)
+	for _, line := range []string{"", "-l timestamp", "-l offset -F", "-a MMAP"} {
+		b.fault = "op=write nth=3 kill"
+		b.run(-1, line)
+		b.fault = ""
+		b.run(0, line)
+		b.leaves()
+	}
+	b.fault = "op=write nth=3 kill"
+	b.run(-1, "")
+	b.write("testFile", notes)
+	b.fault = ""
+	b.contains(b.run(2, "").Stderr, "not benchmark data")
+}
+
+func TestSecondRunOnOneTestFileIsRefused(t *testing.T) {
+	b := newBench(t, 2)
+	b.must(os.Symlink(".", b.path("here")))
+	words := testenv.InProcess.Mlior(t, 2, "-w", "-k", "-F", "-G", "7", "--result", "first.json")
+	first := testenv.Command{Words: words, Dir: b.dir, Env: []string{"MLIOR_FAULT=op=write hang"}}.Start(t)
+	for began := time.Now(); !slices.Contains(b.files(), "testFile.00000001") && time.Since(began) < time.Minute; {
+		time.Sleep(10 * time.Millisecond)
+	}
+	for _, line := range []string{"-F --force", "-F -r --dir here", "-o testFile.00000001", "-a DUMMY --force --result first.json"} {
+		b.contains(b.run(2, line).Stderr, "is in use by another run")
+	}
+	b.run(0, "-F -o other")
+	b.read("testFile.00000000")
+	b.read("testFile.00000001")
+	b.must(first.Process.Kill())
+	first.Finish(t)
 }
 
 func TestForeignFileIsNotRemovedAfterBeingWrittenInto(t *testing.T) {

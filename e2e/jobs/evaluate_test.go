@@ -63,13 +63,19 @@ func TestEvaluateKeepsAnEarlierResult(t *testing.T) {
 	path := filepath.Join(b.home, "result.json")
 	before, _ := os.ReadFile(path)
 	b.contains(b.run(2, b.evaluate()...).Stderr, "--force")
-	b.command("MLIOR_FAULT=op=write errno=EIO", b.evaluate("--force")...).Run(t, 1)
+	b.run(0, "report", "result.json", "--out", ".")
+	derived := testenv.Tree(t, b.home)
+	b.contains(b.command("MLIOR_FAULT=op=write errno=EIO", b.evaluate("--force")...).Run(t, 1).Stderr, "still holds the earlier result")
+	b.contains(b.run(2, "-w", "--result", "result.json").Stderr, "holds an evaluation")
+	if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
+		t.Error("measurements were replaced")
+	}
+	b.equal(testenv.Tree(t, b.home), derived)
+	b.run(0, b.evaluate("--np", "1", "--force")...)
 	if after, _ := os.ReadFile(path); bytes.Equal(before, after) {
 		t.Error("--force replaced nothing")
 	}
-	if _, err := os.Stat(filepath.Join(b.home, "report.html")); err == nil {
-		t.Error("the old report still stands beside the new result")
-	}
+	b.equal(testenv.Tree(t, b.home), []string{"report.html", "result.json"})
 	b.write(path, "the user's")
 	b.contains(b.run(2, b.evaluate("--force")...).Stderr, "not an mlior result")
 	b.checkTidy()
@@ -104,7 +110,7 @@ func TestEvaluateRefusesBadInputBeforeMakingAnything(t *testing.T) {
 		"--np=99999": "at most", "--dir=absent": "cannot work in absent", "--budget=0": "from 1s to 7d", "--cost=-1": "above zero", "--cost=NaN": "above zero",
 		"--rules=jupyter": "did you mean jupiter?", "--require=write>=5": "a rate needs its unit", "--stripe=-c 4": "only Lustre and BeeGFS",
 	} {
-		b.contains(b.run(2, b.evaluate("--out=new", flag)...).Stderr, want)
+		b.contains(b.run(2, b.evaluate("--out=new/deep", flag)...).Stderr, want)
 	}
 	b.contains(b.run(0, b.evaluate("--out=new", "--dry-run", "--np=6")...).Stdout, "shared 6 ranks", "half of what is free")
 	b.equal(testenv.Tree(t, b.home), nil)

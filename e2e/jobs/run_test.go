@@ -231,7 +231,7 @@ func TestKeepAndTheUsersOwnDataSet(t *testing.T) {
 		t.Errorf("read %d bytes", bytes)
 	}
 	b.checkTidy()
-	b.contains(b.run(0, b.job(threePoints, "--keep")...).Stdout, "Files are kept in "+b.storage)
+	b.contains(b.run(0, b.job(threePoints, "--keep", "--force")...).Stdout, "Files are kept in "+b.storage)
 	if kept, _ := filepath.Glob(filepath.Join(b.result().Job.Folders[0], "point-*", "testFile")); len(kept) != 3 {
 		t.Errorf("kept %v", kept)
 	}
@@ -246,7 +246,7 @@ func TestAResumeNeverRemovesKeptFiles(t *testing.T) {
 		t.Errorf("want the kept folder and not the killed one, got %v", folders)
 	}
 	b.contains(b.run(0, b.job(threePoints, "--resume", "--require", "write >= 1 KB/s")...).Stdout, "Files are kept in")
-	if out := b.run(0, b.job(threePoints)...); strings.Contains(out.Stderr, "killed") {
+	if out := b.run(0, b.job(threePoints, "--force")...); strings.Contains(out.Stderr, "killed") {
 		t.Errorf("kept files were taken for a killed job's: %s", out.Stderr)
 	}
 	b.equal(testenv.Tree(t, b.storage), kept)
@@ -261,7 +261,10 @@ func TestARunningJobIsNamedAndNotResumed(t *testing.T) {
 	for began := time.Now(); len(points) == 0 && time.Since(began) < time.Minute; time.Sleep(10 * time.Millisecond) {
 		points, _ = filepath.Glob(filepath.Join(b.storage, "mlior-job-*", "point-1-1", "testFile"))
 	}
-	b.contains(b.run(2, args...).Stderr, "--resume: the job is still running in "+b.storage)
+	b.contains(b.run(2, append(args, "--force")...).Stderr, "result.json is in use by another run")
+	running, _ := os.ReadFile(filepath.Join(b.home, "result.json"))
+	b.write(filepath.Join(b.home, "copy.json"), string(running))
+	b.contains(b.run(2, append(args, "--force", "--result=copy.json")...).Stderr, "--resume: the job's folder "+b.storage, "is in use by")
 	b.contains(b.run(0, "run", "job.yaml", "--dir", b.storage).Stderr, "belongs to a job that is running now")
 }
 
@@ -304,7 +307,7 @@ func TestRequirementsSetTheExitCode(t *testing.T) {
 	if file := b.result(); file.Status != result.OK || file.Job.Requirements[1].Outcome != result.Fail {
 		t.Errorf("%s, %+v", file.Status, file.Job.Requirements)
 	}
-	out = b.run(4, b.job(threePoints, "--require", "read >= 1 KB/s", "--set", "evict=false")...)
+	out = b.run(4, b.job(threePoints, "--require", "read >= 1 KB/s", "--set", "evict=false", "--force")...)
 	b.contains(out.Stdout, "not shown read >= 1 KB/s", "carries cached-read")
 }
 
@@ -326,7 +329,7 @@ func TestBadInputIsSaidOnceAndTouchesNothing(t *testing.T) {
 		// Only the last point is impossible, and only IOR can tell.
 		args := b.job("steps: [{options: {block-size: 1M}, sweep: {transfer-size: [64K, 2M]}}]")
 		out := testenv.Command{Words: launcher.Mlior(t, 2, args...), Dir: b.home}.Run(t, 2)
-		if strings.Count(out.Stderr, "job.yaml: step ior transfer-size=2M: ") != 1 || len(b.result().Runs) != 0 {
+		if strings.Count(out.Stderr, "job.yaml: step ior transfer-size=2M: ") != 1 || !slices.Equal(testenv.Tree(t, b.home), []string{"job.yaml"}) {
 			t.Error(out.Stderr)
 		}
 		b.checkTidy()

@@ -2,12 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/mlior/mlior/internal/oserror"
 	"github.com/mlior/mlior/internal/page"
 	"github.com/mlior/mlior/internal/record"
+	"github.com/mlior/mlior/internal/workdir"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -72,9 +72,7 @@ func (c *evaluateCommand) execute() error {
 	c.flags.result = filepath.Join(c.out, "result.json")
 	report := filepath.Join(c.out, "report.html")
 	if c.first() {
-		if _, err := os.Lstat(c.out); errors.Is(err, fs.ErrNotExist) {
-			defer os.Remove(c.out) // which works only if nothing came to be written there
-		}
+		defer removeEmpty(filepath.Clean(c.out), workdir.Nearest(filepath.Clean(c.out)))
 		if err := c.prepare(report); err != nil {
 			return err
 		}
@@ -91,6 +89,13 @@ func (c *evaluateCommand) execute() error {
 			return save(latest)
 		})
 	})
+}
+
+// removeEmpty removes a folder and those above it, up to one that stays, as far as nothing was written in them.
+func removeEmpty(folder, stays string) {
+	for folder != stays && syscall.Rmdir(folder) == nil {
+		folder = filepath.Dir(folder)
+	}
 }
 
 // prepare makes the output folder, once all else is known to be in order.

@@ -34,7 +34,7 @@ func (t Target) earlier() (*result.File, error) {
 		return file, nil
 	case t.DryRun && Measured(file):
 		return nil, exit.Usagef("%s holds measurements, which a dry run would replace: leave out --result, or add --force", t.Path)
-	case file.Job == nil || (t.Resume && !t.DryRun) || (!Measured(file) && len(file.Job.Folders) == 0):
+	case file.Job == nil || (t.Resume && !t.DryRun) || (!Measured(file) && !resumable(file.Job)):
 		return file, nil
 	case file.Job.BudgetSeconds != nil:
 		return nil, exit.Usagef("%s holds an evaluation: name another file, or add --force to replace it", t.Path)
@@ -47,6 +47,9 @@ func (t Target) earlier() (*result.File, error) {
 	}
 	return nil, exit.Usagef("%s holds a job that %s: add --resume to continue it with mlior run, or --force to start afresh", t.Path, fate)
 }
+
+// resumable reports a job that has left folders to go on in. An evaluation always starts afresh.
+func resumable(job *result.Job) bool { return len(job.Folders) > 0 && job.BudgetSeconds == nil }
 
 func isOpenAs(info os.FileInfo, stream *os.File) bool {
 	open, err := stream.Stat()

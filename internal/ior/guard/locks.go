@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"io/fs"
 	"regexp"
 	"sync"
@@ -24,12 +25,9 @@ func (g *Guard) Lock(test *option.Test, names pattern.Names, files int) (killed 
 			first += "-u"
 		}
 		var taken *lock.Lock
-		var busy error
-		if err := g.watch(path, func() { taken, busy = g.take(locate(first), test.Force) }); err != nil {
-			return killed, err
-		}
-		if busy != nil {
-			return killed, exit.Usagef("the test file %s %w; or change -o", path, busy)
+		var refusal error
+		if err := g.watch(path, func() { taken, refusal = g.take(first, test.Force) }); err != nil || refusal != nil {
+			return killed, cmp.Or(err, refusal)
 		}
 		if taken != nil && !taken.Abandoned.IsZero() {
 			killed = taken.Abandoned
@@ -38,23 +36,29 @@ func (g *Guard) Lock(test *option.Test, names pattern.Names, files int) (killed 
 	return killed, nil
 }
 
-func (g *Guard) take(first place, force bool) (*lock.Lock, error) {
+func (g *Guard) take(name string, force bool) (*lock.Lock, error) {
+	first := locate(name)
+	if err := g.checkUnreserved(name, first); err != nil { // or the result's lock would pass for another run's
+		return nil, err
+	}
 	taken, held := g.locks[first.path]
 	if held || first.err == nil && !first.info.Mode().IsRegular() && first.info.Mode().Type() != fs.ModeDevice {
 		return taken, nil
 	}
 	// The name may be that of one task's file in a run with -F.
 	leader := taskSuffix.ReplaceAllString(first.path, ".00000000$1")
+	var err error
 	if _, own := g.locks[leader]; !own && leader != first.path {
-		if err := lock.Check(lock.Beside(leader), force); err != nil {
-			return nil, err
-		}
+		err = lock.Check(lock.Beside(leader), force)
 	}
-	taken, err := lock.Take(lock.Beside(first.path), force)
 	if err == nil {
-		g.locks[first.path] = taken
+		taken, err = lock.Take(lock.Beside(first.path), force)
 	}
-	return taken, err
+	if err != nil {
+		return nil, exit.Usagef("the test file %s %w; or change -o", name, err)
+	}
+	g.locks[first.path] = taken
+	return taken, nil
 }
 
 // Killed tells every rank's guard what Lock returned.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/job/runner"
 	"github.com/mlior/mlior/internal/job/sweep"
 	"github.com/mlior/mlior/internal/job/verdict"
@@ -19,7 +20,7 @@ type trial func(*sweep.Point) (seconds, allSeconds float64, err error)
 func (s *sizing) calibrate(try trial) error {
 	all := s.allocation.Ranks()
 	if least := 2 * randomTransfer * int64(max(all, checkpointShards)); s.spaceBytes < least {
-		return fmt.Errorf("%s has %s free, and an evaluation with %s needs at least %s",
+		return fmt.Errorf("%w: %s has %s free, and an evaluation with %s needs at least %s", exit.ErrNoRoom,
 			s.Dir, units.Bytes(2*s.spaceBytes), units.Plural(all, "rank"), units.Bytes(2*least))
 	}
 	var err error
