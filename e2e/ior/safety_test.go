@@ -179,13 +179,13 @@ func TestMarkedHDF5FileIsReplacedAndRemoved(t *testing.T) {
 func TestKilledRunDoesNotBlockTheNext(t *testing.T) {
 	b := newBench(t, 1)
 	for _, line := range []string{"", "-l timestamp", "-l offset -F", "-a MMAP"} {
-		b.fault = "op=write nth=3 kill"
+		b.fault = "op=write skip=2 kill"
 		b.run(-1, line)
 		b.fault = ""
 		b.run(0, line)
 		b.leaves()
 	}
-	b.fault = "op=write nth=3 kill"
+	b.fault = "op=write skip=2 kill"
 	b.run(-1, "")
 	b.write("testFile", notes)
 	b.fault = ""
