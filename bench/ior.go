@@ -14,9 +14,17 @@ const recordBytes = 47008 // IO500's hard case
 // iorTurn runs IOR, or mlior in its place, and reads the best rates from IOR's CSV.
 func (b *bench) iorTurn(program *string, ranks, times int, args string) turn {
 	return func() (figures, error) {
-		done, err := b.execute(b.launch(ranks, *program, fmt.Sprintf("%s -i %d -O summaryFormat=CSV", args, times))...)
+		done, err := b.execute(b.launch(ranks, *program, fmt.Sprintf("%s -i %d -O summaryFormat=CSV", b.asIOR(*program, args), times))...)
 		return bestRates(done.stdout), err
 	}
+}
+
+// asIOR makes mlior do the same work as IOR.
+func (b *bench) asIOR(program, args string) string {
+	if program == b.mlior {
+		return "--classic " + args
+	}
+	return args
 }
 
 func bestRates(csv string) figures {
@@ -67,7 +75,7 @@ func (b *bench) iorCases() []benchCase {
 // ourCheck takes the time of checking from the result, since it is too short to find by difference.
 func (b *bench) ourCheck(args string) turn {
 	return func() (figures, error) {
-		phases, _, err := b.measure(1, fmt.Sprintf("%s -w -R -l unique -i %d", args, repetitions))
+		phases, _, err := b.measure(1, fmt.Sprintf("--classic %s -w -R -l unique -i %d", args, repetitions))
 		best := figures{}
 		for _, phase := range phases {
 			if phase.Name == result.Read && phase.Verified {
@@ -93,7 +101,7 @@ func (b *bench) theirCheck(args string) turn {
 // wallTurn runs once: it takes seconds, and starting up is what it measures.
 func (b *bench) wallTurn(program string) turn {
 	return func() (figures, error) {
-		done, err := b.execute(b.launch(int(b.scaled(64)), program, "-w -r -t 1m")...)
+		done, err := b.execute(b.launch(int(b.scaled(64)), program, b.asIOR(program, "-w -r -t 1m"))...)
 		return figures{"wall time": done.seconds}, err
 	}
 }

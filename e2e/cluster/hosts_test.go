@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -57,7 +58,7 @@ func TestEachBlockIsReadOnceOnAnotherHost(t *testing.T) {
 		t.Parallel()
 		dir := t.TempDir()
 		layout := map[testenv.Launcher]string{testenv.OpenMPI: "-aMPIIO", testenv.MPICH: "-F"}[launcher]
-		onHosts(t, launcher, dir, "--strict", layout, "-w", "-R", "-t", "16k", "-b", "32k", "-s", "2", "--result", "result.json").Run(t, 0)
+		onHosts(t, launcher, dir, layout, "-w", "-R", "-t", "16k", "-b", "32k", "-s", "2", "--result", "result.json").Run(t, 0)
 
 		writers, readers := hostsOfBlocks(t, dir, trace.Write), hostsOfBlocks(t, dir, trace.Read)
 		written := map[string]int{}
@@ -75,6 +76,45 @@ func TestEachBlockIsReadOnceOnAnotherHost(t *testing.T) {
 			t.Errorf("%d hosts, and a share of %v read where it was written", run.Hosts, share)
 		}
 	})
+}
+
+func TestTheDefaultShiftYields(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct{ before, line, says string }{
+		"to -C=0":             {"", "-C=0", "reads not shifted;"},
+		"to unshared folders": {"", "-F -o local/data", "not shifted (the hosts may not share the files)"},
+		"to a dual mount":     {"", "-F -y -o mount", "not shifted (the hosts may not share the files)"},
+		"to unknown extents":  {"-w -k -D 100", "-r -D 100", "not shifted (how far each writer got is unknown)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			for node := range 64 {
+				if err := os.Mkdir(filepath.Join(dir, fmt.Sprint("mount", node)), 0o700); err != nil {
+					t.Fatal(err)
+				}
+			}
+			writers := map[block][]string{}
+			if test.before != "" {
+				onHosts(t, testenv.OpenMPI, dir, strings.Fields(test.before)...).Run(t, 0)
+				writers = hostsOfBlocks(t, dir, trace.Write)
+			}
+			if outcome := onHosts(t, testenv.OpenMPI, dir, strings.Fields(test.line)...).Run(t, 0); !strings.Contains(outcome.Stdout, test.says) {
+				t.Errorf("no %q in\n%s", test.says, outcome.Stdout)
+			}
+			maps.Copy(writers, hostsOfBlocks(t, dir, trace.Write))
+			if readers := hostsOfBlocks(t, dir, trace.Read); len(readers) != 24 || !maps.EqualFunc(writers, readers, slices.Equal) {
+				t.Errorf("written on %v\nand read on %v", writers, readers)
+			}
+		})
+	}
+}
+
+func TestAnExplicitShiftNeedsASharedFolder(t *testing.T) {
+	t.Parallel()
+	if outcome := onHosts(t, testenv.OpenMPI, t.TempDir(), "-F", "-C", "-o", "local/data").Run(t, 2); !strings.Contains(outcome.Stderr, "is not shared") {
+		t.Errorf("stderr: %s", outcome.Stderr)
+	}
 }
 
 func TestALibraryMissingOnOneHostEndsTheJob(t *testing.T) {

@@ -34,7 +34,7 @@ func TestCallsOfTaskOne(t *testing.T) {
 	} {
 		t.Run(line, func(t *testing.T) {
 			b := newBench(t, 3)
-			if got := b.run(0, "-o f -t 4k -b 8k "+line).story(1); got != want {
+			if got := b.run(0, "--classic -o f -t 4k -b 8k "+line).story(1); got != want {
 				t.Errorf("got  %s\nwant %s", got, want)
 			}
 			b.leaves()
@@ -74,7 +74,7 @@ func TestShuffleCrossesSegments(t *testing.T) {
 
 func TestRandomBlocks(t *testing.T) {
 	b := newBench(t, 3)
-	r := b.run(0, "-w -R -z -z --random-offset-seed=1 -t 4k -b 8k -s 40 -k -G 5 --evict")
+	r := b.run(0, "--classic -w -R -z -z --random-offset-seed=1 -t 4k -b 8k -s 40 -k -G 5 --evict")
 	if read := r.phases()[1]; !read.Verified || !read.Has(result.CachedRead) || read.Bytes != 3*40*8192 {
 		t.Errorf("repeats must be warned of: %+v", read.Warnings)
 	}

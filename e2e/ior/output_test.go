@@ -88,7 +88,8 @@ func TestOneFileUnderTwoNamesKeepsEveryTest(t *testing.T) {
 
 func TestOwnWarningsAreNotErrors(t *testing.T) {
 	b := newBench(t, 2)
-	b.contains(b.run(0, "--warningAsErrors").Stderr, "cached-read", "unsynced-write")
+	b.contains(b.run(0, "--classic --warningAsErrors").Stderr, "cached-read", "unsynced-write")
+	b.contains(b.run(0, "-l offset --warningAsErrors").Stderr, "reducible-data")
 	b.contains(b.run(1, "--warningAsErrors -O stoneWallingWearOutIterations=1").Stderr, "Expected aggregate file size")
 	b.leaves()
 }

@@ -51,22 +51,28 @@ func TestRecordedCases(t *testing.T) {
 	}
 	needsMPI := regexp.MustCompile(`MPIIO|HDF5`)
 	for _, recorded := range cases {
-		t.Run(recorded.Name, func(t *testing.T) {
-			b := newBench(t, recorded.NP)
-			if needsMPI.MatchString(fmt.Sprint(recorded.Args, recorded.Script, recorded.Setup)) {
-				b.launcher = launcherFor(recorded.NP)
-			}
-			if strings.HasPrefix(recorded.Name, "hdf5") {
-				mpitest.ParallelHDF5(b.T, b.launcher)
-			}
-			recorded.check(b)
-		})
+		for _, name := range []string{"ior", "mlior"} {
+			t.Run(name+"/"+recorded.Name, func(t *testing.T) {
+				b := newBench(t, recorded.NP)
+				if needsMPI.MatchString(fmt.Sprint(recorded.Args, recorded.Script, recorded.Setup)) {
+					b.launcher = launcherFor(recorded.NP)
+				}
+				if strings.HasPrefix(recorded.Name, "hdf5") {
+					mpitest.ParallelHDF5(b.T, b.launcher)
+				}
+				if name == "ior" {
+					b.linkAsIOR()
+				}
+				recorded.check(b)
+			})
+		}
 	}
 }
 
+// check compares digests only through the link, since mlior's own default data differs.
 func (c recordedCase) check(b *bench) {
 	command := func(l launch) testenv.Command {
-		return testenv.Command{Words: b.launcher.Mlior(b, l.NP, l.Args...), Dir: b.dir}
+		return testenv.Command{Words: b.words(l.NP, l.Args...), Dir: b.dir}
 	}
 	if c.Script != "" {
 		b.write("script.ior", c.Script)
@@ -85,7 +91,7 @@ func (c recordedCase) check(b *bench) {
 	for name, want := range c.Expect.Files {
 		content := b.read(name)
 		if want.Size != nil && len(content) != *want.Size || want.Header != "" && !strings.HasPrefix(content, want.Header+"\n") ||
-			want.SHA256 != "" && fmt.Sprintf("%x", sha256.Sum256([]byte(content))) != want.SHA256 {
+			b.link != "" && want.SHA256 != "" && fmt.Sprintf("%x", sha256.Sum256([]byte(content))) != want.SHA256 {
 			b.Errorf("%s, of %d bytes, is not as recorded", name, len(content))
 		}
 	}
@@ -144,6 +150,7 @@ func TestReportsHaveIORsShape(t *testing.T) {
 			if strings.Contains(recorded.line, "MPIIO") {
 				b.launcher = testenv.OpenMPI
 			}
+			b.linkAsIOR()
 			if recorded.code != 0 {
 				b.run(0, "-w -k -G 1 -o data")
 			}

@@ -124,7 +124,7 @@ func TestRewritesThatOneFlushHidesAreWarnedOf(t *testing.T) {
 	b := newBench(t, 1)
 	for line, want := range map[string]bool{"-e -O minTimeDuration=0.3": true, "-Y -O minTimeDuration=0.01": false, "-e -O minTimeDuration=1ns": false} {
 		b.fault = "op=write delay=2ms"
-		write := b.run(0, "-w -t 4k -b 4k "+line).phases()[0]
+		write := b.run(0, "--classic -w -t 4k -b 4k "+line).phases()[0]
 		if want = want && write.Transfers > 1; write.Has(result.UnsyncedWrite) != want || *write.Flushed == want {
 			t.Errorf("%s: flushed is %v after %d transfers, with %v", line, *write.Flushed, write.Transfers, write.Warnings)
 		}

@@ -21,6 +21,7 @@ type bench struct {
 	launcher testenv.Launcher
 	ranks    int
 	fault    string
+	link     string // to run in place of mlior, if set
 }
 
 func newBench(t *testing.T, ranks int) *bench {
@@ -43,6 +44,20 @@ func launcherFor(ranks int) testenv.Launcher {
 	return testenv.MPICH
 }
 
+// linkAsIOR has later runs go through a link named ior.
+func (b *bench) linkAsIOR() {
+	b.link = filepath.Join(b.TempDir(), "ior")
+	b.must(os.Symlink(testenv.Binary(b), b.link))
+}
+
+func (b *bench) words(ranks int, args ...string) []string {
+	words := b.launcher.Mlior(b, ranks, args...)
+	if b.link != "" {
+		words[slices.Index(words, testenv.Binary(b))] = b.link
+	}
+	return words
+}
+
 // ran is everything that one run left to look at.
 type ran struct {
 	testenv.Outcome
@@ -53,7 +68,7 @@ type ran struct {
 func (b *bench) run(code int, line string) ran {
 	b.Helper()
 	traces, saved := b.TempDir(), filepath.Join(b.TempDir(), "result.json")
-	words := b.launcher.Mlior(b, b.ranks, append([]string{"--result", saved}, strings.Fields(line)...)...)
+	words := b.words(b.ranks, append([]string{"--result", saved}, strings.Fields(line)...)...)
 	env := []string{"MLIOR_TRACE=" + traces, "MLIOR_FAULT=" + b.fault, "SECRET_TOKEN=hunter2"}
 	r := ran{Outcome: testenv.Command{Words: words, Dir: b.dir, Env: env}.Run(b, code)}
 	r.calls, _ = trace.Load(traces) // a refused run has neither

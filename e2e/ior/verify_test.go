@@ -82,7 +82,7 @@ func TestStrictFailsOnHoles(t *testing.T) {
 
 func TestStrictFailsOnlyIfTheReadWasCached(t *testing.T) {
 	b := newBench(t, 2)
-	b.contains(b.run(4, "--strict -O minTimeDuration=0.4 -t 4k -b 4k").Stderr, "cached-read")
+	b.contains(b.run(4, "--strict --evict=false -O minTimeDuration=0.4 -t 4k -b 4k").Stderr, "cached-read")
 
 	saved := b.path("result.json")
 	outcome := testenv.Command{Words: b.launcher.Mlior(b, 2, "--strict", "--result", saved), Dir: b.dir}.Start(b).Finish(b)

@@ -73,7 +73,8 @@ func (a *app) dryRun(flags *runFlags, plan func(int) ([]result.Run, error), desc
 		return err
 	}
 	for i := range runs {
-		runs[i].Status, runs[i].Ranks = result.OK, cmp.Or(runs[i].Ranks, ranks)
+		record.SetRanks(&runs[i], cmp.Or(runs[i].Ranks, ranks))
+		runs[i].Status = result.OK
 		runs[i].Phases, runs[i].Summaries = []result.Phase{}, []result.Summary{}
 	}
 	if err := recorder.Update(func(file *result.File) { file.DryRun, file.Runs = true, runs }); err != nil {

@@ -56,7 +56,7 @@ func parseCommand(text, version string) *commandLine {
 			c.letters(word[1:], following)
 		}
 	}
-	if c.on("strict") {
+	if c.on("strict") && !c.on("classic") && !strings.Contains(version, "+mlior") { // mlior 1.0.0 printed no method
 		c.values["fsync"], c.values["datapackettype"] = "1", "unique"
 	}
 	return c

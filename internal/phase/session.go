@@ -38,7 +38,8 @@ type Session struct {
 func Begin(ctx context.Context, comm *mpi.Comm, plan result.Run, dir string) *Session {
 	session := &Session{Env: EnvOf(ctx), Comm: comm, Hosts: cluster.Locate(comm), Run: &plan, ctx: ctx}
 	session.pulseComm = comm.Split(0, comm.Rank())
-	plan.Status, plan.Ranks, plan.Hosts = result.Running, comm.Size(), session.Hosts.Count()
+	record.SetRanks(&plan, comm.Size())
+	plan.Status, plan.Hosts = result.Running, session.Hosts.Count()
 	plan.Phases, plan.Summaries = []result.Phase{}, []result.Summary{}
 	if dir != "" && session.Hosts.Leads(comm.Rank()) {
 		_ = session.Watch("inspect", dir, func() (err error) { // the workload reports a missing folder in its own terms

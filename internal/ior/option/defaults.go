@@ -29,7 +29,7 @@ func (t *Test) applyDefaults() {
 	}
 	reads := (t.Read || t.CheckWrite) && t.TouchesFiles()
 	if !t.given(fsyncName) {
-		t.Fsync = t.Write
+		t.Fsync = t.Write && !t.FsyncPerWrite // -Y leaves nothing to flush
 	}
 	if !t.given(evictName) {
 		t.Evict = reads
@@ -49,7 +49,7 @@ func (t *Test) Accepted() []result.WarningCode {
 	if t.Classic {
 		codes = append(codes, result.SparseRead)
 	}
-	if t.Classic || !t.Fsync {
+	if t.Classic || !t.Fsync && !t.FsyncPerWrite {
 		codes = append(codes, result.UnsyncedWrite)
 	}
 	if t.Classic || !t.Evict {

@@ -42,6 +42,7 @@ func TestGrammar(t *testing.T) {
 		"-G -5 -X -13":                    "-X -13 -G -5",
 		"-G 4294967291":                   "-G -5",
 		"-F -F=0 -k=1":                    "-k",
+		"-e=0 -C=0 --evict=0 -l t":        "-e=false --evict=false -C=false -l timestamp",
 		"-e -e -w -w":                     "-w -e",
 		"--posix.odirect --posix.odirect": "--posix.odirect",
 		"-r -z -z -z -Z -Z":               "-r -Z=2 -z=2",
@@ -124,7 +125,7 @@ func TestBadInputNamesTheOptionAndTheFix(t *testing.T) {
 		"-y":                                "add -F",
 		"-R":                                "writer's -G",
 		"-W":                                "add -w",
-		"-w -R -z":                          "add --random-offset-seed",
+		"-R -G 1 -z":                        "add the writer's --random-offset-seed",
 		"-C -Z":                             "keep one",
 		"-a HDF5 -z":                        "-z does not work",
 		"-a MPIIO -c -z":                    "-z does not work",
@@ -162,8 +163,8 @@ func TestExtraFlagsAndHelp(t *testing.T) {
 }
 
 func TestImpliedSettings(t *testing.T) {
-	if test := parsed(t, "--strict -R -w"); !test.Read || !test.Fsync || !test.Evict || !test.Reorder || test.Data.String() != "unique" {
-		t.Errorf("--strict: %+v", test)
+	if test := parsed(t, "-R -w"); !test.Read {
+		t.Errorf("-R: %+v", test)
 	}
 	if test := parsed(t, "-W -G 1 -i 0"); test.Write || test.Read || test.Repetitions != 1 {
 		t.Errorf("-W -i 0: %+v", test)
@@ -176,14 +177,44 @@ func TestImpliedSettings(t *testing.T) {
 	}
 }
 
+func TestDefaultsYieldToSettings(t *testing.T) {
+	for line, want := range map[string]string{
+		"":                      "flush evict shift unique",
+		"-e=0":                  "evict shift unique",
+		"--strict -O fsync=0":   "evict shift unique",
+		"-Y":                    "evict shift unique",
+		"--evict=false":         "flush shift unique",
+		"--strict -l timestamp": "flush evict shift timestamp",
+		"-C=0":                  "flush evict unique",
+		"-Q 0":                  "flush evict unique",
+		"-Z":                    "flush evict unique",
+		"-Q 2":                  "flush evict shift unique",
+		"-w":                    "flush unique",
+		"-a DUMMY":              "flush timestamp",
+		"--classic":             "timestamp",
+		"--classic -e --evict":  "flush evict timestamp",
+	} {
+		test, got := parsed(t, line), ""
+		for i, on := range []bool{test.Fsync, test.Evict, test.ShiftsByDefault} {
+			if on {
+				got += []string{"flush ", "evict ", "shift "}[i]
+			}
+		}
+		if got += test.Data.String(); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
+
 func TestIORCommand(t *testing.T) {
 	for line, want := range map[string]string{
-		"-F -t 1m --dir /x -o a@b":                 "ior -w -r -t 1M -o /x/a@/x/b -F",
-		"--strict -w -R --direct -D 0.2 --force":   "ior -w -r -R -e -C -l random -G 1 -D 1 --posix.odirect",
-		"-w -a URING --iodepth 4":                  "ior -a AIO -w --aio.max-pending=8 --aio.granularity=8",
-		"-r -z -C -t 4k -b 4k -s 256 -M 1g":        "ior -r -t 4K -O memoryPerTask=256M -z",
-		"-w -F -u -H --stripe-count 4":             "ior -w -o ./testFile -F -u --mpiio.showHints --hdf5.showHints --posix.lustre.stripecount=4",
-		"-w -D 5 -O stoneWallingWearOut=yes -v -v": "ior -w -D 5 -O stoneWallingWearOut=1 -v=2",
+		"-F -t 1m --dir /x -o a@b":                           "ior -w -r -t 1M -o /x/a@/x/b -F -e -C -l random",
+		"--strict -w -R --direct -D 0.2 --force":             "ior -w -r -R -e -C -l random -G 1 -D 1 --posix.odirect",
+		"--classic -w -a URING --iodepth 4":                  "ior -a AIO -w --aio.max-pending=8 --aio.granularity=8",
+		"-r -z -C -t 4k -b 4k -s 256 -M 1g":                  "ior -r -t 4K -O memoryPerTask=256M -z",
+		"--classic -w -F -u -H --stripe-count 4":             "ior -w -o ./testFile -F -u --mpiio.showHints --hdf5.showHints --posix.lustre.stripecount=4",
+		"-w -R -z -F -e=0 -C=0 -l offset":                    "ior -w -r -R -F -z --random-offset-seed=1 -l offset",
+		"--classic -w -D 5 -O stoneWallingWearOut=yes -v -v": "ior -w -D 5 -O stoneWallingWearOut=1 -v=2",
 	} {
 		if got := parsed(t, line).IORCommand(4); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", line, got, want)

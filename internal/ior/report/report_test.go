@@ -26,7 +26,7 @@ func sample(t *testing.T, format option.Format, failure error, args ...string) s
 	}
 	at := time.Date(2026, 3, 5, 4, 41, 48, 0, time.UTC)
 	var out strings.Builder
-	report := New(format, &out, &out, Head{"1.0.0", "mlior -v", "Linux node1", at, false})
+	report := New(format, &out, &out, Head{Version: "1.0.0", Command: "mlior -v", Machine: "Linux node1", Began: at})
 	test := &Test{
 		Test: &suite.Tests[0], Began: at, Tasks: 4, Nodes: 2, TasksPerNode: 2, Path: suite.Tests[0].TestFile, Platform: "node(Linux)",
 		FileSystem: result.FileSystem{TotalBytes: 3 << 40, UsedBytes: 3 << 38, TotalInodes: 1 << 24, UsedInodes: 1 << 21},
@@ -36,6 +36,7 @@ func sample(t *testing.T, format option.Format, failure error, args ...string) s
 	for repetition, writeSeconds := range []float64{1, 4} {
 		for _, phase := range []result.Phase{{Name: result.Write, Seconds: writeSeconds}, {Name: result.Read, Seconds: 0.001}} {
 			phase.Bytes, phase.Latency = 8<<20, &result.Latency{MeanSeconds: phase.Seconds / 64}
+			phase.BytesPerSecond = new(float64(phase.Bytes) / phase.Seconds)
 			phase.Spans = &result.Spans{OpenSeconds: phase.Seconds / 4, TransferSeconds: phase.Seconds / 2, CloseSeconds: phase.Seconds / 8}
 			report.Add(test, Row{Phase: &phase, Repetition: repetition, Stonewall: &Stonewall{phase.Seconds / 2, []int64{8, 4, 2, 2}}})
 		}
