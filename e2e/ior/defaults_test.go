@@ -89,7 +89,7 @@ func TestDefaultsAreSettledForEachTestOfAScript(t *testing.T) {
 func TestAPlainCheckTakesThePatternFromTheFile(t *testing.T) {
 	t.Parallel()
 	const partlyWritten = "-z --random-offset-seed=5 -s 2 -O stoneWallingWearOutIterations=3"
-	for _, layout := range []string{"", "-F", "-a MMAP", "-t 8 -b 16", "-t 24 -b 4800 " + partlyWritten, "-z --random-offset-seed=5", partlyWritten} {
+	for _, layout := range []string{"", "-F", "-a MMAP", "-t 16 -b 16", "-t 24 -b 4800 " + partlyWritten, "-z --random-offset-seed=5", partlyWritten} {
 		t.Run(layout, func(t *testing.T) {
 			b := newBench(t, 3)
 			common := "-k -t 12k -b 96k " + layout
@@ -156,7 +156,7 @@ func TestOneFileOfManyVerifiesByItsOwnName(t *testing.T) {
 			b.ranks = 1
 			b.run(0, "-R -k -G 7 -o testFile.00000001.1")
 			b.run(0, "-R -k -G 7 -m -i 2 -o testFile.00000001")
-			b.run(3, "-R -k -G 8 -o testFile.00000001.1")
+			b.run(3, "-R -k -G 9 -o testFile.00000001.1")
 			b.write("testFile.00000000.0", b.read("testFile.00000001.0"))
 			b.run(3, "-R -k -G 7 -F -m")
 		})
@@ -321,6 +321,7 @@ func TestShortPhaseNamesTheBlockSizeForThirtySeconds(t *testing.T) {
 func TestTheRecordedCommandRepeatsTheRun(t *testing.T) {
 	b := newBench(t, 2)
 	first := b.run(0, "-e=0 -l timestamp -F -b 512k").file.Runs[0]
+	first.Access.CallPath = "syscall" // the first run was traced
 	words := append([]string{testenv.Binary(t)}, strings.Fields(first.Command)[1:]...)
 	for name, launcher := range map[string][]string{"alone.json": nil, "launched.json": testenv.MPICH.Prefix(t, 2)} {
 		testenv.Command{Words: append(append(launcher, words...), "--result", name), Dir: b.dir}.Run(t, 0)

@@ -20,7 +20,7 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 // sample prints two repetitions that move 8 MiB: writes in 1 s and 4 s, reads in 1 ms.
 func sample(t *testing.T, format option.Format, failure error, args ...string) string {
 	t.Helper()
-	suite, err := option.Parse(append(strings.Fields("-v -i 2 -s 2 -A 7 -Z -D 5 -O stoneWallingWearOut=1"), args...), nil)
+	suite, err := option.Parse(append(strings.Fields("--classic -v -i 2 -s 2 -A 7 -Z -D 5 -O stoneWallingWearOut=1"), args...), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

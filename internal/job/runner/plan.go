@@ -12,6 +12,7 @@ import (
 	"github.com/mlior/mlior/internal/job/spec"
 	"github.com/mlior/mlior/internal/job/sweep"
 	"github.com/mlior/mlior/internal/job/workloads"
+	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/result"
 )
 
@@ -84,6 +85,7 @@ func planPoint(point *sweep.Point) (result.Run, error) {
 			run.Plan.SpaceBytes = max(run.Plan.SpaceBytes, earlier.Plan.SpaceBytes)
 		}
 	}
+	record.SetRanks(&run, point.Seats.Ranks)
 	run.Hosts, run.Phases, run.Summaries = point.Hosts, []result.Phase{}, []result.Summary{}
 	return run, err
 }
