@@ -178,7 +178,7 @@ func TestResumeAfterAKill(t *testing.T) {
 	b.command("MLIOR_FAULT=op=read path=point-3- kill", args...).Run(t, -1)
 	b.equal(b.each(status), []string{"ok", "ok", "running"})
 	before := b.result()
-	if command := before.Runs[2].Command; !strings.Contains(command, "--dir="+b.storage+" ") {
+	if command := before.Runs[2].Command; !strings.Contains(command+" ", "--dir="+b.storage+" ") {
 		t.Errorf("the killed point cannot be repeated by %s", command)
 	}
 

@@ -76,7 +76,7 @@ func tree(t *testing.T, dir string) map[string]string {
 func TestReportAgreesWithTheResult(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	measure(t, dir, "r.json", "--np", "2", "-F")
+	measure(t, dir, "r.json", "--np", "2", "-F", "-e=0")
 	file, err := result.ReadFile(filepath.Join(dir, "r.json"))
 	if err != nil {
 		t.Fatal(err)

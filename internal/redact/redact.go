@@ -19,13 +19,15 @@ var (
 	portAndPath = regexp.MustCompile(`^[^:@/]*:\d+/`)
 	export      = regexp.MustCompile(`^[^@]*(?::/|,[\w.-]+=)|^[^:]*:/|@(?:tcp|o2ib|kfi|gni|efa|lo)\d*[:,]`)
 
+	header = regexp.MustCompile(`(?i)(authorization: ?).*`)
+
 	// A name follows no slash, so that a folder is never taken for one.
 	assignment  = regexp.MustCompile(`(?:^|[\s,;:?&='"])([\w.-]+) ?= ?`)
 	listedValue = regexp.MustCompile(`^(?:'[^']*'|"[^"]*"|\{[^}]*\}|,,|[^,])*`)
 	queryValue  = regexp.MustCompile(`^[^&]*`)
 
 	nameWord   = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
-	secretName = regexp.MustCompile(`secret|passw|passphrase|credential|authorization|` +
+	secretName = regexp.MustCompile(`secret|passw|passphrase|passcode|credential|authorization|` +
 		`(?:key|keyid|pass|pwd|token)\b|` +
 		`\b(?:auth|bearer|cookie|creds?|pw|sas|sig)\b|^(?:x \w+ )?signature$`)
 	// innocentName describes a credential, is GPFS's switch for its lock tokens, or only ends like a secret one.
@@ -47,9 +49,10 @@ func isLogin(name, value string) bool {
 }
 
 // Value hides the credentials within one value, such as a mount's source or a path: the user
-// information of an address, and what is assigned to a secret name in a list or a query.
+// information of an address, an HTTP header, and what is assigned to a secret name in a list or a query.
 func Value(text string) string {
 	text = hideUser(hideUser(text, urlUser, portAndPath), bareUser, export)
+	text = header.ReplaceAllString(text, "${1}"+hidden)
 	var done strings.Builder
 	for {
 		match := assignment.FindStringSubmatchIndex(text)

@@ -56,6 +56,7 @@ func TestCommands(t *testing.T) {
 		"ior --x.password=two words -t 1m":                  "ior --x.password=hidden -t 1m",
 		"ior -O fsync=1,apiKey=K,keepFile=1":                "ior -O fsync=1,apiKey=hidden,keepFile=1",
 		"ior -O password = P, fsync = 1":                    "ior -O password = hidden, fsync = 1",
+		"ior --x.header Authorization: Bearer T -w":         "ior --x.header Authorization: hidden -w",
 		"ior -Opassword=P -w":                               "ior -Opassword=hidden -w",
 		"ior -o s3://ID:a/b@host/f --x.host=a:b@host:9000":  "ior -o s3://hidden@host/f --x.host=hidden@host:9000",
 		"ior -o https://a:b@one/f --x.url https://c:d@two/": "ior -o https://hidden@one/f --x.url https://hidden@two/",
