@@ -89,19 +89,24 @@ func TestListOfIntegersIsNotTakenForBenchmarkData(t *testing.T) {
 	b.refuses("-o indexes", "not benchmark data")
 }
 
+// positions is a user's table that equals what IOR writes with -G 1 -t 16k.
+func positions() string {
+	var table []byte
+	for i := range uint64(1 << 17) {
+		table = binary.LittleEndian.AppendUint64(table, 1+i%2048)
+	}
+	return string(table)
+}
+
 func TestIORsPatternsNeedAMarkOrClassic(t *testing.T) {
 	b := newBench(t, 1)
-	var positions []byte
-	for i := range uint64(1 << 17) {
-		positions = binary.LittleEndian.AppendUint64(positions, 1+i%2048)
-	}
-	b.write("table", string(positions))
+	b.write("table", positions())
 	b.refuses("-w -o table", "not benchmark data")
 	b.contains(b.run(0, "-r -o table").Stderr, "table stays")
 	b.leaves("table")
 	b.run(0, "-r -o table --classic")
 	b.leaves()
-	b.write("table", string(positions))
+	b.write("table", positions())
 	b.run(0, "-w -o table --classic")
 	b.leaves()
 }
@@ -185,11 +190,13 @@ func TestKilledRunDoesNotBlockTheNext(t *testing.T) {
 		b.run(0, line)
 		b.leaves()
 	}
-	b.fault = "op=write skip=2 kill"
-	b.run(-1, "")
-	b.write("testFile", notes)
-	b.fault = ""
-	b.contains(b.run(2, "").Stderr, "not benchmark data")
+	for line, users := range map[string]string{"-l timestamp": notes, "": positions()} {
+		b.fault = "op=write skip=2 kill"
+		b.run(-1, "--force "+line)
+		b.write("testFile", users)
+		b.fault = ""
+		b.contains(b.run(2, line).Stderr, "not benchmark data")
+	}
 }
 
 func TestSecondRunOnOneTestFileIsRefused(t *testing.T) {

@@ -31,8 +31,8 @@ const (
 
 // Lock is one that this process has taken. A nil Lock holds nothing.
 type Lock struct {
-	// Abandoned is when an earlier owner, which was then killed, took the lock. It is zero if
-	// there was none, and is by the file system's clock.
+	// Abandoned is when an earlier owner, which was then killed, took the lock with TakeToWrite.
+	// It is zero if there was none, and is by the file system's clock.
 	Abandoned time.Time
 
 	file    *os.File
@@ -57,7 +57,12 @@ func Inside(folder string) string { return filepath.Join(folder, suffix) }
 // Take takes the lock of this name without waiting, and fails only with a *BusyError. Force
 // takes it from an owner that cannot be seen from here, but never from one known to be running.
 // Where no lock can be made, as in a read-only folder, it returns nil and the run goes on.
-func Take(name string, force bool) (*Lock, error) {
+func Take(name string, force bool) (*Lock, error) { return take(name, force, false) }
+
+// TakeToWrite is Take for a run that, if killed, leaves files which only Abandoned can vouch for.
+func TakeToWrite(name string, force bool) (*Lock, error) { return take(name, force, true) }
+
+func take(name string, force, writing bool) (*Lock, error) {
 	for tries := 1; ; tries++ {
 		file, created := open(name)
 		if file == nil {
@@ -73,10 +78,12 @@ func Take(name string, force bool) (*Lock, error) {
 			return nil, err
 		}
 		l := &Lock{file: file}
-		if found.owner != (owner{}) && found.info != nil {
+		if found.owner.Writing && found.info != nil {
 			l.Abandoned = found.info.ModTime()
 		}
-		l.sign(self(found.reach), created)
+		who := self(found.reach)
+		who.Writing = writing
+		l.sign(who, created)
 		held.Store(l, nil)
 		return l, nil
 	}

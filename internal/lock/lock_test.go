@@ -59,7 +59,7 @@ func TestAFreeFlockAloneProvesNothing(t *testing.T) {
 			taken, err := Take(name, force)
 			busy, _ := errors.AsType[*BusyError](err)
 			if refused := c.want == running || c.want == unknown && !force; refused != (busy != nil) ||
-				(refused && busy.Certain != (c.want == running)) || (!refused && taken.Abandoned.IsZero()) {
+				(refused && busy.Certain != (c.want == running)) {
 				t.Errorf("%s, force %v: %v", what, force, err)
 			}
 			taken.Release()

@@ -20,6 +20,7 @@ type owner struct {
 	Boot      string `json:"boot"`
 	Namespace string `json:"namespace"` // of process numbers
 	Reach     string `json:"reach"`     // of the owner's flock
+	Writing   bool   `json:"writing"`   // it was taken with TakeToWrite
 }
 
 // BusyError says that another run has a lock, or may have. Its text follows the name of what is locked.

@@ -28,7 +28,8 @@ type Guard struct {
 	disposable  map[string]bool
 	answers     map[question]answer
 	locks       map[string]*lock.Lock // by the path that each stands for
-	killedSince map[*option.Test]time.Time
+	takeLock    func(name string, force bool) (*lock.Lock, error)
+	killedSince map[string]time.Time // by the paths of -o
 }
 
 // Watch makes a call on the storage under the stall watch, and fails if the run is ending.

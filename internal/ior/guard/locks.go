@@ -17,7 +17,7 @@ var taskSuffix = regexp.MustCompile(`\.\d{8}(\.\d+)?$`)
 
 // Lock keeps other runs from a test's files until Release. One rank calls it, and takes one lock
 // for each path of -o, named after task 0's first file there. It returns when a run that was
-// killed took one of them, or the zero time.
+// killed while writing IOR's patterns took one of them, or the zero time.
 func (g *Guard) Lock(test *option.Test, names pattern.Names, files int) (killed time.Time, err error) {
 	for _, path := range names.Paths[:min(len(names.Paths), files)] {
 		first := pattern.Names{Paths: []string{path}, PerTask: names.PerTask, PerRepetition: names.PerRepetition}.File(0, 0)
@@ -52,7 +52,7 @@ func (g *Guard) take(name string, force bool) (*lock.Lock, error) {
 		err = lock.Check(lock.Beside(leader), force)
 	}
 	if err == nil {
-		taken, err = lock.Take(lock.Beside(first.path), force)
+		taken, err = g.takeLock(lock.Beside(first.path), force)
 	}
 	if err != nil {
 		return nil, exit.Usagef("the test file %s %w; or change -o", name, err)
@@ -62,7 +62,7 @@ func (g *Guard) take(name string, force bool) (*lock.Lock, error) {
 }
 
 // Killed tells every rank's guard what Lock returned.
-func (g *Guard) Killed(test *option.Test, since time.Time) { g.killedSince[test] = since }
+func (g *Guard) Killed(test *option.Test, since time.Time) { g.killedSince[test.JoinedPaths()] = since }
 
 // Release ends the locks.
 func (g *Guard) Release() {

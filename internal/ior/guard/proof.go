@@ -43,8 +43,8 @@ func (g *Guard) isTestFile(test *option.Test, place place) (bool, error) {
 	if err := g.watch(place.path, func() { marked = regular && mark.IsTestFile(place.path) }); err != nil || marked {
 		return marked, err
 	}
-	// A killed run could not mark its files, but its lock shows since when it was writing.
-	killed := g.killedSince[test]
+	// A killed run could not mark its files, but its lock shows since when it was writing such data.
+	killed := g.killedSince[test.JoinedPaths()]
 	afterKill := !killed.IsZero() && !place.info.ModTime().Before(killed)
 	return g.readAll(question{place.path, test.Classic || test.Force || afterKill, test.Signature}, place.info)
 }

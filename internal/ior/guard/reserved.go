@@ -10,6 +10,7 @@ import (
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/ior/option"
 	"github.com/mlior/mlior/internal/lock"
+	"github.com/mlior/mlior/internal/payload"
 )
 
 const perOpRole = "savePerOpDataCSV"
@@ -25,12 +26,15 @@ type reserved struct {
 // New refuses a run that would use one file for two things. The result file may be "", and log nil.
 func New(suite *option.Suite, resultFile string, watch Watch, log io.Writer) (*Guard, error) {
 	g := &Guard{
-		watch: watch, log: log, disposable: map[string]bool{}, answers: map[question]answer{},
-		locks: map[string]*lock.Lock{}, killedSince: map[*option.Test]time.Time{},
+		watch: watch, log: log, takeLock: lock.Take, disposable: map[string]bool{}, answers: map[question]answer{},
+		locks: map[string]*lock.Lock{}, killedSince: map[string]time.Time{},
 	}
 	wanted := [][2]string{{"the script -f", suite.Script}, {"--result", resultFile}, {"summaryFile", suite.SummaryFile}}
 	for i := range suite.Tests {
 		test := &suite.Tests[i]
+		if test.Write && (test.Data != payload.Unique || test.Prefill > 0) { // which cannot prove itself
+			g.takeLock = lock.TakeToWrite
+		}
 		wanted = append(wanted, [][2]string{
 			{"hintsFileName", test.Modules.MPIIO.HintsFile}, {"hintsFileName", test.Modules.HDF5.HintsFile},
 			{"stoneWallingStatusFile", test.StatusFile}, {"saveRankPerformanceDetailsCSV", test.RankFile}, {perOpRole, test.PerOpFile},
