@@ -20,7 +20,7 @@ func TestAnInterruptedDataSetResumes(t *testing.T) {
 		"files": "op=write skip=10 errno=ENOSPC", "indexed": "op=sync skip=30 errno=EIO", "tar": "op=write skip=10 kill",
 	} {
 		p := newPlace(t)
-		line := "dataset --samples 30 --sample-size 2K --sample-stdev 500 --threads 1 --format " + format + " --dir "
+		line := "dataset --samples 30 --sample-size 2K --sample-stdev 500 --seed 7 --threads 1 --format " + format + " --dir "
 		p.run(line + "whole")
 		if outcome := p.with("MLIOR_FAULT=" + fault).command(line + "d").Start(t).Finish(t); outcome.Code == 0 {
 			t.Fatalf("%s: the fault did not stop it", format)

@@ -58,7 +58,7 @@ func needSquashFS(t *testing.T) {
 
 func TestEveryFormatHoldsTheSameSamplesAndCatchesDamage(t *testing.T) {
 	eachFormat(t, func(p *place, format string, readBack func(string) []string) {
-		const shape = " --samples 21 --sample-size 3000 --sample-stdev 900"
+		const shape = " --samples 21 --sample-size 3000 --sample-stdev 900 --seed 7"
 		p.run("dataset --dir plain" + shape)
 		p.on(testenv.InProcess, 2).run("dataset --dir d --samples-per-file 4 --format " + format + shape)
 		if got, want := readBack("d"), p.digests("plain/train"); len(want) != 21 || !slices.Equal(got, want) {

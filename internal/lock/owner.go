@@ -23,6 +23,27 @@ type owner struct {
 	Writing   bool   `json:"writing"`   // it was taken with TakeToWrite
 }
 
+// Owner names a run in a record of the caller's own, such as a manifest. The zero value names none.
+type Owner struct{ owner }
+
+// Self names this process. Flocked is the folder that it holds with flock, or nil. Network
+// file systems keep a lock on a folder to one host, whatever they do for files.
+func Self(flocked *os.File) Owner {
+	if info, err := flocked.Stat(); err == nil {
+		return Owner{self(localReach(info))}
+	}
+	return Owner{self("")}
+}
+
+// CheckEnded returns a *BusyError if the owner is another process than here and is running or,
+// unless forced, may be.
+func (o Owner) CheckEnded(here Owner, force bool) error {
+	if o == here {
+		return nil
+	}
+	return finding{owner: o.owner, reach: here.Reach}.refusal(force)
+}
+
 // BusyError says that another run has a lock, or may have. Its text follows the name of what is locked.
 type BusyError struct {
 	Certain bool // the run is known to be going on
@@ -82,6 +103,10 @@ func reach(name string, info fs.FileInfo) string {
 	if mount, err := host.FileSystem(name); err == nil && locksReachAllHosts(mount.Type, strings.Split(mount.MountOptions, ",")) {
 		return "every " + mount.Type + " client"
 	}
+	return localReach(info)
+}
+
+func localReach(info fs.FileInfo) string {
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok && boot() != "" {
 		return fmt.Sprintf("device %d of boot %s", stat.Dev, boot())
 	}

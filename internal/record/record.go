@@ -180,8 +180,8 @@ func (r *Recorder) worthSaving(final bool) bool {
 	switch {
 	case Measured(&r.file) || r.file.DryRun:
 		return true
-	case Measured(r.earlier):
-		return false
+	case Measured(r.earlier): // a run that found its data set complete has succeeded with nothing to measure
+		return final && r.file.Status == result.OK && len(r.file.Runs) > 0
 	}
 	return final || slices.ContainsFunc(r.file.Runs, func(run result.Run) bool { return run.Status != result.Failed })
 }

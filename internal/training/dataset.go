@@ -38,7 +38,7 @@ func NewDataset() *Dataset {
 	d.transfer = units.Size(defaultTransfer)
 	f := d.addFlags("dataset")
 	f.StringVar(&d.from, "from", "", "pack the files of the zip, tar, tar.gz or folder at this `path`, which is only read, instead of generating samples")
-	f.Uint64Var(&d.seed, "seed", defaultSeed, "seed of the generated samples' sizes and bytes")
+	f.Uint64Var(&d.seed, "seed", defaultSeed, "seed of the generated samples' sizes and bytes; without it, each data set gets bytes of its own")
 	f.IntVar(&d.threads, "threads", defaultThreads, "threads of each rank, each writing one file at a time")
 	f.Var(&d.transfer, "transfer-size", "bytes in each call, at most")
 	f.BoolVar(&d.remove, "remove", false, "delete the data set that mlior made in --dir, and nothing else there")
@@ -57,7 +57,7 @@ func (d *Dataset) resolve() (*recipe, *maker.Job, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	job := &maker.Job{Threads: d.threads, TransferBytes: int64(d.transfer), Stripe: d.stripe, Force: d.force}
+	job := &maker.Job{Threads: d.threads, TransferBytes: int64(d.transfer), Stripe: d.stripe, Force: d.force, Seeded: d.given("seed")}
 	if d.given("from") {
 		job.Set, err = d.packed(r)
 	} else {
@@ -213,6 +213,7 @@ func (d *Dataset) share(ctx context.Context, comm *mpi.Comm, job *maker.Job) (er
 		return err
 	}
 	from.Path, from.Kind, from.Changed = d.from, cluster.Broadcast(comm, from.Kind), cluster.Broadcast(comm, from.Changed)
+	from.Audience = cluster.Broadcast(comm, from.Audience)
 	from.Table.Share(comm.Broadcast)
 	return cluster.Agree(comm, d.pack(job, from))
 }

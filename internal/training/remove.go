@@ -49,6 +49,9 @@ func (d *Dataset) removeSet(ctx context.Context, comm *mpi.Comm, r *recipe, clai
 		if err = claim.ToChange(dir); err == nil {
 			set, err = d.removable(r)
 		}
+		if err == nil {
+			err = claim.CheckEnded(set, d.force)
+		}
 	}
 	if err = cluster.Agree(comm, err); err != nil {
 		return err
@@ -56,7 +59,13 @@ func (d *Dataset) removeSet(ctx context.Context, comm *mpi.Comm, r *recipe, clai
 	if err = cluster.Locate(comm).CheckShared(comm, dir); err != nil {
 		return err
 	}
-	err = maker.Remove(ctx, comm, dataset.Set{Dir: dir, Manifest: cluster.Broadcast(comm, set.Manifest)})
+	set.Dir, set.Manifest = dir, cluster.Broadcast(comm, set.Manifest)
+	if !d.force {
+		err = maker.CheckUnchanged(ctx, comm, set)
+	}
+	if err == nil {
+		err = maker.Remove(ctx, comm, *set)
+	}
 	if err == nil && comm.Rank() == 0 {
 		fmt.Fprintf(phase.EnvOf(ctx).Out, "Removed the data set in %s (%s)\n", plain.Line(dir), set.Describe())
 	}

@@ -7,15 +7,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/lock"
 )
 
 // ErrBusy means that another run has a claim on the folder.
 var ErrBusy = errors.New("another run is using its data set")
 
 // Claim keeps runs from changing a data set that others read or write. It is a lock on
-// the folder, so it writes nothing and ends with the process. Where the file system has
-// no such locks, or keeps them to one host, it guards only that far.
-type Claim struct{ folder *os.File }
+// the folder, so it writes nothing and ends with the process. Such a lock need not reach
+// other hosts, so a run that changes a data set also names itself in the manifest.
+type Claim struct {
+	folder *os.File
+	locked bool
+}
 
 // Held reports whether the folder was there to be claimed.
 func (c *Claim) Held() bool { return c.folder != nil }
@@ -30,8 +34,28 @@ func (c *Claim) lock(dir string, how int) error {
 	if c.folder == nil {
 		c.folder, _ = os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0) // whatever uses the folder next says what is wrong
 	}
-	if c.folder != nil && errors.Is(unix.Flock(int(c.folder.Fd()), how|unix.LOCK_NB), unix.EWOULDBLOCK) {
+	if c.folder == nil {
+		return nil
+	}
+	err := unix.Flock(int(c.folder.Fd()), how|unix.LOCK_NB)
+	if c.locked = err == nil; errors.Is(err, unix.EWOULDBLOCK) {
 		return Busy(dir)
+	}
+	return nil
+}
+
+// Owner names this run for the manifest.
+func (c *Claim) Owner() lock.Owner {
+	if c.locked {
+		return lock.Self(c.folder)
+	}
+	return lock.Self(nil)
+}
+
+// CheckEnded refuses a data set whose owner is running or, unless forced, may be. Call it after ToChange.
+func (c *Claim) CheckEnded(set *Set, force bool) error {
+	if err := set.Owner.CheckEnded(c.Owner(), force); err != nil {
+		return exit.Usagef("the data set in %s %w", set.Dir, err)
 	}
 	return nil
 }
@@ -40,7 +64,7 @@ func (c *Claim) lock(dir string, how int) error {
 func (c *Claim) Release() {
 	if c.folder != nil {
 		_ = c.folder.Close() // nothing was written through it
-		c.folder = nil
+		*c = Claim{}
 	}
 }
 

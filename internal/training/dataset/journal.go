@@ -30,6 +30,7 @@ func (d Done) Has(part int64) bool { return d != nil && d[part/8]>>(part%8)&1 !=
 // times a second at most, so as not to weigh on the rate.
 type Journal struct {
 	Path    string
+	set     *Set
 	mutex   sync.Mutex
 	waiting []byte
 	written time.Time
@@ -37,7 +38,7 @@ type Journal struct {
 
 // NewJournal returns a rank's journal.
 func (s *Set) NewJournal(rank int) *Journal {
-	return &Journal{Path: filepath.Join(s.Dir, ProgressFolder, strconv.Itoa(rank)+".done")}
+	return &Journal{set: s, Path: filepath.Join(s.Dir, ProgressFolder, strconv.Itoa(rank)+".done")}
 }
 
 // Add notes a part whose files have been flushed.
@@ -59,7 +60,7 @@ func (j *Journal) Flush() error {
 	if len(j.waiting) == 0 {
 		return nil
 	}
-	file, err := os.OpenFile(j.Path, os.O_WRONLY|os.O_CREATE, 0o666)
+	file, err := j.set.Audience().Open(j.Path, 0)
 	if err != nil {
 		return err
 	}

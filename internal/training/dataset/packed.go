@@ -42,7 +42,7 @@ func Grouping(f format.Format, samples, mean int64) int64 {
 
 // Pack plans a data set of a source's samples. Files and samplesPerFile are 0 unless the user chose one.
 func Pack(from *source.Source, f format.Format, files, samplesPerFile int64) (*Set, error) {
-	s := &Set{Table: from.Table}
+	s := &Set{Table: from.Table, sourceAudience: from.Audience}
 	s.Spec = Spec{Format: f, Origin: Packed, Samples: from.Table.Names()}
 	digest := sha256.New()
 	_, _ = fmt.Fprintln(digest, from.Changed, files, samplesPerFile)

@@ -9,6 +9,7 @@ import (
 	"sort"
 	"strconv"
 
+	"github.com/mlior/mlior/internal/training/audience"
 	"github.com/mlior/mlior/internal/training/catalog"
 	"github.com/mlior/mlior/internal/training/format"
 )
@@ -20,6 +21,16 @@ type Set struct {
 	Table catalog.Catalog // empty for generated samples
 	// Repeats says that more than a trace of a user's folder is further names for the same files.
 	Repeats bool
+
+	sourceAudience audience.Audience
+}
+
+// Audience is who may read the data set's files and folders.
+func (s *Set) Audience() audience.Audience {
+	if s.Origin == Packed {
+		return s.sourceAudience
+	}
+	return audience.Everyone
 }
 
 // samplesPerMountedFolder keeps a squashfs folder small enough for squashfuse to search quickly.

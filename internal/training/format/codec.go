@@ -8,6 +8,8 @@ import (
 type Sample struct {
 	Name string // a relative path
 	Size int64
+	// Private keeps a tar's or a squashfs's member to its owner, once that is unpacked or mounted.
+	Private bool
 }
 
 // Encoder writes the samples of one file.

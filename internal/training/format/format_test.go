@@ -51,7 +51,7 @@ func encode(format Format, sizes ...int64) (file []byte, records []Record, sampl
 	for i, size := range sizes {
 		sample := make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(sample)
-		body, _ := encoder.Begin(Sample{fmt.Sprintf("%d.bin", i), size})
+		body, _ := encoder.Begin(Sample{Name: fmt.Sprintf("%d.bin", i), Size: size})
 		_, _ = body.Write(sample)
 		_ = encoder.End()
 		head, tail := format.Frame(size)
@@ -121,7 +121,7 @@ func TestScanJoinsTheMembersOfAWebDatasetSample(t *testing.T) {
 	var out bytes.Buffer
 	encoder := Tar.NewEncoder(&out, 3)
 	for _, name := range []string{"v1.0/a.jpg", "v1.0/a.seg.png", "v1.0/b.jpg"} {
-		body, _ := encoder.Begin(Sample{name, 10})
+		body, _ := encoder.Begin(Sample{Name: name, Size: 10})
 		_, _ = body.Write(make([]byte, 10))
 	}
 	_ = encoder.Close()

@@ -64,6 +64,15 @@ func (e *npzEncoder) End() error {
 
 func (e *npzEncoder) Close() error { return e.archive.Close() }
 
+// CheckNPZ fails unless the directory that ends a file is whole.
+func CheckNPZ(path string) error {
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
 // npzDecoder reads as NumPy does: the directory at the end, then a member in order.
 type npzDecoder struct {
 	window    *Window

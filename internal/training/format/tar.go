@@ -26,6 +26,9 @@ func newTarEncoder(w io.Writer) tarEncoder { return tarEncoder{tar.NewWriter(w)}
 
 func (e tarEncoder) Begin(sample Sample) (io.Writer, error) {
 	header := tar.Header{Typeflag: tar.TypeReg, Name: sample.Name, Size: sample.Size, Mode: 0o444, ModTime: memberTime}
+	if sample.Private {
+		header.Mode = 0o400
+	}
 	return e.archive, e.archive.WriteHeader(&header)
 }
 

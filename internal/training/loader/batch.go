@@ -27,7 +27,7 @@ type batch struct {
 func (b *batch) Take(body io.Reader, record format.Record) error {
 	var pattern payload.Pattern
 	if b.verify && b.set.Origin == dataset.Generated {
-		pattern = payload.NewUnique(b.set.Seed, uint64(b.sample))
+		pattern = b.set.Pattern(b.sample)
 	}
 	summed := b.verify && b.set.Origin == dataset.Packed
 	var checksum uint32

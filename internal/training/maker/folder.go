@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/mlior/mlior/internal/exit"
@@ -20,6 +22,7 @@ type survey struct {
 	Old     *dataset.Manifest // nil if there is none
 	Resumes bool              // Old is this very data set, whole or in part, and is kept
 	Shared  bool              // with no Old, the data set's folders hold other files
+	Salt    uint64            // for the data set that will be in the folder
 	Nearest string            // the folder, or its nearest parent that exists
 }
 
@@ -32,9 +35,9 @@ func (j *Job) look(resultPath string) (found survey, err error) {
 	}
 	switch old, err := dataset.ReadManifest(dir); {
 	case err == nil:
-		found.Old, found.Resumes = &old, old.Spec == j.Set.Spec && !j.Force
-		if !found.Resumes && !old.Temporary && !j.Force {
-			return found, exit.Usagef("--dir %s holds another data set (%s); use another folder, or add --force to replace it", dir, old.Describe())
+		found.Old = &old
+		if found.Resumes, err = j.keeps(&dataset.Set{Dir: dir, Manifest: old}); err != nil {
+			return found, err
 		}
 	case !errors.Is(err, fs.ErrNotExist):
 		return found, exit.Usagef("%w; without it mlior cannot tell which files are its own, so use another --dir, or clear this one yourself", err)
@@ -46,7 +49,26 @@ func (j *Job) look(resultPath string) (found survey, err error) {
 			}
 		}
 	}
+	if found.Resumes {
+		found.Salt = found.Old.Salt
+	} else if j.Source == nil && !j.Seeded {
+		found.Salt = rand.Uint64()
+	}
 	return found, j.Stripe.Check(dir)
+}
+
+// keeps reports whether the data set in the folder is resumed. Otherwise it is replaced, or refused.
+func (j *Job) keeps(old *dataset.Set) (bool, error) {
+	if err := j.Claim.CheckEnded(old, j.Force); err != nil {
+		return false, err
+	}
+	// Where --force is needed to say that a run on another host has ended, it must not cost that run's work.
+	takesOver := !old.Complete && j.Claim.CheckEnded(old, false) != nil
+	same := old.Spec == j.Set.Spec && (!j.Seeded || old.Salt == 0)
+	if !same && !old.Temporary && !j.Force {
+		return false, exit.Usagef("--dir %s holds another data set (%s); use another folder, or add --force to replace it", old.Dir, old.Describe())
+	}
+	return same && (!j.Force || takesOver), nil
 }
 
 func occupied(path string) bool {
@@ -79,7 +101,7 @@ func (j *Job) checkOverlaps(resultPath string) error {
 // makeFolder also claims a folder that look did not find, unless another run got there first.
 func (j *Job) makeFolder() error {
 	dir := j.Set.Dir
-	if err := os.MkdirAll(dir, 0o777); err != nil || j.Claim.Held() {
+	if err := j.Set.Audience().MakeFolder(dir); err != nil || j.Claim.Held() {
 		return err
 	}
 	if err := j.Claim.ToChange(dir); err != nil {
@@ -161,23 +183,52 @@ func (m *making) checkInodes() error {
 // open readies the folder for writing, on rank 0.
 func (m *making) open() error {
 	set := m.Set
+	if now, err := dataset.ReadManifest(set.Dir); err == nil && !(m.found.Resumes && now == *m.found.Old) {
+		return dataset.Busy(set.Dir) // a run on another host has begun since look
+	}
 	if !m.resumes {
 		if err := set.RemoveJournals(); err != nil { // of a data set that was deleted by hand
 			return err
 		}
 	}
+	set.Owner = m.Claim.Owner()
 	if err := set.WriteManifest(); err != nil {
 		return err
 	}
-	for _, folder := range set.Folders() {
-		if err := os.MkdirAll(folder, 0o777); err != nil {
+	for _, folder := range slices.Backward(set.Folders()) {
+		if err := set.Audience().MakeFolder(folder); err != nil {
 			return err
 		}
 	}
-	if m.sharesFile() {
-		if err := m.Stripe.Create(set.Path(0)); err != nil {
-			return fmt.Errorf("creating %s: %w", set.Path(0), err)
+	if !m.sharesFile() {
+		return nil
+	}
+	if err := m.Stripe.Create(set.Path(0)); err != nil {
+		return fmt.Errorf("creating %s: %w", set.Path(0), err)
+	}
+	for _, path := range set.Written(0) {
+		if err := set.Audience().Create(path); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// restrictKept holds what an earlier run left to the source's audience, which may have shrunk since. It is collective.
+func (m *making) restrictKept() (err error) {
+	set := m.Set
+	if set.Audience().Everyone || !m.found.Resumes {
+		return nil
+	}
+	var paths []string
+	if m.comm.Rank() == 0 {
+		paths = append(m.places(), filepath.Join(set.Dir, dataset.IndexFolder))
+	}
+	for part := m.first; part < set.Parts; part += m.stride {
+		paths = append(paths, set.Written(part)...)
+	}
+	for _, path := range paths {
+		err = cmp.Or(err, set.Audience().Restrict(path))
+	}
+	return m.session.Agree(err)
 }

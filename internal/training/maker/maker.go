@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/layout"
+	"github.com/mlior/mlior/internal/lock"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage/backends"
 	"github.com/mlior/mlior/internal/training/dataset"
@@ -29,6 +31,7 @@ type Job struct {
 	TransferBytes int64
 	Stripe        layout.Request
 	Force         bool
+	Seeded        bool // the user chose the seed, so it alone decides the bytes
 	// Claim is taken by Make on rank 0, and is the caller's to release.
 	Claim dataset.Claim
 }
@@ -81,19 +84,26 @@ func (m *making) survey(resultPath string) (err error) {
 	}
 	err = cluster.Agree(m.comm, cmp.Or(err, m.Set.CheckLibrary()))
 	m.found = cluster.Broadcast(m.comm, m.found)
+	m.Set.Salt = m.found.Salt
 	if m.resumes = m.found.Resumes; m.resumes && !m.found.Old.Temporary {
 		m.Set.Temporary = false // it was there before, so it stays
 	}
 	return err
 }
 
-// offerResume adds to the first rank's error, which is the one reported, what to do with an unfinished data set.
+// offerResume frees an unfinished data set for a run on any host, and adds what to do with it
+// to the first rank's error, which is the one reported.
 func (m *making) offerResume(err error) error {
 	if m.comm.Rank() != 0 || m.busy {
 		return err
 	}
-	if left, unread := dataset.ReadManifest(m.Set.Dir); unread != nil || left.Spec != m.Set.Spec || left.Complete || left.Temporary {
+	left, unread := dataset.ReadManifest(m.Set.Dir)
+	if unread != nil || left.Spec != m.Set.Spec || left.Complete || left.Temporary {
 		return err
+	}
+	if left.Owner == m.Claim.Owner() {
+		m.Set.Complete, m.Set.Owner = false, lock.Owner{}
+		_ = m.session.Watch("write", m.Set.Dir, m.Set.WriteManifest) // without it, another host needs --force
 	}
 	return fmt.Errorf("%w; the same command resumes the data set, and --remove deletes it", err)
 }
@@ -116,8 +126,18 @@ func (m *making) make(ctx context.Context) error {
 		return err
 	}
 	left, err := m.findBacklog(ctx)
+	if err != nil {
+		return err
+	}
+	ready := left.parts == 0 && m.found.Old.Complete && !m.found.Old.Temporary
+	if old := m.old(); old != nil && !ready && !m.Force {
+		err = CheckUnchanged(ctx, m.comm, old)
+	}
 	if err == nil && left.parts > 0 {
 		err = m.makeRoom(ctx, left.samples)
+	}
+	if err == nil {
+		err = m.restrictKept()
 	}
 	if err != nil {
 		return err
@@ -126,24 +146,31 @@ func (m *making) make(ctx context.Context) error {
 		m.guard(ctx)
 	}
 	if left.parts > 0 {
-		if err := m.write(ctx, left); err != nil {
-			return err
-		}
+		err = m.write(ctx, left)
 	} else {
 		for _, warning := range m.inspectLayout() {
 			m.session.Note(warning.Message) // there is no phase to carry it
 		}
-		if old := m.found.Old; old.Complete && old.Temporary == m.Set.Temporary {
-			return nil
-		}
 	}
-	m.Set.Complete = true
-	return m.onFirst(func() error {
-		if err := m.Set.WriteManifest(); err != nil {
-			return err
-		}
-		return m.Set.RemoveJournals()
-	})
+	if err != nil || ready {
+		return err
+	}
+	return m.onFirst(m.complete)
+}
+
+// complete records the data set as made, on rank 0. A temporary one stays this run's.
+func (m *making) complete() error {
+	set := m.Set
+	if now, err := dataset.ReadManifest(set.Dir); err == nil && set.Owner != (lock.Owner{}) && now.Owner != set.Owner {
+		return dataset.Busy(set.Dir) // a run on another host has written the same files
+	}
+	if set.Complete, set.Owner = true, (lock.Owner{}); set.Temporary {
+		set.Owner = m.Claim.Owner()
+	}
+	if err := set.WriteManifest(); err != nil {
+		return err
+	}
+	return set.RemoveJournals()
 }
 
 // makeRoom makes every check, and only then removes a data set that is to be replaced.
@@ -176,8 +203,15 @@ func (m *making) write(ctx context.Context, left backlog) error {
 	}
 	journal := m.Set.NewJournal(m.comm.Rank())
 	var next atomic.Int64
+	lengths := make([][]phase.Extent, m.Threads)
 	written, err := m.session.Measure(spec, func(first *phase.Worker) error {
-		err := first.Parallel(func(_ int, w *phase.Worker) error { return m.work(ctx, w, left.wanted, &next, journal) })
+		err := first.Parallel(func(number int, w *phase.Worker) error {
+			writer := m.newPartWriter(w)
+			defer writer.close()
+			err := m.work(ctx, writer, left.wanted, &next, journal)
+			lengths[number] = writer.lengths
+			return err
+		})
 		if err == nil {
 			err = first.Meet(nil)
 		}
@@ -189,6 +223,9 @@ func (m *making) write(ctx context.Context, left backlog) error {
 		return err
 	})
 	_ = m.session.Watch("write", m.Set.Dir, journal.Flush) // without it a next run only repeats some work
+	if err == nil {
+		err = m.checkArrived(ctx, left.wanted, slices.Concat(lengths...))
+	}
 	if err != nil {
 		return err
 	}
@@ -197,9 +234,7 @@ func (m *making) write(ctx context.Context, left backlog) error {
 }
 
 // work writes wanted parts until the workers have taken all. Next is the first that none has.
-func (m *making) work(ctx context.Context, worker *phase.Worker, wanted []bool, next *atomic.Int64, journal *dataset.Journal) error {
-	writer := m.newPartWriter(worker)
-	defer writer.close()
+func (m *making) work(ctx context.Context, writer *partWriter, wanted []bool, next *atomic.Int64, journal *dataset.Journal) error {
 	for turn := next.Add(1) - 1; turn < int64(len(wanted)); turn = next.Add(1) - 1 {
 		if !wanted[turn] {
 			continue
@@ -208,7 +243,7 @@ func (m *making) work(ctx context.Context, worker *phase.Worker, wanted []bool, 
 		if err := writer.write(ctx, part); err != nil {
 			return err
 		}
-		if err := worker.Call(phase.Metadata, journal.Path, func() error { return journal.Add(part) }); err != nil {
+		if err := writer.worker.Call(phase.Metadata, journal.Path, func() error { return journal.Add(part) }); err != nil {
 			return err
 		}
 	}

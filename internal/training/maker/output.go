@@ -61,5 +61,8 @@ func (p *partWriter) writeFile(path string, offset int64, fill func(*output) err
 	if err = fill(&out); err == nil {
 		err = out.flush()
 	}
+	if p.from != nil {
+		p.lengths = append(p.lengths, phase.Extent{Path: path, Length: out.position()})
+	}
 	return p.worker.Finish(file, true, err)
 }

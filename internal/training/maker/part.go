@@ -8,7 +8,6 @@ import (
 	"os"
 
 	"github.com/mlior/mlior/internal/liblmdb"
-	"github.com/mlior/mlior/internal/payload"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/pages"
@@ -31,7 +30,8 @@ type partWriter struct {
 	chunk, transfer []byte
 
 	part, first, end int64
-	index            []byte // of packed samples
+	index            []byte         // of packed samples
+	lengths          []phase.Extent // of the files of packed samples, where their names make those hard to work out
 }
 
 func (m *making) newPartWriter(worker *phase.Worker) *partWriter {
@@ -69,6 +69,9 @@ func (p *partWriter) write(ctx context.Context, part int64) (err error) {
 	if err := p.clear(set.IndexPath(part)); err != nil {
 		return err
 	}
+	if err := p.create(set.IndexPath(part)); err != nil {
+		return err
+	}
 	return p.writeFile(set.IndexPath(part), 0, func(out *output) error {
 		_, err := out.Write(p.index)
 		return err
@@ -83,10 +86,25 @@ func (p *partWriter) clear(path string) error {
 	return p.worker.Call(phase.Metadata, path, func() error { return dataset.Unlink(path) })
 }
 
+// create comes before the first byte of a file that not everyone may read.
+func (p *partWriter) create(path string) error {
+	if p.Set.Audience().Everyone {
+		return nil
+	}
+	return p.worker.Call(phase.Metadata, path, func() error { return p.Set.Audience().Create(path) })
+}
+
+func (p *partWriter) sample(number int64) format.Sample {
+	return format.Sample{Name: p.Set.Name(number), Size: p.Set.Size(number), Private: !p.Set.Audience().Everyone}
+}
+
 func (p *partWriter) writeOwnFile(ctx context.Context, path string) error {
 	err := p.clear(path)
 	if err == nil && p.Stripe.Asked() {
 		err = p.worker.Call(phase.Metadata, path, func() error { return p.Stripe.Create(path) })
+	}
+	if err == nil {
+		err = p.create(path)
 	}
 	switch {
 	case err != nil:
@@ -104,7 +122,7 @@ func (p *partWriter) writeOwnFile(ctx context.Context, path string) error {
 func (p *partWriter) encode(out *output, base int64) error {
 	encoder := p.Set.Format.NewEncoder(out, p.end-p.first)
 	for sample := p.first; sample < p.end; sample++ {
-		body, err := encoder.Begin(format.Sample{Name: p.Set.Name(sample), Size: p.Set.Size(sample)})
+		body, err := encoder.Begin(p.sample(sample))
 		if err != nil {
 			return err
 		}
@@ -122,7 +140,7 @@ func (p *partWriter) encode(out *output, base int64) error {
 // emit writes a sample's bytes, and lists it in the index if it is the user's.
 func (p *partWriter) emit(sample, offset int64, body io.Writer) error {
 	size := p.Set.Size(sample)
-	pattern := payload.NewUnique(p.Set.Seed, uint64(sample))
+	pattern := p.Set.Pattern(sample)
 	var checksum uint32
 	if p.from != nil {
 		if err := p.from.Start(sample); err != nil {
@@ -254,7 +272,7 @@ func (c *countedWriter) Write(p []byte) (n int, err error) {
 
 // writeSquashFS feeds the samples to the tool as a tar stream, so they never become files.
 func (p *partWriter) writeSquashFS(ctx context.Context, path string) error {
-	tool, err := squashfs.Make(ctx, path)
+	tool, err := squashfs.Make(ctx, path, !p.Set.Audience().Everyone)
 	if err != nil {
 		return err
 	}
@@ -263,7 +281,7 @@ func (p *partWriter) writeSquashFS(ctx context.Context, path string) error {
 	encoder := format.SquashFS.NewEncoder(stream, p.end-p.first)
 	body := countedWriter{worker: p.worker, path: path} // the tar's headers do not reach the storage
 	for sample := p.first; sample < p.end; sample++ {
-		if body.to, err = encoder.Begin(format.Sample{Name: p.Set.Name(sample), Size: p.Set.Size(sample)}); err == nil {
+		if body.to, err = encoder.Begin(p.sample(sample)); err == nil {
 			err = p.emit(sample, 0, &body)
 		}
 		if err != nil {

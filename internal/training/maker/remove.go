@@ -1,6 +1,7 @@
 package maker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -20,6 +21,19 @@ func beginUnrecorded(ctx context.Context, comm *mpi.Comm) *phase.Session {
 	env := phase.EnvOf(ctx)
 	env.Record = nil
 	return phase.Begin(phase.WithEnv(ctx, env), comm, result.Run{}, "")
+}
+
+// CheckUnchanged refuses a complete data set in which a file is no longer the one that mlior
+// wrote. In an unfinished one, the manifest has reserved the names. It is collective.
+func CheckUnchanged(ctx context.Context, comm *mpi.Comm, set *dataset.Set) error {
+	if !set.Complete {
+		return nil
+	}
+	prover, err := dataset.NewProver(*set)
+	for file := int64(comm.Rank()); file < set.Files() && err == nil; file += int64(comm.Size()) {
+		err = cmp.Or(context.Cause(ctx), prover.Prove(file))
+	}
+	return cluster.Agree(comm, err)
 }
 
 // Remove deletes a data set that mlior made, and nothing else in its folder.

@@ -1,14 +1,13 @@
 package maker
 
 import (
-	"archive/zip"
 	"context"
+	"io/fs"
 	"os"
 
 	"github.com/mlior/mlior/internal/cluster"
-	"github.com/mlior/mlior/internal/liblmdb"
+	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/training/dataset"
-	"github.com/mlior/mlior/internal/training/format"
 )
 
 // backlog is what is left to write.
@@ -63,53 +62,16 @@ func (m *making) reachesLast(finished func(part int64) bool) bool {
 }
 
 // isWhole reports whether a part's files are there and not cut short. It reads no sample.
-func (m *making) isWhole(part int64) (whole bool) {
-	set, path := m.Set, m.Set.Path(part)
-	_ = m.session.Watch("inspect", path, func() error {
-		whole = holdsSamples(set, part, path) && (set.Origin != dataset.Packed || reaches(set.IndexPath(part), 1))
-		return nil
-	})
-	return whole
-}
-
-func holdsSamples(set *dataset.Set, part int64, path string) bool {
-	switch set.Format {
-	case format.Indexed:
-		entries := set.First(part+1) * dataset.IndexedEntryBytes
-		return reaches(path, set.Start(part+1)) && reaches(set.OffsetsPath(), entries) && reaches(set.SizesPath(), entries)
-	case format.LMDB:
-		db, err := liblmdb.Open(path) // which compares the file's size with its last page
-		if err == nil {
-			db.Close()
+func (m *making) isWhole(part int64) bool {
+	set := m.Set
+	dense := !m.found.Old.Complete && !set.Format.OneFile() // the run that wrote it never checked it
+	return m.session.Watch("inspect", set.Path(part), func() error {
+		if info, err := os.Stat(set.Path(part)); err != nil || !info.Mode().IsRegular() {
+			return fs.ErrNotExist
 		}
-		return err == nil && reaches(path, set.Start(part+1))
-	case format.HDF5:
-		records, err := format.FindHDF5Records(path)
-		return err == nil && reaches(path, records+set.PartBytes(part))
-	case format.NPZ:
-		archive, err := zip.OpenReader(path) // its directory ends it
-		return err == nil && archive.Close() == nil
-	default:
-		return reaches(path, framedBytes(set, part))
-	}
-}
-
-// framedBytes is the least that a part's samples take in their file.
-func framedBytes(set *dataset.Set, part int64) (bytes int64) {
-	framed := func(size int64) int64 {
-		head, tail := set.Format.Frame(size)
-		return head + size + tail
-	}
-	if set.Origin == dataset.Generated && set.SampleStdev == 0 {
-		return set.Count(part) * framed(set.Mean())
-	}
-	for sample := set.First(part); sample < set.First(part+1); sample++ {
-		bytes += framed(set.Size(sample))
-	}
-	return bytes
-}
-
-func reaches(path string, bytes int64) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Size() >= bytes
+		if set.Origin == dataset.Packed && phase.CheckStored(set.IndexPath(part), 1, false) != nil {
+			return fs.ErrNotExist
+		}
+		return checkPart(set, part, dense)
+	}) == nil
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/oserror"
+	"github.com/mlior/mlior/internal/training/audience"
 	"github.com/mlior/mlior/internal/training/catalog"
 )
 
@@ -39,6 +40,8 @@ type Source struct {
 	Table catalog.Catalog
 	// Changed is the latest modification time, in nanoseconds, to tell one state of the source from another.
 	Changed int64
+	// Audience may read every sample and every name.
+	Audience audience.Audience
 }
 
 // List finds the samples to pack. Names that are unsafe to unpack, and links that
@@ -48,10 +51,17 @@ func List(ctx context.Context, location string) (*Source, error) {
 	if err != nil {
 		return nil, oserror.Cause(err)
 	}
-	s := &Source{Path: location, Kind: Folder, Changed: info.ModTime().UnixNano()}
+	s := &Source{Path: location, Kind: Folder, Changed: info.ModTime().UnixNano(), Audience: audience.Above(location)}
+	s.Audience.Narrow(location)
 	switch {
 	case info.IsDir():
+		seen := map[string]bool{".": true} // of the folders
 		err = Walk(ctx, location, Confined, func(name string, info fs.FileInfo) error {
+			s.Audience.Narrow(location + "/" + name)
+			for folder := path.Dir(name); !seen[folder]; folder = path.Dir(folder) {
+				seen[folder] = true
+				s.Audience.Narrow(location + "/" + folder)
+			}
 			s.Changed = max(s.Changed, info.ModTime().UnixNano())
 			return s.add(name, info.Size())
 		})

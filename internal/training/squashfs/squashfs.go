@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -65,13 +66,18 @@ type Maker struct {
 }
 
 // Make starts an image. The data is stored uncompressed, so that formats can be compared.
-func Make(ctx context.Context, image string) (*Maker, error) {
+// A private image shows its names only to root, should root mount it for all.
+func Make(ctx context.Context, image string, private bool) (*Maker, error) {
 	image, err := filepath.Abs(image) // so that it cannot pass for an option
 	if err != nil {
 		return nil, err
 	}
+	rootMode := "755"
+	if private {
+		rootMode = "700"
+	}
 	m := &Maker{tool: newTool(ctx, "mksquashfs", "-", image, "-tar", "-noappend", "-noD", "-noF", "-no-duplicates", "-no-sparse",
-		"-no-xattrs", "-all-root", "-root-mode", "755", "-mem", "128M", "-quiet", "-no-progress", "-exit-on-error")}
+		"-no-xattrs", "-all-root", "-root-mode", rootMode, "-mem", "128M", "-quiet", "-no-progress", "-exit-on-error")}
 	if m.input, err = m.tool.StdinPipe(); err != nil {
 		return nil, err
 	}
@@ -95,6 +101,19 @@ func (m *Maker) Close() error {
 	return m.err
 }
 
+// Length returns the size that an image's superblock gives it.
+func Length(image string) (int64, error) {
+	const lengthAt = 40
+	file, err := os.Open(image)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	var length int64
+	err = binary.Read(io.NewSectionReader(file, lengthAt, 8), binary.LittleEndian, &length)
+	return length, err
+}
+
 // Mount is an image that only this process sees. It is detached from the tree as soon
 // as it is made, so it ends with the process, however that ends.
 type Mount struct {
@@ -109,8 +128,13 @@ func Open(ctx context.Context, image string) (*Mount, error) {
 	if err != nil {
 		return nil, err
 	}
-	point, err := os.MkdirTemp("", "mlior-squashfs-")
+	private, err := os.MkdirTemp("", "mlior-squashfs-") // it hides the mount until that is detached
 	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(private)
+	point := filepath.Join(private, "image")
+	if err := os.Mkdir(point, 0o700); err != nil {
 		return nil, err
 	}
 	defer os.Remove(point)
