@@ -38,7 +38,7 @@ func NewDataset() *Dataset {
 	d.transfer = units.Size(defaultTransfer)
 	f := d.addFlags("dataset")
 	f.StringVar(&d.from, "from", "", "pack the files of the zip, tar, tar.gz or folder at this `path`, which is only read, instead of generating samples")
-	f.Uint64Var(&d.seed, "seed", defaultSeed, "seed of the generated samples' sizes and bytes; without it, each data set gets bytes of its own")
+	f.Uint64Var(&d.seed, "seed", defaultSeed, "seed of the generated samples' sizes and, if given, of their bytes, which otherwise differ in each data set")
 	f.IntVar(&d.threads, "threads", defaultThreads, "threads of each rank, each writing one file at a time")
 	f.Var(&d.transfer, "transfer-size", "bytes in each call, at most")
 	f.BoolVar(&d.remove, "remove", false, "delete the data set that mlior made in --dir, and nothing else there")
