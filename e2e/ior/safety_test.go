@@ -320,6 +320,8 @@ func TestReportsReplaceOnlyEarlierReports(t *testing.T) {
 		earlier = b.read("report")
 	}
 	b.refuses("-O summaryFile=ranks", "give --force")
+	b.write("ranks", b.read("ranks")+"a row of my own\n")
+	b.refuses(all+"CSV", "has been edited")
 	b.run(0, "-w -k -o data")
 	b.refuses("--dryRun -o data -O summaryFile=data", "give --force")
 }

@@ -62,6 +62,14 @@ func IsOutput(path string) bool {
 		(attribute(path, outputAttribute) == fmt.Sprintf("%x", sum) || info.ModTime().Equal(timeWith(info.ModTime(), sum)))
 }
 
+// IsEditedOutput reports whether a file bears Output's attribute and has changed since.
+func IsEditedOutput(path string) bool {
+	return attribute(path, outputAttribute) != "" && !IsOutput(path)
+}
+
+// ClearOutput undoes Output, for a file that is about to be written again in place.
+func ClearOutput(path string) { _ = unix.Removexattr(path, outputAttribute) }
+
 func timeWith(moment time.Time, sum []byte) time.Time {
 	const step = time.Millisecond
 	return moment.Truncate(step).Add(1 + time.Duration(binary.LittleEndian.Uint32(sum))%(step-1))

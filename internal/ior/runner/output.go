@@ -25,7 +25,7 @@ type output struct {
 	args     []string
 	messages io.Writer
 	file     *os.File        // summaryFile
-	begun    map[string]bool // the CSV files that this run has started
+	begun    map[string]bool // the files that this run has started
 }
 
 func newOutput(env phase.Env, leads bool, suite *option.Suite, args []string) *output {
@@ -46,7 +46,7 @@ func (o *output) start(summary reportFile) (err error) {
 		if o.file, err = summary.create(); err != nil {
 			return err
 		}
-		out = o.file
+		out, o.begun[guard.Resolve(summary.path)] = o.file, true
 	}
 	name, _ := os.Hostname() // the line is whole without it
 	system, details, _ := strings.Cut(host.Kernel(), " ")
@@ -79,6 +79,13 @@ func (o *output) failure() error {
 }
 
 func (o *output) finish(cause error) error {
+	if !phase.Stalled(cause) {
+		defer func() {
+			for path := range o.begun {
+				markReport(path)
+			}
+		}()
+	}
 	if o.Report == nil {
 		return nil
 	}
@@ -95,6 +102,9 @@ func (o *output) openCSV(file reportFile) (*os.File, error) {
 	if o.begun[path] {
 		return file.open(0)
 	}
-	o.begun[path] = true
-	return file.create()
+	created, err := file.create()
+	if err == nil { // a file that was refused must never be marked
+		o.begun[path] = true
+	}
+	return created, err
 }

@@ -12,7 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/ior/guard"
 	"github.com/mlior/mlior/internal/ior/report"
+	"github.com/mlior/mlior/internal/mark"
 	"github.com/mlior/mlior/internal/oserror"
 )
 
@@ -70,7 +72,7 @@ func (f reportFile) check() error {
 	case info.Mode().Type() == fs.ModeDevice:
 		return exit.Usagef("%s=%s is a block device: name a file", f.directive, f.path)
 	case info.Mode().IsRegular() && info.Size() > 0 && !f.force && !f.holdsEarlierReport():
-		return exit.Usagef("%s: %s exists and is not one earlier report of this kind: name another file, or give --force to replace it", f.directive, f.path)
+		return exit.Usagef("%s: %s exists and is not one earlier report of this kind, or has been edited: name another file, or give --force to replace it", f.directive, f.path)
 	default:
 		problem = unix.Access(f.path, unix.W_OK)
 	}
@@ -86,6 +88,9 @@ func (f reportFile) holdsEarlierReport() bool {
 		return false // what cannot be read is not known to be ours
 	}
 	defer file.Close()
+	if mark.IsEditedOutput(guard.Resolve(f.path)) {
+		return false
+	}
 	if f.heading == "" {
 		return report.IsSummary(file)
 	}
@@ -99,6 +104,7 @@ func (f reportFile) create() (*os.File, error) {
 	if err := f.check(); err != nil {
 		return nil, err
 	}
+	mark.ClearOutput(f.path)
 	file, err := f.open(os.O_CREATE | os.O_TRUNC)
 	if err != nil || f.heading == "" {
 		return file, err
@@ -130,6 +136,13 @@ func (f reportFile) blame(err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s: cannot write %s: %w", f.directive, f.path, oserror.Cause(err))
+}
+
+// markReport lets a later run tell whether a finished report has been edited.
+func markReport(path string) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && standardStream(path) == nil {
+		mark.Output(path)
+	}
 }
 
 // standardStream returns stdout or stderr if path leads to the same file, and otherwise nil.
