@@ -179,13 +179,17 @@ func TestTooManyOpenFiles(t *testing.T) {
 func TestBadData(t *testing.T) {
 	eachWorkload(t, func(t *testing.T, w workload) {
 		r := w.in(t, t.TempDir()).with("op=write offset=1m drop")
-		want := ending{3, placed("at offset 1048576: found zeros"), []result.PhaseName{w.write}}
-		if w.name != checkpoint.name { // IOR's report has a row for such a read
-			want.finished = append(want.finished, w.read)
-		} else { // the check before the commit finds it first
-			want = ending{code: 1, message: placed("has a hole at offset 1048576")}
+		want := ending{code: 3, message: placed("has a hole at offset 1048576")}
+		if w.name == checkpoint.name { // the check before the commit finds it first
+			want.code = 1
 		}
 		r.fails(t, want)
+
+		want = ending{3, placed("at offset 1048576: found damaged bytes"), []result.PhaseName{w.write}}
+		if w.name != checkpoint.name { // IOR's report has a row for such a read
+			want.finished = append(want.finished, w.read)
+		}
+		w.in(t, t.TempDir()).with("op=write offset=1m corrupt").fails(t, want)
 	})
 }
 

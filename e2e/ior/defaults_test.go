@@ -301,6 +301,22 @@ func TestLostWritesFailTheRun(t *testing.T) {
 	}
 }
 
+func TestHolesInPlaceOfWritesFailTheRun(t *testing.T) {
+	t.Parallel()
+	for line, code := range map[string]int{"": 1, "-R": 3, "-s 2 -O stoneWallingWearOutIterations=6": 1, "-a HDF5 -s 2": 1} {
+		t.Run(line, func(t *testing.T) {
+			b := newDiskBench(t, 2)
+			if strings.Contains(line, "HDF5") {
+				b.launcher = launcherFor(b.ranks)
+				mpitest.ParallelHDF5(b.T, b.launcher)
+			}
+			b.run(0, "-w "+line)
+			b.fault = "op=write offset=256k drop"
+			b.contains(b.run(code, "-w "+line).Stderr, "the storage lost writes")
+		})
+	}
+}
+
 func TestShortPhaseNamesTheBlockSizeForThirtySeconds(t *testing.T) {
 	b := newBench(t, 2)
 	for _, line := range []string{"-t 64k -b 256k -s 2", "-t 47008 -b 47008 -s 4", "-t 64k -b 64k -s 9 -D 100 -O stoneWallingWearOutIterations=3"} {

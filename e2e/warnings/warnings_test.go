@@ -57,7 +57,7 @@ func (m measured) spares(t *testing.T, codes ...result.WarningCode) {
 func TestIORDefaultsAreFlaggedAndEachCureWorks(t *testing.T) {
 	t.Parallel()
 	dir := testfs.Disk(t)
-	plain := run(t, dir, 0, "", "--np 2 -b 4m --warningAsErrors")
+	plain := run(t, dir, 0, "", "--classic --np 2 -b 4m --warningAsErrors")
 	plain.raises(t, result.CachedRead, "100%", "--evict")
 	plain.raises(t, result.SameHostRead, "100%")
 	plain.raises(t, result.UnsyncedWrite, "8 MiB", "-e")
@@ -65,14 +65,14 @@ func TestIORDefaultsAreFlaggedAndEachCureWorks(t *testing.T) {
 	plain.raises(t, result.ShortPhase, "3 s", "-b")
 	plain.spares(t, result.MemoryFS, result.SparseRead)
 
-	evicted := run(t, dir, 0, "", "--np 2 -b 4m --evict")
+	evicted := run(t, dir, 0, "", "--classic --np 2 -b 4m --evict")
 	evicted.spares(t, result.CachedRead, result.SameHostRead)
 	if read := evicted.phases[1]; !*read.Evicted || *read.CachedShare > 0.05 || *read.SameHostShare != 1 {
 		t.Errorf("evicted %v, cached %v, same host %v", *read.Evicted, *read.CachedShare, *read.SameHostShare)
 	}
-	run(t, dir, 0, "", "--np 2 -b 4m --posix.odirect").spares(t, result.CachedRead, result.SameHostRead)
-	run(t, dir, 0, "", "--np 2 -b 4m -w -e -l unique").spares(t, result.UnsyncedWrite, result.ReducibleData)
-	run(t, dir, 0, "", "--np 2 -b 4m -w -Y -l random").spares(t, result.UnsyncedWrite, result.ReducibleData)
+	run(t, dir, 0, "", "--classic --np 2 -b 4m --posix.odirect").spares(t, result.CachedRead, result.SameHostRead)
+	run(t, dir, 0, "", "--classic --np 2 -b 4m -w -e -l unique").spares(t, result.UnsyncedWrite, result.ReducibleData)
+	run(t, dir, 0, "", "--classic --np 2 -b 4m -w -Y -l random").spares(t, result.UnsyncedWrite, result.ReducibleData)
 }
 
 func TestSoundRunPrintsNoWarning(t *testing.T) {
@@ -98,7 +98,7 @@ func TestCachedShareIsMeasured(t *testing.T) {
 	dir := testfs.Disk(t)
 	run(t, dir, 0, "", "-w -k -b 16m --posix.odirect")
 	run(t, dir, 0, "", "-w -k -E -b 4m") // brings a quarter into the cache
-	partly := run(t, dir, 0, "", "-r -b 16m")
+	partly := run(t, dir, 0, "", "-r -b 16m --evict=false")
 	partly.raises(t, result.CachedRead)
 	if share := *partly.phases[0].CachedShare; share < 0.24 || share > 0.26 {
 		t.Errorf("cached share %v, want 0.25", share)
@@ -109,7 +109,7 @@ func TestReadingTheSameDataAgainIsCached(t *testing.T) {
 	t.Parallel()
 	dir := testfs.Disk(t)
 	run(t, dir, 0, "", "-w -k -b 1m")
-	run(t, dir, 0, "", "-r -b 1m --evict -O minTimeDuration=1").raises(t, result.CachedRead)
+	run(t, dir, 0, "", "--classic -r -b 1m --evict -O minTimeDuration=1").raises(t, result.CachedRead)
 }
 
 func TestMemoryFileSystem(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/exit"
 	"github.com/mlior/mlior/internal/phase"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/result"
@@ -42,25 +43,39 @@ func (r *repetition) write() error {
 	return p.conclude(measured, nil, err)
 }
 
-// checkStored fails unless each file reaches as far as its writers did, with no hole where they left none.
+// checkStored fails unless each file reaches as far as its writers did, and holds what they wrote.
 func (p *pass) checkStored() error {
 	if !p.TouchesFiles() {
 		return nil
 	}
-	end, dense := p.geometry.FileBytes(), !p.cutShort || p.sizeTellsExtent()
+	end, filled := p.geometry.FileBytes(), p.geometry.FileBytes()
 	if p.cutShort {
-		if end = p.furthestByte(); p.geometry.Shared {
-			end = cluster.Max(p.comm, end)
+		if end, filled = p.furthestByte(), p.outcome.Reached*p.Transfer; p.geometry.Shared {
+			end, filled = cluster.Max(p.comm, end), cluster.Sum(p.comm, filled)
 		}
 	}
-	if hdf5 := p.Modules.HDF5; p.backend.Traits().OwnFormat { // it may leave gaps around datasets and chunks
-		dense = dense && p.Segments == 1 && hdf5.Alignment <= 1 && hdf5.ChunkElements == 0
+	if !p.manages() {
+		return p.session.Agree(nil)
 	}
-	var err error
-	if p.manages() {
-		err = p.watch("check", p.name, func() error { return phase.CheckStored(p.name, end, dense) })
+	return p.session.Agree(p.watch("check", p.name, func() error {
+		if err := phase.CheckStored(p.name, end, false); err != nil {
+			return err
+		}
+		return p.checkHoles(filled, filled == end && !p.backend.Traits().OwnFormat)
+	}))
+}
+
+// checkHoles is bad data where the test verifies, as its read would have found. It is not collective.
+func (p *pass) checkHoles(filled int64, dense bool) (err error) {
+	if dense {
+		err = phase.CheckStored(p.name, filled, true)
+	} else {
+		err = phase.CheckFilled(p.name, filled)
 	}
-	return p.session.Agree(err)
+	if err != nil && (p.CheckRead || p.CheckWrite) {
+		return exit.With(exit.Corrupt, err)
+	}
+	return err
 }
 
 // furthestByte is the end of the highest transfer that this task made. It is not collective.
