@@ -36,14 +36,6 @@ func runDestructors() {
 }
 
 func (m *linkMap) destructors() []Func {
-	var start, bytes uintptr
-	for at := m.dynamic; Pointer[elf.Dyn64](at).Tag != int64(elf.DT_NULL); at += unsafe.Sizeof(elf.Dyn64{}) {
-		switch entry := Pointer[elf.Dyn64](at); elf.DynTag(entry.Tag) {
-		case elf.DT_FINI_ARRAY:
-			start = m.base + uintptr(entry.Val)
-		case elf.DT_FINI_ARRAYSZ:
-			bytes = uintptr(entry.Val)
-		}
-	}
-	return unsafe.Slice(Pointer[Func](start), bytes/unsafe.Sizeof(Func(0)))
+	dynamic := dynamicSection(m.dynamic)
+	return unsafe.Slice(Pointer[Func](m.base+dynamic[elf.DT_FINI_ARRAY]), dynamic[elf.DT_FINI_ARRAYSZ]/unsafe.Sizeof(Func(0)))
 }

@@ -45,13 +45,9 @@ func Exit(code int) {
 // The C library files handlers under their library's __dso_handle. That symbol is hidden,
 // but it is a writable word that holds its own address, and other such words match no handler.
 func RunExitHandlers(address uintptr) {
-	base, finalize := locate(address).base, Func(Process.Address("__cxa_finalize"))
-	if base == 0 || finalize == 0 || elf.Type(Pointer[elf.Header64](base).Type) != elf.ET_DYN {
-		return
-	}
-	const word = unsafe.Sizeof(base)
-	header := Pointer[elf.Header64](base)
-	segments := unsafe.Slice(Pointer[elf.Prog64](base+uintptr(header.Phoff)), header.Phnum)
+	const word = unsafe.Sizeof(address)
+	finalize := Func(Process.Address("__cxa_finalize"))
+	base, segments := segmentsOf(address)
 	for _, segment := range segments {
 		if elf.ProgType(segment.Type) != elf.PT_LOAD || elf.ProgFlag(segment.Flags)&elf.PF_W == 0 {
 			continue

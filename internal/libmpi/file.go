@@ -121,7 +121,21 @@ func (f *File) hidden(name string) error {
 }
 
 // Move makes one call of under 2 GiB, and returns the count from its status.
-func (f *File) Move(transfer Transfer, buffer []byte, offset int64) (int, error) {
+func (f *File) Move(transfer Transfer, buffer []byte, offset int64) (moved int, err error) {
+	if transfer < Collective { // the count tells what was lost
+		return f.move(transfer, buffer, offset)
+	}
+	err = f.library.Watch(transferNames[transfer], func() (err error) {
+		moved, err = f.move(transfer, buffer, offset)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return moved, nil
+}
+
+func (f *File) move(transfer Transfer, buffer []byte, offset int64) (int, error) {
 	data := unsafe.SliceData(buffer)
 	f.args = [6]uintptr{f.Handle, uintptr(offset), dl.Lend(data), uintptr(len(buffer)), f.library.Byte, dl.Lend(&f.status)}
 	f.status, *f.errno = Status{}, 0
@@ -167,10 +181,12 @@ func (f *File) Sync() error { return f.checked("MPI_File_sync", f.Handle) }
 func (f *File) Close() error { return f.checked("MPI_File_close", dl.Lend(&f.Handle)) }
 
 func (f *File) checked(name string, args ...uintptr) error {
-	if err := f.call(name, args...); err != nil {
-		return err
-	}
-	return f.hidden(name)
+	return f.library.Watch(name, func() error {
+		if err := f.call(name, args...); err != nil {
+			return err
+		}
+		return f.hidden(name)
+	})
 }
 
 // View shows a rank one block in every stride, from Start on, as if they were adjacent.

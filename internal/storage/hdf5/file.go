@@ -9,6 +9,7 @@ import (
 
 	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/libhdf5"
+	"github.com/mlior/mlior/internal/libmpi"
 	"github.com/mlior/mlior/internal/storage"
 	"github.com/mlior/mlior/internal/storage/mpiio"
 )
@@ -37,6 +38,7 @@ type file struct {
 	layout
 	path            string
 	native          *libhdf5.File
+	mpi             *libmpi.Library
 	collectiveCalls int // in each transfer
 	writable        bool
 	keepOpen        bool // every dataset, from the start
@@ -134,11 +136,11 @@ func (f *file) closeDataset(segment int64) error {
 }
 
 func (f *file) ReadAt(buffer []byte, offset int64) (int, error) {
-	return f.transfer((*libhdf5.Dataset).ReadRows, buffer, offset)
+	return f.watchedTransfer("H5Dread", (*libhdf5.Dataset).ReadRows, buffer, offset)
 }
 
 func (f *file) WriteAt(buffer []byte, offset int64) (int, error) {
-	n, err := f.transfer((*libhdf5.Dataset).WriteRows, buffer, offset)
+	n, err := f.watchedTransfer("H5Dwrite", (*libhdf5.Dataset).WriteRows, buffer, offset)
 	if _, known := errors.AsType[syscall.Errno](err); err != nil && !known && full(f.path, len(buffer)) {
 		return n, fmt.Errorf("%w: %w", err, syscall.ENOSPC) // Open MPI told HDF5 only that the write was short
 	}
@@ -153,7 +155,23 @@ func full(path string, wanted int) bool {
 	return err == nil && system.FreeBytes < int64(wanted)
 }
 
-func (f *file) transfer(move func(*libhdf5.Dataset, []byte, int64) error, buffer []byte, offset int64) (int, error) {
+type mover func(dataset *libhdf5.Dataset, buffer []byte, firstRow int64) error
+
+func (f *file) watchedTransfer(call string, move mover, buffer []byte, offset int64) (moved int, err error) {
+	if f.collectiveCalls == 0 {
+		return f.transfer(move, buffer, offset)
+	}
+	err = f.mpi.Watch(call, func() (err error) {
+		moved, err = f.transfer(move, buffer, offset)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return moved, nil
+}
+
+func (f *file) transfer(move mover, buffer []byte, offset int64) (int, error) {
 	if f.datasets == 0 || f.datasetBytes == 0 || len(buffer) == 0 && f.collectiveCalls == 0 {
 		return 0, nil
 	}
@@ -189,7 +207,9 @@ func (f *file) Sync() error {
 	if !f.writable {
 		return nil
 	}
-	return f.native.Flush()
+	return f.mpi.Watch("H5Fflush", f.native.Flush)
 }
 
-func (f *file) Close() error { return cmp.Or(f.closeDatasets(), f.native.Close()) }
+func (f *file) Close() error {
+	return f.mpi.Watch("H5Fclose", func() error { return cmp.Or(f.closeDatasets(), f.native.Close()) })
+}

@@ -82,7 +82,7 @@ func (b *backend) Open(request storage.OpenRequest) (storage.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{layout: layoutOf(request), path: path, collectiveCalls: mpiio.CollectiveCalls(request), writable: request.Direction == storage.Write}
+	f := &file{layout: layoutOf(request), path: path, mpi: comm.Library, collectiveCalls: mpiio.CollectiveCalls(request), writable: request.Direction == storage.Write}
 	// Opening a dataset is then collective, and independent transfers do not keep step.
 	f.keepOpen = b.options.CollectiveMetadata && !request.Collective && comm.Size > 1
 	if err := f.check(); err != nil {
