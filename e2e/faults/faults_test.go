@@ -81,6 +81,15 @@ func (r *trial) fails(t *testing.T, want ending) {
 func (r *trial) ended(t *testing.T, outcome testenv.Outcome, want ending) {
 	t.Helper()
 	message := onlyError(t, outcome, want.message)
+	if left := testenv.Tree(t, r.dir); !slices.Equal(left, r.earlier) {
+		t.Errorf("left behind %v, want %v", left, r.earlier)
+	}
+	if want.code == 2 {
+		if left := testenv.Tree(t, filepath.Dir(r.result)); len(left) > 0 {
+			t.Errorf("a run that was refused wrote %v", left)
+		}
+		return
+	}
 	file := testenv.Result(t, r.result)
 	status := result.Failed
 	if want.code > 128 {
@@ -91,9 +100,6 @@ func (r *trial) ended(t *testing.T, outcome testenv.Outcome, want ending) {
 	}
 	if got := phasesOf(file); !slices.Equal(got, want.finished) {
 		t.Errorf("the result holds %v, want %v", got, want.finished)
-	}
-	if left := testenv.Tree(t, r.dir); !slices.Equal(left, r.earlier) {
-		t.Errorf("left behind %v, want %v", left, r.earlier)
 	}
 }
 

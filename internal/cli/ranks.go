@@ -175,7 +175,7 @@ func (a *app) conclude(comm *mpi.Comm, recorder *record.Recorder, err error) err
 	}
 	saveErr := recorder.Finish(err)
 	if path := recorder.Spared(); path != "" && !exit.Refused(err) {
-		a.say("nothing was measured, so " + path + " still holds the earlier result")
+		a.say("note: nothing was measured, so " + path + " still holds the earlier result")
 	}
 	printWarnings(a.stderr, recorder.File().Runs)
 	if err != nil && saveErr != nil && !strings.Contains(err.Error(), saveErr.Error()) {

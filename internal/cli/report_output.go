@@ -190,7 +190,7 @@ func (a *app) removeStale(folder string, stale func(name string) bool) {
 	for _, entry := range entries {
 		if entry.Type().IsRegular() && stale(entry.Name()) {
 			if err := page.Remove(filepath.Join(folder, entry.Name())); err != nil {
-				a.say("an earlier file stays: " + err.Error())
+				a.say("note: an earlier file stays: " + err.Error())
 			}
 		}
 	}

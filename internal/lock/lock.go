@@ -174,6 +174,9 @@ func (l *Lock) sign(who owner, created bool) {
 	}
 }
 
+// Name returns the path of the lock's file.
+func (l *Lock) Name() string { return l.file.Name() }
+
 // Release ends the lock and removes its file. It may be called again, from any goroutine.
 func (l *Lock) Release() {
 	if l == nil {

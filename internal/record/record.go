@@ -217,6 +217,7 @@ func conclude(file *result.File, cause error) {
 func FinishFromAfar(path string, began time.Time, cause error) {
 	if file, err := result.ReadFile(path); err == nil && file.Began.Equal(began) && file.Status == result.Running {
 		conclude(file, cause)
-		_ = file.Save(path) // the job is ending with a better message than this one
+		_ = file.Save(path)                                 // the job is ending with a better message than this one
+		_ = os.Remove(lock.Beside(atomicfile.Target(path))) // rank 0 gets no time to release it
 	}
 }

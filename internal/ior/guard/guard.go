@@ -107,7 +107,7 @@ func (g *Guard) MayRemove(test *option.Test, target Target) (bool, error) {
 	}
 	proved, err := g.isTestFile(test, place)
 	if !proved && err == nil && g.log != nil {
-		fmt.Fprintf(g.log, "mlior: %s stays, as it is not benchmark data as mlior left it\n", plain.Line(target.Path))
+		fmt.Fprintf(g.log, "mlior: note: %s stays, as it is not benchmark data as mlior left it\n", plain.Line(target.Path))
 	}
 	return proved, err
 }

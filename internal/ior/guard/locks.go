@@ -15,10 +15,16 @@ import (
 
 var taskSuffix = regexp.MustCompile(`\.\d{8}(\.\d+)?$`)
 
+// Locked is what the other ranks need to know of a test's locks.
+type Locked struct {
+	Files [][]byte // a path need not be UTF-8
+	// Killed is when a run that was killed while writing IOR's patterns took one of them, if any did.
+	Killed time.Time
+}
+
 // Lock keeps other runs from a test's files until Release. One rank calls it, and takes one lock
-// for each path of -o, named after task 0's first file there. It returns when a run that was
-// killed while writing IOR's patterns took one of them, or the zero time.
-func (g *Guard) Lock(test *option.Test, names pattern.Names, files int) (killed time.Time, err error) {
+// for each path of -o, named after task 0's first file there.
+func (g *Guard) Lock(test *option.Test, names pattern.Names, files int) (locked Locked, err error) {
 	for _, path := range names.Paths[:min(len(names.Paths), files)] {
 		first := pattern.Names{Paths: []string{path}, PerTask: names.PerTask, PerRepetition: names.PerRepetition}.File(0, 0)
 		if names.PerTask && names.TaskFolder { // whose folders may not exist yet
@@ -27,13 +33,13 @@ func (g *Guard) Lock(test *option.Test, names pattern.Names, files int) (killed 
 		var taken *lock.Lock
 		var refusal error
 		if err := g.watch(path, func() { taken, refusal = g.take(first, test.Force) }); err != nil || refusal != nil {
-			return killed, cmp.Or(err, refusal)
+			return locked, cmp.Or(err, refusal)
 		}
-		if taken != nil && !taken.Abandoned.IsZero() {
-			killed = taken.Abandoned
+		if taken != nil {
+			locked.Files, locked.Killed = append(locked.Files, []byte(taken.Name())), cmp.Or(taken.Abandoned, locked.Killed)
 		}
 	}
-	return killed, nil
+	return locked, nil
 }
 
 func (g *Guard) take(name string, force bool) (*lock.Lock, error) {

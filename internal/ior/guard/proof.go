@@ -54,7 +54,7 @@ func (g *Guard) readAll(q question, info fs.FileInfo) (bool, error) {
 		return old.yes, nil
 	}
 	if info.Size() >= longRead && g.log != nil {
-		fmt.Fprintf(g.log, "mlior: reading %s (%s) to see whether it is a test file\n", plain.Line(q.path), units.Bytes(info.Size()))
+		fmt.Fprintf(g.log, "mlior: note: reading %s (%s) to see whether it is a test file\n", plain.Line(q.path), units.Bytes(info.Size()))
 	}
 	expected := payload.Expected{
 		IOR: q.ior, Signature: q.signature, Unique: func(seed, file uint64) bool { return belongsIn(filepath.Base(q.path), seed, file) },

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"time"
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/exit"
@@ -49,11 +48,18 @@ func (t *test) watch(action, subject string, look func() error) (err error) {
 
 // lock refuses files that another run is using.
 func (t *test) lock() (err error) {
-	var killed time.Time
+	var locked guard.Locked
 	if t.leads {
-		killed, err = t.suite.guard.Lock(t.Test, t.names, t.geometry.Files())
+		locked, err = t.suite.guard.Lock(t.Test, t.names, t.geometry.Files())
 	}
-	t.suite.guard.Killed(t.Test, cluster.Broadcast(t.comm, killed))
+	locked = cluster.Broadcast(t.comm, locked)
+	t.suite.guard.Killed(t.Test, locked.Killed)
+	if !t.leads && !t.comm.InProcess() { // a rank that aborts the job leaves rank 0 no time to release them
+		for _, file := range locked.Files {
+			t.suite.watcher.Own(string(file))
+			t.suite.peerLocks = append(t.suite.peerLocks, string(file))
+		}
+	}
 	return t.agree(err)
 }
 

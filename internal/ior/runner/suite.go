@@ -21,11 +21,14 @@ import (
 // suite is one rank's state across all tests.
 type suite struct {
 	*option.Suite
-	ctx    context.Context
-	world  *mpi.Comm
-	guard  *guard.Guard
-	output *output
-	runs   []result.Run
+	ctx   context.Context
+	world *mpi.Comm
+	guard *guard.Guard
+	// watcher stands in for a session outside any test. It owns peerLocks, which are rank 0's.
+	watcher   *phase.Session
+	peerLocks []string
+	output    *output
+	runs      []result.Run
 
 	checked map[string]bool         // back ends and shared folders that need no second look
 	written map[string]earlierWrite // by the name of task 0's file
@@ -46,6 +49,7 @@ func Run(ctx context.Context, world *mpi.Comm, tests *option.Suite, args []strin
 	env := phase.EnvOf(ctx)
 	s := &suite{
 		Suite: tests, ctx: ctx, world: world, output: newOutput(env, world.Rank() == 0, tests, args),
+		watcher: &phase.Session{Env: env, Comm: world},
 		checked: map[string]bool{}, written: map[string]earlierWrite{},
 	}
 	err := s.checkAlike()
@@ -53,7 +57,7 @@ func Run(ctx context.Context, world *mpi.Comm, tests *option.Suite, args []strin
 		s.guard, err = guard.New(tests, env.ResultPath, s.watch, s.log())
 	}
 	if err == nil {
-		defer s.guard.Release()
+		defer s.unlock()
 	}
 	if err = cluster.Agree(world, err); err == nil {
 		err = s.eachTest((*test).check)
@@ -65,10 +69,16 @@ func Run(ctx context.Context, world *mpi.Comm, tests *option.Suite, args []strin
 	return s.runs, cluster.Agree(world, err)
 }
 
+func (s *suite) unlock() {
+	for _, path := range s.peerLocks {
+		s.watcher.Disown(path)
+	}
+	s.guard.Release()
+}
+
 // watch is the guard's Watch.
 func (s *suite) watch(name string, call func()) error {
-	watcher := phase.Session{Env: phase.EnvOf(s.ctx), Comm: s.world}
-	_ = watcher.Watch("inspect", name, func() error { call(); return nil })
+	_ = s.watcher.Watch("inspect", name, func() error { call(); return nil })
 	return context.Cause(s.ctx)
 }
 
