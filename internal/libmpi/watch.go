@@ -19,7 +19,7 @@ import (
 // Open MPI's ompio returns success from collective transfers and closes that storage refused
 // or cut short. The thread's errno cannot settle it: a short transfer sets none, and a sound
 // transport leaves EPERM or ENOTCONN behind. So for as long as work runs, ompio's own calls to
-// the C library pass through this file. Each then takes about a microsecond more, and allocates.
+// the C library pass through this file. Each then takes about 2 µs more, and allocates.
 func (l *Library) Watch(call string, work func() error) error {
 	if l.Family != OpenMPI {
 		return work()
