@@ -1,4 +1,7 @@
-// Package ior runs IOR's tests from IOR's command lines and scripts, with the same bytes on disk.
+// Package ior runs IOR's tests from IOR's command lines and scripts.
+//
+// As in the command, a test flushes, evicts, writes unique data and reads on another host.
+// The argument --classic gives IOR's own defaults, and the same bytes on disk.
 //
 // The command line is the interface: Parse turns arguments into a Config, which can be
 // planned without I/O or run on a set of ranks. A run prints nothing; IOR's report is

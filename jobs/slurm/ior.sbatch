@@ -6,7 +6,7 @@
 #SBATCH --time=01:00:00
 #SBATCH --output=ior-%j.out
 #
-# IOR's write and read, made honest: flushed, evicted, and read on another host.
+# IOR's write and read: flushed, evicted, and read on another host. It exits 4 if a figure is not the storage's.
 #
 #   sbatch [--nodes=N] ior.sbatch FOLDER [mlior options, such as -b 64g]
 #

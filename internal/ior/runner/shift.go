@@ -22,6 +22,9 @@ func (t *test) chooseShift(hosts *cluster.Hosts) (obstacle string) {
 		obstacle = "the hosts may not share the files"
 	}
 	t.ShiftsByDefault, t.Reorder = obstacle == "", obstacle == ""
+	if obstacle != "" { // a job prints no report of IOR's to say it in
+		t.session.Note("Each host read its own data, since " + obstacle + ".")
+	}
 	return obstacle
 }
 
