@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -137,12 +138,15 @@ func TestOnlyItsOwnFolderGoes(t *testing.T) {
 func TestChangedShardOfAKilledRunStays(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	b.with("op=sync kill").run(-1, "--size 64K")
+	b.with("op=sync kill").run(-1, "--size 3M")
 	shard := filepath.Join(b.folder(), "step-1/shard-00000.bin")
-	must(t, os.WriteFile(shard, []byte("mine"), 0o600))
+	edited, err := os.ReadFile(shard)
+	must(t, err)
+	copy(edited[len(edited)-4:], "mine")
+	must(t, os.WriteFile(shard, edited, 0o600))
 	wantText(t, b.run(0, "--size 64K").Stderr, shard+" is not the file that the run wrote")
-	if data, _ := os.ReadFile(shard); string(data) != "mine" {
-		t.Errorf("the file holds %q", data)
+	if data, _ := os.ReadFile(shard); !slices.Equal(data, edited) {
+		t.Errorf("the file now holds %d other bytes", len(data))
 	}
 }
 

@@ -1,20 +1,20 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/mlior/mlior/internal/checkpoint/plan"
+	"github.com/mlior/mlior/internal/units"
 )
 
-// headBytes is how much of each file is compared. The manifest and the lock's scope prove
-// whose folder it is, and reading terabytes would hold up the next run for hours.
-const headBytes = 64 << 10
-
-// checkUnchanged fails if a data file is not what the run, finished or not, wrote under that name.
+// checkUnchanged reads every data file whole, and fails if one is not what the run, finished or
+// not, wrote under that name.
 func (f *Folder) checkUnchanged() error {
 	steps, err := f.steps()
 	if err != nil {
@@ -48,18 +48,40 @@ func (f *Folder) checkFile(step int, file *plan.File) error {
 		return err
 	case !info.Mode().IsRegular():
 		return changed
-	case f.Manifest.Container != "": // its size and offsets are the library's
-		return nil
+	case f.Manifest.Container != "":
+		return fmt.Errorf("%s is in the format of %s, so its content cannot be checked", path, f.Manifest.Container)
 	case info.Size() > file.Bytes:
 		return changed
 	}
-	head, err := readSmall(path, headBytes)
-	want := make([]byte, len(head))
-	f.Manifest.Pattern(step, file).Fill(want, 0)
-	for i, got := range head {
-		if got != want[i] && got != 0 { // a zero stands where the run had yet to write
+	stored, err := openPlain(path)
+	if err != nil {
+		return err
+	}
+	defer stored.Close()
+	pattern := f.Manifest.Pattern(step, file)
+	got, want := make([]byte, units.MiB), make([]byte, units.MiB)
+	for offset := int64(0); ; offset += units.MiB {
+		n, err := stored.ReadAt(got, offset)
+		if pattern.Fill(want[:n], offset); !writtenSoFar(got[:n], want[:n]) {
 			return changed
 		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
-	return err
+}
+
+// writtenSoFar reports whether data is as wanted, but for zeros where the run had yet to write.
+func writtenSoFar(got, want []byte) bool {
+	if bytes.Equal(got, want) {
+		return true
+	}
+	for i := range got {
+		if got[i] != want[i] && got[i] != 0 {
+			return false
+		}
+	}
+	return true
 }
