@@ -77,14 +77,19 @@ func imagesOf(folder string) (images []string) {
 
 // EvictImage is Evict for an image, which must be within reach and must not lie in RAM.
 func EvictImage(image string) error {
-	mount, err := host.FileSystem(image)
-	if err != nil {
+	if _, err := os.Stat(image); err != nil {
 		return err
 	}
-	if host.InMemory(mount) {
+	if InMemory(image) {
 		return ErrInMemory
 	}
 	return Evict(image)
+}
+
+// InMemory reports whether an image lies on tmpfs or ramfs.
+func InMemory(image string) bool {
+	mount, err := host.FileSystem(image)
+	return err == nil && host.InMemory(mount)
 }
 
 // ErrInMemory says that an image lies on tmpfs or ramfs.

@@ -9,6 +9,7 @@ import (
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/host"
 	"github.com/mlior/mlior/internal/oserror"
+	"github.com/mlior/mlior/internal/pagecache"
 	"github.com/mlior/mlior/internal/record"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
@@ -44,6 +45,7 @@ func Begin(ctx context.Context, comm *mpi.Comm, plan result.Run, dir string) *Se
 	if dir != "" && session.Hosts.Leads(comm.Rank()) {
 		_ = session.Watch("inspect", dir, func() (err error) { // the workload reports a missing folder in its own terms
 			plan.FileSystem, err = host.FileSystem(dir)
+			session.cache.imageInRAM = slices.ContainsFunc(session.cache.images.Behind(dir), pagecache.InMemory)
 			return err
 		})
 	}

@@ -19,7 +19,7 @@ const longestHang = 20 * time.Second
 // Give each process its own: the kernel makes a second look wait, unkillably, for the first.
 func Dead(t testing.TB) string {
 	t.Helper()
-	return filepath.Join(mount(t, &deadParent{}), deadName)
+	return filepath.Join(mount(t, "testfs", &deadParent{}), deadName)
 }
 
 const deadName = "dead"

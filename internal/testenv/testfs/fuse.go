@@ -44,19 +44,25 @@ type Hook func(*Call) syscall.Errno
 // first: the child would wait on the very process that is forking it.
 func Mount(t testing.TB, hook Hook) (mounted, backing string) {
 	t.Helper()
+	return MountAs(t, "testfs", hook)
+}
+
+// MountAs is Mount for a file system whose type is "fuse." and the name.
+func MountAs(t testing.TB, name string, hook Hook) (mounted, backing string) {
+	t.Helper()
 	backing = t.TempDir()
 	root, err := fs.NewLoopbackRoot(backing)
 	if err != nil {
 		t.Fatal(err)
 	}
 	loopback, _ := root.(*fs.LoopbackNode)
-	return mount(t, &node{loopback, hook}), backing
+	return mount(t, name, &node{loopback, hook}), backing
 }
 
-func mount(t testing.TB, root fs.InodeEmbedder) string {
+func mount(t testing.TB, name string, root fs.InodeEmbedder) string {
 	t.Helper()
 	mounted := t.TempDir()
-	options := &fs.Options{MountOptions: fuse.MountOptions{DirectMount: true, MaxWrite: 1 << 20, Name: "testfs"}}
+	options := &fs.Options{MountOptions: fuse.MountOptions{DirectMount: true, MaxWrite: 1 << 20, Name: name}}
 	server, err := fs.Mount(mounted, root, options)
 	if err != nil {
 		testenv.Skip(t, "FUSE ("+err.Error()+")")

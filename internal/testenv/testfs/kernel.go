@@ -2,6 +2,7 @@ package testfs
 
 import (
 	"fmt"
+	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -42,4 +43,20 @@ func Disk(t testing.TB) string {
 		testenv.Skip(t, "a TMPDIR on a disk")
 	}
 	return dir
+}
+
+// Loop returns an empty ext4 file system of 64 MiB, whose image lies in dir, mounted with the options.
+func Loop(t testing.TB, dir, options string) string {
+	t.Helper()
+	image, mounted := filepath.Join(dir, "image"), t.TempDir()
+	testenv.Command{Words: []string{testenv.Program(t, "mkfs.ext4"), "-q", "-b", "4096", image, "64M"}}.Run(t, 0)
+	if (testenv.Command{Words: []string{"mount", "-o", "loop," + options, image, mounted}}).Start(t).Finish(t).Code != 0 {
+		testenv.Skip(t, "root, to mount a loop device")
+	}
+	t.Cleanup(func() {
+		if err := syscall.Unmount(mounted, syscall.MNT_DETACH); err != nil {
+			t.Error(err)
+		}
+	})
+	return mounted
 }
