@@ -58,7 +58,7 @@ manual:
 	rm -rf bin/share
 	CGO_ENABLED=0 go run ./tools/manual -share bin/share
 	mkdir -p bin/share/doc/mlior
-	cp -R --parents README.md docs jobs/slurm/*.sbatch bin/share/doc/mlior/
+	cp -R --parents README.md CHANGELOG.md docs jobs/slurm/*.sbatch bin/share/doc/mlior/
 
 # The link named ior stays off PATH, where it would hide a site's own IOR.
 LINK_IOR = install -d $(1)/libexec/mlior && ln -sfn ../../bin/mlior $(1)/libexec/mlior/ior

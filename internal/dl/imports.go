@@ -52,7 +52,7 @@ func Imports(address uintptr, wanted func(name string) bool) (imports []Import) 
 		return dynamic[tag]
 	}
 	symbols, names, page := table(elf.DT_SYMTAB), table(elf.DT_STRTAB), uintptr(os.Getpagesize())
-	for start, size := range map[elf.DynTag]elf.DynTag{elf.DT_JMPREL: elf.DT_PLTRELSZ, elf.DT_RELA: elf.DT_RELASZ} {
+	for start, size := range map[elf.DynTag]elf.DynTag{elf.DT_JMPREL: elf.DT_PLTRELSZ, elf.DT_RELA: elf.DT_RELASZ} { //nolint:misspell // It is the name that ELF uses.
 		for _, relocation := range unsafe.Slice(Pointer[elf.Rela64](table(start)), dynamic[size]/unsafe.Sizeof(elf.Rela64{})) {
 			symbol := Pointer[elf.Sym64](symbols + uintptr(elf.R_SYM64(relocation.Info))*elf.Sym64Size)
 			if symbol.Name == 0 || elf.SectionIndex(symbol.Shndx) != elf.SHN_UNDEF {

@@ -4,7 +4,7 @@ package version
 import "runtime/debug"
 
 // Number is the release.
-const Number = "1.0.0"
+const Number = "1.1.0"
 
 // commit is set by the Makefile, for builds that Go itself does not stamp.
 var commit string

@@ -183,7 +183,7 @@ func (m *making) checkInodes() error {
 // open readies the folder for writing, on rank 0.
 func (m *making) open() error {
 	set := m.Set
-	if now, err := dataset.ReadManifest(set.Dir); err == nil && !(m.found.Resumes && now == *m.found.Old) {
+	if now, err := dataset.ReadManifest(set.Dir); err == nil && (!m.found.Resumes || now != *m.found.Old) {
 		return dataset.Busy(set.Dir) // a run on another host has begun since look
 	}
 	if !m.resumes {
