@@ -4,9 +4,9 @@ MPICC ?= mpicc
 PREFIX ?= $(HOME)/.local
 ARCHES ?= amd64 arm64
 
-VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/version.go)
+VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/base/version/version.go)
 COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
-BUILD := go build -buildvcs=false -ldflags '-s -w -X github.com/mlior/mlior/internal/version.commit=$(COMMIT)'
+BUILD := go build -buildvcs=false -ldflags '-s -w -X github.com/mlior/mlior/internal/base/version.commit=$(COMMIT)'
 
 # Tools come from PATH if they are there, and are otherwise built at these versions.
 GOTESTSUM ?= $(or $(shell command -v gotestsum),go run gotest.tools/gotestsum@v1.13.0)
@@ -51,7 +51,7 @@ bench: build
 
 docs:
 	go run ./tools/manual -reference docs/commands.md
-	go test ./internal/ior/option -update
+	go test ./ior/internal/option -update
 
 # The pages keep their places, so that their links still lead somewhere.
 manual:

@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mlior/mlior/internal/host"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/result"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 func TestCompareAlternatesAndJudgesTheMedianRatio(t *testing.T) {

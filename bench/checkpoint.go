@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
 )
 
 const writers = 2

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
 )
 
 func (b *bench) darshanCases() []benchCase {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/result"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/mlior/mlior/internal/libmpi"
+	"github.com/mlior/mlior/internal/native/libmpi"
 )
 
 // Op is a way of combining numbers.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/libmpi"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/native/libmpi"
 )
 
 // abortLimit is how long MPI_Abort gets before the process ends by itself. It can

@@ -16,8 +16,8 @@ import (
 
 // Past these, rank 0 would have too much to take in.
 const (
-	mostRanksInStar  = 256
-	mostValuesInStar = 1024
+	maxRanksInStar  = 256
+	maxValuesInStar = 1024
 )
 
 // lazySlack stretches the sleeps of MPI_Init and MPI_Finalize, which wait for the slowest
@@ -32,7 +32,7 @@ func (l launch) looksCrowded() bool {
 }
 
 func (c *communicator) suitsStar(values int) bool {
-	return c.crowding > 1 && c.Size <= mostRanksInStar && values > 0 && values <= mostValuesInStar
+	return c.crowding > 1 && c.Size <= maxRanksInStar && values > 0 && values <= maxValuesInStar
 }
 
 func (c *communicator) reduceAtRoot(op Op, values []int64) {

@@ -5,12 +5,12 @@ import (
 	"os"
 	"time"
 
-	"github.com/mlior/mlior/internal/dl"
+	"github.com/mlior/mlior/internal/native/dl"
 )
 
 const (
-	// mostGreeted bounds an exchange whose cost grows with the square of the ranks.
-	mostGreeted     = 256
+	// maxGreeted bounds an exchange whose cost grows with the square of the ranks.
+	maxGreeted      = 256
 	settleTime      = 100 * time.Millisecond
 	finaliseLimit   = 30 * time.Second
 	finalisePerRank = 10 * time.Millisecond
@@ -20,7 +20,7 @@ const (
 // for a receipt from those it has sent to, and then stops giving receipts. None is left
 // without one if all have sent to all, and none answers before it has asked for its own.
 func (c *communicator) settle() {
-	if c.Size <= mostGreeted {
+	if c.Size <= maxGreeted {
 		c.finish(c.StartGreeting())
 	}
 	c.barrier()

@@ -35,9 +35,9 @@ type round struct {
 	done    chan struct{}
 	broken  error
 
-	totals []int64
-	parts  [][]byte
-	seats  []seat
+	totals    []int64
+	parts     [][]byte
+	placement []seat
 }
 
 func newGroup(size int) *group {
@@ -97,10 +97,10 @@ type seat struct {
 	rank       int
 }
 
-func assignSeats(seats []seat) {
+func assignSeats(placement []seat) {
 	byColor := map[int][]*seat{}
-	for i := range seats {
-		byColor[seats[i].color] = append(byColor[seats[i].color], &seats[i])
+	for i := range placement {
+		byColor[placement[i].color] = append(byColor[placement[i].color], &placement[i])
 	}
 	for _, alike := range byColor {
 		slices.SortStableFunc(alike, func(a, b *seat) int { return cmp.Compare(a.key, b.key) })

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mlior/mlior/internal/dl"
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/libmpi"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/native/dl"
+	"github.com/mlior/mlior/internal/native/libmpi"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/mlior/mlior/internal/libmpi"
+	"github.com/mlior/mlior/internal/native/libmpi"
 )
 
 // Launch is what a launcher tells a process before MPI starts.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/libmpi"
+	"github.com/mlior/mlior/internal/native/libmpi"
 )
 
 func environment(settings string) func(string) string {

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mlior/mlior/internal/libmpi"
+	"github.com/mlior/mlior/internal/native/libmpi"
 )
 
 // localRank is one goroutine rank, whatever groups it is in.
@@ -155,18 +155,18 @@ func (m *member) startReduce(op Op, values []int64) waiter {
 
 func (m *member) split(color, key int) *Comm {
 	r := m.meet("Split", func(r *round) {
-		if r.seats == nil {
-			r.seats = make([]seat, m.group.size)
+		if r.placement == nil {
+			r.placement = make([]seat, m.group.size)
 		}
-		r.seats[m.rank] = seat{color: color, key: key}
+		r.placement[m.rank] = seat{color: color, key: key}
 		if r.arrived == m.group.size-1 {
-			assignSeats(r.seats)
+			assignSeats(r.placement)
 		}
 	})
 	if color < 0 {
 		return nil
 	}
-	return m.local.join(r.seats[m.rank].group, r.seats[m.rank].rank)
+	return m.local.join(r.placement[m.rank].group, r.placement[m.rank].rank)
 }
 
 func (m *member) free() {

@@ -11,7 +11,7 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/base/exit"
 )
 
 // maxLocalRanks is the most goroutine ranks that one process runs. Each needs a

@@ -16,15 +16,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/libmpi/mpitest"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/testkit/mpitest"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/mpi"
 )
 
 func TestRanks(t *testing.T) {
 	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {
-		mpitest.Job{Launcher: launcher, Ranks: 3}.Run(t, func(comm *mpi.Comm, dir string) {
+		mpitest.Launch{Launcher: launcher, Ranks: 3}.Run(t, func(comm *mpi.Comm, dir string) {
 			family := map[testenv.Launcher]string{testenv.OpenMPI: "(Open MPI ", testenv.MPICH: "(MPICH "}[launcher]
 			if comm.Size() != 3 || comm.InProcess() != (family == "") || !strings.Contains(comm.Library(), family) {
 				t.Fatalf("%d ranks, in process %v, library %q", comm.Size(), comm.InProcess(), comm.Library())
@@ -47,7 +47,7 @@ func TestRanksOnOneCore(t *testing.T) {
 		if mpitest.IsRank() {
 			moveToFirstCore(t)
 		}
-		mpitest.Job{Launcher: launcher, Ranks: 3}.Run(t, func(comm *mpi.Comm, dir string) {
+		mpitest.Launch{Launcher: launcher, Ranks: 3}.Run(t, func(comm *mpi.Comm, dir string) {
 			checkBarriers(t, comm, dir)
 			checkReductions(t, comm)
 		})
@@ -180,7 +180,7 @@ func checkIdleRanksSleep(t *testing.T, comm *mpi.Comm) {
 
 func TestAbortEndsEveryRankWithItsCode(t *testing.T) {
 	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {
-		outcome := mpitest.Job{Launcher: launcher, Ranks: 2}.Try(t, func(comm *mpi.Comm, _ string) error {
+		outcome := mpitest.Launch{Launcher: launcher, Ranks: 2}.Try(t, func(comm *mpi.Comm, _ string) error {
 			if comm.Rank() == 1 {
 				go comm.Abort(3)
 				time.Sleep(time.Hour)

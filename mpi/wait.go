@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mlior/mlior/internal/libmpi"
+	"github.com/mlior/mlior/internal/native/libmpi"
 )
 
 // pace says how a rank waits. Each nap is a share of the time waited so far, so a short

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/redact"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/redact"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/compose"
 	"github.com/mlior/mlior/plots/internal/figures"
 	"github.com/mlior/mlior/plots/internal/points"
@@ -112,7 +112,7 @@ func (r *Report) Save(path string) error {
 	if format != Markdown && format != CSV {
 		format = HTML
 	}
-	return page.Save(path, false, func(w io.Writer) error { return r.Write(w, format) })
+	return document.Save(path, false, func(w io.Writer) error { return r.Write(w, format) })
 }
 
 // Chart is one picture of a report. It carries its own title, conditions and warnings.

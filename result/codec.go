@@ -8,8 +8,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/mlior/mlior/internal/atomicfile"
-	"github.com/mlior/mlior/internal/nulljson"
+	"github.com/mlior/mlior/internal/base/atomicfile"
+	"github.com/mlior/mlior/internal/base/nulljson"
 )
 
 // sizeLimit is far above a sweep of ten thousand points.

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/mlior/mlior/internal/nulljson"
+	"github.com/mlior/mlior/internal/base/nulljson"
 )
 
 func sample() *File {

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/mlior/mlior/internal/nulljson"
+	"github.com/mlior/mlior/internal/base/nulljson"
 )
 
 // The samples were written by the release that introduced their version. Never remake them.

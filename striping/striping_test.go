@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mlior/mlior/internal/layout/standin"
+	"github.com/mlior/mlior/internal/testkit/standin"
 	"github.com/mlior/mlior/striping"
 )
 

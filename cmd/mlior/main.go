@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/mlior/mlior/internal/cli"
-	"github.com/mlior/mlior/internal/dl"
+	"github.com/mlior/mlior/internal/native/dl"
 )
 
 func main() {

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/storage/aio"
-	"github.com/mlior/mlior/internal/storage/queued"
-	"github.com/mlior/mlior/internal/storage/trace"
-	"github.com/mlior/mlior/internal/storage/uring"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/target/aio"
+	"github.com/mlior/mlior/internal/target/queued"
+	"github.com/mlior/mlior/internal/target/trace"
+	"github.com/mlior/mlior/internal/target/uring"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/result"
 )
 

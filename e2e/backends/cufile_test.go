@@ -6,14 +6,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/storage/storagetest"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/targettest"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/result"
 )
 
 func TestCUFILE(t *testing.T) {
 	t.Parallel()
-	library := storagetest.CompileLibrary(t, "../../internal/storage/cufile/testdata/fake.c", "libcuda.so.1")
+	library := targettest.CompileLibrary(t, "../../internal/target/cufile/testdata/fake.c", "libcuda.so.1")
 	if err := os.Symlink(library, filepath.Join(filepath.Dir(library), "libcufile.so.0")); err != nil {
 		t.Fatal(err)
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/storage/storagetest"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/targettest"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 // counted runs two ranks under the counting library, and returns its totals.
@@ -33,7 +33,7 @@ func counted(t *testing.T, library string, launcher testenv.Launcher, code int, 
 
 func TestAPreloadedLibrary(t *testing.T) {
 	t.Parallel()
-	library := storagetest.CompileLibrary(t, "testdata/count.c", "libcount.so")
+	library := targettest.CompileLibrary(t, "testdata/count.c", "libcount.so")
 	const args = "-w -r -e -t 64k -b 512k "
 
 	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {

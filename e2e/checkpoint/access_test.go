@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/storage/trace"
-	"github.com/mlior/mlior/internal/testenv"
-	"github.com/mlior/mlior/internal/testenv/testfs"
+	"github.com/mlior/mlior/internal/target/trace"
+	"github.com/mlior/mlior/internal/testkit/testenv"
+	"github.com/mlior/mlior/internal/testkit/testfs"
 )
 
 func TestBackEnds(t *testing.T) {

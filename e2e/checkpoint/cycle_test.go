@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mlior/mlior/internal/storage/trace"
-	"github.com/mlior/mlior/internal/testenv"
-	"github.com/mlior/mlior/internal/testenv/testfs"
+	"github.com/mlior/mlior/internal/target/trace"
+	"github.com/mlior/mlior/internal/testkit/testenv"
+	"github.com/mlior/mlior/internal/testkit/testfs"
 	"github.com/mlior/mlior/result"
 )
 
@@ -232,7 +232,7 @@ func TestShardLoadedTwiceIsReadDirectly(t *testing.T) {
 
 func TestShardLoadedTwiceFromTheCacheHasNoFigure(t *testing.T) {
 	t.Parallel()
-	for flags, cure := range map[string]string{
+	for flags, hint := range map[string]string{
 		"--size 1M --api mmap": "--api POSIX", "--size 1M --transfer-size 10000": "whole pages", "--size 12000": "too small",
 	} {
 		b := newBench(t)
@@ -242,7 +242,7 @@ func TestShardLoadedTwiceFromTheCacheHasNoFigure(t *testing.T) {
 		if !load.Withheld() || !load.Has(result.CachedRead) || c.Save == nil || c.Load != nil || c.WriteReadRatio != nil || c.Cost != nil {
 			t.Errorf("%s: %+v", flags, c)
 		}
-		if wantText(t, got.Stdout, "withheld: the load has no rate", cure); !regexp.MustCompile(`(?m)^load .* NA `).MatchString(got.Stdout) {
+		if wantText(t, got.Stdout, "withheld: the load has no rate", hint); !regexp.MustCompile(`(?m)^load .* NA `).MatchString(got.Stdout) {
 			t.Errorf("%s: the table has a rate:\n%s", flags, got.Stdout)
 		}
 	}

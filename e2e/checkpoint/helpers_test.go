@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/storage/trace"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/target/trace"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/result"
 )
 

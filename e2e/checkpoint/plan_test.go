@@ -3,8 +3,8 @@ package checkpoint_test
 import (
 	"testing"
 
-	"github.com/mlior/mlior/internal/testenv"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 func TestDryRun(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 func script(name string) string {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/libmpi/mpitest"
-	"github.com/mlior/mlior/internal/storage/trace"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/target/trace"
+	"github.com/mlior/mlior/internal/testkit/mpitest"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 // onHosts runs mlior with three ranks on alpha, two on beta and one on gamma.

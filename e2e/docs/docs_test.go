@@ -21,25 +21,25 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlior/mlior/internal/cli"
-	"github.com/mlior/mlior/internal/layout/standin"
-	"github.com/mlior/mlior/internal/storage/storagetest"
-	"github.com/mlior/mlior/internal/testenv"
-	"github.com/mlior/mlior/internal/testenv/testfs"
+	"github.com/mlior/mlior/internal/testkit/standin"
+	"github.com/mlior/mlior/internal/testkit/targettest"
+	"github.com/mlior/mlior/internal/testkit/testenv"
+	"github.com/mlior/mlior/internal/testkit/testfs"
 )
 
 // usersFiles are the inputs that examples take for granted, and the files that stand in for them.
 var usersFiles = map[string]string{
 	"config.json":                  "e2e/docs/testdata/config.json",
-	"app.darshan":                  "internal/darshan/testdata/ior-shared-random.txt.gz",
-	"app.txt.gz":                   "internal/darshan/testdata/ior-shared-random.txt.gz",
+	"app.darshan":                  "internal/input/darshan/testdata/ior-shared-random.txt.gz",
+	"app.txt.gz":                   "internal/input/darshan/testdata/ior-shared-random.txt.gz",
 	"result.json":                  "result/testdata/v1-checkpoint.json",
 	"ours.json":                    "result/testdata/v1-ior.json",
 	"before.json":                  "result/testdata/v1-train.json",
 	"after.json":                   "result/testdata/v1-train.json",
 	"lustre/result.json":           "result/testdata/v1-evaluation.json",
 	"weka/result.json":             "result/testdata/v1-evaluation.json",
-	"vendor-ior.txt":               "internal/iorimport/testdata/text.txt",
-	"vendor/ior.txt":               "internal/iorimport/testdata/text.txt",
+	"vendor-ior.txt":               "internal/input/iorimport/testdata/text.txt",
+	"vendor/ior.txt":               "internal/input/iorimport/testdata/text.txt",
 	"tests.ior":                    "e2e/docs/testdata/tests.ior",
 	"images.zip":                   "e2e/docs/testdata/images.zip",
 	"jobs/slurm/ior.sbatch":        "jobs/slurm/ior.sbatch",
@@ -168,7 +168,7 @@ func runExample(t *testing.T, lines []line) []int {
 
 // fakeCUDA returns a folder with stand-ins for NVIDIA's driver library and cuFile.
 func fakeCUDA(t *testing.T) string {
-	library := storagetest.CompileLibrary(t, filepath.Join(testenv.Root(), "internal/storage/cufile/testdata/fake.c"), "libcuda.so.1")
+	library := targettest.CompileLibrary(t, filepath.Join(testenv.Root(), "internal/target/cufile/testdata/fake.c"), "libcuda.so.1")
 	if err := os.Symlink(library, filepath.Join(filepath.Dir(library), "libcufile.so.0")); err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 var (

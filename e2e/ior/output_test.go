@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 const everyRemark = "-vvv -N 9 -i 0 -j 1ns -d 1ms -D 9 -O stoneWallingWearOut=1,stoneWallingWearOutIterations=2,summaryAlways=1,debug=x "

@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mlior/mlior/internal/libmpi/mpitest"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/mpitest"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 type launch struct {

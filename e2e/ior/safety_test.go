@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mlior/mlior/internal/testenv"
-	"github.com/mlior/mlior/internal/testenv/testfs"
+	"github.com/mlior/mlior/internal/testkit/testenv"
+	"github.com/mlior/mlior/internal/testkit/testfs"
 )
 
 var notes = strings.Repeat("These are somebody's notes.\n", 40_000)

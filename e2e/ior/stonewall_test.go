@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/storage/trace"
+	"github.com/mlior/mlior/internal/target/trace"
 	"github.com/mlior/mlior/result"
 )
 

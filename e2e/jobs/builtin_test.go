@@ -7,9 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/job"
-	"github.com/mlior/mlior/internal/layout/standin"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/standin"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/jobs"
 )
 
@@ -41,7 +40,7 @@ func sets(overrides string) (args []string) {
 func TestEveryBuiltinJobRuns(t *testing.T) {
 	t.Parallel()
 	list := testenv.Mlior(t, "", 0, "run", "--list").Stdout
-	for _, builtin := range job.NewConfig(jobs.Builtins()).Builtins() {
+	for _, builtin := range jobs.NewConfig(jobs.Builtins()).Builtins() {
 		t.Run(builtin.Name, func(t *testing.T) {
 			b := newBench(t)
 			test, known := small[builtin.Name]

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 func (b bench) resultText() string {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mlior/mlior/internal/storage/trace"
-	"github.com/mlior/mlior/internal/testenv"
-	"github.com/mlior/mlior/internal/testenv/testfs"
+	"github.com/mlior/mlior/internal/target/trace"
+	"github.com/mlior/mlior/internal/testkit/testenv"
+	"github.com/mlior/mlior/internal/testkit/testfs"
 	"github.com/mlior/mlior/result"
 )
 

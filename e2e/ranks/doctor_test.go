@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/libmpi/mpitest"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/mpitest"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 func checkLines(t *testing.T, text string, patterns ...string) {

@@ -6,9 +6,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/mlior/mlior/internal/libmpi/mpitest"
-	"github.com/mlior/mlior/internal/testenv"
-	"github.com/mlior/mlior/internal/testenv/testfs"
+	"github.com/mlior/mlior/internal/testkit/mpitest"
+	"github.com/mlior/mlior/internal/testkit/testenv"
+	"github.com/mlior/mlior/internal/testkit/testfs"
 )
 
 // Network file systems report a failed write late, at fsync or close, and MPI libraries

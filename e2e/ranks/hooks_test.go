@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/mpi"
 )
 

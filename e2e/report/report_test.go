@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/layout/standin"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/standin"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/result"
 )
 

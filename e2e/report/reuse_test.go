@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 func TestReusedOutFolderLosesOnlyItsStaleCharts(t *testing.T) {

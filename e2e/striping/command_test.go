@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mlior/mlior/internal/layout/standin"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/standin"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 // mounted builds the binary first, since a compiler under the stand-in would crawl.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mlior/mlior/internal/layout/standin"
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/standin"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/result"
 )
 

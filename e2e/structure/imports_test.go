@@ -2,64 +2,70 @@
 package structure_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 const module = "github.com/mlior/mlior/"
 
-// layers run from the top. A package may import its own tree and those of lower layers.
-// Any other package is a leaf, below them all.
+// layers run from the top. A package may depend on its own tree and on trees of lower layers.
+// It belongs to the longest tree that holds it, and one that belongs to none fails the test.
 var layers = [][]string{
-	{"cmd", "tools", "bench"},
-	{"internal/libmpi/mpitest"}, // for tests only, as is the next
-	{"internal/storage/storagetest"},
+	{"internal/testkit"}, // Only tests may import it.
+	{"cmd", "tools", "bench", "e2e"},
 	{"internal/cli"},
-	{"internal/darshan", "internal/doctor", "internal/iorimport"},
 	{"jobs"},
-	{"internal/job"},
-	{"ior", "checkpoint", "training"},
-	{"internal/training"}, // saves checkpoints as it trains
-	{"internal/ior", "internal/checkpoint", "plots", "striping"},
-	{"internal/phase", "internal/layout"},
-	{"internal/payload"},
-	{"internal/storage"},
+	{"internal/workload/kinds"},
+	{"training"}, // Training saves checkpoints as it goes.
+	{"ior", "checkpoint"},
+	{"internal/workload"},
+	{"internal/input"},
+	{"internal/engine"},
+	{"internal/target"},
+	{"internal/cluster", "striping"},
+	{"mpi"},
+	{"internal/native"},
+	{"plots"}, // It lies below all that can run a benchmark, so it knows only results.
+	{"internal/figures", "internal/render"},
+	{"internal/base/lock"}, // These three helpers describe hosts and results.
+	{"internal/base/host"},
+	{"internal/base/redact"},
+	{"result"},
+	{"internal/base"},
 }
 
-// place returns the tree that a package belongs to, and its layer.
+// place returns the tree that a package belongs to and its layer, or "" if it has none.
 func place(path string) (tree string, layer int) {
-	for layer, trees := range layers {
-		for _, tree := range trees {
-			if path == tree || strings.HasPrefix(path, tree+"/") {
-				return tree, layer
+	for number, trees := range layers {
+		for _, candidate := range trees {
+			if len(candidate) > len(tree) && (path == candidate || strings.HasPrefix(path, candidate+"/")) {
+				tree, layer = candidate, number
 			}
 		}
 	}
-	return "", len(layers)
+	return tree, layer
 }
 
 func TestImportsRunOneWay(t *testing.T) {
-	listing := testenv.Command{Dir: testenv.Root(), Words: []string{"go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./..."}}.Run(t, 0)
+	listing := testenv.Command{Dir: testenv.Root(), Words: []string{"go", "list", "-e", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./..."}}.Run(t, 0)
 	checked := 0
 	for line := range strings.Lines(listing.Stdout) {
 		paths := strings.Fields(line)
 		importer := strings.TrimPrefix(paths[0], module)
 		ownTree, ownLayer := place(importer)
+		if ownTree == "" {
+			t.Errorf("%s has no layer", importer)
+		}
 		for _, path := range paths[1:] {
 			imported, ours := strings.CutPrefix(path, module)
 			if !ours {
 				continue
 			}
 			checked++
-			tree, layer := place(imported)
-			if tree != ownTree && layer <= ownLayer {
-				t.Errorf("%s depends on %s", importer, imported)
-			}
-			if ownTree == "plots" && (!slices.Contains([]string{"", "plots"}, tree) || imported == "mpi") {
-				t.Errorf("%s depends on %s, and may read only results", importer, imported)
+			if tree, layer := place(imported); tree != ownTree && layer <= ownLayer {
+				t.Errorf("%s imports %s", importer, imported)
 			}
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mlior/mlior/internal/testenv"
-	"github.com/mlior/mlior/internal/testenv/testfs"
+	"github.com/mlior/mlior/internal/testkit/testenv"
+	"github.com/mlior/mlior/internal/testkit/testfs"
 	"github.com/mlior/mlior/result"
 )
 

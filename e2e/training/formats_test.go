@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/testenv"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 var formats = []string{"files", "npz", "tfrecord", "tar", "indexed", "hdf5", "lmdb", "squashfs"}

@@ -5,8 +5,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/mlior/mlior/internal/pagecache"
-	"github.com/mlior/mlior/internal/testenv/testfs"
+	"github.com/mlior/mlior/internal/target/pagecache"
+	"github.com/mlior/mlior/internal/testkit/testfs"
 	"github.com/mlior/mlior/result"
 )
 

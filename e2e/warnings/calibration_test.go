@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mlior/mlior/internal/testenv/testfs"
+	"github.com/mlior/mlior/internal/testkit/testfs"
 	"github.com/mlior/mlior/result"
 )
 

@@ -1,16 +1,9 @@
 package cli
 
 import (
-	"fmt"
-	"io"
-	"text/tabwriter"
-
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/mlior/mlior/internal/checkpoint"
-	"github.com/mlior/mlior/internal/model"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/checkpoint"
 )
 
 func newCheckpointCommand(a *app) *cobra.Command {
@@ -35,31 +28,10 @@ folder of its own under --dir and removes only that.`,
 	command.RunE = func(*cobra.Command, []string) error {
 		if *listModels {
 			a.alone = true
-			return printModels(a.stdout)
+			return checkpoint.PrintModels(a.stdout)
 		}
 		flags.force = forced(command.Flags())
 		return a.runWorkload(flags, config)
 	}
 	return command
-}
-
-// printModels lists the built-in models, each as --model plans it.
-func printModels(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "model\tparameters\tTP x PP x DP\tZeRO\tfiles\tbytes\tsize\t")
-	for _, preset := range model.Presets() {
-		job := &preset.Job
-		config, err := checkpoint.Parse([]string{"--model", job.Name})
-		if err != nil {
-			return err
-		}
-		runs, err := config.Plan(1)
-		if err != nil {
-			return err
-		}
-		plan := runs[0].Plan
-		fmt.Fprintf(table, "%s\t%s\t%d x %d x %d\t%d\t%d\t%s\t%s\t%s\n", job.Name, humanize.Comma(*plan.Parameters),
-			job.TP, job.PP, job.DP, job.Zero, plan.Files, humanize.Comma(plan.Bytes), units.Bytes(plan.Bytes), preset.About)
-	}
-	return table.Flush()
 }

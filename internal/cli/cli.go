@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/flagline"
-	"github.com/mlior/mlior/internal/plain"
-	"github.com/mlior/mlior/internal/version"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/base/version"
+	"github.com/mlior/mlior/internal/workload/flagline"
 	"github.com/mlior/mlior/mpi"
 )
 

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/plain"
-	"github.com/mlior/mlior/internal/record"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/plots"
 	"github.com/mlior/mlior/result"
 )

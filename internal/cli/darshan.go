@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/mlior/mlior/internal/atomicfile"
-	"github.com/mlior/mlior/internal/darshan"
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/shellwords"
+	"github.com/mlior/mlior/internal/base/atomicfile"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/shellwords"
+	"github.com/mlior/mlior/internal/input/darshan"
+	"github.com/mlior/mlior/internal/render/document"
 )
 
 // darshanCommand is one use of mlior darshan.
@@ -78,7 +78,7 @@ func (d darshanCommand) checkOutputs(command *cobra.Command) error {
 		return exit.Usagef("--job %s: the job is written in YAML: end its name with .yaml", d.jobPath)
 	}
 	if d.htmlPath != "" {
-		return page.CheckTarget(d.htmlPath, d.force)
+		return document.CheckTarget(d.htmlPath, d.force)
 	}
 	return nil
 }
@@ -90,7 +90,7 @@ func (d darshanCommand) write(log *darshan.Log) error {
 		}
 	}
 	if d.htmlPath != "" {
-		if err := page.Save(d.htmlPath, d.force, log.Anonymous().Report(d.source).WriteHTML); err != nil {
+		if err := document.Save(d.htmlPath, d.force, log.Anonymous().Report(d.source).WriteHTML); err != nil {
 			return err
 		}
 	}

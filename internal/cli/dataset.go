@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mlior/mlior/internal/training"
+	"github.com/mlior/mlior/training"
 )
 
 func newDatasetCommand(a *app) *cobra.Command {

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mlior/mlior/internal/doctor"
+	"github.com/mlior/mlior/internal/cli/doctor"
 )
 
 func newDoctorCommand(a *app) *cobra.Command {

@@ -10,14 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/job"
-	"github.com/mlior/mlior/internal/job/runner"
-	"github.com/mlior/mlior/internal/oserror"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/record"
-	"github.com/mlior/mlior/internal/workdir"
-	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/oserror"
+	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/render/document"
+	"github.com/mlior/mlior/internal/target/workdir"
+	"github.com/mlior/mlior/jobs"
 	"github.com/mlior/mlior/result"
 )
 
@@ -25,12 +24,12 @@ import (
 type evaluateCommand struct {
 	*app
 	flags      *runFlags
-	evaluation *job.Evaluation
+	evaluation *jobs.Evaluation
 	out, label string
 }
 
 func newEvaluateCommand(a *app) *cobra.Command {
-	c := &evaluateCommand{app: a, evaluation: job.NewEvaluation()}
+	c := &evaluateCommand{app: a, evaluation: jobs.NewEvaluation()}
 	command := &cobra.Command{
 		Use:   "evaluate --dir FOLDER --out FOLDER",
 		Short: "Go from a mount point to a verdict and a report, within a time budget",
@@ -66,7 +65,7 @@ func (c *evaluateCommand) execute() error {
 	c.flags.defaultRanks = min(max(2*runtime.NumCPU(), 8), 64)
 	if c.flags.dryRun {
 		return c.planJob(c.flags, 1, func(hosts []result.Host) (*result.File, error) {
-			return nil, c.evaluation.Describe(c.stdout, hosts)
+			return nil, c.evaluation.DryRun(c.stdout, hosts)
 		})
 	}
 	c.flags.result = filepath.Join(c.out, "result.json")
@@ -80,9 +79,9 @@ func (c *evaluateCommand) execute() error {
 	if out, err := filepath.Abs(c.out); c.label == "" && err == nil {
 		c.label = filepath.Base(out)
 	}
-	return c.runJob(c.flags, c.label, report, func(ctx context.Context, comm *mpi.Comm, save runner.SaveFunc) (*result.File, error) {
+	return c.runJob(c.flags, c.label, report, func(ctx context.Context, group engine.Group, save func(*result.File) error) (*result.File, error) {
 		clearOut := sync.OnceFunc(func() { c.removeDerived(report) })
-		return c.evaluation.Run(ctx, comm, func(latest *result.File) error {
+		return c.evaluation.RunOn(ctx, group, func(latest *result.File) error {
 			if record.Measured(latest) { // only now does the earlier result go
 				clearOut()
 			}
@@ -112,12 +111,12 @@ func (c *evaluateCommand) prepare(report string) error {
 		err = oserror.Cause(err)
 		return exit.Usagef("--out %s: cannot make the folder: %w", c.out, err)
 	}
-	return page.CheckTarget(report, c.flags.force)
+	return document.CheckTarget(report, c.flags.force)
 }
 
 // removeDerived removes what was made from an earlier result in --out, so that it does not outlive it.
 func (c *evaluateCommand) removeDerived(report string) {
-	if page.CheckTarget(report, c.flags.force) == nil {
+	if document.CheckTarget(report, c.flags.force) == nil {
 		_ = os.Remove(report) // saving the new one reports any fault
 	}
 	c.removeStale(c.out, func(name string) bool { return isChart(name) || name == "report.md" || name == "report.csv" })

@@ -9,10 +9,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/lock"
-	"github.com/mlior/mlior/internal/phase"
-	"github.com/mlior/mlior/internal/record"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lock"
+	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/engine/record"
 	"github.com/mlior/mlior/mpi"
 )
 
@@ -31,7 +31,7 @@ type guard struct {
 	app        *app
 	ctx        context.Context
 	cancel     context.CancelCauseFunc
-	litter     phase.Litter
+	cleanup    engine.CleanupList
 	resultPath string
 	signals    chan os.Signal
 	released   chan struct{}
@@ -101,11 +101,11 @@ func (g *guard) windDown(cause error) {
 				state.recorder.Interrupt(cause)
 			}
 			if g.app.launched {
-				go g.litter.Sweep()
+				go g.cleanup.Sweep()
 				go lock.ReleaseAll()
 			}
 		case <-deadline:
-			if g.litter.Removing() { // a large file takes its time
+			if g.cleanup.Removing() { // a large file takes its time
 				deadline = time.After(time.Second)
 				continue
 			}
@@ -135,10 +135,10 @@ func (g *guard) abandon(cause error) {
 		if state.recorder != nil {
 			_ = state.recorder.Finish(cause)
 		} else if g.resultPath != "" {
-			record.FinishFromAfar(g.resultPath, state.began, cause)
+			record.FinishFromOtherRank(g.resultPath, state.began, cause)
 		}
 	}()
-	g.litter.Sweep()
+	g.cleanup.Sweep()
 	select {
 	case <-saved:
 	case <-time.After(2 * time.Second):

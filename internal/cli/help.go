@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/base/exit"
 )
 
 // helpColumns is the width that flags' descriptions are wrapped to.

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/ior"
-	"github.com/mlior/mlior/internal/suggest"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/suggest"
+	"github.com/mlior/mlior/ior"
 )
 
 const iorExamples = `  mpirun -np 64 mlior -w -r -t 1m                     # IOR's flags and scripts, under any MPI
@@ -43,7 +43,7 @@ func addIORForm(a *app, root *cobra.Command) {
 		if err := unknownCommand(root, args); err != nil {
 			return err
 		}
-		parse := ior.Parse
+		parse := ior.ParseWith
 		if filepath.Base(a.command[0]) == "ior" {
 			parse = ior.ParseAsIOR
 		}

@@ -6,22 +6,19 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/job"
-	"github.com/mlior/mlior/internal/job/runner"
-	"github.com/mlior/mlior/internal/job/summary"
-	"github.com/mlior/mlior/internal/mark"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/phase"
-	"github.com/mlior/mlior/internal/plain"
-	"github.com/mlior/mlior/internal/record"
-	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/mark"
+	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/render/document"
+	"github.com/mlior/mlior/jobs"
 	"github.com/mlior/mlior/plots"
 	"github.com/mlior/mlior/result"
 )
 
-// mostHosts bounds --hosts.
-const mostHosts = 100_000
+// maxHosts bounds --hosts.
+const maxHosts = 100_000
 
 // planJob plans on the launcher's real hosts, or else on so many copies of this one.
 func (a *app) planJob(flags *runFlags, hostCount int, plan func([]result.Host) (*result.File, error)) error {
@@ -33,18 +30,18 @@ func (a *app) planJob(flags *runFlags, hostCount int, plan func([]result.Host) (
 		return recorder.Update(func(file *result.File) { file.DryRun, file.Job, file.Runs = true, planned.Job, planned.Runs })
 	}
 	if a.launched {
-		return a.onRanks(flags, func(_ context.Context, comm *mpi.Comm, recorder *record.Recorder) error {
-			if comm.Rank() != 0 {
+		return a.onRanks(flags, func(_ context.Context, group engine.Group, recorder *record.Recorder) error {
+			if group.Comm.Rank() != 0 {
 				return nil
 			}
 			return store(recorder)
 		})
 	}
 	ranks := a.rankCount(flags)
-	if hostCount < 1 || hostCount > min(ranks, mostHosts) {
-		return exit.Usagef("--hosts %d: give from 1 to %d hosts, each with at least one of the --np ranks", hostCount, min(ranks, mostHosts))
+	if hostCount < 1 || hostCount > min(ranks, maxHosts) {
+		return exit.Usagef("--hosts %d: give from 1 to %d hosts, each with at least one of the --np ranks", hostCount, min(ranks, maxHosts))
 	}
-	hosts := job.HostsLikeThis(hostCount, ranks)
+	hosts := jobs.HostsLikeThis(hostCount, ranks)
 	recorder, err := record.New(flags.resultTarget(), a.context(ranks, "", hosts))
 	if err != nil {
 		return err
@@ -57,8 +54,8 @@ func (a *app) planJob(flags *runFlags, hostCount int, plan func([]result.Host) (
 }
 
 // runJob runs a job or an evaluation, then prints its verdict and writes its report.
-func (a *app) runJob(flags *runFlags, label, report string, run func(context.Context, *mpi.Comm, runner.SaveFunc) (*result.File, error)) error {
-	return a.onRanks(flags, func(ctx context.Context, comm *mpi.Comm, recorder *record.Recorder) error {
+func (a *app) runJob(flags *runFlags, label, report string, run func(context.Context, engine.Group, func(*result.File) error) (*result.File, error)) error {
+	return a.onRanks(flags, func(ctx context.Context, group engine.Group, recorder *record.Recorder) error {
 		save := func(latest *result.File) error {
 			verdicts := *latest.Job // a signal may have the recorder save at any moment
 			return recorder.Update(func(file *result.File) {
@@ -68,7 +65,7 @@ func (a *app) runJob(flags *runFlags, label, report string, run func(context.Con
 				}
 			})
 		}
-		outcome, err := run(ctx, comm, save)
+		outcome, err := run(ctx, group, save)
 		if outcome == nil {
 			return err
 		}
@@ -77,9 +74,9 @@ func (a *app) runJob(flags *runFlags, label, report string, run func(context.Con
 		}
 		file := recorder.File()
 		file.Status, file.Error, file.Finished = outcome.Status, outcome.Error, outcome.Finished
-		fmt.Fprint(a.stdout, summary.Outcome(file))
+		fmt.Fprint(a.stdout, jobs.Outcome(file))
 		for _, folder := range file.Job.Folders {
-			if !phase.Stalled(err) { // whose folders are removed last of all, if the storage lets them be
+			if !engine.Stalled(err) { // whose folders are removed last of all, if the storage lets them be
 				fmt.Fprintln(a.stdout, "Files are kept in", plain.Line(folder))
 			}
 		}
@@ -97,7 +94,7 @@ func (a *app) runJob(flags *runFlags, label, report string, run func(context.Con
 
 // saveReport is Report.Save, which with force also replaces a report that has been edited.
 func saveReport(report *plots.Report, path string, force bool) error {
-	if force && page.CheckTarget(path, false) != nil && page.CheckTarget(path, true) == nil {
+	if force && document.CheckTarget(path, false) != nil && document.CheckTarget(path, true) == nil {
 		mark.Output(path)
 	}
 	return report.Save(path)

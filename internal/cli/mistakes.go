@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/suggest"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/suggest"
 )
 
 // flagError rewords pflag's errors, and makes them exit 2.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/mlior/mlior/internal/oserror"
+	"github.com/mlior/mlior/internal/base/oserror"
 )
 
 // output is standard output. It remembers its first failure, so that code which prints

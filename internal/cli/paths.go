@@ -4,7 +4,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/mlior/mlior/internal/workdir"
+	"github.com/mlior/mlior/internal/target/workdir"
 )
 
 // outputPath is a flag that names a file for a run's figures. A variable that was never set

@@ -12,12 +12,12 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/version"
 	"github.com/mlior/mlior/internal/cluster"
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/phase"
-	"github.com/mlior/mlior/internal/progress"
-	"github.com/mlior/mlior/internal/record"
-	"github.com/mlior/mlior/internal/version"
+	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/engine/progress"
+	"github.com/mlior/mlior/internal/engine/record"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -34,7 +34,7 @@ func (a *app) rankCount(flags *runFlags) int {
 type workload interface {
 	Plan(ranks int) ([]result.Run, error)
 	Describe(w io.Writer, ranks int) error
-	Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error)
+	RunOn(ctx context.Context, group engine.Group) ([]result.Run, error)
 }
 
 // forced reports whether a workload's own flags hold --force.
@@ -48,8 +48,8 @@ func (a *app) runWorkload(flags *runFlags, work workload) error {
 	if flags.dryRun {
 		return a.dryRun(flags, work.Plan, work.Describe)
 	}
-	return a.onRanks(flags, func(ctx context.Context, comm *mpi.Comm, _ *record.Recorder) error {
-		_, err := work.Run(ctx, comm)
+	return a.onRanks(flags, func(ctx context.Context, group engine.Group, _ *record.Recorder) error {
+		_, err := work.RunOn(ctx, group)
 		return err
 	})
 }
@@ -91,8 +91,8 @@ func (a *app) context(ranks int, library string, hosts []result.Host) result.Con
 }
 
 // rankWork is a command's work on one rank. The recorder is nil but on rank 0, and the
-// context's phase.Env records every run in it. It must return the same error on all ranks.
-type rankWork func(ctx context.Context, comm *mpi.Comm, recorder *record.Recorder) error
+// group records every run in it. It must return the same error on all ranks.
+type rankWork func(ctx context.Context, group engine.Group, recorder *record.Recorder) error
 
 // onRanks runs work on every rank, then saves the result and prints the warnings and the error.
 func (a *app) onRanks(flags *runFlags, work rankWork) error {
@@ -107,16 +107,13 @@ func (a *app) onRanks(flags *runFlags, work rankWork) error {
 		if err != nil {
 			return err
 		}
-		env := phase.Env{
-			Out: a.stdout, Log: a.stderr, Progress: a.progressMode(flags.progress), StallLimit: time.Duration(flags.stallLimit),
-			ResultPath: flags.result, Force: flags.force, Litter: &guard.litter, Abandon: guard.abandon,
-		}
+		group := engine.NewGroup(comm)
+		group.Log, group.Progress, group.StallLimit = a.stderr, a.progressMode(flags.progress), time.Duration(flags.stallLimit)
+		group.ResultPath, group.Force, group.Cleanup, group.Abandon = flags.result, flags.force, &guard.cleanup, guard.abandon
 		if comm.Rank() == 0 {
-			env.Record = recorder.Record
-		} else {
-			env.Out = io.Discard
+			group.Out, group.Record = a.stdout, recorder.Record
 		}
-		err = cluster.Agree(comm, work(phase.WithEnv(guard.ctx, env), comm, recorder))
+		err = cluster.Agree(comm, work(guard.ctx, group, recorder))
 		if comm.Rank() == 0 {
 			err = a.conclude(comm, recorder, err)
 		}

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/host"
-	"github.com/mlior/mlior/internal/phase"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/engine"
 )
 
 // reachFolder waits for a command's --dir to answer. Its checks begin before there are ranks
@@ -39,13 +39,13 @@ func (a *app) reachFolder(flags *pflag.FlagSet) error {
 			_, _ = host.FileSystem(dir.Value.String()) // no cache answers this, but it may cost a call to every server
 		}
 	}()
-	for notice := time.After(phase.DefaultStallNotice); ; {
+	for notice := time.After(engine.DefaultStallNotice); ; {
 		select {
 		case <-answered:
 			return nil
 		case <-notice:
 			name, _ := os.Hostname()
-			a.say(fmt.Sprintf("rank %d on %s: inspect %s has hung for %v", a.launch.Rank, name, dir.Value, phase.DefaultStallNotice))
+			a.say(fmt.Sprintf("rank %d on %s: inspect %s has hung for %v", a.launch.Rank, name, dir.Value, engine.DefaultStallNotice))
 		case <-expired:
 			return fmt.Errorf("inspect %s has hung for %v (--stall-limit)", dir.Value, limit)
 		}

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/plots"
 )
 

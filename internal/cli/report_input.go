@@ -12,12 +12,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/iorimport"
-	"github.com/mlior/mlior/internal/oserror"
-	"github.com/mlior/mlior/internal/plain"
-	"github.com/mlior/mlior/internal/textfile"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/oserror"
+	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/base/textfile"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/input/iorimport"
 	"github.com/mlior/mlior/result"
 )
 

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/mlior/mlior/internal/atomicfile"
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/base/atomicfile"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots"
 )
 
@@ -64,7 +64,7 @@ func (f *reportFlags) write(a *app, report *plots.Report, inputs []fs.FileInfo) 
 	for _, file := range files {
 		if file.path == "-" {
 			err = file.write(a.stdout)
-		} else if err = page.Save(file.path, f.force, file.write); !file.inFolder {
+		} else if err = document.Save(file.path, f.force, file.write); !file.inFolder {
 			written = append(written, file.path)
 		}
 		if err != nil {
@@ -168,7 +168,7 @@ func (f *reportFlags) checkFile(path string, inputs []fs.FileInfo) error {
 	if info, err := os.Stat(path); err == nil && slices.ContainsFunc(inputs, func(input fs.FileInfo) bool { return os.SameFile(info, input) }) {
 		return fmt.Errorf("%s is one of the results to read; name another file", path)
 	}
-	if err := page.CheckTarget(path, f.force); err != nil {
+	if err := document.CheckTarget(path, f.force); err != nil {
 		return err
 	}
 	if err := atomicfile.Check(path); err != nil {
@@ -189,7 +189,7 @@ func (a *app) removeStale(folder string, stale func(name string) bool) {
 	entries, _ := os.ReadDir(folder) // a drop box can be written and not listed
 	for _, entry := range entries {
 		if entry.Type().IsRegular() && stale(entry.Name()) {
-			if err := page.Remove(filepath.Join(folder, entry.Name())); err != nil {
+			if err := document.Remove(filepath.Join(folder, entry.Name())); err != nil {
 				a.say("note: an earlier file stays: " + err.Error())
 			}
 		}

@@ -13,14 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/job"
-	"github.com/mlior/mlior/internal/job/runner"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/suggest"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/suggest"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/jobs"
-	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
 
@@ -28,7 +26,7 @@ import (
 type jobCommand struct {
 	*app
 	flags         *runFlags
-	config        *job.Config
+	config        *jobs.Config
 	label, report string
 	list          bool
 	print         string
@@ -37,7 +35,7 @@ type jobCommand struct {
 }
 
 func newRunCommand(a *app) *cobra.Command {
-	c := &jobCommand{app: a, config: job.NewConfig(jobs.Builtins())}
+	c := &jobCommand{app: a, config: jobs.NewConfig(jobs.Builtins())}
 	command := &cobra.Command{
 		Use:   "run JOB",
 		Short: "Run a job file: steps of any workload, swept over any of their options",
@@ -80,7 +78,7 @@ func (c *jobCommand) execute(args []string) error {
 	if err != nil {
 		return err
 	}
-	c.flags.defaultRanks = loaded.Ranks(runtime.NumCPU() * min(max(c.hosts, 1), mostHosts))
+	c.flags.defaultRanks = loaded.Ranks(runtime.NumCPU() * min(max(c.hosts, 1), maxHosts))
 	var earlier *result.File
 	if c.first() {
 		if earlier, err = c.checkOutputs(); err != nil {
@@ -93,8 +91,8 @@ func (c *jobCommand) execute(args []string) error {
 	if earlier != nil {
 		c.label = cmp.Or(c.label, earlier.Label)
 	}
-	return c.runJob(c.flags, c.label, c.report, func(ctx context.Context, comm *mpi.Comm, save runner.SaveFunc) (*result.File, error) {
-		return loaded.Run(ctx, comm, earlier, save)
+	return c.runJob(c.flags, c.label, c.report, func(ctx context.Context, group engine.Group, save func(*result.File) error) (*result.File, error) {
+		return loaded.RunOn(ctx, group, earlier, save)
 	})
 }
 
@@ -116,7 +114,7 @@ func (c *jobCommand) showBuiltins() error {
 // checkOutputs protects what the job would replace, and returns the result to resume, if any.
 func (c *jobCommand) checkOutputs() (*result.File, error) {
 	if c.report != "" {
-		if err := page.CheckTarget(c.report, c.flags.force); err != nil {
+		if err := document.CheckTarget(c.report, c.flags.force); err != nil {
 			return nil, err
 		}
 		if namesOneFile(c.report, c.flags.result) {
@@ -136,7 +134,7 @@ func (c *jobCommand) checkOutputs() (*result.File, error) {
 	return earlier, nil
 }
 
-func (c *jobCommand) plan(loaded *job.Job) error {
+func (c *jobCommand) plan(loaded *jobs.Job) error {
 	rate, err := units.ParseSize(strings.TrimSuffix(c.assumedRate, "/s"))
 	if err != nil || rate == 0 {
 		return exit.Usagef("--assume-rate %q: write a rate such as 2GiB/s", c.assumedRate)

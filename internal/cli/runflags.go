@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/mlior/mlior/internal/progress"
-	"github.com/mlior/mlior/internal/record"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/engine/progress"
+	"github.com/mlior/mlior/internal/engine/record"
 )
 
 // runFlags mean the same in every command that runs on ranks.

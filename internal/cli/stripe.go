@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/layout/stripes"
-	"github.com/mlior/mlior/internal/layout/view"
-	"github.com/mlior/mlior/internal/plain"
-	"github.com/mlior/mlior/internal/suggest"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/base/suggest"
+	"github.com/mlior/mlior/internal/cli/stripeview"
 	"github.com/mlior/mlior/result"
+	"github.com/mlior/mlior/striping"
 )
 
 func newStripeCommand(a *app) *cobra.Command {
@@ -55,7 +55,7 @@ func newStripeSetCommand(a *app) *cobra.Command {
 		DisableFlagsInUseLine: true,
 	}
 	flags := command.Flags()
-	finish := stripes.AddFlags(flags)
+	finish := striping.AddFlags(flags)
 	flags.BoolVarP(&setter.remove, "delete", "d", false, "remove a folder's default layout")
 	flags.BoolVar(&setter.dryRun, "dry-run", false, "print the layout once it is checked, and change nothing")
 	flags.BoolVar(&setter.hex, "hex", false, "with --dry-run, print Lustre's request as one line of hex, on any file system")
@@ -79,7 +79,7 @@ func newStripeSetCommand(a *app) *cobra.Command {
 }
 
 // printHex prints what would be sent here, which an older client changes.
-func (s stripeSetter) printHex(path string, asked stripes.Layout) error {
+func (s stripeSetter) printHex(path string, asked striping.Layout) error {
 	if system, _, err := probeTarget(path); err == nil {
 		if resolved, err := system.Resolve(asked); err == nil {
 			asked = resolved
@@ -92,7 +92,7 @@ func (s stripeSetter) printHex(path string, asked stripes.Layout) error {
 	return err
 }
 
-func (s stripeSetter) set(path string, asked stripes.Layout) error {
+func (s stripeSetter) set(path string, asked striping.Layout) error {
 	system, info, err := probeTarget(path)
 	isDir := info != nil && info.IsDir()
 	switch {
@@ -119,7 +119,7 @@ func (s stripeSetter) set(path string, asked stripes.Layout) error {
 	if err != nil {
 		return err
 	}
-	reading, err := view.Read(system, path)
+	reading, err := stripeview.Read(system, path)
 	if err != nil {
 		return err
 	}
@@ -129,17 +129,17 @@ func (s stripeSetter) set(path string, asked stripes.Layout) error {
 	return reading.Page().WriteText(s.stdout)
 }
 
-func (s stripeSetter) warnOfLayout(asked stripes.Layout, differences []string) {
+func (s stripeSetter) warnOfLayout(asked striping.Layout, differences []string) {
 	if len(differences) > 0 {
 		fmt.Fprintf(s.stderr, "mlior: warning: %s: asked for %s, but %s\n", result.LayoutDiffers, asked, strings.Join(differences, " and "))
 	}
-	if asked.Components[len(asked.Components)-1].End != stripes.EOF {
+	if asked.Components[len(asked.Components)-1].End != striping.EOF {
 		fmt.Fprintln(s.stderr, "mlior: warning: writes past the last component will fail, since it does not end at -1")
 	}
 }
 
 // probeTarget probes path, or the folder that it would be made in. info is nil if path does not exist.
-func probeTarget(path string) (system *stripes.FileSystem, info fs.FileInfo, err error) {
+func probeTarget(path string) (system *striping.FileSystem, info fs.FileInfo, err error) {
 	if info, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) && path != "" {
 		if info, _ = os.Lstat(path); info == nil { // else a dangling link, which is not ours to replace
 			if _, err = os.Stat(filepath.Dir(path)); err != nil {
@@ -149,7 +149,7 @@ func probeTarget(path string) (system *stripes.FileSystem, info fs.FileInfo, err
 		path, err = filepath.Dir(path), nil
 	}
 	if err == nil {
-		system, err = stripes.Probe(path)
+		system, err = striping.Probe(path)
 	}
 	return system, info, exit.With(exit.Usage, err)
 }
@@ -170,7 +170,7 @@ func newStripeGetCommand(a *app) *cobra.Command {
 			if info == nil {
 				return exit.Usagef("%s does not exist", args[0])
 			}
-			reading, err := view.Read(system, args[0])
+			reading, err := stripeview.Read(system, args[0])
 			if err != nil {
 				return err
 			}

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/mlior/mlior/internal/training"
+	"github.com/mlior/mlior/training"
 )
 
 func newTrainCommand(a *app) *cobra.Command {

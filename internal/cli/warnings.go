@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/mlior/mlior/internal/plain"
+	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/result"
 )
 

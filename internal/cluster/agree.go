@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"syscall"
 
-	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/mpi"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/host"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/mpi"
 )
 
@@ -80,7 +80,7 @@ func (h *Hosts) ranksApart(comm *mpi.Comm, dir string) []int {
 // CheckSpace fails if dir's file system has less room than the ranks need. Each passes
 // its own bytes: they add up over all ranks in a shared folder, else host by host.
 // The cure ends the message, and gets the share of the need that would fit.
-func (h *Hosts) CheckSpace(comm *mpi.Comm, dir string, bytes int64, cure func(fits float64) string) error {
+func (h *Hosts) CheckSpace(comm *mpi.Comm, dir string, bytes int64, hint func(fits float64) string) error {
 	needed, checks := h.sumOnHost(comm, bytes), h.Leads(comm.Rank())
 	if h.Count() > 1 && h.Shared(comm, dir) {
 		needed, checks = Sum(comm, bytes), comm.Rank() == 0
@@ -92,20 +92,20 @@ func (h *Hosts) CheckSpace(comm *mpi.Comm, dir string, bytes int64, cure func(fi
 	// Some FUSE file systems report no size at all.
 	if err == nil && fileSystem.TotalBytes > 0 && fileSystem.FreeBytes < needed {
 		err = fmt.Errorf("%w in %s: the run needs %s and %s is free; %s", exit.ErrNoRoom, dir,
-			units.Bytes(needed), units.Bytes(fileSystem.FreeBytes), cure(float64(fileSystem.FreeBytes)/float64(needed)))
+			units.Bytes(needed), units.Bytes(fileSystem.FreeBytes), hint(float64(fileSystem.FreeBytes)/float64(needed)))
 	}
 	return Agree(comm, err)
 }
 
 // CheckMemory refuses a run whose ranks, each passing its own bytes, need more memory
 // than their host has available. The cure ends the message.
-func (h *Hosts) CheckMemory(comm *mpi.Comm, bytes int64, cure string) error {
+func (h *Hosts) CheckMemory(comm *mpi.Comm, bytes int64, hint string) error {
 	needed := h.sumOnHost(comm, min(bytes, 1<<62/int64(comm.Size())))
 	var err error
 	if h.Leads(comm.Rank()) {
 		if available := host.AvailableBytes(); available > 0 && needed > available {
 			err = exit.Usagef("not enough memory on %s: its ranks need %s and %s is available; %s",
-				comm.Host(), units.Bytes(needed), units.Bytes(available), cure)
+				comm.Host(), units.Bytes(needed), units.Bytes(available), hint)
 		}
 	}
 	return Agree(comm, err)

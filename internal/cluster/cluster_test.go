@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/mlior/mlior/internal/exit"
+	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/mpi"
 )
 
@@ -63,13 +63,13 @@ func TestAgree(t *testing.T) {
 }
 
 func TestSpaceAndMemoryAddUpOverRanks(t *testing.T) {
-	dir, cure := t.TempDir(), func(float64) string { return "shrink it" }
+	dir, hint := t.TempDir(), func(float64) string { return "shrink it" }
 	_ = mpi.Run(mpi.Options{Ranks: 4}, func(comm *mpi.Comm) error {
 		hosts := Locate(comm)
-		if err := errors.Join(hosts.CheckSpace(comm, dir, 1, cure), hosts.CheckMemory(comm, 1, "")); err != nil {
+		if err := errors.Join(hosts.CheckSpace(comm, dir, 1, hint), hosts.CheckMemory(comm, 1, "")); err != nil {
 			t.Error(err)
 		}
-		if err := hosts.CheckSpace(comm, dir, 1<<50, cure); exit.Code(err) != exit.Failed || !strings.Contains(err.Error(), "needs 4 PiB") {
+		if err := hosts.CheckSpace(comm, dir, 1<<50, hint); exit.Code(err) != exit.Failed || !strings.Contains(err.Error(), "needs 4 PiB") {
 			t.Errorf("space: %v", err)
 		}
 		if err := hosts.CheckMemory(comm, 1<<50, ""); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), "need 4 PiB") {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/mlior/mlior/internal/host"
+	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )

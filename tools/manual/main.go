@@ -16,8 +16,8 @@ import (
 	"github.com/cpuguy83/go-md2man/v2/md2man"
 	"github.com/spf13/cobra"
 
+	"github.com/mlior/mlior/internal/base/version"
 	"github.com/mlior/mlior/internal/cli"
-	"github.com/mlior/mlior/internal/version"
 )
 
 const manHead = `mlior 1 "" "mlior %s" "User Commands"

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/repeats"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/figures/repeats"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -30,13 +30,13 @@ func (c contrast) doubtful() bool {
 	return baseline.Doubtful() || own.Doubtful()
 }
 
-func (c contrast) verdictCell() page.Cell {
-	cell := page.Cell{Text: string(c.Verdict), Tone: map[repeats.Verdict]page.Tone{repeats.Faster: page.Good, repeats.Slower: page.Bad}[c.Verdict]}
-	if c.doubtful() && cell.Tone != page.Neutral {
-		cell.Tone, cell.Detail = page.Caution, "unproven"
+func (c contrast) verdictCell() document.Cell {
+	cell := document.Cell{Text: string(c.Verdict), Tone: map[repeats.Verdict]document.Tone{repeats.Faster: document.Good, repeats.Slower: document.Bad}[c.Verdict]}
+	if c.doubtful() && cell.Tone != document.Neutral {
+		cell.Tone, cell.Detail = document.Caution, "unproven"
 	}
 	if c.unlikeBuffering() {
-		cell.Tone, cell.Detail = page.Caution, points.Join("; ", cell.Detail, "direct against buffered")
+		cell.Tone, cell.Detail = document.Caution, points.Join("; ", cell.Detail, "direct against buffered")
 	}
 	return cell
 }
@@ -73,8 +73,8 @@ func (c comparison) labels() []string {
 	return points.Map(c.systems, func(s *points.System) string { return s.Label })
 }
 
-func (c comparison) verdict(whole bool) page.Section {
-	section := page.Section{Heading: "Verdict"}
+func (c comparison) verdict(whole bool) document.Section {
+	section := document.Section{Heading: "Verdict"}
 	for _, system := range c.systems[1:] {
 		section.Blocks = append(section.Blocks, c.tally(system))
 	}
@@ -87,18 +87,18 @@ func (c comparison) verdict(whole bool) page.Section {
 	section.Blocks = append(section.Blocks, c.checks()...)
 	for _, system := range c.systems {
 		for _, note := range notes(system) {
-			section.Blocks = append(section.Blocks, page.Notice{Title: system.Label + ":", Text: note})
+			section.Blocks = append(section.Blocks, document.Notice{Title: system.Label + ":", Text: note})
 		}
 	}
 	return section
 }
 
 // tally counts the verdicts on one system.
-func (c comparison) tally(system *points.System) page.Notice {
+func (c comparison) tally(system *points.System) document.Notice {
 	contrasts := c.contrasts[system]
-	notice := page.Notice{Title: system.Label + " against " + c.systems[0].Label + ":"}
+	notice := document.Notice{Title: system.Label + " against " + c.systems[0].Label + ":"}
 	if len(contrasts) == 0 {
-		notice.Tone, notice.Text = page.Caution, "no like figures, so there are no ratios. Like points have the same workload, ranks, hosts, access pattern and sample size, and a rate."
+		notice.Tone, notice.Text = document.Caution, "no like figures, so there are no ratios. Like points have the same workload, ranks, hosts, access pattern and sample size, and a rate."
 		return notice
 	}
 	var parts []string
@@ -115,10 +115,10 @@ func (c comparison) tally(system *points.System) page.Notice {
 	}
 	notice.Text = fmt.Sprintf("of %s, %s.", units.Plural(len(contrasts), "like figure"), tables.List(parts))
 	if doubtful := len(points.Where(contrasts, contrast.doubtful)); doubtful > 0 {
-		notice.Tone, notice.Text = page.Caution, notice.Text+fmt.Sprintf(" Warnings leave %d of the %d unproven.", doubtful, len(contrasts))
+		notice.Tone, notice.Text = document.Caution, notice.Text+fmt.Sprintf(" Warnings leave %d of the %d unproven.", doubtful, len(contrasts))
 	}
 	if unlike := len(points.Where(contrasts, contrast.unlikeBuffering)); unlike > 0 {
-		notice.Tone, notice.Text = page.Caution, notice.Text+fmt.Sprintf(" In %d of the %d, only one side used direct I/O.", unlike, len(contrasts))
+		notice.Tone, notice.Text = document.Caution, notice.Text+fmt.Sprintf(" In %d of the %d, only one side used direct I/O.", unlike, len(contrasts))
 	}
 	if alone := c.unmatched(system); len(alone) > 0 {
 		notice.Text += fmt.Sprintf(" No like was found for %s.", units.Plural(len(alone), "point"))
@@ -137,24 +137,24 @@ func (c comparison) unmatched(system *points.System) []*points.Point {
 
 // sideBySide builds a table with a column for each system, from rows that any of them may lack.
 type sideBySide struct {
-	page.Table
+	document.Table
 	rows map[string]int
 }
 
 func (c comparison) sideBySide(heading string) *sideBySide {
-	return &sideBySide{page.Table{Columns: tables.Columns(append([]string{heading}, c.labels()...))}, map[string]int{}}
+	return &sideBySide{document.Table{Columns: tables.Columns(append([]string{heading}, c.labels()...))}, map[string]int{}}
 }
 
-func (t *sideBySide) set(name string, system int, cell page.Cell) {
+func (t *sideBySide) set(name string, system int, cell document.Cell) {
 	if _, seen := t.rows[name]; !seen {
 		t.rows[name] = len(t.Rows)
-		t.Rows = append(t.Rows, page.Row(append([]string{name}, slices.Repeat([]string{tables.Missing}, len(t.Columns)-1)...)...))
+		t.Rows = append(t.Rows, document.Row(append([]string{name}, slices.Repeat([]string{tables.Missing}, len(t.Columns)-1)...)...))
 	}
 	t.Rows[t.rows[name]][system+1] = cell
 }
 
 // headlines lays the figures of the evaluations' answers side by side.
-func (c comparison) headlines() []page.Block {
+func (c comparison) headlines() []document.Block {
 	table := c.sideBySide("Each system at its best")
 	for s, system := range c.systems {
 		table.Columns[s+1].Numeric = true
@@ -165,7 +165,7 @@ func (c comparison) headlines() []page.Block {
 					if answer.Topic == result.TopicOneThread || answer.Topic == result.TopicOneClient {
 						name = strings.ReplaceAll(string(answer.Topic), "-", " ") + ", " + name
 					}
-					table.set(tables.Capital(name), s, page.Cell{Text: figure.Text, Flags: unproven(answer)})
+					table.set(tables.Capital(name), s, document.Cell{Text: figure.Text, Flags: unproven(answer)})
 				}
 			}
 		}
@@ -174,19 +174,19 @@ func (c comparison) headlines() []page.Block {
 }
 
 // answers lays the systems' own answers side by side.
-func (c comparison) answers() page.Section {
+func (c comparison) answers() document.Section {
 	table := c.sideBySide("Question")
 	for s, system := range c.systems {
 		for _, job := range jobsOf(system) {
 			for _, answer := range job.Answers {
-				table.set(answer.Question, s, page.Cell{Text: answer.Text, Flags: tables.Flags(answer.Warnings)})
+				table.set(answer.Question, s, document.Cell{Text: answer.Text, Flags: tables.Flags(answer.Warnings)})
 			}
 		}
 	}
 	return tableSection("Each system's own answers", tables.Tidy(table.Table))
 }
 
-func (c comparison) checks() []page.Block {
+func (c comparison) checks() []document.Block {
 	table := c.sideBySide("Requirement or rule")
 	for s, system := range c.systems {
 		for _, job := range jobsOf(system) {
@@ -201,10 +201,10 @@ func (c comparison) checks() []page.Block {
 }
 
 // likeForLike has a table of ratios for each system.
-func (c comparison) likeForLike() page.Section {
-	section := c.contrastTables(func(cell page.Cell) page.Cell { return cell })
+func (c comparison) likeForLike() document.Section {
+	section := c.contrastTables(func(cell document.Cell) document.Cell { return cell })
 	if len(section.Blocks) > 0 {
-		section.Blocks = append(section.Blocks, page.Paragraph("Beneath each figure are its slowest and fastest repetition. "+
+		section.Blocks = append(section.Blocks, document.Paragraph("Beneath each figure are its slowest and fastest repetition. "+
 			"A verdict needs the whole 95% interval on one side of 1, so about one in twenty will be chance even between equal systems. "+
 			"It is unproven where a warning says that either figure may overstate its storage."))
 	}
@@ -212,16 +212,16 @@ func (c comparison) likeForLike() page.Section {
 }
 
 // ratios is likeForLike in the width of a terminal.
-func (c comparison) ratios() page.Section {
-	return c.contrastTables(func(cell page.Cell) page.Cell {
-		return page.Cell{Text: cell.Text, Flags: points.Where(cell.Flags, func(flag page.Flag) bool { return flag.Tone == page.Bad })}
+func (c comparison) ratios() document.Section {
+	return c.contrastTables(func(cell document.Cell) document.Cell {
+		return document.Cell{Text: cell.Text, Flags: points.Where(cell.Flags, func(flag document.Flag) bool { return flag.Tone == document.Bad })}
 	})
 }
 
-func (c comparison) contrastTables(figure func(page.Cell) page.Cell) page.Section {
-	section := page.Section{Heading: "Like for like"}
+func (c comparison) contrastTables(figure func(document.Cell) document.Cell) document.Section {
+	section := document.Section{Heading: "Like for like"}
 	for _, system := range c.systems[1:] {
-		table := page.Table{Columns: append(tables.Columns([]string{"Figure"}, c.systems[0].Label, system.Label, "Ratio (95% interval)"), page.Column{Name: "Verdict"})}
+		table := document.Table{Columns: append(tables.Columns([]string{"Figure"}, c.systems[0].Label, system.Label, "Ratio (95% interval)"), document.Column{Name: "Verdict"})}
 		matched := points.Unique(points.Map(c.contrasts[system], func(one contrast) *points.Point { return one.baseline }))
 		section.Blocks = append(section.Blocks, shared(matched)...)
 		for _, one := range c.contrasts[system] {
@@ -230,7 +230,7 @@ func (c comparison) contrastTables(figure func(page.Cell) page.Cell) page.Sectio
 			if len(matched) == 1 && len(c.systems[0].Points) == 1 {
 				name = ""
 			}
-			table.Rows = append(table.Rows, []page.Cell{
+			table.Rows = append(table.Rows, []document.Cell{
 				{Text: points.Join(", ", name, string(one.kind))}, figure(tables.Cell(baseline, metric)), figure(tables.Cell(own, metric)),
 				tables.Ratio(own, baseline, metric), one.verdictCell(),
 			})

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/shellwords"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/shellwords"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -51,12 +51,12 @@ func targetsOf(system *points.System) []*result.FileSystem {
 }
 
 // environment describes the machines and software of a system, under names that every system uses.
-func environment(system *points.System) page.Facts {
-	var facts page.Facts
+func environment(system *points.System) document.Facts {
+	var facts document.Facts
 	add := func(name string, values ...string) {
 		values = points.Unique(points.Where(values, func(value string) bool { return value != "" }))
 		if len(values) > 0 {
-			facts = append(facts, page.Fact{Name: name, Value: listed(values)})
+			facts = append(facts, document.Fact{Name: name, Value: listed(values)})
 		}
 	}
 	ofFiles := func(f func(*result.File) string) []string { return points.Map(system.Files, f) }
@@ -156,33 +156,33 @@ func client(layout *result.Layout) string {
 }
 
 // context is what a reader needs to repeat a system's runs.
-func context(system *points.System, titled bool) page.Section {
-	section := page.Section{Heading: "How to repeat it", Blocks: []page.Block{environment(system)}}
+func context(system *points.System, titled bool) document.Section {
+	section := document.Section{Heading: "How to repeat it", Blocks: []document.Block{environment(system)}}
 	if titled {
 		section.Heading = "How to repeat " + system.Label
 	}
 	commands := points.Map(system.Files, func(f *result.File) string { return shellwords.Join(f.Context.Command...) })
 	if text := points.Join("\n", points.Unique(commands)...); text != "" {
-		section.Blocks = append(section.Blocks, page.Code(text))
+		section.Blocks = append(section.Blocks, document.Code(text))
 	}
 	for _, job := range jobsOf(system) {
 		if job.Source != "" {
-			section.Blocks = append(section.Blocks, page.Subheading("Job file"), page.Paragraph(job.Description), page.Code(job.Source))
+			section.Blocks = append(section.Blocks, document.Subheading("Job file"), document.Paragraph(job.Description), document.Code(job.Source))
 		}
 	}
-	table := page.Table{Columns: []page.Column{{Name: "Point"}, {Name: "Ranks", Numeric: true}, {Name: "Hosts", Numeric: true}, {Name: "Command", Code: true}}}
+	table := document.Table{Columns: []document.Column{{Name: "Point"}, {Name: "Ranks", Numeric: true}, {Name: "Hosts", Numeric: true}, {Name: "Command", Code: true}}}
 	for _, point := range system.Points {
 		run := point.Run()
 		if run.Command != "" || run.IORCommand != "" {
-			row := page.Row(point.Name, fmt.Sprint(run.Ranks), fmt.Sprint(run.Hosts), run.Command)
+			row := document.Row(point.Name, fmt.Sprint(run.Ranks), fmt.Sprint(run.Hosts), run.Command)
 			if row[3].Detail = run.IORCommand; run.Command == "" {
-				row[3] = page.Cell{Text: run.IORCommand}
+				row[3] = document.Cell{Text: run.IORCommand}
 			}
 			table.Rows = append(table.Rows, row)
 		}
 	}
 	if len(table.Rows) > 0 {
-		section.Blocks = append(section.Blocks, page.Subheading("Each point on its own"), table)
+		section.Blocks = append(section.Blocks, document.Subheading("Each point on its own"), table)
 	}
 	return section
 }

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mlior/mlior/internal/plain"
-	"github.com/mlior/mlior/internal/repeats"
+	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/figures/repeats"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"

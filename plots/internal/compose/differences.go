@@ -6,23 +6,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 )
 
-func (c comparison) differences() page.Section {
+func (c comparison) differences() document.Section {
 	table := c.sideBySide("Setting")
 	c.addSettings(table)
 	c.addEnvironments(table)
-	section := page.Section{Heading: "Settings that differ", Blocks: []page.Block{table.Table}}
+	section := document.Section{Heading: "Settings that differ", Blocks: []document.Block{table.Table}}
 	if len(table.Rows) == 0 {
-		section.Blocks = []page.Block{page.Paragraph("None that the results record.")}
+		section.Blocks = []document.Block{document.Paragraph("None that the results record.")}
 	}
 	alone := points.Unique(slices.Concat(points.Map(c.systems[1:], c.unmatched)...))
 	if len(alone) > 0 {
 		names := points.Map(alone, func(p *points.Point) string { return named(c.systems, p) })
-		section.Blocks = append(section.Blocks, page.Notice{Title: "Points with no like:", Text: listed(names) + "."})
+		section.Blocks = append(section.Blocks, document.Notice{Title: "Points with no like:", Text: listed(names) + "."})
 	}
 	return section
 }
@@ -56,7 +56,7 @@ func (c comparison) addSettings(table *sideBySide) {
 			if len(own) == 0 {
 				own = system.Measured()
 			}
-			table.set(name, s, page.Cell{Text: settingValues(own, name)})
+			table.set(name, s, document.Cell{Text: settingValues(own, name)})
 		}
 	}
 }
@@ -65,11 +65,11 @@ func (c comparison) addEnvironments(table *sideBySide) {
 	all := c.sideBySide("")
 	for s, system := range c.systems {
 		for _, fact := range environment(system) {
-			all.set(fact.Name, s, page.Cell{Text: fact.Value})
+			all.set(fact.Name, s, document.Cell{Text: fact.Value})
 		}
 	}
 	for _, row := range all.Rows {
-		values := points.Map(row[1:], func(cell page.Cell) string { return cell.Text })
+		values := points.Map(row[1:], func(cell document.Cell) string { return cell.Text })
 		stated := points.Where(values, func(value string) bool { return value != tables.Missing })
 		if row[0].Text != "Began" && len(points.Unique(stated)) > 1 {
 			table.Rows = append(table.Rows, row)
@@ -77,12 +77,12 @@ func (c comparison) addEnvironments(table *sideBySide) {
 	}
 }
 
-// mostListed is how many host names or the like one line gives.
-const mostListed = 16
+// maxListed is how many host names or the like one line gives.
+const maxListed = 16
 
 func listed(items []string) string {
-	if len(items) > mostListed {
-		return fmt.Sprintf("%s; and %d more", strings.Join(items[:mostListed], "; "), len(items)-mostListed)
+	if len(items) > maxListed {
+		return fmt.Sprintf("%s; and %d more", strings.Join(items[:maxListed], "; "), len(items)-maxListed)
 	}
 	return strings.Join(items, "; ")
 }
@@ -105,6 +105,6 @@ func settingValues(list []*points.Point, name string) string {
 	case len(settings) > 3 && settings[0].Number > 0:
 		return settings[0].Text() + " to " + settings[len(settings)-1].Text()
 	default:
-		return strings.Join(points.Map(settings[:min(len(settings), mostListed)], points.Setting.Text), ", ")
+		return strings.Join(points.Map(settings[:min(len(settings), maxListed)], points.Setting.Text), ", ")
 	}
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/plain"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/figures"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
@@ -20,13 +20,13 @@ const summaryRows = 30
 type Links func(figures.Figure) string
 
 // Page is the whole report on one system, or the comparison of several.
-func Page(systems []*points.System, set figures.Set, links Links) *page.Page {
+func Page(systems []*points.System, set figures.Set, links Links) *document.Page {
 	p := heading(systems)
 	if len(systems) == 1 {
-		p.Sections = append([]page.Section{verdict(systems[0])}, figureSections(set, links)...)
+		p.Sections = append([]document.Section{verdict(systems[0])}, figureSections(set, links)...)
 	} else {
 		c := compare(systems)
-		p.Sections = append([]page.Section{c.verdict(true), c.likeForLike(), c.differences()}, figureSections(set, links)...)
+		p.Sections = append([]document.Section{c.verdict(true), c.likeForLike(), c.differences()}, figureSections(set, links)...)
 		p.Sections = append(p.Sections, c.answers())
 	}
 	p.Sections = append(p.Sections, rest(systems, set), warnings(systems), failures(systems), striping(systems))
@@ -37,13 +37,13 @@ func Page(systems []*points.System, set figures.Set, links Links) *page.Page {
 }
 
 // Summary is the part of Page that suits a terminal.
-func Summary(systems []*points.System) *page.Page {
+func Summary(systems []*points.System) *document.Page {
 	p := heading(systems)
 	if len(systems) == 1 {
-		p.Sections = []page.Section{verdict(systems[0]), failures(systems), striping(systems)}
+		p.Sections = []document.Section{verdict(systems[0]), failures(systems), striping(systems)}
 	} else {
 		c := compare(systems)
-		p.Sections = []page.Section{c.verdict(false), c.ratios(), narrowed(c.differences())}
+		p.Sections = []document.Section{c.verdict(false), c.ratios(), narrowed(c.differences())}
 	}
 	p.Sections = append(p.Sections, warningList(systems))
 	for i := range p.Sections {
@@ -53,8 +53,8 @@ func Summary(systems []*points.System) *page.Page {
 }
 
 // narrowed cuts long values, such as mount options, down to a terminal's width.
-func narrowed(section page.Section) page.Section {
-	if table, isTable := section.Blocks[0].(page.Table); isTable {
+func narrowed(section document.Section) document.Section {
+	if table, isTable := section.Blocks[0].(document.Table); isTable {
 		for _, row := range table.Rows {
 			for i := range row {
 				row[i].Text = plain.Shorten(row[i].Text, 40)
@@ -64,34 +64,34 @@ func narrowed(section page.Section) page.Section {
 	return section
 }
 
-func shortened(block page.Block) []page.Block {
-	table, isTable := block.(page.Table)
+func shortened(block document.Block) []document.Block {
+	table, isTable := block.(document.Table)
 	if !isTable || len(table.Rows) <= summaryRows {
-		return []page.Block{block}
+		return []document.Block{block}
 	}
 	more := fmt.Sprintf("The full report has %s more.", units.Plural(len(table.Rows)-summaryRows, "row"))
 	table.Rows = table.Rows[:summaryRows]
-	return []page.Block{table, page.Paragraph(more)}
+	return []document.Block{table, document.Paragraph(more)}
 }
 
-func heading(systems []*points.System) *page.Page {
+func heading(systems []*points.System) *document.Page {
 	if len(systems) > 1 {
 		labels := points.Map(systems, func(s *points.System) string { return s.Label })
-		return &page.Page{
+		return &document.Page{
 			Title:    "Storage comparison: " + tables.List(labels),
 			Subtitle: "The baseline is " + labels[0] + ". A ratio above 1 means faster than the baseline.",
 		}
 	}
 	system := systems[0]
-	return &page.Page{Title: points.Join(": ", "Storage report", system.Label), Subtitle: provenance(system)}
+	return &document.Page{Title: points.Join(": ", "Storage report", system.Label), Subtitle: provenance(system)}
 }
 
-func figureSections(set figures.Set, links Links) []page.Section {
-	return points.Map(figures.Sections(), func(name figures.Section) page.Section {
-		section := page.Section{Heading: string(name)}
+func figureSections(set figures.Set, links Links) []document.Section {
+	return points.Map(figures.Sections(), func(name figures.Section) document.Section {
+		section := document.Section{Heading: string(name)}
 		for _, figure := range set.Figures {
 			if figure.Section == name {
-				section.Blocks = append(section.Blocks, page.Figure{Chart: figure.Chart, Link: links(figure)}, figure.Table)
+				section.Blocks = append(section.Blocks, document.Figure{Chart: figure.Chart, Link: links(figure)}, figure.Table)
 			}
 		}
 		return section
@@ -99,12 +99,12 @@ func figureSections(set figures.Set, links Links) []page.Section {
 }
 
 // rest tabulates the points that no chart had room for.
-func rest(systems []*points.System, set figures.Set) page.Section {
-	section := page.Section{Heading: "Points not charted"}
+func rest(systems []*points.System, set figures.Set) document.Section {
+	section := document.Section{Heading: "Points not charted"}
 	for _, system := range systems {
 		if left := points.Where(system.Measured(), func(p *points.Point) bool { return !set.Shown[p] }); len(left) > 0 {
 			if len(systems) > 1 {
-				section.Blocks = append(section.Blocks, page.Subheading(system.Label))
+				section.Blocks = append(section.Blocks, document.Subheading(system.Label))
 			}
 			section.Blocks = append(section.Blocks, tables.Tidy(tables.Points(left)))
 		}
@@ -125,9 +125,9 @@ func allPoints(systems []*points.System) []*points.Point {
 }
 
 // tableSection is left out of a page if the table has no rows.
-func tableSection(heading string, table page.Table, after ...page.Block) page.Section {
+func tableSection(heading string, table document.Table, after ...document.Block) document.Section {
 	if len(table.Rows) == 0 {
-		return page.Section{}
+		return document.Section{}
 	}
-	return page.Section{Heading: heading, Blocks: append([]page.Block{table}, after...)}
+	return document.Section{Heading: heading, Blocks: append([]document.Block{table}, after...)}
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -17,7 +17,7 @@ import (
 // fewPoints fit in a verdict whole. Of more, it gives the best of each step.
 const fewPoints = 12
 
-func verdict(system *points.System) page.Section {
+func verdict(system *points.System) document.Section {
 	blocks := slices.Concat(standing(system, ""), answers(system), trainingVerdicts(system), checks(system))
 	measured := system.Measured()
 	// A job's own answers stand for many points, since it knows which of them to pass over.
@@ -27,7 +27,7 @@ func verdict(system *points.System) page.Section {
 	if !answered && len(measured) > 0 {
 		if len(measured) > fewPoints {
 			measured = points.Map(points.GroupBy(measured, (*points.Point).Family), points.Best)
-			blocks = append(blocks, page.Paragraph(fmt.Sprintf("The fastest of %s, for each step:", units.Plural(len(system.Measured()), "point"))))
+			blocks = append(blocks, document.Paragraph(fmt.Sprintf("The fastest of %s, for each step:", units.Plural(len(system.Measured()), "point"))))
 		}
 		blocks = append(blocks, headline(measured)...)
 		if len(measured) == 1 {
@@ -36,14 +36,14 @@ func verdict(system *points.System) page.Section {
 	}
 	blocks = append(blocks, plans(system)...)
 	for _, note := range notes(system) {
-		blocks = append(blocks, page.Notice{Title: "Note:", Text: note})
+		blocks = append(blocks, document.Notice{Title: "Note:", Text: note})
 	}
-	return page.Section{Heading: "Verdict", Blocks: blocks}
+	return document.Section{Heading: "Verdict", Blocks: blocks}
 }
 
 // headline has a row for each figure, beneath what the points have in common.
-func headline(list []*points.Point) []page.Block {
-	table := page.Table{Columns: append(tables.Columns([]string{"Figure"}, "Overall", "Lowest", "Highest", "n"), page.Column{Name: "Warnings"})}
+func headline(list []*points.Point) []document.Block {
+	table := document.Table{Columns: append(tables.Columns([]string{"Figure"}, "Overall", "Lowest", "Highest", "n"), document.Column{Name: "Warnings"})}
 	for _, point := range list {
 		name, metric := point.Name, point.Metric()
 		if len(list) == 1 && !point.InJob() {
@@ -51,21 +51,21 @@ func headline(list []*points.Point) []page.Block {
 		}
 		for _, measure := range point.Measures() {
 			stat := measure.Stat(metric)
-			row := page.Row(points.Join(", ", name, string(measure.Kind)), metric.Format(stat.Value), tables.Missing, tables.Missing, fmt.Sprint(stat.N))
+			row := document.Row(points.Join(", ", name, string(measure.Kind)), metric.Format(stat.Value), tables.Missing, tables.Missing, fmt.Sprint(stat.N))
 			if stat.N > 1 {
 				row[2].Text, row[3].Text = metric.Format(stat.Min), metric.Format(stat.Max)
 			}
-			table.Rows = append(table.Rows, append(row, page.Cell{Flags: tables.Flags(measure.Codes())}))
+			table.Rows = append(table.Rows, append(row, document.Cell{Flags: tables.Flags(measure.Codes())}))
 		}
 		for _, gap := range unmeasured(point) {
-			row := page.Row(points.Join(", ", name, string(gap.Kind)), tables.NoRate, tables.Missing, tables.Missing, "0")
-			table.Rows = append(table.Rows, append(row, page.Cell{Flags: tables.Flags(gap.Codes())}))
+			row := document.Row(points.Join(", ", name, string(gap.Kind)), tables.NoRate, tables.Missing, tables.Missing, "0")
+			table.Rows = append(table.Rows, append(row, document.Cell{Flags: tables.Flags(gap.Codes())}))
 		}
 	}
 	table = tables.Tidy(table)
 	// Beside warnings that hold for the whole table, an empty column would say that there are none.
-	if last := len(table.Columns) - 1; !slices.ContainsFunc(table.Rows, func(row []page.Cell) bool { return len(row[last].Flags) > 0 }) {
-		table.Columns, table.Rows = table.Columns[:last], points.Map(table.Rows, func(row []page.Cell) []page.Cell { return row[:last] })
+	if last := len(table.Columns) - 1; !slices.ContainsFunc(table.Rows, func(row []document.Cell) bool { return len(row[last].Flags) > 0 }) {
+		table.Columns, table.Rows = table.Columns[:last], points.Map(table.Rows, func(row []document.Cell) []document.Cell { return row[:last] })
 	}
 	return append(shared(list), table)
 }
@@ -76,9 +76,9 @@ func unmeasured(point *points.Point) []*points.Gap {
 }
 
 // shared says what the points have in common, if anything.
-func shared(list []*points.Point) []page.Block {
+func shared(list []*points.Point) []document.Block {
 	if common := points.Notable(points.CommonPattern(list)).String(); common != "" {
-		return []page.Block{page.Paragraph(tables.Capital(common) + ":")}
+		return []document.Block{document.Paragraph(tables.Capital(common) + ":")}
 	}
 	return nil
 }
@@ -88,26 +88,26 @@ func jobsOf(system *points.System) []*result.Job {
 }
 
 // standing says what a reader must know before trusting any figure. prefix starts each notice.
-func standing(system *points.System, prefix string) []page.Block {
-	var blocks []page.Block
-	say := func(tone page.Tone, title, text string) {
-		notice := page.Notice{Tone: tone, Title: tables.Capital(title), Text: text}
+func standing(system *points.System, prefix string) []document.Block {
+	var blocks []document.Block
+	say := func(tone document.Tone, title, text string) {
+		notice := document.Notice{Tone: tone, Title: tables.Capital(title), Text: text}
 		if prefix != "" {
 			notice.Title = prefix + ": " + title
 		}
-		if !slices.Contains(blocks, page.Block(notice)) {
+		if !slices.Contains(blocks, document.Block(notice)) {
 			blocks = append(blocks, notice)
 		}
 	}
 	for _, file := range system.Files {
 		switch {
 		case file.DryRun:
-			say(page.Caution, "dry run.", "This result holds a plan. Nothing was measured.")
+			say(document.Caution, "dry run.", "This result holds a plan. Nothing was measured.")
 		case file.Status != result.OK && (file.Error == nil || file.Error.ExitCode != exit.Unmet):
-			say(page.Bad, "incomplete.", sentence(points.Ending(file.Status, file.Error))+" "+progress(file))
+			say(document.Bad, "incomplete.", sentence(points.Ending(file.Status, file.Error))+" "+progress(file))
 		}
 		if file.Context.Tool == "IOR" {
-			say(page.Caution, "unchecked for caching.", "These figures come from IOR's own output, which does not say whether a client's cache served them.")
+			say(document.Caution, "unchecked for caching.", "These figures come from IOR's own output, which does not say whether a client's cache served them.")
 		}
 	}
 	var codes []string
@@ -123,17 +123,17 @@ func standing(system *points.System, prefix string) []page.Block {
 		}
 	}
 	if doubtful > 0 {
-		say(page.Bad, fmt.Sprintf("%d of %s may overstate the storage", doubtful, units.Plural(all, "figure")),
+		say(document.Bad, fmt.Sprintf("%d of %s may overstate the storage", doubtful, units.Plural(all, "figure")),
 			"("+strings.Join(points.Unique(codes), ", ")+"). Such a figure proves no requirement.")
 	}
 	for _, alike := range withheld(system) {
-		say(page.Caution, "no rate for "+alike.phases+".", alike.why)
+		say(document.Caution, "no rate for "+alike.phases+".", alike.why)
 	}
 	if unrated > 0 {
-		say(page.Caution, "left out:", units.Plural(unrated, "phase")+" with no rate or no time.")
+		say(document.Caution, "left out:", units.Plural(unrated, "phase")+" with no rate or no time.")
 	}
 	if all == 0 && len(blocks) == 0 {
-		say(page.Caution, "nothing was measured.", "No phase in this result has a rate.")
+		say(document.Caution, "nothing was measured.", "No phase in this result has a rate.")
 	}
 	return blocks
 }
@@ -148,26 +148,26 @@ func progress(file *result.File) string {
 	return fmt.Sprintf("%d of %s finished, and only those are shown.", done, units.Plural(max(file.Job.PlannedRuns, len(file.Runs)), "run"))
 }
 
-func answers(system *points.System) []page.Block {
-	var facts page.Facts
-	var cards page.Cards
+func answers(system *points.System) []document.Block {
+	var facts document.Facts
+	var cards document.Cards
 	for _, job := range jobsOf(system) {
 		for _, answer := range job.Answers {
 			if answer.Topic == result.TopicScaling {
-				cards = points.Map(headlineFigures(answer), func(figure result.Figure) page.Fact {
-					return page.Fact{Name: tables.Capital(figure.Name), Value: figure.Text, Flags: unproven(answer)}
+				cards = points.Map(headlineFigures(answer), func(figure result.Figure) document.Fact {
+					return document.Fact{Name: tables.Capital(figure.Name), Value: figure.Text, Flags: unproven(answer)}
 				})
 			}
-			facts = append(facts, page.Fact{Name: answer.Question, Value: answer.Text, Flags: tables.Flags(answer.Warnings), Key: true})
+			facts = append(facts, document.Fact{Name: answer.Question, Value: answer.Text, Flags: tables.Flags(answer.Warnings), Key: true})
 		}
 	}
 	switch {
 	case len(facts) == 0:
 		return nil
 	case len(cards) == 0 || len(jobsOf(system)) > 1:
-		return []page.Block{facts}
+		return []document.Block{facts}
 	default:
-		return []page.Block{cards, facts}
+		return []document.Block{cards, facts}
 	}
 }
 
@@ -177,25 +177,25 @@ func headlineFigures(answer result.Answer) []result.Figure {
 }
 
 // unproven flags an answer's figures without naming a warning, since a result does not say which figure has which.
-func unproven(answer result.Answer) []page.Flag {
+func unproven(answer result.Answer) []document.Flag {
 	if slices.ContainsFunc(answer.Warnings, points.Disqualifies) {
-		return []page.Flag{{Name: "unproven", Tone: page.Bad}}
+		return []document.Flag{{Name: "unproven", Tone: document.Bad}}
 	}
-	return []page.Flag{}
+	return []document.Flag{}
 }
 
-func outcomeCell(outcome result.Outcome) page.Cell {
+func outcomeCell(outcome result.Outcome) document.Cell {
 	switch outcome {
 	case result.Pass:
-		return page.Cell{Text: "pass", Tone: page.Good}
+		return document.Cell{Text: "pass", Tone: document.Good}
 	case result.Fail:
-		return page.Cell{Text: "fail", Tone: page.Bad}
+		return document.Cell{Text: "fail", Tone: document.Bad}
 	default:
-		return page.Cell{Text: "not shown", Tone: page.Caution}
+		return document.Cell{Text: "not shown", Tone: document.Caution}
 	}
 }
 
-func checks(system *points.System) []page.Block {
+func checks(system *points.System) []document.Block {
 	var requirements, rules []result.Check
 	for _, job := range jobsOf(system) {
 		requirements, rules = append(requirements, job.Requirements...), append(rules, job.Rules...)
@@ -203,18 +203,18 @@ func checks(system *points.System) []page.Block {
 	return slices.Concat(checkTable("Requirement", requirements), checkTable("Rule", rules))
 }
 
-func checkTable(noun string, list []result.Check) []page.Block {
+func checkTable(noun string, list []result.Check) []document.Block {
 	if len(list) == 0 {
 		return nil
 	}
-	table := page.Table{Columns: tables.Columns([]string{noun, "Outcome", "Measured", "Limit", "Detail"})}
+	table := document.Table{Columns: tables.Columns([]string{noun, "Outcome", "Measured", "Limit", "Detail"})}
 	for _, check := range list {
-		row := page.Row(points.Join(": ", check.Set, check.Name), "", check.MeasuredText, check.LimitText, check.Detail)
+		row := document.Row(points.Join(": ", check.Set, check.Name), "", check.MeasuredText, check.LimitText, check.Detail)
 		row[1] = outcomeCell(check.Outcome)
 		table.Rows = append(table.Rows, row)
 	}
 	met := len(points.Where(list, func(check result.Check) bool { return check.Outcome == result.Pass }))
-	return []page.Block{page.Subheading(fmt.Sprintf("%ss: %d of %d met", noun, met, len(list))), table}
+	return []document.Block{document.Subheading(fmt.Sprintf("%ss: %d of %d met", noun, met, len(list))), table}
 }
 
 func notes(system *points.System) []string {
@@ -233,11 +233,11 @@ func notes(system *points.System) []string {
 	return all
 }
 
-func plans(system *points.System) []page.Block {
-	table := page.Table{Columns: tables.Columns([]string{"Planned point"}, "Ranks", "Size", "Files", "Space needed")}
+func plans(system *points.System) []document.Block {
+	table := document.Table{Columns: tables.Columns([]string{"Planned point"}, "Ranks", "Size", "Files", "Space needed")}
 	for _, point := range system.Points {
 		if run := point.Run(); point.File.DryRun {
-			table.Rows = append(table.Rows, page.Row(point.Name, fmt.Sprint(run.Ranks), units.Bytes(run.Plan.Bytes),
+			table.Rows = append(table.Rows, document.Row(point.Name, fmt.Sprint(run.Ranks), units.Bytes(run.Plan.Bytes),
 				chart.Count.Format(float64(run.Plan.Files)), units.Bytes(run.Plan.SpaceBytes)))
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -36,15 +36,15 @@ func sightings(systems []*points.System) [][]sighting {
 	return points.GroupBy(slices.Concat(serious, mild), func(s sighting) string { return fmt.Sprint(s.Code, " ", s.point.System.Label) })
 }
 
-func warnings(systems []*points.System) page.Section {
-	table := page.Table{Columns: tables.Columns([]string{"Warning", "First case"}, "Figures")}
+func warnings(systems []*points.System) document.Section {
+	table := document.Table{Columns: tables.Columns([]string{"Warning", "First case"}, "Figures")}
 	var serious []string
 	for _, group := range sightings(systems) {
 		first := group[0]
 		if points.Disqualifies(first.Code) {
 			serious = append(serious, string(first.Code))
 		}
-		table.Rows = append(table.Rows, []page.Cell{
+		table.Rows = append(table.Rows, []document.Cell{
 			{Flags: tables.Flags([]result.WarningCode{first.Code})},
 			{Text: first.Message, Detail: named(systems, first.point) + ", " + string(first.kind)},
 			{Text: fmt.Sprint(len(group))},
@@ -54,12 +54,12 @@ func warnings(systems []*points.System) page.Section {
 	if len(serious) > 0 {
 		meaning = "A figure marked " + strings.Join(points.Unique(serious), " or ") + " may be higher than the storage can give. " + meaning
 	}
-	return tableSection("Warnings", table, page.Paragraph(meaning))
+	return tableSection("Warnings", table, document.Paragraph(meaning))
 }
 
 // warningList is warnings for a terminal.
-func warningList(systems []*points.System) page.Section {
-	var facts page.Facts
+func warningList(systems []*points.System) document.Section {
+	var facts document.Facts
 	for _, ofCode := range points.GroupBy(sightings(systems), func(group []sighting) result.WarningCode { return group[0].Code }) {
 		where := tables.List(points.Map(ofCode, func(group []sighting) string {
 			if len(systems) > 1 {
@@ -70,12 +70,12 @@ func warningList(systems []*points.System) page.Section {
 		if len(ofCode) > 1 || len(ofCode[0]) > 1 {
 			where += "; the first"
 		}
-		facts = append(facts, page.Fact{Name: fmt.Sprintf("%s (%s)", ofCode[0][0].Code, where), Value: ofCode[0][0].Message})
+		facts = append(facts, document.Fact{Name: fmt.Sprintf("%s (%s)", ofCode[0][0].Code, where), Value: ofCode[0][0].Message})
 	}
 	if len(facts) == 0 {
-		return page.Section{}
+		return document.Section{}
 	}
-	return page.Section{Heading: "Warnings", Blocks: []page.Block{facts}}
+	return document.Section{Heading: "Warnings", Blocks: []document.Block{facts}}
 }
 
 // omission is the phases of one kind that lost their rate for the same causes, in words.
@@ -103,12 +103,12 @@ func withheld(system *points.System) []omission {
 	})
 }
 
-func failures(systems []*points.System) page.Section {
-	table := page.Table{Columns: tables.Columns([]string{"Point", "What happened"}, "Runs")}
+func failures(systems []*points.System) document.Section {
+	table := document.Table{Columns: tables.Columns([]string{"Point", "What happened"}, "Runs")}
 	for _, point := range allPoints(systems) {
 		unfinished := points.Where(point.Runs, func(run *result.Run) bool { return run.Status != result.OK })
 		if len(unfinished) > 0 && !point.File.DryRun {
-			table.Rows = append(table.Rows, page.Row(named(systems, point), points.Ending(unfinished[0].Status, unfinished[0].Error),
+			table.Rows = append(table.Rows, document.Row(named(systems, point), points.Ending(unfinished[0].Status, unfinished[0].Error),
 				fmt.Sprintf("%d of %d", len(unfinished), len(point.Runs))))
 		}
 	}

@@ -5,21 +5,21 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
 )
 
 // checkpointFacts gives the figures that a lone checkpoint run worked out for itself.
-func checkpointFacts(run *result.Run) []page.Block {
+func checkpointFacts(run *result.Run) []document.Block {
 	c := run.Checkpoint
 	if c == nil {
 		return nil
 	}
-	facts := page.Facts{{Name: "Checkpoint", Value: fmt.Sprintf("%s in %s", units.Bytes(run.Plan.Bytes), units.Plural(c.Shards, "shard"))}}
+	facts := document.Facts{{Name: "Checkpoint", Value: fmt.Sprintf("%s in %s", units.Bytes(run.Plan.Bytes), units.Plural(c.Shards, "shard"))}}
 	if scale := run.Plan.Scale; scale > 0 && scale != 1 {
 		facts[0].Value += ", scaled to " + chart.Share.Format(scale) + " of full size; the figures below are for the scaled one"
 	}
@@ -34,7 +34,7 @@ func checkpointFacts(run *result.Run) []page.Block {
 		if spread.Repetitions > 1 {
 			value += fmt.Sprintf(", the mean of %d (%s to %s)", spread.Repetitions, units.Seconds(spread.MinSeconds), units.Seconds(spread.MaxSeconds))
 		}
-		facts = append(facts, page.Fact{Name: name, Value: value})
+		facts = append(facts, document.Fact{Name: name, Value: value})
 	}
 	timed("Save, until durable", c.Save)
 	if c.Async {
@@ -42,27 +42,27 @@ func checkpointFacts(run *result.Run) []page.Block {
 	}
 	timed("Load", c.Load)
 	if c.WriteReadRatio != nil {
-		facts = append(facts, page.Fact{Name: "Write over read", Value: chart.Percent.Format(100**c.WriteReadRatio) + "; the usual aim is 50% or more"})
+		facts = append(facts, document.Fact{Name: "Write over read", Value: chart.Percent.Format(100**c.WriteReadRatio) + "; the usual aim is 50% or more"})
 	} else if c.RatioWithheld != "" {
-		facts = append(facts, page.Fact{Name: "Write over read", Value: "withheld: " + c.RatioWithheld})
+		facts = append(facts, document.Fact{Name: "Write over read", Value: "withheld: " + c.RatioWithheld})
 	}
 	if cost := c.Cost; cost != nil {
-		facts = append(facts, page.Fact{Name: "Cost to training", Value: fmt.Sprintf("with a failure every %s, save every %s and lose %s of the time",
+		facts = append(facts, document.Fact{Name: "Cost to training", Value: fmt.Sprintf("with a failure every %s, save every %s and lose %s of the time",
 			units.Seconds(cost.MTBFSeconds), units.Seconds(cost.IntervalSeconds), chart.Percent.Format(100*cost.LostShare))})
 	}
-	return []page.Block{facts}
+	return []document.Block{facts}
 }
 
 // trainingVerdicts says how many accelerators the storage kept busy, or whether it kept a lone run's.
-func trainingVerdicts(system *points.System) []page.Block {
-	var blocks []page.Block
+func trainingVerdicts(system *points.System) []document.Block {
+	var blocks []document.Block
 	trained := points.Where(system.Measured(), func(p *points.Point) bool { return p.Workload() == result.WorkloadTrain })
 	for _, point := range trained {
 		for _, run := range point.Runs {
 			if t := run.Training; t != nil && t.Search != nil {
 				notice := searchNotice(t)
 				if t.Search.Accelerators > 0 && slices.ContainsFunc(trained, headlineIsDoubtful) {
-					notice.Tone, notice.Text = page.Caution, notice.Text+doubtfulEpochs
+					notice.Tone, notice.Text = document.Caution, notice.Text+doubtfulEpochs
 				}
 				blocks = append(blocks, notice)
 			}
@@ -77,14 +77,14 @@ func trainingVerdicts(system *points.System) []page.Block {
 		group *result.EpochGroup
 	}{{points.ColdEpoch, run.Training.Cold}, {points.WarmEpoch, run.Training.Warm}} {
 		if group := epochs.group; group != nil && group.AUPercent != nil && group.Pass != nil {
-			notice := page.Notice{Tone: page.Bad, Title: tables.Capital(epochs.kind) + "s fail."}
+			notice := document.Notice{Tone: document.Bad, Title: tables.Capital(epochs.kind) + "s fail."}
 			if *group.Pass {
-				notice = page.Notice{Tone: page.Good, Title: tables.Capital(epochs.kind) + "s pass."}
+				notice = document.Notice{Tone: document.Good, Title: tables.Capital(epochs.kind) + "s pass."}
 			}
 			notice.Text = fmt.Sprintf("Utilisation was %s on %s, against a threshold of %g%% (MLPerf-like).",
 				chart.Percent.Format(*group.AUPercent), units.Plural(run.Ranks, "accelerator"), run.Training.ThresholdPercent)
 			if *group.Pass && trained[0].Measure(epochs.kind).Doubtful() {
-				notice.Tone, notice.Text = page.Caution, notice.Text+doubtfulEpochs
+				notice.Tone, notice.Text = document.Caution, notice.Text+doubtfulEpochs
 			}
 			blocks = append(blocks, notice)
 		}
@@ -99,38 +99,38 @@ func headlineIsDoubtful(point *points.Point) bool {
 	return cmp.Or(point.Measure(points.ColdEpoch), point.Measure(points.WarmEpoch)).Doubtful()
 }
 
-func searchNotice(t *result.Training) page.Notice {
+func searchNotice(t *result.Training) document.Notice {
 	count := units.Plural(t.Search.Accelerators, "accelerator")
 	goal := fmt.Sprintf("at %g%% utilisation or more on %s (MLPerf-like).", t.ThresholdPercent, t.Workload)
 	switch {
 	case t.Search.Accelerators == 0 && t.Search.LimitedBy == result.LimitedByStorage:
-		return page.Notice{Tone: page.Bad, Title: "No accelerator", Text: "was kept " + goal}
+		return document.Notice{Tone: document.Bad, Title: "No accelerator", Text: "was kept " + goal}
 	case t.Search.LimitedBy == result.LimitedByStorage:
-		return page.Notice{Title: "At most " + count, Text: "can be kept " + goal}
+		return document.Notice{Title: "At most " + count, Text: "can be kept " + goal}
 	}
 	reason := cmp.Or(map[result.SearchLimit]string{
 		result.LimitedByClient: "the client's cores", result.LimitedByRanks: "the number of ranks", result.LimitedByDataset: "the size of the data set",
 	}[t.Search.LimitedBy], string(t.Search.LimitedBy))
-	return page.Notice{Title: tables.Capital(count), Text: "kept " + goal + " That is no maximum for the storage: " + reason + " ended the search."}
+	return document.Notice{Title: tables.Capital(count), Text: "kept " + goal + " That is no maximum for the storage: " + reason + " ended the search."}
 }
 
 // striping lists each layout that was asked for, beside the layout that the files got.
-func striping(systems []*points.System) page.Section {
-	table := page.Table{Columns: tables.Columns([]string{"Point", "Asked", "Got"}, "Targets used")}
+func striping(systems []*points.System) document.Section {
+	table := document.Table{Columns: tables.Columns([]string{"Point", "Asked", "Got"}, "Targets used")}
 	striped := points.Where(allPoints(systems), func(p *points.Point) bool { return p.Run().Layout != nil })
 	for _, alike := range points.GroupBy(striped, func(p *points.Point) string { return p.System.Label + fmt.Sprint(layoutRow(p)) }) {
-		name := page.Cell{Text: named(systems, alike[0])}
+		name := document.Cell{Text: named(systems, alike[0])}
 		if len(alike) > 1 {
 			name.Detail = "and " + units.Plural(len(alike)-1, "other")
 		}
-		table.Rows = append(table.Rows, append([]page.Cell{name}, layoutRow(alike[0])...))
+		table.Rows = append(table.Rows, append([]document.Cell{name}, layoutRow(alike[0])...))
 	}
 	return tableSection("Striping", table)
 }
 
-func layoutRow(point *points.Point) []page.Cell {
+func layoutRow(point *points.Point) []document.Cell {
 	layout := point.Run().Layout
-	row := page.Row(layout.Asked, layout.Got, fmt.Sprint(len(layout.TargetsUsed)))
+	row := document.Row(layout.Asked, layout.Got, fmt.Sprint(len(layout.TargetsUsed)))
 	if layout.Asked == "" {
 		row[0].Text = "inherited"
 	}

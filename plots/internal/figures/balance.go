@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 )
@@ -37,7 +37,7 @@ func (b *builder) layouts(scaling []points.Line) {
 	drawn := setOf(pointsOf(paired))
 	rest := points.Where(pairs, func(pair [2]*points.Point) bool { return !drawn[pair[0]] })
 	for _, alike := range points.GroupBy(rest, func(pair [2]*points.Point) points.Metric { return pair[0].Metric() }) {
-		kept, note := fastest(slices.Collect(slices.Chunk(alike, mostCategories/2)), pairedPoints)
+		kept, note := fastest(slices.Collect(slices.Chunk(alike, maxCategories/2)), pairedPoints)
 		if len(paired) == 0 || len(kept) == 1 {
 			b.layoutBars(kept[0], note)
 		}
@@ -85,11 +85,11 @@ func (b *builder) layoutBars(pairs [][2]*points.Point, note string) {
 func (b *builder) addLayouts(pairs [][2]*points.Point, names []string, note string, body chart.Body) {
 	list := pairedPoints(pairs)
 	metric := points.MetricOf(list)
-	table := page.Table{Columns: tables.Columns([]string{"Point"}, "File per process", "Shared file", "Shared over per-process (95% interval)")}
+	table := document.Table{Columns: tables.Columns([]string{"Point"}, "File per process", "Shared file", "Shared over per-process (95% interval)")}
 	for i, pair := range pairs {
 		for _, kind := range points.Kinds(pair[:]) {
 			own, shared := pair[0].Measure(kind), pair[1].Measure(kind)
-			table.Rows = append(table.Rows, append(page.Row(points.Join(", ", names[i], string(kind))),
+			table.Rows = append(table.Rows, append(document.Row(points.Join(", ", names[i], string(kind))),
 				tables.Figure(pair[0], kind, metric), tables.Figure(pair[1], kind, metric), tables.Ratio(shared, own, metric)))
 		}
 	}
@@ -122,13 +122,13 @@ func writeShare(point *points.Point) chart.Value {
 	return chart.Value{Y: 100 * w.Value / r.Value, Low: 100 * w.Min / r.Max, High: 100 * w.Max / r.Min, Doubtful: write.Doubtful() || read.Doubtful()}
 }
 
-func writeShareCell(point *points.Point) page.Cell {
+func writeShareCell(point *points.Point) document.Cell {
 	if !hasRatio(point) {
-		return page.Cell{Text: tables.Missing}
+		return document.Cell{Text: tables.Missing}
 	}
 	write, read := writeAndRead(point)
 	share := writeShare(point)
-	cell := page.Cell{Text: chart.Percent.Format(share.Y), Flags: tables.Flags(append(write.Codes(), read.Codes()...))}
+	cell := document.Cell{Text: chart.Percent.Format(share.Y), Flags: tables.Flags(append(write.Codes(), read.Codes()...))}
 	if share.Low < share.High {
 		cell.Detail = chart.Percent.Format(share.Low) + " to " + chart.Percent.Format(share.High)
 	}
@@ -139,7 +139,7 @@ func writeShareCell(point *points.Point) page.Cell {
 func (b *builder) ratios(scaling []points.Line) {
 	axis := chart.Axis{Label: "Write rate over read rate", Unit: chart.Percent}
 	guides := []chart.Guide{{Name: "50%: the usual aim for checkpoints", Value: 50}}
-	add := func(list []*points.Point, title, note string, body chart.Body, table page.Table) {
+	add := func(list []*points.Point, title, note string, body chart.Body, table document.Table) {
 		spread := ""
 		if slices.ContainsFunc(list, func(p *points.Point) bool { return writeShare(p).Low < writeShare(p).High }) {
 			spread = "Error bars pair the slowest write with the fastest read, and the reverse."

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 )
@@ -68,20 +68,20 @@ func (b *builder) systemSeries() []chart.BarSeries {
 }
 
 // barTable has a row for each point.
-func (b *builder) barTable(list []*points.Point, columns []column) page.Table {
-	table := page.Table{Columns: tables.Columns([]string{"Point"}, points.Map(columns, func(c column) string { return c.name })...)}
+func (b *builder) barTable(list []*points.Point, columns []column) document.Table {
+	table := document.Table{Columns: tables.Columns([]string{"Point"}, points.Map(columns, func(c column) string { return c.name })...)}
 	for _, point := range list {
-		cells := points.Map(columns, func(c column) page.Cell { return c.cell(point) })
-		table.Rows = append(table.Rows, append(page.Row(b.tagged(point, point.Name)), cells...))
+		cells := points.Map(columns, func(c column) document.Cell { return c.cell(point) })
+		table.Rows = append(table.Rows, append(document.Row(b.tagged(point, point.Name)), cells...))
 	}
 	return table
 }
 
 // pages divides groups into as many as one chart holds, and keeps the fastest.
 func (b *builder) pages(groups [][]*points.Point) (kept [][][]*points.Point, note string) {
-	size := mostCategories
+	size := maxCategories
 	if b.comparing() {
-		size = max(mostCategories/len(b.systems), 1)
+		size = max(maxCategories/len(b.systems), 1)
 	}
 	return fastest(slices.Collect(slices.Chunk(groups, size)), func(page [][]*points.Point) []*points.Point { return slices.Concat(page...) })
 }

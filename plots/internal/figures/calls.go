@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -17,7 +17,7 @@ func (b *builder) timeSplit(passes []pass) {
 	parts := []string{"Transfer", "Sync", "Open", "Close", "Metadata", "Data work"}
 	body := chart.Bars{Axis: chart.Axis{Label: "Share of the workers' busy time", Unit: chart.Percent}, Stacked: true}
 	body.Series = points.Map(parts, func(name string) chart.BarSeries { return chart.BarSeries{Name: name} })
-	table := page.Table{Columns: tables.Columns([]string{"Phase (times summed over workers)"}, parts...)}
+	table := document.Table{Columns: tables.Columns([]string{"Phase (times summed over workers)"}, parts...)}
 	for _, p := range passes {
 		split := p.phase.TimeSplit
 		seconds := []float64{split.TransferSeconds, split.SyncSeconds, split.OpenSeconds, split.CloseSeconds, split.MetadataSeconds, split.DataSeconds}
@@ -57,7 +57,7 @@ func (b *builder) accessSizes(passes []pass) {
 	bins = points.Where(bins, func(bin result.SizeBin) bool { return bin.Transfers > 0 })
 	slices.SortStableFunc(bins, func(a, b result.SizeBin) int { return cmp.Compare(a.AboveBytes, b.AboveBytes) })
 	names := points.Unique(points.Map(bins, binName))
-	if len(names) == 0 || len(names) > mostCategories {
+	if len(names) == 0 || len(names) > maxCategories {
 		return
 	}
 	sides := points.Unique(points.Map(passes, pass.side))
@@ -78,7 +78,7 @@ func (b *builder) accessSizes(passes []pass) {
 			}
 		}
 	}
-	table := page.Table{Columns: tables.Columns([]string{"Phase (calls of each size)"}, names...)}
+	table := document.Table{Columns: tables.Columns([]string{"Phase (calls of each size)"}, names...)}
 	for _, p := range passes {
 		table.Rows = append(table.Rows, p.row(points.Map(points.Map(names, p.calls), chart.Count.Format)...))
 	}

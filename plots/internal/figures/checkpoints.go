@@ -6,9 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -75,7 +75,7 @@ func passBars(list []*points.Point) (chart.Bars, bool) {
 	if c := list[0].Run().Checkpoint; c != nil && c.Async {
 		body.Series = append(body.Series, chart.BarSeries{Name: "Training waits", Values: chart.Values(stalls(list[0])...)})
 	}
-	return body, len(list) == 1 && len(body.Categories) > 1 && len(body.Categories) <= mostCategories
+	return body, len(list) == 1 && len(body.Categories) > 1 && len(body.Categories) <= maxCategories
 }
 
 // stalls lists how long training waited for each save.
@@ -94,10 +94,10 @@ func stalls(point *points.Point) []float64 {
 	return seconds
 }
 
-func stallCell(point *points.Point) page.Cell {
+func stallCell(point *points.Point) document.Cell {
 	seconds := stalls(point)
 	if len(seconds) == 0 {
-		return page.Cell{Text: tables.Missing}
+		return document.Cell{Text: tables.Missing}
 	}
-	return page.Cell{Text: units.Seconds(stat.Mean(seconds, nil)), Detail: fmt.Sprintf("n=%d", len(seconds))}
+	return document.Cell{Text: units.Seconds(stat.Mean(seconds, nil)), Detail: fmt.Sprintf("n=%d", len(seconds))}
 }

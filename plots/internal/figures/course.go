@@ -4,22 +4,22 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
 )
 
 const (
-	fewestSteps = 3  // make a course worth drawing
-	mostSteps   = 60 // across a chart; finer steps show only the timing of single calls
+	minSteps = 3  // make a course worth drawing
+	maxSteps = 60 // across a chart; finer steps show only the timing of single calls
 )
 
 func hasCourse(phase *result.Phase) bool {
 	series := phase.Series
-	return series != nil && len(series.Bytes) >= fewestSteps && series.IntervalSeconds > 1e-9 && series.IntervalSeconds < phase.Seconds &&
+	return series != nil && len(series.Bytes) >= minSteps && series.IntervalSeconds > 1e-9 && series.IntervalSeconds < phase.Seconds &&
 		!ranAhead(phase)
 }
 
@@ -43,7 +43,7 @@ type course struct {
 // cuts the last one short, and a sliver would give a wild rate, so it joins the one before.
 func courseOf(phase *result.Phase, span float64) course {
 	series := phase.Series
-	merged := int(max(1, min(math.Round(span/mostSteps/series.IntervalSeconds), float64(len(series.Bytes)/fewestSteps))))
+	merged := int(max(1, min(math.Round(span/maxSteps/series.IntervalSeconds), float64(len(series.Bytes)/minSteps))))
 	c := course{interval: float64(merged) * series.IntervalSeconds}
 	var start, bytes float64
 	for i, moved := range series.Bytes {
@@ -80,7 +80,7 @@ func (b *builder) overTime(passes []pass) {
 		passes[i].name, passes[i].dash = b.tagged(passes[i].point, ""), 0
 	}
 	span := slices.Max(points.Map(passes, func(p pass) float64 { return p.phase.Seconds }))
-	table := page.Table{Columns: tables.Columns([]string{"Phase"}, "Length", "Interval", "Lowest", "Overall", "Highest")}
+	table := document.Table{Columns: tables.Columns([]string{"Phase"}, "Length", "Interval", "Lowest", "Overall", "Highest")}
 	remark := ""
 	for _, p := range passes {
 		c := courseOf(p.phase, span)

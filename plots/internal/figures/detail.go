@@ -4,16 +4,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
 )
 
-// mostFeatured is how many points are looked at closely.
-const mostFeatured = 4
+// maxFeatured is how many points are looked at closely.
+const maxFeatured = 4
 
 // pass is the typical repetition of one measure of a featured point.
 type pass struct {
@@ -40,8 +40,8 @@ func (p pass) side() string {
 }
 
 // row starts a table's row with the pass and its warnings.
-func (p pass) row(figures ...string) []page.Cell {
-	row := page.Row(append([]string{p.title()}, figures...)...)
+func (p pass) row(figures ...string) []document.Cell {
+	row := document.Row(append([]string{p.title()}, figures...)...)
 	row[0].Flags = tables.Flags(p.measure.Codes())
 	return row
 }
@@ -57,7 +57,7 @@ func (b *builder) featured() [][]*points.Point {
 	if len(groups) == 0 {
 		groups = b.like
 	}
-	if len(groups) > mostFeatured {
+	if len(groups) > maxFeatured {
 		steps := points.GroupBy(groups, func(group []*points.Point) string { return group[0].Family() })
 		groups = points.Map(steps, func(step [][]*points.Point) []*points.Point {
 			firsts := points.Map(step, func(group []*points.Point) *points.Point { return group[0] })
@@ -68,7 +68,7 @@ func (b *builder) featured() [][]*points.Point {
 		byMetric := points.GroupBy(groups, func(group []*points.Point) points.Metric { return group[0].Metric() })
 		groups = points.Map(byMetric, func(alike [][]*points.Point) []*points.Point { return alike[0] })
 	}
-	return groups[:min(len(groups), mostFeatured)]
+	return groups[:min(len(groups), maxFeatured)]
 }
 
 func (b *builder) details() {
@@ -95,7 +95,7 @@ func (b *builder) details() {
 	}
 }
 
-func (b *builder) addDetail(name, title string, passes []pass, body chart.Body, table page.Table, remarks ...string) {
+func (b *builder) addDetail(name, title string, passes []pass, body chart.Body, table document.Table, remarks ...string) {
 	list := points.Unique(points.Map(passes, func(p pass) *points.Point { return p.point }))
 	which := ""
 	if slices.ContainsFunc(passes, func(p pass) bool { return len(p.measure.Phases) > 1 }) {
@@ -130,7 +130,7 @@ func (b *builder) latency(passes []pass) {
 	if len(passes) == 0 {
 		return
 	}
-	table := page.Table{Columns: tables.Columns([]string{"Phase"}, "Mean", "Median", "99%", "99.9%", "Slowest")}
+	table := document.Table{Columns: tables.Columns([]string{"Phase"}, "Mean", "Median", "99%", "99.9%", "Slowest")}
 	for _, p := range passes {
 		l := p.phase.Latency
 		table.Rows = append(table.Rows, p.row(points.Map([]float64{l.MeanSeconds, l.P50Seconds, l.P99Seconds, l.P999Seconds, l.MaxSeconds}, units.Seconds)...))

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -33,7 +33,7 @@ type Figure struct {
 	Name    string // unique, and fit for a file name
 	Section Section
 	Chart   *chart.Chart
-	Table   page.Table
+	Table   document.Table
 }
 
 // Set is the figures of a report.
@@ -45,9 +45,9 @@ type Set struct {
 
 // A large sweep has hundreds of slices. Reports draw the fastest, and tabulate all.
 const (
-	mostSlices     = 3  // charts of one kind for one step
-	mostSweeps     = 40 // line charts in all
-	mostCategories = 20 // groups of bars in one chart
+	maxSlices     = 3  // charts of one kind for one step
+	maxSweeps     = 40 // line charts in all
+	maxCategories = 20 // groups of bars in one chart
 )
 
 type builder struct {
@@ -98,7 +98,7 @@ func (b *builder) show(list []*points.Point) {
 	}
 }
 
-func (b *builder) add(name string, section Section, picture *chart.Chart, table page.Table) {
+func (b *builder) add(name string, section Section, picture *chart.Chart, table document.Table) {
 	if b.names[name]++; b.names[name] > 1 {
 		name = fmt.Sprintf("%s-%d", name, b.names[name])
 	}

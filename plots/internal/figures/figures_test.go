@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/sample"
 	"github.com/mlior/mlior/result"

@@ -3,8 +3,8 @@ package figures
 import (
 	"slices"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -112,41 +112,41 @@ func idealSeries(measured chart.Series) chart.Series {
 // column is one figure of a point.
 type column struct {
 	name string
-	cell func(*points.Point) page.Cell
+	cell func(*points.Point) document.Cell
 }
 
 func kindColumns(kinds []points.Kind, metric points.Metric) []column {
 	return points.Map(kinds, func(kind points.Kind) column {
-		return column{tables.Capital(kind), func(p *points.Point) page.Cell { return tables.Figure(p, kind, metric) }}
+		return column{tables.Capital(kind), func(p *points.Point) document.Cell { return tables.Figure(p, kind, metric) }}
 	})
 }
 
 // lineTable has a row for each place on the axis where that fits, and else a row for each point.
-func lineTable(traces []trace, columns []column) page.Table {
+func lineTable(traces []trace, columns []column) document.Table {
 	label := xAxis(traces[0].Line).Label
 	if len(traces)*len(columns) > widestTable {
-		table := page.Table{Columns: tables.Columns([]string{"Line", label}, points.Map(columns, func(c column) string { return c.name })...)}
+		table := document.Table{Columns: tables.Columns([]string{"Line", label}, points.Map(columns, func(c column) string { return c.name })...)}
 		for _, t := range traces {
 			for _, point := range t.Points {
-				cells := points.Map(columns, func(c column) page.Cell { return c.cell(point) })
-				table.Rows = append(table.Rows, append(page.Row(t.name, t.At(point).Text()), cells...))
+				cells := points.Map(columns, func(c column) document.Cell { return c.cell(point) })
+				table.Rows = append(table.Rows, append(document.Row(t.name, t.At(point).Text()), cells...))
 			}
 		}
 		return table
 	}
-	table := page.Table{Columns: tables.Columns([]string{label})}
+	table := document.Table{Columns: tables.Columns([]string{label})}
 	var places []float64
 	for _, t := range traces {
 		places = append(places, points.Map(t.Points, func(p *points.Point) float64 { return t.At(p).Number })...)
 	}
 	slices.Sort(places)
 	places = slices.Compact(places)
-	table.Rows = points.Map(places, func(x float64) []page.Cell { return page.Row(points.Axis(traces[0].X).Unit.Format(x)) })
+	table.Rows = points.Map(places, func(x float64) []document.Cell { return document.Row(points.Axis(traces[0].X).Unit.Format(x)) })
 	for _, c := range columns {
 		for _, t := range traces {
-			table.Columns = append(table.Columns, page.Column{Name: points.Join(", ", c.name, t.name), Numeric: true})
+			table.Columns = append(table.Columns, document.Column{Name: points.Join(", ", c.name, t.name), Numeric: true})
 			for row := range table.Rows {
-				table.Rows[row] = append(table.Rows[row], page.Cell{Text: tables.Missing})
+				table.Rows[row] = append(table.Rows[row], document.Cell{Text: tables.Missing})
 			}
 			for _, point := range t.Points {
 				row, _ := slices.BinarySearch(places, t.At(point).Number)

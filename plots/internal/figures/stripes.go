@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -60,7 +60,7 @@ func (b *builder) stripeMap(grid []*points.Point, kind points.Kind, note string)
 	for range sizes {
 		body.Cells = append(body.Cells, slices.Repeat([]chart.Value{{Missing: true}}, len(counts)))
 	}
-	table := page.Table{Columns: tables.Columns([]string{"Stripe count", "Stripe size", "Layout read back"}, tables.Capital(kind))}
+	table := document.Table{Columns: tables.Columns([]string{"Stripe count", "Stripe size", "Layout read back"}, tables.Capital(kind))}
 	remark := ""
 	for _, point := range grid {
 		count, size := point.Sweep.Get(points.StripeCount), point.Sweep.Get(points.StripeSize)
@@ -73,7 +73,7 @@ func (b *builder) stripeMap(grid []*points.Point, kind points.Kind, note string)
 		if layout := point.Run().Layout; layout != nil {
 			got = layout.Got
 		}
-		table.Rows = append(table.Rows, append(page.Row(countName(count), size.Text(), got), tables.Figure(point, kind, metric)))
+		table.Rows = append(table.Rows, append(document.Row(countName(count), size.Text(), got), tables.Figure(point, kind, metric)))
 	}
 	b.add("stripes-"+fileWord(kind), sectionOf(grid[0]), &chart.Chart{
 		Title:    b.tagged(grid[0], tables.Capital(kind)+" rate by stripe count and size"),

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/chart"
+	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
 )
 
-// mostIdeals is how many ideal lines a panel can hold and still be read.
-const mostIdeals = 3
+// maxIdeals is how many ideal lines a panel can hold and still be read.
+const maxIdeals = 3
 
 // sweeps draws a chart for each setting that was varied, and returns the lines that
 // it drew against concurrency. A heat map stands in for the stripe lines of mapped points.
@@ -29,7 +29,7 @@ func (b *builder) sweeps(mapped map[*points.Point]bool) (scaling []points.Line) 
 	byStep := func(lines []points.Line) string {
 		return fmt.Sprint(lines[0].Points[0].Workload(), lines[0].Points[0].Step, lines[0].X)
 	}
-	room := mostSweeps
+	room := maxSweeps
 	for _, ofStep := range points.GroupBy(charts, byStep) {
 		kept, note := fastest(ofStep, pointsOf)
 		for _, lines := range kept[:min(len(kept), room)] {
@@ -111,7 +111,7 @@ func slice(lines []points.Line) [][]points.Line {
 
 // fastest keeps the slices with the highest figures, and gives a note if it dropped any.
 func fastest[T any](all []T, members func(T) []*points.Point) (kept []T, note string) {
-	if len(all) <= mostSlices {
+	if len(all) <= maxSlices {
 		return all, ""
 	}
 	peaks := points.Map(all, func(one T) float64 {
@@ -123,7 +123,7 @@ func fastest[T any](all []T, members func(T) []*points.Point) (kept []T, note st
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(peaks[j], peaks[i]) })
-	kept = points.Map(order[:mostSlices], func(i int) T { return all[i] })
+	kept = points.Map(order[:maxSlices], func(i int) T { return all[i] })
 	return kept, fmt.Sprintf("The results have %d such slices, of which only the fastest are drawn.", len(all))
 }
 
@@ -137,7 +137,7 @@ func (b *builder) sweep(lines []points.Line, note string) {
 	case x == points.TransferSize:
 		name = x
 	}
-	ideal := points.Concurrency(x) && len(traces) <= mostIdeals
+	ideal := points.Concurrency(x) && len(traces) <= maxIdeals
 	b.add(name, sectionOf(list[0]), &chart.Chart{
 		Title:    subject(list, metric) + " against " + against + qualifier(list),
 		Subtitle: b.conditions(list),

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
@@ -50,7 +50,7 @@ func (b *builder) utilisation(scaling []points.Line) {
 	}
 }
 
-func (b *builder) addUtilisation(list []*points.Point, against, note string, body chart.Body, table page.Table) {
+func (b *builder) addUtilisation(list []*points.Point, against, note string, body chart.Body, table document.Table) {
 	b.add("utilisation", Training, &chart.Chart{
 		Title: "Accelerator utilisation" + against, Subtitle: b.conditions(list), Notes: append(notes(list), note), Body: body,
 	}, table)
@@ -67,7 +67,7 @@ func (b *builder) formats() {
 	})
 	formatOf := func(group []*points.Point) string { return group[0].Pattern.Get(points.Format).Value }
 	groups = points.Where(groups, func(alike [][]*points.Point) bool {
-		return len(alike) > 1 && len(alike) <= mostCategories && len(points.Unique(points.Map(alike, formatOf))) == len(alike) &&
+		return len(alike) > 1 && len(alike) <= maxCategories && len(points.Unique(points.Map(alike, formatOf))) == len(alike) &&
 			points.SameSamples(slices.Concat(alike...)...)
 	})
 	kept, note := fastest(groups, func(alike [][]*points.Point) []*points.Point { return slices.Concat(alike...) })
@@ -81,8 +81,8 @@ func (b *builder) formats() {
 	}
 }
 
-func (b *builder) formatTable(list []*points.Point) page.Table {
-	table := page.Table{Columns: tables.Columns([]string{"Format", "Epochs"}, "Samples/s", "Standard deviation", "n", "Throughput")}
+func (b *builder) formatTable(list []*points.Point) document.Table {
+	table := document.Table{Columns: tables.Columns([]string{"Format", "Epochs"}, "Samples/s", "Standard deviation", "n", "Throughput")}
 	for _, point := range list {
 		for _, kind := range points.Kinds([]*points.Point{point}) {
 			measure := point.Measure(kind)
@@ -90,7 +90,7 @@ func (b *builder) formatTable(list []*points.Point) page.Table {
 			if samples.N > 1 {
 				deviation = chart.Count.Format(samples.StdDev)
 			}
-			row := page.Row(b.tagged(point, point.Pattern.Get(points.Format).Value), string(kind), chart.Count.Format(samples.Value),
+			row := document.Row(b.tagged(point, point.Pattern.Get(points.Format).Value), string(kind), chart.Count.Format(samples.Value),
 				deviation, fmt.Sprint(samples.N), points.Bandwidth.Format(measure.Stat(points.Bandwidth).Value))
 			row[2].Flags = tables.Flags(measure.Codes())
 			table.Rows = append(table.Rows, row)

@@ -6,17 +6,17 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
 )
 
 const (
-	mostWorkerRows = 256 // beyond this, a row would be under one pixel high
-	mostPassesEach = 6   // of one kind of phase
+	maxWorkerRows = 256 // beyond this, a row would be under one pixel high
+	maxPassesEach = 6   // of one kind of phase
 )
 
 // worker is a host's or a rank's part in one phase.
@@ -69,15 +69,15 @@ func (b *builder) widest() []*points.Point {
 // workers draws the rate of each host or rank in each phase, so that a slow one shows as a pale row.
 func (b *builder) workers(point *points.Point) {
 	noun, first := workersOf(point.Measures()[0].Phases[0])
-	perRow := (len(first)-1)/mostWorkerRows + 1
+	perRow := (len(first)-1)/maxWorkerRows + 1
 	body := chart.Heat{RowLabel: tables.Capital(noun), ColumnLabel: "Phase and repetition", Axis: points.Bandwidth.Axis()}
 	for row := range slices.Chunk(first, perRow) {
 		body.Rows, body.Cells = append(body.Rows, row[0].name), append(body.Cells, nil)
 	}
-	table := page.Table{Columns: tables.Columns([]string{"Phase", "Slowest " + noun}, "Its rate", "Median", "Fastest")}
+	table := document.Table{Columns: tables.Columns([]string{"Phase", "Slowest " + noun}, "Its rate", "Median", "Fastest")}
 	var slowest []string
 	for _, measure := range point.Measures() {
-		for i, phase := range measure.Phases[:min(len(measure.Phases), mostPassesEach)] {
+		for i, phase := range measure.Phases[:min(len(measure.Phases), maxPassesEach)] {
 			_, workers := workersOf(phase)
 			sorted := slices.SortedStableFunc(slices.Values(working(workers)), slower)
 			if len(workers) != len(first) || len(sorted) == 0 {
@@ -93,7 +93,7 @@ func (b *builder) workers(point *points.Point) {
 				body.Cells[row] = append(body.Cells[row], cell)
 			}
 			median := (sorted[(len(sorted)-1)/2].rate + sorted[len(sorted)/2].rate) / 2
-			row := page.Row(name, sorted[0].name, units.Rate(sorted[0].rate), units.Rate(median), units.Rate(sorted[len(sorted)-1].rate))
+			row := document.Row(name, sorted[0].name, units.Rate(sorted[0].rate), units.Rate(median), units.Rate(sorted[len(sorted)-1].rate))
 			row[0].Flags = tables.Flags(measure.Codes())
 			table.Rows = append(table.Rows, row)
 		}

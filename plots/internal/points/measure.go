@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/repeats"
+	"github.com/mlior/mlior/internal/figures/repeats"
+	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/result"
 )
 

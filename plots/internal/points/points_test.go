@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mlior/mlior/internal/record"
+	"github.com/mlior/mlior/internal/engine/record"
 	"github.com/mlior/mlior/plots/internal/sample"
 	"github.com/mlior/mlior/result"
 )

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/units"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/render/chart"
 )
 
 // Setting is one condition of a run, under the name that job files use where they have one.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/chart"
-	"github.com/mlior/mlior/internal/page"
+	"github.com/mlior/mlior/internal/render/chart"
+	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/result"
 )
@@ -16,9 +16,9 @@ import (
 const Missing = "-"
 
 // Columns heads a table with some columns of text and then some of numbers.
-func Columns(texts []string, numbers ...string) []page.Column {
-	columns := points.Map(texts, func(name string) page.Column { return page.Column{Name: name} })
-	return append(columns, points.Map(numbers, func(name string) page.Column { return page.Column{Name: name, Numeric: true} })...)
+func Columns(texts []string, numbers ...string) []document.Column {
+	columns := points.Map(texts, func(name string) document.Column { return document.Column{Name: name} })
+	return append(columns, points.Map(numbers, func(name string) document.Column { return document.Column{Name: name, Numeric: true} })...)
 }
 
 // Capital starts text with a capital letter.
@@ -38,22 +38,22 @@ func List(names []string) string {
 }
 
 // Flags names warnings for a cell. The list is never nil, which marks the cell as a figure.
-func Flags(codes []result.WarningCode) []page.Flag {
-	return points.Map(points.Unique(codes), func(code result.WarningCode) page.Flag {
+func Flags(codes []result.WarningCode) []document.Flag {
+	return points.Map(points.Unique(codes), func(code result.WarningCode) document.Flag {
 		if points.Disqualifies(code) {
-			return page.Flag{Name: string(code), Tone: page.Bad}
+			return document.Flag{Name: string(code), Tone: document.Bad}
 		}
-		return page.Flag{Name: string(code), Tone: page.Caution}
+		return document.Flag{Name: string(code), Tone: document.Caution}
 	})
 }
 
 // Cell shows a measure's figure, how far its repetitions lay from it, and its warnings.
-func Cell(measure *points.Measure, metric points.Metric) page.Cell {
+func Cell(measure *points.Measure, metric points.Metric) document.Cell {
 	stat := measure.Stat(metric)
 	if stat.N == 0 {
-		return page.Cell{Text: Missing}
+		return document.Cell{Text: Missing}
 	}
-	cell := page.Cell{Text: metric.Format(stat.Value), Detail: fmt.Sprintf("n=%d", stat.N), Flags: Flags(measure.Codes())}
+	cell := document.Cell{Text: metric.Format(stat.Value), Detail: fmt.Sprintf("n=%d", stat.N), Flags: Flags(measure.Codes())}
 	switch {
 	case stat.N == 1 || stat.Value <= 0:
 	case metric == points.Utilisation:
@@ -68,9 +68,9 @@ func Cell(measure *points.Measure, metric points.Metric) page.Cell {
 const NoRate = "no rate"
 
 // Figure is the Cell of one kind of phase at a point, or else says why that has no rate.
-func Figure(point *points.Point, kind points.Kind, metric points.Metric) page.Cell {
+func Figure(point *points.Point, kind points.Kind, metric points.Metric) document.Cell {
 	if gap := point.Gap(kind); gap != nil && point.Measure(kind) == nil {
-		return page.Cell{Text: NoRate, Detail: Codes(gap.Codes(), ", ")}
+		return document.Cell{Text: NoRate, Detail: Codes(gap.Codes(), ", ")}
 	}
 	return Cell(point.Measure(kind), metric)
 }
@@ -81,12 +81,12 @@ func Codes(codes []result.WarningCode, separator string) string {
 }
 
 // Ratio shows one measure over another, with the confidence interval beneath.
-func Ratio(top, bottom *points.Measure, metric points.Metric) page.Cell {
+func Ratio(top, bottom *points.Measure, metric points.Metric) document.Cell {
 	ratio, ok := top.Stat(metric).Over(bottom.Stat(metric))
 	if !ok {
-		return page.Cell{Text: Missing}
+		return document.Cell{Text: Missing}
 	}
-	cell := page.Cell{Text: chart.Times.Format(ratio.Value)}
+	cell := document.Cell{Text: chart.Times.Format(ratio.Value)}
 	if ratio.High > 0 {
 		cell.Detail = chart.Times.Format(ratio.Low) + " to " + chart.Times.Format(ratio.High)
 	}
@@ -94,11 +94,11 @@ func Ratio(top, bottom *points.Measure, metric points.Metric) page.Cell {
 }
 
 // Points has a row for each point and a column for each kind of phase.
-func Points(list []*points.Point) page.Table {
+func Points(list []*points.Point) document.Table {
 	kinds := points.Kinds(list)
-	table := page.Table{Columns: Columns([]string{"Point"}, points.Map(kinds, Capital)...)}
+	table := document.Table{Columns: Columns([]string{"Point"}, points.Map(kinds, Capital)...)}
 	for _, point := range list {
-		row := page.Row(point.Name)
+		row := document.Row(point.Name)
 		for _, kind := range kinds {
 			row = append(row, Figure(point, kind, point.Metric()))
 		}
@@ -109,9 +109,9 @@ func Points(list []*points.Point) page.Table {
 
 // Tidy names a warning once where many figures carry it: a mild one beneath the table if
 // all do, and any at the head of a column of figures if all in that column do.
-func Tidy(table page.Table) page.Table {
+func Tidy(table document.Table) document.Table {
 	table.Columns, table.Rows = slices.Clone(table.Columns), points.Map(table.Rows, slices.Clone)
-	figures := make([][]*page.Cell, len(table.Columns))
+	figures := make([][]*document.Cell, len(table.Columns))
 	for _, row := range table.Rows {
 		for i := range row {
 			if row[i].Flags != nil {
@@ -119,25 +119,25 @@ func Tidy(table page.Table) page.Table {
 			}
 		}
 	}
-	table.Flags = hoist(slices.Concat(figures...), func(flag page.Flag) bool { return flag.Tone != page.Bad })
+	table.Flags = hoist(slices.Concat(figures...), func(flag document.Flag) bool { return flag.Tone != document.Bad })
 	for i := range table.Columns {
 		if table.Columns[i].Numeric {
-			table.Columns[i].Flags = hoist(figures[i], func(page.Flag) bool { return true })
+			table.Columns[i].Flags = hoist(figures[i], func(document.Flag) bool { return true })
 		}
 	}
 	return table
 }
 
 // hoist takes from two or more cells the eligible flags that they all have, and returns them.
-func hoist(cells []*page.Cell, eligible func(page.Flag) bool) []page.Flag {
+func hoist(cells []*document.Cell, eligible func(document.Flag) bool) []document.Flag {
 	if len(cells) < 2 {
 		return nil
 	}
-	shared := points.Where(cells[0].Flags, func(flag page.Flag) bool {
-		return eligible(flag) && !slices.ContainsFunc(cells, func(c *page.Cell) bool { return !slices.Contains(c.Flags, flag) })
+	shared := points.Where(cells[0].Flags, func(flag document.Flag) bool {
+		return eligible(flag) && !slices.ContainsFunc(cells, func(c *document.Cell) bool { return !slices.Contains(c.Flags, flag) })
 	})
 	for _, cell := range cells {
-		cell.Flags = points.Where(cell.Flags, func(flag page.Flag) bool { return !slices.Contains(shared, flag) })
+		cell.Flags = points.Where(cell.Flags, func(flag document.Flag) bool { return !slices.Contains(shared, flag) })
 	}
 	return shared
 }

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/mlior/mlior/internal/exit"
-	"github.com/mlior/mlior/internal/storage"
-	"github.com/mlior/mlior/internal/storage/mpiio"
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/target/mpiio"
 	"github.com/mlior/mlior/mpi"
 )
 
@@ -19,7 +19,7 @@ func main() {
 		if err != nil {
 			return err
 		}
-		file, err := backend.Open(storage.OpenRequest{Path: "data", Shared: comm, Collective: true})
+		file, err := backend.Open(target.OpenRequest{Path: "data", Shared: comm, Collective: true})
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,92 @@
+package host
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/base/redact"
+	"github.com/mlior/mlior/result"
+)
+
+// FileSystem describes the file system that holds an existing path, without its credentials.
+func FileSystem(path string) (*result.FileSystem, error) {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(path, &stat); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	blockBytes := stat.Frsize
+	if blockBytes == 0 {
+		blockBytes = stat.Bsize
+	}
+	fileSystem := &result.FileSystem{
+		Path:        path,
+		Type:        fmt.Sprintf("0x%x", stat.Type),
+		TotalBytes:  int64(stat.Blocks) * blockBytes,
+		UsedBytes:   int64(stat.Blocks-stat.Bfree) * blockBytes,
+		FreeBytes:   int64(stat.Bavail) * blockBytes,
+		TotalInodes: int64(stat.Files),
+		UsedInodes:  int64(stat.Files - stat.Ffree),
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	mounts, _ := os.ReadFile("/proc/self/mountinfo")
+	findMount(fileSystem, string(mounts), path)
+	return fileSystem, nil
+}
+
+// InMemory reports whether a file system keeps its files in RAM.
+func InMemory(fileSystem *result.FileSystem) bool {
+	return fileSystem != nil && (fileSystem.Type == "tmpfs" || fileSystem.Type == "ramfs")
+}
+
+// findMount fills in the mount that holds path. Mounts are listed in the order that
+// they were made, so the last one above path hides the others.
+func findMount(into *result.FileSystem, mountinfo, path string) {
+	for line := range strings.Lines(mountinfo) {
+		before, after, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " - ")
+		mount, super := strings.Split(before, " "), strings.Split(after, " ")
+		if len(mount) < 6 || len(super) < 3 {
+			continue
+		}
+		point := unescape(mount[4])
+		holds := path == point || strings.HasPrefix(path, strings.TrimSuffix(point, "/")+"/")
+		// The root is the exception: it may be listed after mounts that sit on it.
+		if !holds || (point == "/" && len(into.MountPoint) > 1) {
+			continue
+		}
+		into.MountPoint, into.Type, into.Source = point, super[0], unescape(super[1])
+		into.MountOptions = joinOptions(mount[5] + "," + super[2])
+	}
+	redact.Mount(into)
+}
+
+var octalEscape = regexp.MustCompile(`\\[0-3][0-7]{2}`)
+
+func unescape(text string) string {
+	return octalEscape.ReplaceAllStringFunc(text, func(escape string) string {
+		code, _ := strconv.ParseUint(escape[1:], 8, 8)
+		return string([]byte{byte(code)})
+	})
+}
+
+// joinOptions drops repeats.
+func joinOptions(list string) string {
+	var options []string
+	for option := range strings.SplitSeq(list, ",") {
+		if !slices.Contains(options, option) {
+			options = append(options, option)
+		}
+	}
+	return strings.Join(options, ",")
+}

@@ -1,0 +1,138 @@
+package doctor
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/base/oserror"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/engine/payload"
+	"github.com/mlior/mlior/internal/native/aligned"
+	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/target/aio"
+	"github.com/mlior/mlior/internal/target/pagecache"
+	"github.com/mlior/mlior/internal/target/posix"
+	"github.com/mlior/mlior/internal/target/queued"
+	"github.com/mlior/mlior/internal/target/uring"
+	"github.com/mlior/mlior/striping"
+)
+
+const probeBytes = 64 << 10
+
+func examineFileSystem(dir string) []finding {
+	system, err := host.FileSystem(dir)
+	if err != nil {
+		return []finding{tried("type", "", err)}
+	}
+	findings := []finding{
+		finding{"type", fine, fmt.Sprintf("%s is on %s, %s mounted at %s", system.Path, system.Type, system.Source, system.MountPoint)}.
+			advise(host.InMemory(system), "a benchmark here measures memory"),
+		{"options", fine, system.MountOptions},
+		finding{"space", fine, fmt.Sprintf("%s free of %s", units.Bytes(system.FreeBytes), units.Bytes(system.TotalBytes))}.
+			advise(system.FreeBytes < system.TotalBytes/10, "a nearly full file system is often slower"),
+		examineStriping(dir),
+	}
+	return append(findings, examineIO(dir)...)
+}
+
+func examineStriping(dir string) finding {
+	system, err := striping.Probe(dir)
+	if errors.Is(err, striping.ErrNoStriping) {
+		return finding{"striping", absent, "neither Lustre nor BeeGFS"}
+	} else if err != nil {
+		return tried("striping", "", err)
+	}
+	facts := []string{strings.TrimSpace(string(system.Kind) + " " + system.ClientVersion)}
+	if system.Targets > 0 {
+		facts = append(facts, fmt.Sprintf("%d targets", system.Targets))
+	}
+	if len(system.Pools) > 0 {
+		facts = append(facts, "pools "+strings.Join(slices.Sorted(maps.Keys(system.Pools)), " "))
+	}
+	if layout, err := system.Get(dir); err == nil {
+		facts = append(facts, "default "+layout.String())
+	}
+	return finding{"striping", fine, strings.Join(facts, ", ")}.
+		advise(system.HybridIO != nil && system.HybridIO.Enabled, "hybrid I/O takes large buffered transfers past the cache")
+}
+
+// examineIO tries each way of doing I/O on one small file.
+func examineIO(dir string) []finding {
+	file, err := os.CreateTemp(dir, ".mlior-doctor-")
+	if err != nil {
+		return []finding{tried("writing", "", oserror.Cause(err)), examineEngine("AIO", aio.NewEngine), examineEngine("io_uring", uring.NewEngine)}
+	}
+	path := file.Name()
+	defer os.Remove(path)
+	roundTrip := func(name string, backend target.Backend, err error) finding {
+		if err == nil {
+			err = cmp.Or(writeAndRead(backend, path), backend.Close())
+		}
+		return tried(name, "wrote and read back", err)
+	}
+	buffered, err := posix.New(posix.Options{})
+	findings := []finding{roundTrip("writing", buffered, cmp.Or(err, file.Close()))}
+	if findings[0].state == fine {
+		findings = append(findings, examineEviction(path))
+	}
+	direct, err := posix.New(posix.Options{Direct: true})
+	findings = append(findings, roundTrip("direct I/O", direct, err))
+	native, err := queued.New(queued.Config{Depth: 1, Batch: 1, NewEngine: aio.NewEngine})
+	findings = append(findings, roundTrip("AIO", native, err))
+	ring, err := queued.New(queued.Config{Depth: 1, Batch: 1, NewEngine: uring.NewEngine})
+	return append(findings, roundTrip("io_uring", ring, err))
+}
+
+func examineEngine(name string, start func(depth int) (queued.Engine, error)) finding {
+	engine, err := start(1)
+	if err == nil {
+		err = engine.Close()
+	}
+	return tried(name, "the kernel offers it", err)
+}
+
+func writeAndRead(backend target.Backend, path string) error {
+	memory, err := aligned.Allocate(2 * probeBytes)
+	if err != nil {
+		return err
+	}
+	defer aligned.Free(memory)
+	written, read := memory[:probeBytes], memory[probeBytes:]
+	payload.NewUnique(rand.Uint64(), 0).Fill(written, 0) // unlike what the last back end left
+	file, err := backend.Open(target.OpenRequest{Path: path})
+	if err != nil {
+		return err
+	}
+	writeErr := posix.MoveAll(file.WriteAt, written, io.ErrShortWrite)
+	syncErr := file.Sync()
+	readErr := posix.MoveAll(file.ReadAt, read, io.ErrUnexpectedEOF)
+	if err = cmp.Or(writeErr, syncErr, readErr, file.Close()); err == nil && !bytes.Equal(written, read) {
+		err = errors.New("what was read is not what was written")
+	}
+	return err
+}
+
+func examineEviction(path string) finding {
+	if err := pagecache.Evict(path); err != nil {
+		return tried("eviction", "", err)
+	}
+	var prober pagecache.Prober
+	defer prober.Close()
+	switch prober.Probe(path, 0) {
+	case pagecache.OnDisk:
+		return finding{"eviction", fine, "--evict drops a file from the page cache"}
+	case pagecache.Cached:
+		return finding{"eviction", absent, "a file stays in the page cache after --evict"}
+	default:
+		return finding{"eviction", caution, "the kernel does not say what is cached"}
+	}
+}

@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/target/pagecache"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+// ownCache is a file system's cache outside the page cache, which can be neither sampled nor evicted.
+type ownCache struct {
+	name         string
+	directPasses bool // aligned direct reads are known to bypass it
+}
+
+// ZFS answers a direct read from its ARC if the data is there.
+var ownCaches = map[string]ownCache{
+	"gpfs":   {"GPFS's page pool", true},
+	"beegfs": {"BeeGFS's client buffers", true},
+	"zfs":    {"ZFS's ARC", false},
+}
+
+// cacheState is what one rank knows of its host's caches.
+type cacheState struct {
+	images pagecache.Images
+
+	evicted     bool // Evict was called since the last phase
+	evictFailed bool
+	imageStays  bool // a loop device's image could not be evicted
+	imageInRAM  bool
+	unflushed   bool // this rank has written data that no flush has confirmed
+	readBefore  bool // a timed phase has read the data since it was written
+}
+
+func (c *cacheState) notePhase(spec Spec, own *counts) {
+	c.evicted, c.evictFailed, c.imageStays = false, false, false
+	c.unflushed = c.unflushed || own.unsynced > 0
+	if !spec.Untimed {
+		c.readBefore = spec.Reads != nil
+	}
+}
+
+// inMemory and ownCache are known on the first rank of each host.
+func (s *Session) inMemory() bool { return host.InMemory(s.Run.FileSystem) || s.cache.imageInRAM }
+
+func (s *Session) ownCache() (cache ownCache, exists bool) {
+	if mount := s.Run.FileSystem; mount != nil {
+		cache, exists = ownCaches[strings.TrimPrefix(mount.Type, "fuse.")]
+	}
+	return cache, exists
+}
+
+// NeedsDirectRereads reports whether only direct I/O can read what this host has written or
+// read before. The first rank of each host knows; the others get false.
+func (s *Session) NeedsDirectRereads() bool {
+	cache, _ := s.ownCache()
+	return cache.directPasses
+}
+
+// Evict flushes files and drops them from the caches of the ranks' hosts. Each rank
+// names what it wrote and what it will read; one rank on a host is enough for a shared
+// file. The next Measure checks that it worked, so a failure is an error only where it
+// may mean that written data was lost.
+func (s *Session) Evict(paths iter.Seq[string]) error {
+	// Twice, since a page that another rank is still flushing cannot be dropped.
+	for range 2 {
+		if err := s.Agree(s.evictOnce(paths)); err != nil {
+			return err
+		}
+	}
+	s.cache.evicted = true
+	return nil
+}
+
+func (s *Session) evictOnce(paths iter.Seq[string]) error {
+	c := &s.cache
+	var images []string
+	for path := range paths {
+		err := s.Watch("evict", path, func() error {
+			if behind := c.images.Behind(path); len(behind) > 0 && !slices.Contains(images, behind[0]) {
+				images = append(images, behind...)
+			}
+			return pagecache.Evict(path)
+		})
+		if (err != nil && c.unflushed) || s.ctx.Err() != nil {
+			return err
+		}
+		c.evictFailed = c.evictFailed || err != nil
+	}
+	for _, image := range images {
+		err := s.Watch("evict", image, func() error { return pagecache.EvictImage(image) })
+		c.imageInRAM = c.imageInRAM || errors.Is(err, pagecache.ErrInMemory)
+		c.imageStays = c.imageStays || err != nil
+	}
+	return nil
+}
+
+// Evict drops a part of a file from this host's caches, inside the phase's time, so that
+// reading it again reaches the storage. A length of 0 reaches to the end of the file.
+func (w *Worker) Evict(path string, offset, length int64) error {
+	return w.Call(Metadata, path, func() error {
+		err := pagecache.EvictRange(path, offset, length)
+		for _, image := range w.task.session.cache.images.Behind(path) {
+			err = cmp.Or(err, pagecache.EvictImage(image))
+		}
+		var prober pagecache.Prober
+		defer prober.Close()
+		if err != nil || prober.Probe(path, offset) == pagecache.Cached {
+			w.counts.stayed++
+		} else {
+			w.counts.evicted++
+		}
+		return nil
+	})
+}
+
+// Direct reports whether a phase with Reads.Repeats reads past every cache of its hosts.
+func (w *Worker) Direct() bool { return w.task.bypasses }
+
+// chooseDirect turns to direct reads where no eviction beforehand can give a true figure.
+func (s *Session) chooseDirect(t *task, samples []sample) {
+	reads := t.spec.Reads
+	if reads == nil || t.spec.Untimed || t.traits.NoFiles {
+		return
+	}
+	cache, hasOwn := s.ownCache()
+	may := t.traits.MayDirect && (reads.Aligned || t.spec.Bytes == 0) && !slices.Contains(t.spec.Accepted, result.CachedRead)
+	all := s.anyRank(reads.Repeats, hasOwn, s.seenHere(t.spec), (!may && !t.traits.Direct) || (hasOwn && !cache.directPasses))
+	repeats, hasOwn, seen, cannot := all[0], all[1], all[2], all[3]
+	if needed := repeats || (hasOwn && seen); !needed || cannot {
+		return
+	}
+	buffered := len(samples) > 0 && (!s.bypassed(samples[0]) || len(s.cache.images.Behind(samples[0].path)) > 0)
+	t.bypasses = !s.anyRank(buffered)[0]
+	if t.turnedDirect = t.bypasses && !t.traits.Direct; t.turnedDirect {
+		s.Note("Reads used direct I/O, since a cache that eviction cannot empty would otherwise have served them.")
+	}
+}
+
+// seenHere reports whether this rank's host may have had the data in a cache, by writing or reading it.
+func (s *Session) seenHere(spec Spec) bool {
+	reads := spec.Reads
+	return spec.Bytes > 0 && (!reads.WriterKnown || reads.SameHostBytes > 0 || reads.Repeats || s.cache.readBefore)
+}
+
+func (s *Session) bypassed(at sample) (passes bool) {
+	_ = s.Watch("inspect", at.path, func() error {
+		passes = pagecache.Bypassed(at.path, at.offset)
+		return nil
+	})
+	return passes
+}
+
+// anyRank reports, for each condition, whether it holds on some rank.
+func (s *Session) anyRank(conditions ...bool) []bool {
+	flags := make([]int64, len(conditions))
+	for i, holds := range conditions {
+		if holds {
+			flags[i] = 1
+		}
+	}
+	s.Comm.Allreduce(mpi.Max, flags)
+	for i, flag := range flags {
+		conditions[i] = flag == 1
+	}
+	return conditions
+}

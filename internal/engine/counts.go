@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"sort"
+	"time"
+
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/engine/histogram"
+)
+
+// sizeTops are the tops of Darshan's access-size bins. One more bin holds the rest.
+var sizeTops = [...]int64{100, units.KiB, 10 * units.KiB, 100 * units.KiB, units.MiB, 4 * units.MiB, 10 * units.MiB, 100 * units.MiB, units.GiB}
+
+// span runs from the first start to the last end of some calls, on the host's clock.
+// The zero span is empty.
+type span struct{ First, Last time.Duration }
+
+func (s *span) cover(other span) {
+	if other.Last == 0 {
+		return
+	}
+	if s.Last == 0 || other.First < s.First {
+		s.First = other.First
+	}
+	s.Last = max(s.Last, other.Last)
+}
+
+// counts are private to a worker until the clock stops.
+type counts struct {
+	bytes, opens int64
+	latency      histogram.Histogram
+	sizes        [len(sizeTops) + 1]int64
+	spent        [actions]time.Duration // transfers aside, which latency holds
+	data         time.Duration          // making and checking it
+	active       time.Duration          // the worker's whole life
+	waited       time.Duration          // of that: waiting for other ranks
+	coreWait     time.Duration
+
+	open, transfer, close span
+
+	written, unsynced int64
+	cannotSync        bool
+	evicted, stayed   int64 // calls of Worker.Evict that dropped their data, and that did not
+	compared          int64 // transfers
+	bad               int64
+	mismatch          *mismatch
+
+	lastSize int64 // saves looking up the bin of one size again and again
+	lastBin  int
+}
+
+func (c *counts) addSize(size int64) {
+	if size != c.lastSize {
+		c.lastSize, c.lastBin = size, sort.Search(len(sizeTops), func(i int) bool { return size <= sizeTops[i] })
+	}
+	c.sizes[c.lastBin]++
+}
+
+func (c *counts) merge(other *counts) {
+	c.bytes += other.bytes
+	c.opens += other.opens
+	c.latency.Merge(&other.latency)
+	for bin, count := range other.sizes {
+		c.sizes[bin] += count
+	}
+	for action, spent := range other.spent {
+		c.spent[action] += spent
+	}
+	c.data += other.data
+	c.active += other.active
+	c.waited += other.waited
+	c.coreWait += other.coreWait
+	c.open.cover(other.open)
+	c.transfer.cover(other.transfer)
+	c.close.cover(other.close)
+	c.written += other.written
+	c.unsynced += other.unsynced
+	c.cannotSync = c.cannotSync || other.cannotSync
+	c.evicted += other.evicted
+	c.stayed += other.stayed
+	c.compared += other.compared
+	c.bad += other.bad
+	if c.mismatch == nil {
+		c.mismatch = other.mismatch
+	}
+}
+
+// tally merges the workers' counts into the first one's.
+func (t *task) tally() *counts {
+	total := &t.workers[0].counts
+	for _, worker := range t.workers[1:] {
+		total.merge(&worker.counts)
+	}
+	return total
+}

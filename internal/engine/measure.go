@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/engine/progress"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+const (
+	// maxProcessors caps GOMAXPROCS. Past it, workers that block hand theirs over.
+	maxProcessors = 256
+	// maxThreads stands above what the limits on ranks and workers allow.
+	maxThreads = 1 << 20
+	// smallBuffers, over all ranks, need no check against the hosts' memory.
+	smallBuffers = 128 * units.MiB
+)
+
+// Measure times one phase. The clock starts on all ranks together, and stops when the
+// last body returns. A failure on any rank stops the others promptly.
+//
+// The phase is nil if it failed. Data that did not verify is different: the phase runs
+// to its end, and is returned along with an error whose code is exit.Corrupt.
+// Only Bytes, Seconds, Transfers and BadTransfers are filled in on ranks other than 0.
+func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, error) {
+	task, err := s.prepare(spec)
+	if err != nil {
+		return nil, err
+	}
+	defer task.release()
+
+	samples := s.sampleReads(spec)
+	s.chooseDirect(task, samples)
+	began := time.Now()
+	if s.Comm.Rank() == 0 {
+		label := s.Label + string(cmp.Or(spec.Name, "check"))
+		task.meter = progress.Start(s.Progress, s.Log, progress.Goal{Label: label, Bytes: task.planned, TimeLimit: spec.TimeLimit})
+	}
+	task.run(body)
+	task.meter.Stop()
+	s.stuck = s.stuck || task.leftBehind
+	if err := cluster.Agree(s.Comm, task.failure()); err != nil {
+		return nil, err
+	}
+
+	own := task.tally()
+	phase, ranks := s.reduce(task, own)
+	phase.Name, phase.Repetition, phase.Began = spec.Name, spec.Repetition, began
+	if !spec.Untimed {
+		s.judge(phase, evidence{task: task, own: own, ranks: ranks, samples: samples})
+	}
+	s.cache.notePhase(spec, own)
+	if phase.BadTransfers > 0 {
+		return phase, cluster.Agree(s.Comm, own.mismatch.report(phase.BadTransfers))
+	}
+	return phase, nil
+}
+
+// prepare gives the workers their buffers.
+func (s *Session) prepare(spec Spec) (*task, error) {
+	task := newTask(s, spec)
+	sums := []int64{spec.Bytes, task.bufferBytes() / units.KiB}
+	s.Comm.Allreduce(mpi.Sum, sums)
+	if task.planned = sums[0]; sums[1] > smallBuffers/units.KiB || sums[1] < 0 {
+		hint := "use smaller transfers, or fewer ranks, threads or queued requests"
+		if err := s.Hosts.CheckMemory(s.Comm, task.bufferBytes(), hint); err != nil {
+			return nil, err
+		}
+	}
+	err := task.allocate()
+	if err == nil && !s.recorded {
+		err = s.record()
+	}
+	if err := s.Agree(err); err != nil {
+		task.release()
+		return nil, err
+	}
+	workers := len(task.workers)
+	if s.Comm.InProcess() {
+		workers *= s.Comm.Size()
+	}
+	makeRoomFor(workers)
+	return task, nil
+}
+
+var scheduler sync.Mutex
+
+// makeRoomFor keeps Go's scheduler from holding workers back: a launcher that binds a
+// rank to one core leaves GOMAXPROCS at 1, and calls that block would then take turns.
+func makeRoomFor(workers int) {
+	scheduler.Lock()
+	defer scheduler.Unlock()
+	if wanted := min(workers+2, maxProcessors); wanted > runtime.GOMAXPROCS(0) {
+		runtime.GOMAXPROCS(wanted)
+		debug.SetMaxThreads(maxThreads)
+	}
+}
+
+// mismatch is the first bad transfer that a worker met.
+type mismatch struct {
+	path   string
+	offset int64
+	found  string
+}
+
+func (m *mismatch) report(total int64) error {
+	if m == nil {
+		return nil
+	}
+	count := "1 bad transfer"
+	if total > 1 {
+		count = fmt.Sprintf("%d bad transfers in all", total)
+	}
+	return exit.Corruptf("%s did not verify at offset %d: found %s; %s", m.path, m.offset, m.found, count)
+}

@@ -1,0 +1,157 @@
+// Package progress shows how far a phase has got.
+package progress
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/mlior/mlior/internal/base/units"
+)
+
+// Mode is the --progress flag. Its zero value shows nothing.
+type Mode string
+
+// The modes. The command turns Auto into one of the others.
+const (
+	Auto  Mode = "auto"
+	Bar   Mode = "bar"
+	Lines Mode = "lines"
+	Off   Mode = "off"
+)
+
+// Set implements pflag.Value.
+func (m *Mode) Set(text string) error {
+	switch mode := Mode(strings.ToLower(text)); mode {
+	case Auto, Bar, Lines, Off:
+		*m = mode
+		return nil
+	default:
+		return errors.New("choose auto, bar, lines or off")
+	}
+}
+
+func (m Mode) String() string { return string(m) }
+
+// Type implements pflag.Value.
+func (Mode) Type() string { return "mode" }
+
+const (
+	barEvery      = 250 * time.Millisecond
+	firstLineAt   = time.Second
+	linesAtMost   = 30 * time.Second // apart; the gap doubles until then, to keep logs short
+	barResolution = 1000
+)
+
+// Goal is when a phase ends: at so many bytes, or at the time limit if there is one.
+type Goal struct {
+	Label     string
+	Bytes     int64
+	TimeLimit time.Duration
+}
+
+// Meter draws from a goroutine of its own, so that a slow terminal holds up no I/O.
+// A nil Meter does nothing.
+type Meter struct {
+	goal          Goal
+	began         time.Time
+	latest        atomic.Pointer[reading]
+	stop, stopped chan struct{}
+}
+
+type reading struct {
+	bytes   int64
+	elapsed time.Duration
+}
+
+// Start begins to show a phase. A short one shows nothing.
+func Start(mode Mode, out io.Writer, goal Goal) *Meter {
+	if mode != Bar && mode != Lines {
+		return nil
+	}
+	meter := &Meter{goal: goal, began: time.Now(), stop: make(chan struct{}), stopped: make(chan struct{})}
+	meter.Set(0)
+	go func() {
+		defer close(meter.stopped)
+		if mode == Bar {
+			meter.drawBar(out)
+		} else {
+			meter.printLines(out)
+		}
+	}()
+	return meter
+}
+
+// Set tells the meter the bytes that all ranks have moved.
+func (m *Meter) Set(bytes int64) {
+	if m != nil {
+		m.latest.Store(&reading{bytes, time.Since(m.began)})
+	}
+}
+
+// Stop clears the bar and returns once nothing more will be written.
+func (m *Meter) Stop() {
+	if m != nil {
+		close(m.stop)
+		<-m.stopped
+	}
+}
+
+func (m *Meter) wait(length time.Duration) bool {
+	select {
+	case <-m.stop:
+		return false
+	case <-time.After(length):
+		return true
+	}
+}
+
+func (m *Meter) printLines(out io.Writer) {
+	for gap := firstLineAt; m.wait(gap); gap = min(2*gap, linesAtMost) {
+		share, text := m.goal.status(*m.latest.Load())
+		fmt.Fprintf(out, "%s %3.0f%% %s\n", m.goal.Label, 100*share, text)
+	}
+}
+
+func (m *Meter) drawBar(out io.Writer) {
+	if !m.wait(barEvery) {
+		return
+	}
+	bar := progressbar.NewOptions(barResolution+1, // it stops redrawing once full, and a flush may follow
+		progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(15), progressbar.OptionShowDescriptionAtLineEnd(),
+		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false))
+	defer func() { _ = bar.Clear() }()
+	for more := true; more; more = m.wait(barEvery) {
+		share, text := m.goal.status(*m.latest.Load())
+		_ = bar.Set(int(share * barResolution))
+		bar.Describe(m.goal.Label + " " + text)
+	}
+}
+
+// status returns the share done, and the bytes, rate and time left in words.
+func (g Goal) status(now reading) (float64, string) {
+	var share float64
+	if g.Bytes > 0 {
+		share = float64(now.bytes) / float64(g.Bytes)
+	}
+	if g.TimeLimit > 0 {
+		share = max(share, float64(now.elapsed)/float64(g.TimeLimit))
+	}
+	text := units.Bytes(now.bytes)
+	if now.bytes == 0 || now.elapsed <= 0 {
+		return min(share, 1), text
+	}
+	text += ", " + units.Rate(float64(now.bytes)/now.elapsed.Seconds())
+	if share >= 1 {
+		return 1, text + ", finishing"
+	}
+	if share > 0 {
+		text += ", ETA " + units.Seconds(max(1, now.elapsed.Seconds()*(1-share)/share))
+	}
+	return share, text
+}

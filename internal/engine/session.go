@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/target/pagecache"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+// Session is one rank's part in one run.
+type Session struct {
+	Group
+	Hosts *cluster.Hosts
+	// Run is the result so far. The workload fills in its own parts on rank 0.
+	Run *result.Run
+	// Stages holds each rank's times in the last phase, on rank 0.
+	Stages []Stages
+
+	ctx context.Context
+	// pulseComm keeps the pulse, whose rounds start at any moment, from being matched
+	// with the collectives of a body or a back end.
+	pulseComm *mpi.Comm
+	cache     cacheState
+	stuck     bool // a worker was left behind in a call
+	recorded  bool
+}
+
+// Begin starts a run from its plan. Dir is an existing folder on the storage under
+// test, or "" if nothing is stored. Begin touches nothing.
+func Begin(ctx context.Context, group Group, plan result.Run, dir string) *Session {
+	comm := group.Comm
+	session := &Session{Group: group, Hosts: cluster.Locate(comm), Run: &plan, ctx: ctx}
+	session.pulseComm = comm.Split(0, comm.Rank())
+	record.SetRanks(&plan, comm.Size())
+	plan.Status, plan.Hosts = result.Running, session.Hosts.Count()
+	plan.Phases, plan.Summaries = []result.Phase{}, []result.Summary{}
+	if dir != "" && session.Hosts.Leads(comm.Rank()) {
+		_ = session.Watch("inspect", dir, func() (err error) { // the workload reports a missing folder in its own terms
+			plan.FileSystem, err = host.FileSystem(dir)
+			session.cache.imageInRAM = slices.ContainsFunc(session.cache.images.Behind(dir), pagecache.InMemory)
+			return err
+		})
+	}
+	return session
+}
+
+// Agree is cluster.Agree, but also fails once the context is cancelled. Call it after
+// each step that may fail on some ranks only.
+func (s *Session) Agree(err error) error {
+	if err == nil {
+		err = context.Cause(s.ctx)
+	}
+	return cluster.Agree(s.Comm, err)
+}
+
+// Own has End remove a file, or a folder if it is empty by then. Call it before making
+// the file, and only for what the run may delete. Every rank that uses a shared file
+// should own it, as only one may get the chance. It is not collective.
+func (s *Session) Own(path string) { s.Cleanup.add(s, path, false) }
+
+// OwnTree is Own for a folder that the run made, with all that it holds.
+func (s *Session) OwnTree(dir string) { s.Cleanup.add(s, dir, true) }
+
+// Disown undoes Own or OwnTree. It is not collective.
+func (s *Session) Disown(path string) { s.Cleanup.drop(s, path) }
+
+// Note adds a sentence that the user must see beside the numbers, once. It counts on
+// rank 0 only, and is not collective.
+func (s *Session) Note(sentence string) {
+	if !slices.Contains(s.Run.Notes, sentence) {
+		s.Run.Notes = append(slices.Clip(s.Run.Notes), sentence)
+	}
+}
+
+// Sleep pauses outside any phase, and ends early if the run is interrupted.
+func (s *Session) Sleep(length time.Duration) error {
+	select {
+	case <-s.ctx.Done():
+	case <-time.After(length):
+	}
+	return s.Agree(nil)
+}
+
+// Add appends a measured phase to the run, and saves the result.
+func (s *Session) Add(phase *result.Phase) error {
+	if s.Comm.Rank() == 0 {
+		s.Run.Phases = append(s.Run.Phases, *phase)
+		s.Run.Summaries = record.Including(s.Run.Summaries, phase)
+	}
+	return s.Save()
+}
+
+// Save stores Run as it stands.
+func (s *Session) Save() error { return cluster.Agree(s.Comm, s.record()) }
+
+func (s *Session) record() error {
+	s.recorded = true
+	if s.Comm.Rank() != 0 {
+		return nil
+	}
+	return s.Record(s.Run)
+}
+
+// End removes what the run owns, and saves it with its status. Cause is nil or an
+// error of this rank's or of all. The run is whole on rank 0 only.
+func (s *Session) End(cause error) (result.Run, error) {
+	cause = cluster.Agree(s.Comm, cause)
+	var err error
+	if s.stuck {
+		within(sweepLimit, func() { _ = s.Cleanup.remove(s) })
+	} else {
+		err = s.Watch("remove", "the test files", func() error { return s.Cleanup.remove(s) })
+	}
+	s.Cleanup.forget(s)
+	s.pulseComm.Free()
+	if err = cluster.Agree(s.Comm, err); cause == nil {
+		cause = err
+	}
+
+	s.Run.Status, s.Run.Error = record.Outcome(cause)
+	WarnIfNoisy(s.Run.Phases)
+	if err := s.Save(); cause == nil {
+		cause = err
+	}
+	return *s.Run, cause
+}

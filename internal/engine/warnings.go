@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/result"
+)
+
+const (
+	shortSeconds  = 3
+	steadySeconds = 30 // what the cure for a short phase aims at
+	toolLimit     = 0.2
+	noiseLimit    = 0.05
+)
+
+// evidence is what the warnings of one phase rest on.
+type evidence struct {
+	*task
+	own     *counts
+	ranks   []rankReport // rank 0 only
+	samples []sample
+}
+
+// judge adds the warnings, on rank 0.
+func (s *Session) judge(phase *result.Phase, e evidence) {
+	if e.spec.Reads != nil && !e.traits.NoFiles {
+		s.judgeRead(phase, e)
+	}
+	if s.Comm.Rank() != 0 {
+		return
+	}
+	if !e.traits.NoFiles {
+		judgeWrite(phase, e)
+		if e.inMemory() {
+			warn(phase, result.MemoryFS, "the files are in RAM (tmpfs or ramfs), so this measures memory; use a folder on the storage under test")
+		}
+	}
+	if phase.Seconds < shortSeconds {
+		hint := e.spec.Hints.Short
+		if lengthen := e.spec.Hints.Lengthen; lengthen != nil && phase.BytesPerSecond != nil {
+			hint = lengthen(steadySeconds / phase.Seconds)
+		}
+		finding := fmt.Sprintf("the %s took %s, under the %d s that a steady rate needs", phase.Name, units.Seconds(phase.Seconds), shortSeconds)
+		warn(phase, result.ShortPhase, withHint(finding, cmp.Or(s.ShortHint, hint)))
+	}
+	judgeStragglers(phase, e.ranks)
+	judgeTool(phase, e.ranks)
+}
+
+func (e evidence) inMemory() bool {
+	return slices.ContainsFunc(e.ranks, func(rank rankReport) bool { return rank.InMemory })
+}
+
+func warn(phase *result.Phase, code result.WarningCode, message string) {
+	phase.Warnings = append(phase.Warnings, result.Warning{Code: code, Message: message})
+}
+
+func withHint(finding, hint string) string {
+	if hint == "" {
+		return finding
+	}
+	return finding + "; " + hint
+}
+
+// percent never rounds something to nothing.
+func percent(share float64) string {
+	if share > 0 && share < 0.005 {
+		return "under 1%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}
+
+func judgeWrite(phase *result.Phase, e evidence) {
+	var written, unsynced int64
+	for _, rank := range e.ranks {
+		written += rank.Written
+		unsynced += rank.NotFlushed
+	}
+	if written == 0 {
+		return
+	}
+	phase.Flushed = new(unsynced == 0)
+	if unsynced > 0 {
+		hint := e.spec.Hints.Unsynced
+		if slices.ContainsFunc(e.ranks, func(rank rankReport) bool { return rank.CannotSync }) {
+			hint = "the file takes no flush, so use a regular file or a block device"
+		}
+		e.spec.Disqualify(phase, result.UnsyncedWrite, withHint("the clock stopped before "+units.Bytes(unsynced)+" of "+units.Bytes(written)+" was flushed", hint))
+	}
+	if e.spec.Reducible != "" {
+		warn(phase, result.ReducibleData, withHint("the "+e.spec.Reducible+" pattern compresses or deduplicates, so the storage may keep far less than was written", e.spec.Hints.Reducible))
+	}
+}
+
+// judgeTool weighs mlior's own work, and its wait for a core, against all the workers' time.
+func judgeTool(phase *result.Phase, ranks []rankReport) {
+	var active, noCore float64
+	for _, rank := range ranks {
+		active += rank.Active.Seconds()
+		noCore += rank.NoCore.Seconds()
+	}
+	if active == 0 {
+		return
+	}
+	data, starved := phase.TimeSplit.DataSeconds/active, min(noCore/active, 1)
+	if starved > toolLimit {
+		warn(phase, result.ToolBound, "workers spent "+percent(starved)+" of the "+string(phase.Name)+" waiting for a core; use fewer ranks or threads on a host, or launch with --bind-to none")
+	} else if data > toolLimit {
+		warn(phase, result.ToolBound, "making or checking data took "+percent(data)+" of the "+string(phase.Name)+"; use more ranks or threads")
+	}
+}
+
+// WarnIfNoisy marks the last phase of each kind whose repetitions disagree. A first
+// epoch is left out if later ones kept the cache. Calling it again changes nothing.
+func WarnIfNoisy(phases []result.Phase) {
+	keptCache := slices.ContainsFunc(phases, func(p result.Phase) bool { return p.Repetition > 0 && (p.Evicted == nil || !*p.Evicted) })
+	alike := slices.DeleteFunc(slices.Clone(phases), func(p result.Phase) bool { return keptCache && p.Name == result.Epoch && p.Repetition == 0 })
+	for _, summary := range record.Summarize(alike) {
+		warning, noisy := Noise(summary)
+		for i := len(phases) - 1; noisy && i >= 0; i-- {
+			if phase := &phases[i]; phase.Name == summary.Name {
+				if !phase.Has(result.Noisy) {
+					phase.Warnings = append(slices.Clip(phase.Warnings), warning)
+				}
+				break
+			}
+		}
+	}
+}
+
+// Noise returns the warning for repetitions whose rates span more than 5% of their mean.
+func Noise(summary result.Summary) (result.Warning, bool) {
+	spread := (summary.MaxBytesPerSecond - summary.MinBytesPerSecond) / cmp.Or(summary.MeanBytesPerSecond, 1)
+	return result.Warning{Code: result.Noisy, Message: fmt.Sprintf(
+		"%d repetitions of the %s ran at %s to %s, %s apart; run longer phases, or on a quieter system",
+		summary.Repetitions, summary.Name, units.Rate(summary.MinBytesPerSecond), units.Rate(summary.MaxBytesPerSecond), percent(spread))}, spread > noiseLimit
+}

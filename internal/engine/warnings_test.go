@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mlior/mlior/internal/target/pagecache"
+	"github.com/mlior/mlior/result"
+)
+
+func messages(phase *result.Phase) string {
+	var all []string
+	for _, warning := range phase.Warnings {
+		all = append(all, warning.Message)
+	}
+	return strings.Join(all, "\n")
+}
+
+func TestStragglers(t *testing.T) {
+	for name, c := range map[string]struct {
+		work []effort // of ranks on hosts a, a, b, b, c, c
+		want string
+	}{
+		"even":           {[]effort{{9, 10}, {9, 11}, {9, 12}, {9, 10}, {9, 10}, {9, 13}}, ""},
+		"unequal shards": {[]effort{{9, 9}, {9, 9}, {9, 9}, {9, 9}, {9, 9}, {40, 40}}, ""},
+		"idle ranks":     {[]effort{{9, 9}, {9, 9}, {0, 0}, {0, 0}, {0, 0}, {0, 0}}, ""},
+		"too brief":      {[]effort{{9, .01}, {9, .01}, {9, .01}, {9, .01}, {9, .01}, {9, .2}}, ""},
+		"one rank":       {[]effort{{9, 10}, {9, 10}, {9, 10}, {9, 25}, {9, 10}, {9, 10}}, "rank 3 on b took 2.5 times"},
+		"time limit":     {[]effort{{9, 10}, {3, 10}, {9, 10}, {9, 10}, {9, 10}, {9, 10}}, "rank 1 on a took 3.0 times"},
+		"one host":       {[]effort{{9, 10}, {9, 10}, {9, 10}, {9, 10}, {9, 40}, {9, 40}}, "host c took 4.0 times"},
+	} {
+		phase := &result.Phase{PerHost: []result.HostWork{{Name: "a"}, {Name: "b"}, {Name: "c"}}, PerRank: &result.RankWork{Host: []int{0, 0, 1, 1, 2, 2}}}
+		var reports []rankReport
+		for _, e := range c.work {
+			reports = append(reports, rankReport{Bytes: e.bytes, Whole: span{0, time.Duration(e.seconds * 1e9)}})
+		}
+		judgeStragglers(phase, reports)
+		if got := messages(phase); !strings.HasPrefix(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%s: %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestToolBound(t *testing.T) {
+	for _, c := range []struct {
+		data, noCore float64 // of 10 s
+		want         string
+	}{{1.9, 1.9, ""}, {3, 0, "making or checking data took 30%"}, {0, 5, "workers spent 50%"}} {
+		phase := &result.Phase{TimeSplit: &result.TimeSplit{DataSeconds: c.data}}
+		judgeTool(phase, []rankReport{{Active: 10 * time.Second, NoCore: time.Duration(c.noCore * 1e9)}})
+		if got := messages(phase); !strings.HasPrefix(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%+v: %q", c, got)
+		}
+	}
+}
+
+func TestNoisy(t *testing.T) {
+	for _, c := range []struct {
+		name  result.PhaseName
+		rates []float64
+		noisy bool
+	}{
+		{result.Read, []float64{100}, false}, {result.Read, []float64{100, 104, 102}, false},
+		{result.Read, []float64{100, 106, 102}, true}, {result.Epoch, []float64{10, 100, 101}, false},
+	} {
+		var phases []result.Phase
+		for i, rate := range c.rates {
+			phases = append(phases, result.Phase{Name: c.name, Repetition: i, BytesPerSecond: &rate})
+		}
+		WarnIfNoisy(phases)
+		WarnIfNoisy(phases)
+		if last := phases[len(phases)-1]; last.Has(result.Noisy) != c.noisy || len(last.Warnings) > 1 {
+			t.Errorf("%+v: %v", c, last.Warnings)
+		}
+	}
+}
+
+// Only the first thousandth of a large file is cached, and a time limit ends the read inside it.
+func TestSamplesCoverWhatATimeLimitLeaves(t *testing.T) {
+	spec := Spec{Bytes: 1 << 40, TimeLimit: time.Second}
+	var samples []sample
+	for i, from := 1, int64(0); i <= 64; i++ {
+		next := sample{from: from, to: stratumEnd(spec, float64(i)/64), state: pagecache.OnDisk}
+		if next.to <= 1<<30 {
+			next.state = pagecache.Cached
+		}
+		samples, from = append(samples, next), next.to
+	}
+	if got := bytesByState(samples, 1<<29); got[pagecache.Cached] != 1<<29 || got[pagecache.OnDisk] != 0 {
+		t.Errorf("part: %v", got)
+	}
+	if got := bytesByState(samples, 1<<40); got[pagecache.Cached] > 1<<30 || got[pagecache.Cached]+got[pagecache.OnDisk] != 1<<40 {
+		t.Errorf("whole: %v", got)
+	}
+}
+
+func TestInOrder(t *testing.T) {
+	at := InOrder([]Extent{{"a", 100, 10}, {"empty", 0, 0}, {"b", 0, 5}})
+	for position, want := range map[int64]Extent{0: {Path: "a", Offset: 100}, 9: {Path: "a", Offset: 109}, 10: {Path: "b"}, 15: {}} {
+		if path, offset := at(position); path != want.Path || offset != want.Offset {
+			t.Errorf("%d is at %s, %d", position, path, offset)
+		}
+	}
+}

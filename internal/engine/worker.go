@@ -1,0 +1,246 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/base/clock"
+	"github.com/mlior/mlior/internal/base/oserror"
+	"github.com/mlior/mlior/internal/engine/payload"
+	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/target/posix"
+)
+
+// longestNap keeps a sleeping worker quick to notice a failure.
+const longestNap = 20 * time.Millisecond
+
+// yieldEvery is under the 10 ms after which Go's runtime takes a goroutine to hog its
+// processor. Its monitor would then wake some fifty times in a burst, on the worker's core.
+const yieldEvery = 8 * time.Millisecond
+
+// Worker makes timed calls, on one goroutine. Its errors name the call, file and offset.
+type Worker struct {
+	task      *task
+	status    status
+	counts    counts
+	curve     curve
+	memory    []byte
+	buffers   [][]byte        // one for each queue slot
+	primed    payload.Pattern // what the buffers hold
+	yieldDue  time.Duration
+	pollDue   time.Duration
+	uncounted bool
+	flags     [2]int64 // scratch for agreeing with peers
+}
+
+func newWorker(t *task) *Worker {
+	return &Worker{task: t, curve: curve{points: make([]curvePoint, 0, curvePoints)}}
+}
+
+// Elapsed returns the time since this rank began the phase.
+func (w *Worker) Elapsed() time.Duration { return clock.Now() - w.task.start }
+
+// Stopped returns ErrStopped once the phase has failed, here or on another rank.
+func (w *Worker) Stopped() error {
+	if w.task.stopping.Load() {
+		return ErrStopped
+	}
+	return nil
+}
+
+// Stopping is closed once Stopped would return an error. A worker that waits on a
+// channel must wait on this too.
+func (w *Worker) Stopping() <-chan struct{} { return w.task.stopped }
+
+// Sleep pauses for at least length, and about 60 µs more. It ends early with ErrStopped.
+func (w *Worker) Sleep(length time.Duration) error {
+	w.status.leave()
+	began := clock.Now()
+	defer w.endIdle()
+	for now := began; now < began+length && !w.task.stopping.Load(); now = clock.Now() {
+		clock.Nap(min(began+length-now, longestNap))
+		w.keepInTouch(now)
+	}
+	return w.Stopped()
+}
+
+// endIdle follows a stretch in which the worker moved nothing, and returns the time.
+func (w *Worker) endIdle() time.Duration {
+	now := clock.Now()
+	if now >= w.curve.due {
+		w.curve.mark(now, w.counts.bytes)
+	}
+	return now
+}
+
+// yield comes between transfers, outside their latency.
+func (w *Worker) yield(now time.Duration) {
+	w.keepInTouch(now)
+	runtime.Gosched()
+	w.yieldDue = now + yieldEvery
+}
+
+// keepInTouch does a supervisor's job, for a worker that runs in its place.
+func (w *Worker) keepInTouch(now time.Duration) {
+	if t := w.task; now >= w.pollDue && t.inline && w == t.workers[0] {
+		t.pulse.poll(now)
+		w.pollDue = now + t.pulse.every
+	}
+}
+
+// Call times and watches a call that is not the back end's, such as a rename.
+func (w *Worker) Call(action Action, path string, call func() error) error {
+	return w.timed(action, &path, call)
+}
+
+func (w *Worker) timed(action Action, path *string, call func() error) error {
+	w.status.enter(action, path, -1)
+	began := clock.Now()
+	err := call()
+	for action != Closing && errors.Is(err, syscall.EINTR) { // an interrupted close has still closed
+		err = call()
+	}
+	made := span{began, clock.Now()}
+	w.status.leave()
+
+	w.counts.spent[action] += made.Last - made.First
+	switch action {
+	case Opening:
+		w.counts.opens++
+		w.counts.open.cover(made)
+	case Syncing:
+		w.counts.transfer.cover(made)
+	case Closing:
+		w.counts.close.cover(made)
+	default:
+	}
+	return w.explain(action, *path, -1, err)
+}
+
+// Move counts a call that a library makes as one transfer of the bytes that it returns.
+// Offset is for messages, and -1 if there is none. Bytes written count as unflushed
+// until SyncFileSystem or NoteFlushed.
+func (w *Worker) Move(direction target.Direction, path *string, offset int64, call func() (int64, error)) error {
+	if err := w.Stopped(); err != nil {
+		return err
+	}
+	action := actionOf(direction)
+	w.status.enter(action, path, offset)
+	began := clock.Now()
+	bytes, err := call()
+	ended := clock.Now()
+	w.status.leave()
+	if err != nil {
+		return w.explain(action, *path, offset, err)
+	}
+	w.count(began, ended, bytes)
+	w.counts.transfer.cover(span{began, ended})
+	if direction == target.Write {
+		w.counts.written += bytes
+		w.counts.unsynced += bytes
+	}
+	return nil
+}
+
+// Uncounted runs work whose transfers take time but add nothing to the phase's bytes,
+// latency or sizes.
+func (w *Worker) Uncounted(work func() error) error {
+	written, unsynced := w.counts.written, w.counts.unsynced
+	w.uncounted = true
+	defer func() { w.uncounted, w.counts.written, w.counts.unsynced = false, written, unsynced }()
+	return work()
+}
+
+// Data times work that makes or checks data outside Transfer, for the tool-bound warning.
+func (w *Worker) Data(work func()) {
+	began := clock.Now()
+	work()
+	w.counts.data += clock.Now() - began
+}
+
+// NoteCompared records the outcome of a check made outside Transfer. Found is "" for
+// good data, and otherwise says what stood at the offset.
+func (w *Worker) NoteCompared(path string, offset int64, found string) {
+	w.counts.compared++
+	if found == "" {
+		return
+	}
+	if w.counts.bad++; w.counts.mismatch == nil {
+		w.counts.mismatch = &mismatch{path, offset, found}
+	}
+}
+
+// NoteFlushed records that all that this worker has written is durable.
+func (w *Worker) NoteFlushed() { w.counts.unsynced = 0 }
+
+// SyncFolder makes a folder's entries durable.
+func (w *Worker) SyncFolder(dir string) error {
+	return w.Call(Syncing, dir, func() error { return posix.SyncFolder(dir) })
+}
+
+// SyncFileSystem flushes everything on dir's file system, which suits many small files.
+// Call it from the first worker, once the others are done.
+func (w *Worker) SyncFileSystem(dir string) error {
+	err := w.Call(Syncing, dir, func() error { return syncFileSystem(dir) })
+	if err == nil {
+		for _, worker := range w.task.workers {
+			worker.NoteFlushed()
+		}
+	}
+	return err
+}
+
+func syncFileSystem(dir string) error {
+	file, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return unix.Syncfs(int(file.Fd()))
+}
+
+// count records one finished transfer.
+func (w *Worker) count(began, ended time.Duration, bytes int64) {
+	if w.uncounted {
+		w.status.calls.Add(1) // so that the watch sees progress
+		return
+	}
+	c := &w.counts
+	c.latency.Add(ended - began)
+	c.addSize(bytes)
+	c.bytes += bytes
+	w.status.bytes.Store(c.bytes)
+	if ended >= w.curve.due {
+		w.curve.mark(ended, c.bytes)
+	}
+}
+
+func actionOf(direction target.Direction) Action {
+	if direction == target.Write {
+		return Writing
+	}
+	return Reading
+}
+
+// explain names the call in an error, and adds the cure where the errno alone misleads.
+func (w *Worker) explain(action Action, path string, offset int64, err error) error {
+	if err == nil || errors.Is(err, ErrStopped) {
+		return err
+	}
+	hint := ""
+	switch {
+	case errors.Is(err, syscall.EMFILE):
+		hint = "; raise ulimit -n, or use fewer ranks or threads in one process"
+	case errors.Is(err, syscall.EINVAL) && w.task.traits.Direct && action == Opening:
+		hint = "; this file system may not support direct I/O (O_DIRECT)"
+	case errors.Is(err, syscall.EINVAL) && w.task.traits.Direct && offset >= 0:
+		hint = "; direct I/O (O_DIRECT) needs sizes and offsets aligned to the device's blocks, such as multiples of 4 KiB"
+	}
+	return fmt.Errorf("%s: %w%s", describeCall(action, path, offset), oserror.Cause(err), hint)
+}

@@ -1,0 +1,76 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/result"
+)
+
+// tier is one column of NVIDIA's storage guidance for the DGX H100 SuperPOD.
+type tier struct {
+	name        string
+	read, write [len(scopes)]float64 // GB/s
+}
+
+var scopes = [...]struct {
+	name  string
+	hosts int
+}{{"one node", 1}, {"one scalable unit (32 nodes)", 32}, {"four scalable units (128 nodes)", 128}}
+
+var nvidiaTiers = []tier{
+	{"nvidia-good", [...]float64{4, 15, 60}, [...]float64{2, 7, 30}},
+	{"nvidia-better", [...]float64{8, 40, 160}, [...]float64{4, 20, 80}},
+	{"nvidia-best", [...]float64{40, 125, 500}, [...]float64{20, 62, 250}},
+}
+
+var tierNames = []string{"nvidia", "nvidia-good", "nvidia-better", "nvidia-best"}
+
+func tiersNamed(name string) []tier {
+	switch at := slices.Index(tierNames, name); at {
+	case -1:
+		return nil
+	case 0:
+		return nvidiaTiers
+	default:
+		return nvidiaTiers[at-1 : at]
+	}
+}
+
+// judgeTiers checks one node, and each larger scope that the job had the hosts for.
+func judgeTiers(tiers []tier, points []*Point) []result.Check {
+	maxHosts := 1
+	for _, point := range points {
+		maxHosts = max(maxHosts, point.First.Hosts)
+	}
+	var checks []result.Check
+	for _, tier := range tiers {
+		for i, scope := range scopes {
+			if scope.hosts > maxHosts {
+				break
+			}
+			for _, check := range []result.Check{
+				judgeScope(result.Read, tier.read[i], scope.hosts, points),
+				judgeScope(result.Write, tier.write[i], scope.hosts, points),
+			} {
+				check.Set, check.Name = tier.name, check.Name+", "+scope.name
+				checks = append(checks, check)
+			}
+		}
+	}
+	return checks
+}
+
+// judgeScope lets fewer hosts pass a scope, but only its full count fail it.
+func judgeScope(phase result.PhaseName, gigabytes float64, hosts int, points []*Point) result.Check {
+	within := where(points, func(p *Point) bool { return p.First.Hosts <= hosts })
+	check := Requirement{
+		Text: string(phase), relation: ">=", limit: gigabytes * 1e9, decimal: true,
+		figure: figure{name: string(phase), unit: result.UnitBytesPerSecond, meter: Rate(phase)},
+	}.check(within)
+	if check.Outcome != result.Pass && !slices.ContainsFunc(within, func(p *Point) bool { return p.First.Hosts == hosts }) {
+		check.Outcome, check.Detail = result.NotShown, fmt.Sprintf("no point ran on exactly %s", units.Plural(hosts, "host"))
+	}
+	return check
+}

@@ -1,0 +1,177 @@
+package verdict
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mlior/mlior/internal/base/suggest"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/result"
+)
+
+// Requirement is a limit on a figure, or one of NVIDIA's tiers.
+type Requirement struct {
+	Text string
+	Step string // judged on this step alone, if not empty
+
+	tiers    []tier
+	figure   figure
+	relation relation
+	limit    float64
+	decimal  bool // the limit was given in GB/s and the like
+	every    bool // must hold at every point, not just the best
+}
+
+type relation string
+
+func (r relation) holds(value, limit float64) bool {
+	switch r {
+	case ">":
+		return value > limit
+	case "<":
+		return value < limit
+	case "<=":
+		return value <= limit
+	default:
+		return value >= limit
+	}
+}
+
+// order sorts readings from the furthest inside the limit to the furthest outside.
+func (r relation) order(a, b Reading) int {
+	if r[0] == '>' {
+		return byValue(b, a)
+	}
+	return byValue(a, b)
+}
+
+// figure is something that a requirement can limit.
+type figure struct {
+	name     string
+	unit     result.Unit
+	workload result.Workload
+	meter    Meter
+	divisor  Meter // of a ratio
+}
+
+var figures = func() []figure {
+	all := []figure{
+		{"write/read", result.UnitRatio, result.WorkloadIOR, Rate(result.Write), Rate(result.Read)},
+		{"save/load", result.UnitRatio, result.WorkloadCheckpoint, Rate(result.Save), Rate(result.Load)},
+		{"utilisation", result.UnitPercent, result.WorkloadTrain, Utilisation, nil},
+		{"samples/s", result.UnitSamplesPerSecond, result.WorkloadTrain, sampleRate, nil},
+	}
+	for _, name := range []result.PhaseName{result.Write, result.Read} {
+		all = append(all,
+			figure{string(name), result.UnitBytesPerSecond, result.WorkloadIOR, Rate(name), nil},
+			figure{string(name) + " iops", result.UnitOperationsPerSecond, result.WorkloadIOR, IOPS(name), nil},
+			figure{string(name) + " p99", result.UnitSeconds, result.WorkloadIOR, p99(name), nil})
+	}
+	for _, name := range []result.PhaseName{result.Save, result.Load} {
+		all = append(all,
+			figure{string(name), result.UnitSeconds, result.WorkloadCheckpoint, longest(name), nil},
+			figure{string(name), result.UnitBytesPerSecond, result.WorkloadCheckpoint, Rate(name), nil})
+	}
+	return all
+}()
+
+var (
+	requirementPattern = regexp.MustCompile(`^([^<>=]+?) ?(>=|<=|>|<) ?([^<>=]+?)( at (?:every|the best) point)?$`)
+	typedSigns         = strings.NewReplacer("≥", ">=", "≤", "<=", " / ", "/", "utilization", "utilisation", "_", " ")
+	decimalRate        = regexp.MustCompile(`[kmgtpe]b/s$`)
+)
+
+// ParseRequirement reads "write >= 20 GB/s", "save <= 60s" or "nvidia-good".
+func ParseRequirement(text string) (Requirement, error) {
+	r := Requirement{Text: strings.Join(strings.Fields(text), " ")}
+	clean := typedSigns.Replace(strings.ToLower(r.Text))
+	if r.tiers = tiersNamed(strings.ReplaceAll(clean, " ", "-")); r.tiers != nil {
+		return r, nil
+	}
+	match := requirementPattern.FindStringSubmatch(clean)
+	if match == nil {
+		return r, fmt.Errorf("write a figure, >= or <=, and a limit, such as \"write >= 20 GB/s\", or one of %s%s",
+			strings.Join(tierNames, ", "), suggest.Hint(clean, tierNames))
+	}
+	if strings.Contains(r.Text, "b/s") && strings.ToLower(r.Text) != r.Text {
+		return r, errors.New("b/s could mean bits: give bytes, as in GB/s or GiB/s")
+	}
+	var names []string
+	var err error
+	for _, candidate := range figures {
+		names = append(names, candidate.name)
+		if candidate.name != match[1] {
+			continue
+		}
+		r.figure, r.relation, r.decimal = candidate, relation(match[2]), decimalRate.MatchString(match[3])
+		// A rate is something the system can reach; a time is something it must keep.
+		r.every = candidate.unit == result.UnitSeconds || candidate.unit == result.UnitPercent
+		if match[4] != "" {
+			r.every = strings.Contains(match[4], "every")
+		}
+		var own error
+		if r.limit, own = parseLimit(match[3], candidate.unit); own == nil {
+			return r, nil
+		} else if err == nil || strings.HasSuffix(match[3], "/s") {
+			err = fmt.Errorf("%q: %w", match[3], own)
+		}
+	}
+	if err != nil {
+		return r, err
+	}
+	names = slices.Compact(names)
+	return r, fmt.Errorf("no figure is called %q (there are %s)%s", match[1], strings.Join(names, ", "), suggest.Hint(match[1], names))
+}
+
+var numberPattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+) ?([km%]?) ?(?:iops|samples/s)?$`)
+
+func parseLimit(text string, unit result.Unit) (float64, error) {
+	switch unit {
+	case result.UnitBytesPerSecond:
+		size, isRate := strings.CutSuffix(text, "/s")
+		if !isRate {
+			return 0, errors.New("a rate needs its unit, such as 20 GB/s or 500 MiB/s")
+		}
+		bytes, err := units.ParseSize(size)
+		return float64(bytes), err
+	case result.UnitSeconds:
+		duration, err := units.ParseDuration(text)
+		return duration.Seconds(), err
+	}
+	match := numberPattern.FindStringSubmatch(text)
+	if match == nil {
+		return 0, errors.New("write a number without commas, such as 0.5, 90% or 100k")
+	}
+	number, err := strconv.ParseFloat(match[1], 64)
+	counts := unit != result.UnitRatio && unit != result.UnitPercent
+	switch suffix := match[2]; {
+	case suffix == "" && unit == result.UnitPercent && number > 0 && number <= 1:
+		return 0, errors.New("utilisation is a percentage: write it as 90%")
+	case suffix == "", suffix == "%" && unit == result.UnitPercent:
+	case suffix == "%" && unit == result.UnitRatio:
+		number /= 100
+	case suffix == "k" && counts:
+		number *= 1e3
+	case suffix == "m" && counts:
+		number *= 1e6
+	default:
+		return 0, fmt.Errorf("this figure takes no %q", suffix)
+	}
+	if err != nil || math.IsInf(number, 0) {
+		return 0, errors.New("too large")
+	}
+	return number, nil
+}
+
+// Workload is the kind of step that measures the requirement's figure.
+func (r Requirement) Workload() result.Workload {
+	if r.tiers != nil {
+		return result.WorkloadIOR
+	}
+	return r.figure.workload
+}

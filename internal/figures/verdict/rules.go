@@ -1,0 +1,302 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mlior/mlior/internal/base/suggest"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/result"
+)
+
+// RuleSet is one buyer's conditions for a run to count.
+type RuleSet struct {
+	Name     string
+	Workload result.Workload
+	rules    []rule
+}
+
+// rule must hold in every run that it applies to.
+type rule struct {
+	name     string
+	unit     result.Unit
+	relation relation
+	limit    float64
+	// measure gives one run's figures: none if the rule does not apply, and nil for one
+	// that was not measured.
+	measure func(subject) []*float64
+	waiver  string // why it may apply to no run
+}
+
+// subject is one finished run, with what rules need to know around it.
+type subject struct {
+	*result.Run
+	point  *Point
+	memory map[string]int64 // by host name
+}
+
+const (
+	cachedLimitPercent = 5
+	clearedWaiver      = "waived: caches were cleared"
+)
+
+var ruleSets = []RuleSet{
+	{"nersc10", result.WorkloadIOR, []rule{
+		{"data per host over its RAM", result.UnitRatio, ">", 1.5, dataOverRAM(result.Write), ""},
+		{"client memory occupied", result.UnitPercent, ">=", 80, occupiedMemory, ""},
+		flushedRule(result.Write), otherHostRule(result.Read), uncachedRule(result.Read),
+	}},
+	{"jupiter", result.WorkloadIOR, []rule{
+		{"data per host", result.UnitBytes, ">=", float64(128 * units.GiB), dataPerHost, ""},
+		{"data per host over its RAM", result.UnitRatio, ">", 1, dataOverRAMUnlessCleared(result.Write, result.Read), clearedWaiver},
+		{"length of an execution", result.UnitSeconds, ">=", 60, executionSeconds, ""},
+		{"repetitions", result.UnitCount, ">=", 3, repetitions, ""},
+		otherHostRule(result.Read), uncachedRule(result.Read),
+	}},
+	{"mlperf-checkpoint", result.WorkloadCheckpoint, []rule{
+		{"share of an MLPerf model saved", result.UnitPercent, ">=", 100, modelShare, ""},
+		{"saves", result.UnitCount, ">=", 10, phaseCount(result.Save), ""},
+		{"loads", result.UnitCount, ">=", 10, phaseCount(result.Load), ""},
+		{"data per host over its RAM", result.UnitRatio, ">=", 3, dataOverRAMUnlessCleared(result.Save, result.Load), clearedWaiver},
+		flushedRule(result.Save), otherHostRule(result.Load), uncachedRule(result.Load),
+	}},
+}
+
+// ruleSetNames lists the rule sets.
+func ruleSetNames() []string {
+	names := make([]string, len(ruleSets))
+	for i, set := range ruleSets {
+		names[i] = set.Name
+	}
+	return names
+}
+
+// FindRuleSet looks a set up by name, in any letter case and with or without its dash.
+func FindRuleSet(name string) (RuleSet, error) {
+	fold := strings.NewReplacer("-", "", "_", "", " ", "").Replace
+	for _, set := range ruleSets {
+		if strings.EqualFold(fold(name), fold(set.Name)) {
+			return set, nil
+		}
+	}
+	names := ruleSetNames()
+	return RuleSet{}, fmt.Errorf("no such rule set (there are %s)%s", strings.Join(names, ", "), suggest.Hint(name, names))
+}
+
+// Judge gives a check for each rule, with the worst figure of any run.
+func (s RuleSet) Judge(points []*Point, hosts []result.Host) []result.Check {
+	memory := map[string]int64{}
+	for _, host := range hosts {
+		memory[host.Name] = host.MemoryBytes
+	}
+	points = where(points, func(p *Point) bool { return p.First.Workload == s.Workload })
+	checks := make([]result.Check, len(s.rules))
+	for i, rule := range s.rules {
+		checks[i] = rule.judge(points, memory)
+		checks[i].Set = s.Name
+	}
+	return checks
+}
+
+func (r rule) judge(points []*Point, memory map[string]int64) result.Check {
+	check := result.Check{Name: r.name, Outcome: result.NotShown, Limit: &r.limit, Unit: r.unit,
+		LimitText: string(r.relation) + " " + Format(r.limit, r.unit)}
+	var readings []Reading
+	gap := ""
+	for _, point := range points {
+		if len(point.Runs) == 0 {
+			gap = point.Label() + " did not finish"
+		}
+		for _, run := range point.Runs {
+			for _, value := range r.measure(subject{run, point, memory}) {
+				if value == nil {
+					gap = "not measured at " + point.Label()
+				} else {
+					readings = append(readings, Reading{Point: point, Value: *value})
+				}
+			}
+		}
+	}
+	if len(points) == 0 {
+		gap = "no point of this workload ran"
+	}
+	gap = cmp.Or(gap, unrated(points))
+	check.Outcome, check.Detail = result.Pass, r.waiver
+	if len(readings) > 0 {
+		worst := slices.MaxFunc(readings, r.relation.order)
+		check.Measured, check.MeasuredText, check.Detail = &worst.Value, Format(worst.Value, r.unit), "worst at "+worst.Point.Label()
+		if !r.relation.holds(worst.Value, r.limit) {
+			if check.Outcome = result.Fail; worst.Value != r.limit && check.MeasuredText == Format(r.limit, r.unit) {
+				check.MeasuredText = exact(worst.Value, r.unit)
+			}
+			return check
+		}
+	}
+	if gap != "" {
+		check.Outcome, check.Detail = result.NotShown, gap
+	}
+	return check
+}
+
+// unrated says where a phase has no rate. Such a run can break a rule, but does not count for any buyer.
+func unrated(points []*Point) string {
+	for _, name := range []result.PhaseName{result.Write, result.Read, result.Save, result.Load} {
+		if readings := Rate(name).withheld(points); len(readings) > 0 {
+			return "the " + string(name) + " has " + noRate(readings)
+		}
+	}
+	return ""
+}
+
+// eachPhase measures each phase of one kind. A run that lacks the phase shows nothing.
+func eachPhase(name result.PhaseName, figure func(subject, *result.Phase) []*float64) func(subject) []*float64 {
+	return func(s subject) []*float64 {
+		phases := phasesOf(s.Run, name)
+		if len(phases) == 0 {
+			return []*float64{nil}
+		}
+		var values []*float64
+		for _, phase := range phases {
+			values = append(values, figure(s, phase)...)
+		}
+		return values
+	}
+}
+
+func one(value float64) []*float64 { return []*float64{&value} }
+
+func percent(share *float64) []*float64 {
+	if share == nil {
+		return []*float64{nil}
+	}
+	return one(100 * *share)
+}
+
+func flushedRule(name result.PhaseName) rule {
+	return rule{"data flushed while timed", result.UnitPercent, ">=", 100,
+		eachPhase(name, func(_ subject, p *result.Phase) []*float64 {
+			if p.Flushed == nil {
+				return []*float64{nil}
+			} else if *p.Flushed {
+				return one(100)
+			}
+			return one(0)
+		}), ""}
+}
+
+// otherHostRule spares points on one host, which the same buyers ask for.
+func otherHostRule(name result.PhaseName) rule {
+	return rule{"data read on its writer's host", result.UnitPercent, "<=", 0,
+		eachPhase(name, func(s subject, p *result.Phase) []*float64 {
+			if s.Hosts < 2 {
+				return nil
+			}
+			return percent(p.SameHostShare)
+		}), "waived: every point ran on one host"}
+}
+
+func uncachedRule(name result.PhaseName) rule {
+	return rule{"data in the reader's cache", result.UnitPercent, "<=", cachedLimitPercent,
+		eachPhase(name, func(s subject, p *result.Phase) []*float64 {
+			if p.CachedShare == nil && s.Access.Direct {
+				return one(0)
+			}
+			return percent(p.CachedShare)
+		}), ""}
+}
+
+func eachHost(name result.PhaseName, figure func(subject, result.HostWork) *float64) func(subject) []*float64 {
+	return eachPhase(name, func(s subject, p *result.Phase) []*float64 {
+		values := make([]*float64, max(1, len(p.PerHost)))
+		for i, host := range p.PerHost {
+			values[i] = figure(s, host)
+		}
+		return values
+	})
+}
+
+func (s subject) overRAM(host string, bytes float64) *float64 {
+	if s.memory[host] <= 0 {
+		return nil
+	}
+	return new(bytes / float64(s.memory[host]))
+}
+
+func dataOverRAM(name result.PhaseName) func(subject) []*float64 {
+	return eachHost(name, func(s subject, h result.HostWork) *float64 { return s.overRAM(h.Name, float64(h.Bytes)) })
+}
+
+var dataPerHost = eachHost(result.Write, func(_ subject, h result.HostWork) *float64 { return new(float64(h.Bytes)) })
+
+// dataOverRAMUnlessCleared spares a run whose writes were flushed and whose reads were evicted or direct.
+func dataOverRAMUnlessCleared(write, read result.PhaseName) func(subject) []*float64 {
+	unflushed := func(p *result.Phase) bool { return p.Flushed == nil || !*p.Flushed }
+	return func(s subject) []*float64 {
+		kept := func(p *result.Phase) bool {
+			return p.Has(result.UncheckedCache) || (!s.Access.Direct && (p.Evicted == nil || !*p.Evicted))
+		}
+		reads := phasesOf(s.Run, read)
+		cleared := !slices.ContainsFunc(phasesOf(s.Run, write), unflushed) && !slices.ContainsFunc(reads, kept)
+		if len(reads) > 0 && cleared {
+			return nil
+		}
+		return dataOverRAM(write)(s)
+	}
+}
+
+func (s subject) option(name string) string {
+	for _, option := range s.Options {
+		if option.Name == name {
+			return option.Value
+		}
+	}
+	return ""
+}
+
+// occupiedMemory is the share of each host's RAM that IOR's -M took before the run.
+var occupiedMemory = eachHost(result.Write, func(s subject, h result.HostWork) *float64 {
+	perHost := s.option("memory-per-node")
+	if number, isShare := strings.CutSuffix(perHost, "%"); isShare {
+		share, _ := strconv.ParseFloat(strings.TrimSpace(number), 64)
+		return &share
+	}
+	bytes, _ := units.ParseBinarySize(perHost) // 0 where the option was not given
+	perRank, _ := units.ParseBinarySize(s.option("memory-per-task"))
+	return s.overRAM(h.Name, 100*max(float64(bytes), float64(perRank)*float64(h.Ranks)))
+})
+
+// executionSeconds is the length of one write and its read.
+func executionSeconds(s subject) []*float64 {
+	seconds := map[int]float64{}
+	for i := range s.Phases {
+		seconds[s.Phases[i].Repetition] += s.Phases[i].Seconds
+	}
+	var values []*float64
+	for _, total := range seconds {
+		values = append(values, &total)
+	}
+	return values
+}
+
+func repetitions(s subject) []*float64 { return one(float64(rated(s.point.phases(result.Write)))) }
+
+func phaseCount(name result.PhaseName) func(subject) []*float64 {
+	return func(s subject) []*float64 { return one(float64(rated(phasesOf(s.Run, name)))) }
+}
+
+// mlperfBytes is the size of each MLPerf Storage checkpoint, as DLIO writes it.
+var mlperfBytes = map[string]float64{
+	"mlperf-8b": 112_425_623_552, "mlperf-70b": 978_406_572_032, "mlperf-405b": 5_682_508_791_808, "mlperf-1t": 16_564_174_094_592,
+}
+
+// modelShare counts bytes, since a subset, a narrower type or weights alone shrink a model as a scale does.
+func modelShare(s subject) []*float64 {
+	full, known := mlperfBytes[strings.ToLower(s.option("model"))]
+	if !known {
+		return one(0)
+	}
+	return one(100 * float64(s.Plan.Bytes) / full)
+}

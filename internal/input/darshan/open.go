@@ -1,0 +1,144 @@
+package darshan
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/base/shellwords"
+)
+
+const (
+	parserProgram = "darshan-parser"
+	// binaryMagic follows the eight bytes of a binary log's version, in either byte order.
+	binaryMagic        = "\x37\x35\x64\x00\x00\x00\x00\x00"
+	swappedBinaryMagic = "\x00\x00\x00\x00\x00\x64\x35\x37"
+)
+
+// Read reads a log: darshan-parser's text or a binary log, either perhaps in gzip.
+// The path "-" stands for stdin. Errors are bad input, and name the file.
+func Read(ctx context.Context, path string, stdin io.Reader) (*Log, error) {
+	log, err := read(ctx, path, stdin)
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok && pathError.Path == path {
+		err = pathError.Err
+	}
+	if path == "-" {
+		path = "the standard input"
+	}
+	if err != nil {
+		return nil, exit.Usagef("cannot use %s: %w", path, err)
+	}
+	return log, nil
+}
+
+func read(ctx context.Context, path string, source io.Reader) (*Log, error) {
+	onDisk := "" // where darshan-parser could read the same bytes
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/") {
+			onDisk, _ = filepath.Abs(path) // so that it cannot read as an option
+		}
+		source = file
+	}
+	input := bufio.NewReader(source)
+	if begins(input, 0, "\x1f\x8b") {
+		unzipped, err := gzip.NewReader(input)
+		if err != nil {
+			return nil, gzipError(err)
+		}
+		input, onDisk = bufio.NewReader(gzipReader{unzipped}), ""
+	}
+	switch {
+	case begins(input, 8, binaryMagic, swappedBinaryMagic):
+		return readBinary(ctx, path, onDisk, input)
+	case begins(input, 0, "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"):
+		return parse(transform.NewReader(input, unicode.BOMOverride(transform.Nop)))
+	default:
+		return parse(input)
+	}
+}
+
+func begins(input *bufio.Reader, offset int, marks ...string) bool {
+	for _, mark := range marks {
+		if head, err := input.Peek(offset + len(mark)); err == nil && string(head[offset:]) == mark {
+			return true
+		}
+	}
+	return false
+}
+
+// gzipReader explains errors, which would otherwise be a bare "unexpected EOF".
+type gzipReader struct{ io.Reader }
+
+func (g gzipReader) Read(buffer []byte) (int, error) {
+	n, err := g.Reader.Read(buffer)
+	if err != nil && err != io.EOF { //nolint:errorlint // readers return io.EOF itself
+		err = gzipError(err)
+	}
+	return n, err
+}
+
+func gzipError(err error) error {
+	return fmt.Errorf("its gzip data is damaged or cut short (%w): copy it again", err)
+}
+
+func readBinary(ctx context.Context, path, onDisk string, input io.Reader) (*Log, error) {
+	program, err := exec.LookPath(parserProgram)
+	if err != nil {
+		if onDisk == "" {
+			path = "LOG.darshan"
+		}
+		return nil, fmt.Errorf("it is a binary log, and %s is not on PATH: load the site's darshan-util, or run %s > log.txt where it is installed and give mlior log.txt",
+			parserProgram, shellwords.Join(parserProgram, "--show-incomplete", path))
+	}
+	if onDisk == "" { // darshan-parser seeks, so it cannot read a pipe
+		scratch, err := os.CreateTemp("", "mlior-*.darshan")
+		if err != nil {
+			return nil, err
+		}
+		defer os.Remove(scratch.Name())
+		_, err = io.Copy(scratch, input)
+		if err = errors.Join(err, scratch.Close()); err != nil {
+			return nil, err
+		}
+		onDisk = scratch.Name()
+	}
+	return runParser(ctx, program, onDisk)
+}
+
+func runParser(ctx context.Context, program, path string) (*Log, error) {
+	command := exec.CommandContext(ctx, program, "--show-incomplete", path)
+	var complaints bytes.Buffer
+	command.Stderr = &complaints
+	text, err := command.StdoutPipe()
+	if err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	log, parseError := parse(text)
+	_, _ = io.Copy(io.Discard, text) // lets it end by itself, so that its status means something
+	if err := command.Wait(); err != nil {
+		return nil, fmt.Errorf("%s failed (%w): %s", parserProgram, err, plain.Shorten(plain.Line(strings.TrimSpace(complaints.String())), 400))
+	}
+	return log, parseError
+}

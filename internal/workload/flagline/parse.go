@@ -1,0 +1,28 @@
+package flagline
+
+import (
+	"io"
+
+	"github.com/spf13/pflag"
+
+	"github.com/mlior/mlior/internal/base/exit"
+)
+
+// Parse sets flags from a program's arguments, all of which must be flags. It prints nothing.
+func Parse(flags *pflag.FlagSet, args []string) error {
+	operands, err := ParseWithOperands(flags, args)
+	if len(operands) > 0 {
+		return exit.Usagef("unexpected argument %q: mlior %s takes only flags", operands[0], flags.Name())
+	}
+	return err
+}
+
+// ParseWithOperands is Parse for a command that also takes other arguments, which it returns.
+func ParseWithOperands(flags *pflag.FlagSet, args []string) ([]string, error) {
+	flags.SetOutput(io.Discard)
+	Decimal(flags)
+	if err := flags.Parse(args); err != nil {
+		return nil, exit.Usagef("%v; see mlior %s --help", err, flags.Name()) // not %w: pflag's types must not reach callers
+	}
+	return flags.Args(), nil
+}

@@ -1,0 +1,71 @@
+package option
+
+import (
+	"slices"
+
+	"github.com/mlior/mlior/internal/engine/payload"
+	"github.com/mlior/mlior/result"
+)
+
+// The options whose default depends on the rest of the test. Giving one counts even if
+// its value is IOR's default.
+const (
+	fsyncName   = "fsync"
+	evictName   = "evict"
+	dataName    = "data-packet-type"
+	reorderName = "reorder-tasks"
+)
+
+var dependent = []string{fsyncName, evictName, dataName, reorderName}
+
+func (t *Test) given(name string) bool {
+	return slices.ContainsFunc(t.Settings, func(setting result.Option) bool { return setting.Name == name })
+}
+
+// applyDefaults makes the test measure the storage, wherever the user has not chosen.
+func (t *Test) applyDefaults() {
+	if t.Classic {
+		return
+	}
+	reads := (t.Read || t.CheckWrite) && t.TouchesFiles()
+	if !t.given(fsyncName) {
+		t.Fsync = t.Write && !t.FsyncPerWrite // -Y leaves nothing to flush
+	}
+	if !t.given(evictName) {
+		t.Evict = reads
+	}
+	if !t.given(dataName) && t.Write && t.TouchesFiles() { // on DUMMY, making data would be all that is measured
+		t.Data = payload.Unique
+	}
+	t.ShiftsByDefault = reads && !t.given(reorderName) && t.ReorderRandom == 0 && t.NodeOffset != 0
+}
+
+// DetectsData reports whether the test takes its pattern from a file that an earlier one wrote.
+func (t *Test) DetectsData() bool { return !t.Write && !t.Classic && !t.given(dataName) }
+
+// Accepted lists the warnings that the user's settings ask for, which cost no phase its rate.
+func (t *Test) Accepted() []result.WarningCode {
+	var codes []result.WarningCode
+	if t.Classic {
+		codes = append(codes, result.SparseRead)
+	}
+	if t.Classic || !t.Fsync && !t.FsyncPerWrite {
+		codes = append(codes, result.UnsyncedWrite)
+	}
+	if t.Classic || !t.Evict {
+		codes = append(codes, result.CachedRead, result.SameHostRead, result.UncheckedCache)
+	}
+	return codes
+}
+
+// Options lists the settings in effect that differ from IOR's defaults, and any that undo
+// mlior's. Results then show where two runs differ, whichever tool or version made them.
+func (t *Test) Options() []result.Option {
+	p := t.replayed()
+	p.test.Fsync, p.test.Evict, p.test.Data, p.test.Reorder = t.Fsync, t.Evict, t.Data, t.Reorder || t.ShiftsByDefault
+	for _, name := range dependent {
+		option := p.find(name)
+		option.given = option.given || option.value.String() != option.initial
+	}
+	return p.settings()
+}

@@ -1,0 +1,156 @@
+package evaluate
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/jobs/internal/spec"
+	"github.com/mlior/mlior/jobs/internal/sweep"
+	"github.com/mlior/mlior/jobs/internal/workloads"
+	"github.com/mlior/mlior/result"
+)
+
+const (
+	// Repetitions is how many passes an evaluation makes if time allows: the fewest that
+	// can tell a difference from noise.
+	Repetitions = 3
+	// plannedShare of the budget goes to points. The rest is for pilots, clean-up and error.
+	plannedShare = 0.75
+	// limitFactor stops a phase that has taken this many times its whole point's time.
+	limitFactor = 1.25
+
+	sequentialTransfer = units.MiB
+	randomTransfer     = 4 * units.KiB
+
+	checkpointModel  = "gpt3-13b"
+	checkpointShards = 8
+)
+
+var steps = []string{verdict.StepPerProcess, verdict.StepShared, verdict.StepCheckpoint, verdict.StepRandom}
+
+func stepOrder(step string) int { return slices.Index(steps, step) }
+
+// slot is a point before it has a size.
+type slot struct {
+	step  string
+	ranks int
+	// essential slots answer the five questions by themselves; the others fill in curves.
+	essential bool
+}
+
+// slots lists an evaluation's points, with the essential ones first in case time runs out.
+func slots(allocation sweep.Allocation) []slot {
+	all, client := allocation.Ranks(), len(allocation[0].Ranks)
+	counts := append(spec.Doubling(1, all), client)
+	slices.Sort(counts)
+	list := []slot{{verdict.StepCheckpoint, min(all, checkpointShards), true}}
+	for _, ranks := range slices.Compact(counts) {
+		end := ranks == 1 || ranks == all
+		list = append(list, slot{verdict.StepPerProcess, ranks, end || ranks == client}, slot{verdict.StepRandom, ranks, end})
+		if ranks > 1 {
+			list = append(list, slot{verdict.StepShared, ranks, end})
+		}
+	}
+	rank := func(s slot) int {
+		if s.essential {
+			return stepOrder(s.step)
+		}
+		return len(steps) + stepOrder(s.step)
+	}
+	slices.SortStableFunc(list, func(a, b slot) int { return rank(a) - rank(b) })
+	return list
+}
+
+// speed is what pilots found for one pattern: bytes written and read back per second, by
+// one rank and by all.
+type speed struct {
+	one, all float64
+	ranks    int // that all counts
+}
+
+// at guesses the speed in between, as a straight line on logarithmic axes.
+func (s speed) at(ranks int) float64 {
+	if s.ranks == 1 {
+		return s.one
+	}
+	return s.one * math.Pow(s.all/s.one, math.Log(float64(ranks))/math.Log(float64(s.ranks)))
+}
+
+// sizing turns slots into points.
+type sizing struct {
+	Request
+	allocation sweep.Allocation
+	share      time.Duration // for one point to write and read
+	spaceBytes int64         // that one point may take
+	transfer   int64         // of sequential points
+	direct     bool          // the storage takes O_DIRECT
+
+	sequential, random speed
+}
+
+func newSizing(request Request, allocation sweep.Allocation, freeBytes int64) *sizing {
+	turns := len(slots(allocation)) * Repetitions
+	return &sizing{
+		Request: request, allocation: allocation, spaceBytes: freeBytes / 2, transfer: sequentialTransfer, direct: true,
+		share: time.Duration(plannedShare * float64(request.Budget) / float64(turns)),
+	}
+}
+
+// point sizes a slot to fill its share of the time, and reports whether space held it back.
+func (s *sizing) point(slot slot) (point *sweep.Point, cramped bool) {
+	speed, transfer := s.sequential, s.transfer
+	if slot.step == verdict.StepRandom {
+		speed, transfer = s.random, randomTransfer
+	}
+	wanted := speed.at(slot.ranks) * s.share.Seconds()
+	bytes := min(wanted, float64(s.spaceBytes))
+	if slot.step == verdict.StepCheckpoint {
+		return s.checkpoint(slot, bytes), bytes < wanted
+	}
+	transfers := max(1, int64(bytes)/int64(slot.ranks)/transfer)
+	point = s.ior(slot, transfers*transfer, transfer)
+	limit := time.Duration(limitFactor * float64(s.share)).Round(time.Millisecond)
+	point.Options = point.Options.With(spec.TimeLimit, max(limit, time.Millisecond).String())
+	return point, bytes < wanted
+}
+
+func (s *sizing) ior(slot slot, block, transfer int64) *sweep.Point {
+	point := s.seated(slot, result.WorkloadIOR)
+	point.Sweep = []result.Coordinate{{Name: spec.Ranks, Value: strconv.Itoa(slot.ranks), Number: new(float64(slot.ranks))}}
+	point.Options = point.Options.With("block-size", units.Size(block).String()).With("transfer-size", units.Size(transfer).String()).
+		With("file-per-proc", strconv.FormatBool(slot.step != verdict.StepShared))
+	if slot.step == verdict.StepRandom {
+		point.Options = point.Options.With("random-offset", "1").With("direct", strconv.FormatBool(s.direct))
+		if !s.direct { // the page cache would merge the writes, and read ahead of the reads
+			point.Options = point.Options.With("fsync-per-write", "true").With("read-file", "false")
+		}
+	}
+	return point
+}
+
+func (s *sizing) checkpoint(slot slot, bytes float64) *sweep.Point {
+	const minBytes = checkpointShards * 4096
+	point := s.seated(slot, result.WorkloadCheckpoint)
+	scale := min(1, max(bytes, minBytes)/verdict.ReferenceCheckpointBytes)
+	point.Options = point.Options.With("model", checkpointModel).With("scale", strconv.FormatFloat(scale, 'g', 2, 64))
+	return point
+}
+
+// seated packs ranks, so that the low counts of a curve measure one client.
+func (s *sizing) seated(slot slot, workload result.Workload) *sweep.Point {
+	placement := sweep.Placement{Hosts: len(s.allocation), Ranks: slot.ranks}
+	point := &sweep.Point{
+		Step: slot.step, Workload: workload, Sweep: []result.Coordinate{}, Placement: placement, Hosts: len(s.allocation.Place(placement)), Dir: s.Dir,
+	}
+	if s.Stripe != "" {
+		point.Options = workloads.Options{}.With("stripe", s.Stripe)
+	}
+	return point
+}
+
+func powerOfTwoUpTo(n int64) int64 { return 1 << (bits.Len64(uint64(max(n, 1))) - 1) }

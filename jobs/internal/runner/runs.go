@@ -1,0 +1,146 @@
+package runner
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/redact"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/result"
+)
+
+// datasetSuffix is on the step of a data set that a train step generates, which must not be
+// pooled with its training as a repetition.
+const datasetSuffix = " (data set)"
+
+// placed gives a turn's runs their place in the job.
+func placed(turn Turn, runs []result.Run) []result.Run {
+	for i := range runs {
+		run := &runs[i]
+		run.Point = turn.place()
+		if run.Workload != turn.Workload {
+			run.Point.Step += datasetSuffix
+		} else if turn.Options.Get("find-max") == "true" {
+			run.Point.Sweep = append(run.Point.Sweep,
+				result.Coordinate{Name: verdict.Trial, Value: strconv.Itoa(run.Ranks), Number: new(float64(run.Ranks))})
+		}
+	}
+	return runs
+}
+
+// makeRepeatable takes the point's own folder, which is gone by now, out of the runs' commands.
+// Only the last two parts of the path change, and they are never quoted.
+func makeRepeatable(runs []result.Run, folder, instead string) {
+	parts := strings.Split(folder, "/")
+	own := "/" + strings.Join(parts[len(parts)-2:], "/")
+	if instead = "/" + instead; instead == "/." && own != folder {
+		instead = ""
+	}
+	replace := strings.NewReplacer(own, instead).Replace
+	for i := range runs {
+		run := &runs[i]
+		run.Command, run.IORCommand, run.Options = replace(run.Command), replace(run.IORCommand), slices.Clone(run.Options)
+		for j := range run.Options {
+			run.Options[j].Value = replace(run.Options[j].Value)
+		}
+		if run.FileSystem != nil {
+			target := *run.FileSystem
+			if target.Path == filepath.Dir(folder) { // examined before the point's folder was made
+				target.Path = filepath.Dir(target.Path)
+			}
+			target.Path, run.FileSystem = replace(target.Path), &target
+		}
+	}
+}
+
+// unshare gives a run its own phases and warnings, since a signal may have an earlier copy saved at any moment.
+func unshare(run *result.Run) []result.Phase {
+	run.Phases = slices.Clone(run.Phases)
+	for i := range run.Phases {
+		run.Phases[i].Warnings = slices.Clone(run.Phases[i].Warnings)
+	}
+	return run.Phases
+}
+
+// key identifies the turn that a run came from.
+func key(point *result.Point) string {
+	sweep := slices.DeleteFunc(slices.Clone(point.Sweep), func(c result.Coordinate) bool { return c.Name == verdict.Trial })
+	return fmt.Sprint(point.Repetition, " ", verdict.Label(strings.TrimSuffix(point.Step, datasetSuffix), sweep))
+}
+
+// Resume takes over the runs of an earlier launch of the same job.
+func (r *Runner) Resume(earlier *result.File) error {
+	switch {
+	case earlier.Job == nil || earlier.DryRun:
+		return exit.Usagef("--resume: the result is not from a job that ran: name another --result")
+	case earlier.Job.Fingerprint != r.File.Job.Fingerprint:
+		return exit.Usagef("--resume: the result is from a different job (%q, on %s): its steps, --set values, --dir, ranks "+
+			"and number of hosts must all be as they were; or name another --result", earlier.Job.Name, units.Plural(earlier.Context.Ranks, "rank"))
+	}
+	if err := r.Folders.takeOver(earlier.Job.Folders); err != nil {
+		return err
+	}
+	r.File.Runs, r.File.Began = redact.Result(earlier).Runs, earlier.Began
+	// A scheduler may have given other hosts this time, and rules need the RAM of them all.
+	for _, host := range earlier.Context.Hosts {
+		if !slices.ContainsFunc(r.File.Context.Hosts, func(h result.Host) bool { return h.Name == host.Name }) {
+			r.File.Context.Hosts = append(r.File.Context.Hosts, host)
+		}
+	}
+	r.keepFinished()
+	if kept := len(r.done); kept > 0 {
+		r.File.Job.Notes = append(r.File.Job.Notes, fmt.Sprintf("Resumed, with %d of %s kept from an earlier launch.",
+			kept, units.Plural(r.File.Job.PlannedRuns, "run")))
+	}
+	return nil
+}
+
+// keepFinished drops the turns that failed or were cut short, so that they run again.
+// Data that did not verify is a finding, and must not vanish because a retry went well.
+func (r *Runner) keepFinished() {
+	r.done, r.failures = map[string]bool{}, nil
+	again := map[string]bool{}
+	for _, run := range r.File.Runs {
+		switch {
+		case run.Point == nil:
+		case run.Error != nil && run.Error.ExitCode == exit.Corrupt:
+			r.failures = append(r.failures, exit.Corruptf("%s: %s", verdict.Label(run.Point.Step, run.Point.Sweep), run.Error.Message))
+		case unfinished(run):
+			again[key(run.Point)] = true
+		}
+	}
+	r.File.Runs = slices.DeleteFunc(r.File.Runs, func(run result.Run) bool { return run.Point == nil || again[key(run.Point)] })
+	for _, run := range r.File.Runs {
+		r.done[key(run.Point)] = true
+	}
+}
+
+// markNoise warns on the last repetition of each point whose repetitions disagree.
+func markNoise(points []*verdict.Point) {
+	for _, point := range points {
+		if len(point.Runs) < 2 {
+			continue
+		}
+		var pooled []result.Phase
+		last := map[result.PhaseName]*result.Phase{}
+		for _, run := range point.Runs {
+			for i := range unshare(run) {
+				if own := &run.Phases[i]; own.Epoch == nil || !own.Epoch.Warm {
+					pooled, last[own.Name] = append(pooled, *own), own
+				}
+			}
+		}
+		for _, summary := range record.Summarize(pooled) {
+			if warning, noisy := engine.Noise(summary); noisy && !last[summary.Name].Has(result.Noisy) {
+				last[summary.Name].Warnings = append(last[summary.Name].Warnings, warning)
+			}
+		}
+	}
+}

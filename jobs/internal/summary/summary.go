@@ -1,0 +1,190 @@
+// Package summary prints a job's plan and its outcome for a terminal.
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode/utf8"
+
+	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/result"
+)
+
+const width = 100
+
+// page is text under way. All that it takes may come from users, and is made plain.
+type page struct{ strings.Builder }
+
+// paragraph wraps text to the width.
+func (p *page) paragraph(indent, text string) {
+	column := 0
+	for word := range strings.FieldsSeq(plain.Line(text)) {
+		length := utf8.RuneCountInString(word)
+		switch {
+		case column == 0:
+			p.WriteString(indent)
+			column = len(indent)
+		case column+1+length > width:
+			p.WriteString("\n" + indent)
+			column = len(indent)
+		default:
+			p.WriteByte(' ')
+			column++
+		}
+		p.WriteString(word)
+		column += length
+	}
+	p.WriteByte('\n')
+}
+
+func (p *page) table(rows [][]string) {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(columns, plain.Line(cell), "\t")
+		}
+		fmt.Fprintln(columns)
+	}
+	_ = columns.Flush() // into memory
+	for line := range strings.Lines(text.String()) {
+		p.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+}
+
+// Outcome is a job's tables and verdicts, or an evaluation's verdicts alone.
+func Outcome(file *result.File) string {
+	var p page
+	job, points := file.Job, verdict.Points(file.Runs)
+	if job.BudgetSeconds != nil {
+		p.paragraph("", evaluated(file))
+		p.WriteByte('\n')
+	} else {
+		for _, step := range verdict.Steps(points) {
+			p.step(verdict.OfStep(points, step))
+		}
+	}
+	for _, answer := range job.Answers {
+		p.paragraph("", answer.Question)
+		p.paragraph("  ", answer.Text)
+	}
+	if checks := slices.Concat(job.Rules, job.Requirements); len(checks) > 0 {
+		p.checks(checks)
+	}
+	p.withheld(file.Runs)
+	for _, note := range job.Notes {
+		p.paragraph("", "Note: "+note)
+	}
+	return strings.TrimRight(p.String(), "\n") + "\n"
+}
+
+// withheld gives the first case of each warning that cost a phase its rate, since that names the cure.
+func (p *page) withheld(runs []result.Run) {
+	said := map[result.WarningCode]bool{}
+	for _, run := range runs {
+		for i := range run.Phases {
+			for _, warning := range run.Phases[i].WhyWithheld() {
+				if !said[warning.Code] && run.Point != nil {
+					said[warning.Code] = true
+					p.paragraph("", fmt.Sprintf("Note: at %s, %s (%s).", verdict.Label(run.Point.Step, run.Point.Sweep), warning.Message, warning.Code))
+				}
+			}
+		}
+	}
+}
+
+func evaluated(file *result.File) string {
+	text := cmp.Or(file.Label, "Evaluation") + ":"
+	if len(file.Runs) > 0 && file.Runs[0].FileSystem != nil {
+		text += fmt.Sprintf(" %s at %s,", file.Runs[0].FileSystem.Type, file.Runs[0].FileSystem.MountPoint)
+	}
+	return fmt.Sprintf("%s %s on %s, %s in a budget of %s", text, units.Plural(file.Context.Ranks, "rank"),
+		units.Plural(len(file.Context.Hosts), "host"), units.Plural(len(file.Runs), "run"), units.Seconds(*file.Job.BudgetSeconds))
+}
+
+func (p *page) step(points []*verdict.Point) {
+	columns := slices.DeleteFunc(verdict.Columns(points), func(column verdict.Column) bool {
+		return !slices.ContainsFunc(points, func(point *verdict.Point) bool {
+			reading, has := column.Meter(point)
+			return has || reading.Withheld > 0
+		})
+	})
+	first := points[0]
+	// Counts that are not swept may still follow from those that are.
+	showRanks := !slices.ContainsFunc(first.Sweep, func(c result.Coordinate) bool { return c.Name == "ranks" })
+	var heading []string
+	for _, point := range points { // only the points that search have a trial's coordinate
+		for _, coordinate := range point.Sweep[min(len(heading), len(point.Sweep)):] {
+			heading = append(heading, coordinate.Name)
+		}
+	}
+	coordinates := len(heading)
+	if showRanks {
+		heading = append(heading, "ranks")
+	}
+	for _, column := range columns {
+		heading = append(heading, column.Name)
+	}
+	rows := [][]string{append(heading, "n", "warnings")}
+	for _, point := range points {
+		row := slices.Repeat([]string{"-"}, coordinates)
+		for i, coordinate := range point.Sweep {
+			row[i] = coordinate.Value
+		}
+		if showRanks {
+			row = append(row, strconv.Itoa(point.First.Ranks))
+		}
+		rows = append(rows, append(row, figures(point, columns)...))
+	}
+	p.paragraph("", fmt.Sprintf("%s (%s)", first.Step, first.First.Workload))
+	p.table(rows)
+	p.WriteByte('\n')
+}
+
+// figures gives a point's cells: each column with its deviation, then n and the warnings.
+func figures(point *verdict.Point, columns []verdict.Column) []string {
+	var cells []string
+	var codes []result.WarningCode
+	n := 0
+	for _, column := range columns {
+		reading, has := column.Meter(point)
+		cell := "-"
+		if has {
+			cell = verdict.Format(reading.Value, column.Unit)
+		} else if reading.Withheld > 0 {
+			cell = "no rate"
+		}
+		if len(reading.Samples) > 1 && reading.Value > 0 && column.Unit != result.UnitSeconds && column.Unit != result.UnitPercent {
+			cell += fmt.Sprintf(" ±%.0f%%", 100*reading.Deviation())
+		}
+		cells, codes, n = append(cells, cell), slices.Concat(codes, reading.Warnings, reading.Causes), max(n, len(reading.Samples))
+	}
+	slices.Sort(codes)
+	remarks := verdict.Codes(slices.Compact(codes))
+	if point.Failure != nil {
+		remarks = strings.TrimSuffix("FAILED, "+remarks, ", ")
+	}
+	return append(cells, strconv.Itoa(n), remarks)
+}
+
+func (p *page) checks(checks []result.Check) {
+	rows := [][]string{{"outcome", "check", "measured", "limit", ""}}
+	for _, check := range checks {
+		name := check.Name
+		if check.Set != "" {
+			name = check.Set + ": " + name
+		}
+		outcome := strings.ReplaceAll(string(check.Outcome), "-", " ")
+		rows = append(rows, []string{outcome, name, cmp.Or(check.MeasuredText, "-"), check.LimitText, check.Detail})
+	}
+	if p.Len() > 0 && !strings.HasSuffix(p.String(), "\n\n") {
+		p.WriteByte('\n')
+	}
+	p.table(rows)
+}

@@ -1,0 +1,204 @@
+// Package sweep expands a job's steps into points on a given allocation. It does no I/O.
+package sweep
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/jobs/internal/spec"
+	"github.com/mlior/mlior/jobs/internal/workloads"
+	"github.com/mlior/mlior/result"
+)
+
+// Point is one workload with one value for each option, on one set of ranks.
+type Point struct {
+	Index     int // in the job
+	Step      string
+	Workload  result.Workload
+	Sweep     []result.Coordinate
+	Placement Placement
+	Hosts     int
+	Dir       string
+	// Borrowed means that Dir is the user's data set, which is read where it is.
+	Borrowed bool
+	Dataset  *Point // whose data this point reads
+	Options  workloads.Options
+	// Identity is the point as the job file gives it. Unlike Options, it does not vary with
+	// the few pages by which the RAM of like hosts differs.
+	Identity string
+
+	size *choice
+}
+
+// Label names the point.
+func (p *Point) Label() string { return verdict.Label(p.Step, p.Sweep) }
+
+// choice is one value of one setting.
+type choice struct {
+	spec.Setting
+	value spec.Value
+}
+
+// Expand lists a job's points in the order that they run.
+func Expand(job *spec.Job, allocation Allocation) ([]*Point, error) {
+	var points []*Point
+	for i := range job.Steps {
+		expansion := expansion{job: job, step: &job.Steps[i], allocation: allocation, points: points, seen: map[string]bool{}}
+		if err := expansion.run(); err != nil {
+			return nil, err
+		}
+		points = expansion.points
+	}
+	return points, nil
+}
+
+// expansion adds one step's points to those before it.
+type expansion struct {
+	job        *spec.Job
+	step       *spec.Step
+	allocation Allocation
+	points     []*Point
+	seen       map[string]bool // labels: 15% and 50% of two hosts are one point
+	tried      int
+}
+
+func (e *expansion) run() error {
+	settings := slices.Clone(e.step.Settings)
+	slices.SortFunc(settings, func(a, b spec.Setting) int {
+		return cmp.Or(cmp.Compare(depth(a), depth(b)), cmp.Compare(a.Name, b.Name))
+	})
+	start := Point{Step: e.step.Name, Workload: e.step.Workload, Dir: e.job.Dir, Placement: Placement{Hosts: len(e.allocation)}}
+	if e.step.Dataset == "" {
+		return e.vary(start, settings)
+	}
+	for _, data := range e.points { // the range is fixed before this step adds to it
+		if data.Step != e.step.Dataset {
+			continue
+		}
+		point := start
+		point.Dataset, point.Dir, point.Options = data, data.Dir, data.Options.OfData()
+		for _, coordinate := range data.Sweep {
+			if _, own := e.step.Setting(coordinate.Name); own {
+				coordinate.Name = data.Step + "." + coordinate.Name
+			}
+			point.Sweep = append(point.Sweep, coordinate)
+		}
+		if err := e.vary(point, settings); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// depth orders the loops of a sweep. Counts come last, since each depends on the one
+// before, and so that one curve is finished before the next begins.
+func depth(setting spec.Setting) int {
+	return slices.Index([]string{spec.Hosts, spec.RanksPerHost, spec.Ranks}, setting.Name)
+}
+
+func (e *expansion) vary(point Point, settings []spec.Setting) error {
+	if len(settings) == 0 {
+		return e.finish(point)
+	}
+	setting := settings[0]
+	for _, value := range setting.Values {
+		values, err := e.resolve(point.Placement, setting, value)
+		if err != nil {
+			return err
+		}
+		for _, value := range values {
+			if err := e.vary(point.with(choice{setting, value}), settings[1:]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// resolve turns a count into numbers, given the seats chosen so far.
+func (e *expansion) resolve(placement Placement, setting spec.Setting, value spec.Value) ([]spec.Value, error) {
+	least := 1
+	var available int
+	switch setting.Name {
+	case spec.Hosts:
+		available = len(e.allocation)
+	case spec.RanksPerHost:
+		available = e.allocation.eligible(placement).minRanks()
+	case spec.Ranks:
+		available = e.allocation.eligible(placement).Ranks()
+		if _, fixed := e.step.Setting(spec.Hosts); fixed {
+			least = placement.Hosts
+			placement, _ := e.step.Setting(spec.Placement)
+			if slices.ContainsFunc(placement.Values, func(v spec.Value) bool { return v.Text == spec.Packed }) {
+				return nil, placement.Errorf(spec.Packed, "with both hosts and ranks, the ranks are spread over those hosts: leave one of the three out")
+			}
+		}
+	default:
+		return []spec.Value{value}, nil
+	}
+	counts, err := value.Count.Resolve(least, available)
+	if err != nil {
+		return nil, setting.Errorf(value.Text, "%w", err)
+	}
+	values := make([]spec.Value, len(counts))
+	for i, count := range counts {
+		values[i] = spec.Value{Text: strconv.Itoa(count), Number: new(float64(count))}
+	}
+	return values, nil
+}
+
+// with returns the point with one more setting made. It shares nothing that it changes.
+func (p Point) with(c choice) Point {
+	p.Identity += fmt.Sprintf(" %s=%q", c.Name, c.value.Text)
+	if c.Swept {
+		p.Sweep = append(slices.Clip(p.Sweep), result.Coordinate{Name: c.Name, Value: c.value.Text, Number: c.value.Number})
+	}
+	switch {
+	case c.IsOption():
+		p.Options = p.Options.With(c.Name, c.value.Text)
+	case c.IsSize():
+		p.size = &c
+	case c.Name == spec.Dir:
+		p.Dir = c.value.Text
+	case c.Name == spec.Placement:
+		p.Placement.Spread = c.value.Text == spec.Spread
+	case c.Name == spec.Hosts:
+		// Packed ranks could leave some of the hosts that were asked for idle.
+		p.Placement.Hosts, p.Placement.Spread = int(*c.value.Number), true
+	case c.Name == spec.RanksPerHost:
+		p.Placement.PerHost = int(*c.value.Number)
+	case c.Name == spec.Ranks:
+		p.Placement.Ranks = int(*c.value.Number)
+	}
+	return p
+}
+
+func (e *expansion) finish(point Point) error {
+	if e.tried++; e.tried > spec.MaxRuns || (len(e.points)+1)*e.job.Repetitions > spec.MaxRuns {
+		return exit.Usagef("%s: steps.%s.sweep: points times repetitions pass the limit of %d: sweep fewer values, or split the job",
+			e.job.File, e.step.Name, spec.MaxRuns)
+	}
+	if e.seen[point.Label()] {
+		return nil
+	}
+	e.seen[point.Label()] = true
+	if point.Placement.Ranks == 0 {
+		point.Placement.Ranks = e.allocation.eligible(point.Placement).Ranks()
+	}
+	placed := e.allocation.Place(point.Placement)
+	point.Index, point.Hosts = len(e.points), len(placed)
+	point.Sweep = append([]result.Coordinate{}, point.Sweep...)
+	point.Borrowed = point.Workload == result.WorkloadTrain && point.Dataset == nil && point.Options.Get(workloads.Generate) != "true"
+	point.Identity = fmt.Sprintf("%s %q on %d/%d%s", point.Workload, point.Label(), point.Placement.Ranks, point.Hosts, point.Identity)
+	if point.size != nil {
+		if err := point.applySize(placed); err != nil {
+			return point.size.Errorf(point.size.value.Text, "%w", err)
+		}
+	}
+	e.points = append(e.points, &point)
+	return nil
+}

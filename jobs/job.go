@@ -1,0 +1,146 @@
+package jobs
+
+import (
+	"context"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/base/version"
+	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/jobs/internal/runner"
+	"github.com/mlior/mlior/jobs/internal/spec"
+	"github.com/mlior/mlior/jobs/internal/summary"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+)
+
+// UsualHostRate is the bytes per second that an estimate supposes of a host, unless told otherwise.
+const UsualHostRate = float64(units.GiB)
+
+// jobHint ends a job's warnings of a short phase.
+const jobHint = "give the step more data, or a longer time-limit"
+
+// Job is a job file, read and checked. Ranks may share one while they run.
+type Job struct {
+	spec      *spec.Job
+	source    string
+	overrides []string
+	keep      bool
+}
+
+// Ranks returns how many ranks to start for the job: the most that it names outright, and
+// at least otherwise if a step takes whatever it is given.
+func (j *Job) Ranks(otherwise int) int { return j.spec.RanksWanted(otherwise) }
+
+// DryRun validates every point on hosts with these ranks and this RAM, and returns the runs
+// that the job would make. It prints points, space and estimated time to w, supposing that
+// each host moves hostRate bytes per second. It touches nothing.
+func (j *Job) DryRun(w io.Writer, hosts []result.Host, hostRate float64) (*result.File, error) {
+	allocation, err := allocationOf(hosts)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := runner.NewPlan(j.spec, allocation)
+	if err != nil {
+		return nil, err
+	}
+	file := j.newFile(plan, hosts)
+	file.DryRun, file.Status = true, result.OK
+	for _, turn := range plan.Turns() {
+		run := plan.Planned(turn)
+		run.Status = result.OK
+		file.Runs = append(file.Runs, run)
+	}
+	_, err = io.WriteString(w, summary.Plan(plan, hostRate, j.keep))
+	return file, err
+}
+
+// Plan checks every point and returns the runs that so many ranks on this host would make,
+// with no phases. It changes nothing on disk and needs no MPI.
+func (j *Job) Plan(ranks int) ([]result.Run, error) {
+	planned, err := j.DryRun(io.Discard, HostsLikeThis(1, ranks), UsualHostRate)
+	if err != nil {
+		return nil, err
+	}
+	return planned.Runs, nil
+}
+
+// Describe prints the points, space and estimated time of a run on so many ranks of this host.
+func (j *Job) Describe(w io.Writer, ranks int) error {
+	_, err := j.DryRun(w, HostsLikeThis(1, ranks), UsualHostRate)
+	return err
+}
+
+// Run runs every point on the ranks of comm, each of which must call it. All get the same
+// error, which may be only that a rule or requirement did not pass. Rank 0 gets the result,
+// with the verdicts in its Job, unless the job was refused before it began.
+func (j *Job) Run(ctx context.Context, comm *mpi.Comm) (*result.File, error) {
+	return j.RunOn(ctx, engine.NewGroup(comm), nil, nil)
+}
+
+// RunOn is Run for the command. It runs only the points that earlier, a result of the same job,
+// lacks. Only rank 0's earlier and save count, and either may be nil.
+func (j *Job) RunOn(ctx context.Context, group engine.Group, earlier *result.File, save func(*result.File) error) (*result.File, error) {
+	return lead(ctx, group, jobHint, func(ranks *runner.RankGroup) (*result.File, error) { return j.run(ranks, earlier, save) })
+}
+
+func (j *Job) run(ranks *runner.RankGroup, earlier *result.File, save runner.SaveFunc) (*result.File, error) {
+	plan, err := runner.NewPlan(j.spec, ranks.Allocation)
+	if err != nil {
+		return nil, err
+	}
+	ranks.Reach(plan)
+	if err := plan.CheckStorage(); err != nil {
+		return nil, err
+	}
+	file := j.newFile(plan, ranks.Hosts)
+	run := &runner.Runner{Ranks: ranks, Plan: plan, Folders: runner.NewFolders(ranks, j.keep), File: file, Save: save}
+	if earlier != nil {
+		if err := run.Resume(earlier); err != nil {
+			return nil, err
+		}
+	}
+	err = run.Finish(run.Run(plan.Turns(), nil))
+	file.Job.Answers = verdict.Best(verdict.Points(file.Runs))
+	return file, err
+}
+
+// lead runs work on rank 0, with the other ranks as its crew, and marks its result as ended.
+func lead(ctx context.Context, group engine.Group, shortHint string, work func(*runner.RankGroup) (*result.File, error)) (*result.File, error) {
+	var file *result.File
+	err := runner.Lead(ctx, group, shortHint, func(ranks *runner.RankGroup) (err error) {
+		file, err = work(ranks)
+		return err
+	})
+	if file != nil {
+		file.Status, file.Error = record.Outcome(err)
+		file.Finished = new(time.Now())
+	}
+	return file, err
+}
+
+func (j *Job) newFile(plan *runner.Plan, hosts []result.Host) *result.File {
+	file := newFile(j.spec, hosts)
+	file.Job.Source, file.Job.Overrides = j.source, append(file.Job.Overrides, j.overrides...)
+	file.Job.Fingerprint, file.Job.PlannedRuns = plan.Fingerprint(), len(plan.Turns())
+	return file
+}
+
+// newFile leaves no list nil, which the result file would hold as null.
+func newFile(job *spec.Job, hosts []result.Host) *result.File {
+	return &result.File{
+		Format: result.Format, Version: result.Version, Status: result.Running, Began: time.Now(), Runs: []result.Run{},
+		Context: result.Context{Tool: "mlior", Version: version.Number, Commit: version.Commit(), Ranks: countRanks(hosts), Hosts: slices.Clone(hosts)},
+		Job: &result.Job{
+			Name: job.Name, Description: job.Description, Overrides: []string{}, Folders: []string{},
+			Answers: []result.Answer{}, Rules: []result.Check{}, Requirements: []result.Check{}, Notes: []string{},
+		},
+	}
+}
+
+// Outcome returns the table and the verdicts of a job's result, as the terminal shows them.
+func Outcome(file *result.File) string { return summary.Outcome(file) }

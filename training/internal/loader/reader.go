@@ -1,0 +1,173 @@
+package loader
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/training/internal/dataset"
+	"github.com/mlior/mlior/training/internal/format"
+)
+
+// sampleReader reads samples into a batch, on one worker.
+type sampleReader interface {
+	read(sample int64) error
+	// close ends the reader. Cause is what went wrong, if anything, and is returned first.
+	close(cause error) error
+}
+
+// fileReader serves every format whose bytes go through the back end. It keeps a file
+// open for as long as its samples follow one another.
+type fileReader struct {
+	epoch   *Epoch
+	worker  *engine.Worker
+	batch   *batch
+	locator dataset.Locator
+	window  *format.Window
+	decoder format.Decoder
+	checked bool  // samples are compared with something
+	last    int64 // of the reader's samples
+
+	file    *engine.File
+	path    string
+	number  int64 // of the open file
+	records int64 // where they start in an HDF5 file
+	size    int64 // as far as a direct read has found it; -1 if not known
+}
+
+func (e *Epoch) newFileReader(worker *engine.Worker, into *batch, window []byte, last int64) *fileReader {
+	r := &fileReader{last: last, epoch: e, worker: worker, batch: into, locator: dataset.Locator{Set: e.Set}}
+	foreign := e.Set.Origin == dataset.Folder
+	r.window = format.NewWindow(window, e.Memory.transfer, e.Memory.alignment)
+	r.decoder = e.Set.Format.NewDecoder(r.window, format.Decoding{Verify: e.Verify, Foreign: foreign})
+	r.checked = e.Verify && (!foreign || e.Set.Format == format.TFRecord)
+	return r
+}
+
+func (r *fileReader) read(sample int64) error {
+	set := r.epoch.Set
+	part, record := r.locator.Locate(sample)
+	number := part
+	if set.Format == format.SquashFS {
+		number = sample
+	} else if set.Format.OneFile() {
+		number = 0
+	}
+	var err error
+	if r.file == nil || number != r.number {
+		err = r.open(number)
+	}
+	if err == nil {
+		record.Offset += r.records
+		err = r.decoder.Decode(record, r.batch)
+	}
+	if err == nil && r.checked {
+		r.worker.NoteCompared(r.path, record.Offset, "")
+	}
+	return r.explain(err)
+}
+
+func (r *fileReader) open(number int64) (err error) {
+	if err := r.close(nil); err != nil {
+		return err
+	}
+	set := r.epoch.Set
+	if r.number, r.size = number, -1; set.Format == format.SquashFS {
+		r.path = r.epoch.Mounted + "/" + set.Name(number)
+	} else {
+		r.path = set.Path(number)
+	}
+	if r.file, err = r.worker.Open(target.OpenRequest{Path: r.path, Direction: target.Read}); err != nil {
+		return err
+	}
+	r.window.Show(r)
+	r.decoder.Reset()
+	switch {
+	case set.Format == format.HDF5:
+		return r.findRecords()
+	case (set.Format == format.TFRecord || set.Format == format.Tar) && set.PartOf(r.last) == number:
+		_, record := (&dataset.Locator{Set: set}).Locate(r.last)
+		_, tail := set.Format.Frame(record.Size)
+		r.window.StopAt(record.Offset + record.Size + tail)
+	}
+	return nil
+}
+
+// findRecords has the library parse each file once an epoch on each rank.
+func (r *fileReader) findRecords() (err error) {
+	known := &r.epoch.hdf5Records[r.number%int64(len(r.epoch.hdf5Records))]
+	if found := known.Load(); found != nil && found.file == r.number {
+		r.records = found.offset
+		return nil
+	}
+	err = r.worker.Call(engine.Opening, r.path, func() (err error) {
+		r.records, err = format.FindHDF5Records(r.path)
+		return err
+	})
+	if err == nil {
+		known.Store(&hdf5Records{r.number, r.records})
+	}
+	return err
+}
+
+// ReadAt implements format.File.
+func (r *fileReader) ReadAt(buffer []byte, offset int64) (int, error) {
+	if r.size >= 0 && offset >= r.size {
+		return 0, nil
+	}
+	n, err := r.worker.ReadAtLeast(r.file, buffer, offset, 0)
+	if alignment := r.epoch.Memory.alignment; alignment > 0 && int64(n)%alignment != 0 {
+		r.size = offset + int64(n) // a direct read can go no further
+	}
+	return n, err
+}
+
+// Size implements format.File.
+func (r *fileReader) Size() (size int64, err error) {
+	err = r.worker.Call(engine.Metadata, r.path, func() error {
+		info, err := os.Stat(r.path)
+		if err == nil {
+			size = info.Size()
+		}
+		return err
+	})
+	return size, err
+}
+
+func (r *fileReader) close(cause error) error {
+	file := r.file
+	if r.file = nil; file == nil {
+		return cause
+	}
+	return r.worker.Finish(file, false, cause)
+}
+
+// reworded is an error under other words.
+type reworded struct {
+	error
+	text string
+}
+
+func (e reworded) Error() string { return e.text }
+func (e reworded) Unwrap() error { return e.error }
+
+// explain makes an error name the file as the user knows it.
+func (r *fileReader) explain(err error) error {
+	if err == nil || errors.Is(err, engine.ErrStopped) {
+		return err
+	}
+	text := err.Error()
+	if !strings.Contains(text, r.path) {
+		text = r.path + ": " + text
+	}
+	if r.epoch.Mounted != "" {
+		text = strings.ReplaceAll(text, r.epoch.Mounted+"/", r.epoch.Set.Path(0)+", member ")
+	}
+	if _, corrupt := errors.AsType[*format.CorruptError](err); corrupt {
+		err = exit.With(exit.Corrupt, err)
+	}
+	return reworded{err, text}
+}

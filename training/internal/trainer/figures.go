@@ -1,0 +1,134 @@
+package trainer
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/result"
+	"github.com/mlior/mlior/training/internal/loader"
+	"github.com/mlior/mlior/training/internal/preset"
+)
+
+const (
+	// warmShare is the cached share above which an epoch is warm, as for the cached-read warning.
+	warmShare = 0.05
+	// stepsPerPrefetched is how many steps an epoch needs for each batch that is fetched before the first.
+	stepsPerPrefetched = 4
+)
+
+// addFigures is collective. It completes the phase and the run's summaries on rank 0.
+func (t *training) addFigures(measured *result.Phase, epoch *loader.Epoch, evicted bool) {
+	timings := cluster.Gather(t.comm, epoch.Timing)
+	epoch.Waits.Pool(t.comm)
+	if t.comm.Rank() != 0 {
+		return
+	}
+	figures := &result.EpochFigures{
+		Steps: epoch.Steps, Samples: epoch.Samples() * int64(len(timings)), CheckpointSeconds: epoch.Checkpoints.Seconds(),
+		Warm: !t.Backend.Direct && !evicted, // unless the cache could be seen
+	}
+	if measured.CachedShare != nil {
+		figures.Warm = *measured.CachedShare > warmShare
+	}
+	if epoch.Checkpoints > 0 {
+		measured.Seconds -= figures.CheckpointSeconds
+		t.session.Run.Training.Checkpoints = slices.Clone(t.checkpoints.saved)
+	}
+	if measured.Epoch = figures; !measured.Withheld() {
+		figures.BatchWait = epoch.Waits.Latency()
+		t.addRates(measured, timings)
+	}
+	if message := t.smallness(epoch.Steps); message != "" {
+		measured.Warnings = append(measured.Warnings, result.Warning{Code: result.SmallDataset, Message: message})
+	}
+	summarize(t.session.Run.Training, append(slices.Clip(t.session.Run.Phases), *measured))
+}
+
+func (t *training) addRates(measured *result.Phase, timings []preset.Timing) {
+	var percents []float64
+	for _, timing := range timings {
+		measured.Epoch.SamplesPerSecond += timing.SamplesPerSecond()
+		if percent, defined := timing.Utilisation(); defined {
+			percents = append(percents, percent)
+		}
+	}
+	if len(percents) > 0 {
+		measured.AUPercent = new(stat.Mean(percents, nil))
+		measured.Epoch.Pass = new(*measured.AUPercent >= t.Workload.Threshold)
+	}
+	if measured.Epoch.CheckpointSeconds > 0 {
+		measured.BytesPerSecond = new(float64(measured.Bytes) / measured.Seconds)
+	}
+}
+
+// smallness says why the data set is too small to trust, if it is.
+func (t *training) smallness(steps int64) (message string) {
+	set, ahead := t.Set, int64(t.Workload.Readers*t.Prefetch)
+	if set.Bytes < preset.MemoryMultiple*t.hostMemory {
+		message = fmt.Sprintf("the data set's %s is under %d times the clients' %s of RAM, so the servers' caches may hold it; ",
+			units.Bytes(set.Bytes), preset.MemoryMultiple, units.Bytes(t.hostMemory))
+	}
+	if t.Compute.Mean > 0 && steps < stepsPerPrefetched*ahead {
+		message += fmt.Sprintf("%d of an epoch's %d batches can be fetched during its first step, which utilisation leaves out; ", min(ahead, steps), steps)
+	}
+	if message == "" {
+		return ""
+	}
+	least := preset.MinFiles(t.hostMemory, t.comm.Size(), t.Batch, 1, float64(max(1, set.Mean())))
+	return message + fmt.Sprintf("the rules want %d samples or more", least)
+}
+
+func summarize(training *result.Training, epochs []result.Phase) {
+	group := func(keep func(warm bool) bool) *result.EpochGroup {
+		kept := slices.DeleteFunc(slices.Clone(epochs), func(p result.Phase) bool { return p.Withheld() || !keep(p.Epoch.Warm) })
+		return groupOf(kept, training.ThresholdPercent)
+	}
+	if training.All = group(func(bool) bool { return true }); training.All != nil && training.All.Epochs < len(epochs) {
+		training.All = nil
+	}
+	training.Cold = group(func(warm bool) bool { return !warm })
+	training.Warm = group(func(warm bool) bool { return warm })
+}
+
+func groupOf(epochs []result.Phase, threshold float64) *result.EpochGroup {
+	if len(epochs) == 0 {
+		return nil
+	}
+	var percents, rates []float64
+	var bytes, seconds, secondsPerSample float64
+	for i := range epochs {
+		epoch := &epochs[i]
+		if epoch.AUPercent != nil {
+			percents = append(percents, *epoch.AUPercent)
+		}
+		rates = append(rates, epoch.Epoch.SamplesPerSecond)
+		bytes, seconds = bytes+float64(epoch.Bytes), seconds+epoch.Seconds
+		secondsPerSample += 1 / epoch.Epoch.SamplesPerSecond
+	}
+	group := &result.EpochGroup{Epochs: len(epochs), BytesPerSecond: bytes / seconds}
+	group.SamplesPerSecond = float64(len(epochs)) / secondsPerSample // all samples over all the time, as epochs have equally many
+	_, group.StdDevSamplesPerSecond = meanAndDeviation(rates)
+	if len(percents) > 0 {
+		mean, deviation := meanAndDeviation(percents)
+		group.AUPercent, group.StdDevAUPercent, group.Pass = &mean, &deviation, new(mean >= threshold)
+	}
+	return group
+}
+
+func meanAndDeviation(values []float64) (mean, deviation float64) {
+	if slices.Min(values) == slices.Max(values) {
+		return values[0], 0 // rounding could make the variance negative
+	}
+	return stat.PopMeanStdDev(values, nil)
+}
+
+// Passed reports whether a run kept its accelerators busy: over all epochs, as the rules
+// have it, and over the cold ones, so that no cache can earn the pass.
+func Passed(training *result.Training) bool {
+	passed := func(group *result.EpochGroup) bool { return group != nil && group.Pass != nil && *group.Pass }
+	return passed(training.All) && passed(training.Headline())
+}

@@ -1,0 +1,310 @@
+// Package trainer reads a data set for some epochs as training would, and judges them.
+package trainer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/input/dlio"
+	"github.com/mlior/mlior/internal/native/aligned"
+	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/target/backends"
+	"github.com/mlior/mlior/internal/target/stripes"
+	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
+	"github.com/mlior/mlior/training/internal/dataset"
+	"github.com/mlior/mlior/training/internal/format"
+	"github.com/mlior/mlior/training/internal/loader"
+	"github.com/mlior/mlior/training/internal/preset"
+	"github.com/mlior/mlior/training/internal/squashfs"
+)
+
+// Eviction says before which epochs the data set is dropped from the clients' caches.
+type Eviction string
+
+// The evictions.
+const (
+	EvictFirst Eviction = "first"
+	EvictEvery Eviction = "every"
+	EvictNever Eviction = "never"
+)
+
+// maxThreads bounds the readers and accelerators of one process.
+const maxThreads = 16384
+
+// Trainer is a training run, the same on every rank.
+type Trainer struct {
+	Set      *dataset.Set
+	Workload preset.Workload // for its name, readers, epochs, steps, threshold and checkpoints
+	// Accelerator names the step time, if it is a published one.
+	Accelerator         string
+	Batch               int64
+	Compute, Preprocess dlio.Time
+	Prefetch            int
+
+	Shuffle, SameOrder bool // SameOrder repeats the first epoch's
+	Seed               uint64
+
+	API           string
+	Backend       backends.Options
+	TransferBytes int64
+	Evict         Eviction
+	Verify        bool
+	Stripe        stripes.Request
+	CheckpointDir string // "" for no checkpoints
+
+	Notes []string
+	// Describe returns the options and the command that repeat the run.
+	Describe func() ([]result.Option, string)
+
+	ownCache bool // the file system has a cache that only direct reads pass
+}
+
+func (j *Trainer) readers() int { return max(1, j.Workload.Readers) }
+
+func (j *Trainer) steps(ranks int) int64 {
+	steps := preset.Steps(j.Set.Samples, j.Batch, ranks)
+	if j.Workload.Steps > 0 {
+		return min(steps, j.Workload.Steps)
+	}
+	return steps
+}
+
+// aligned reports whether files are read in whole pages: for direct I/O that was asked for,
+// or so that an epoch can turn to it where eviction is not enough.
+func (j *Trainer) aligned() bool {
+	possible := j.API == "POSIX" && !j.Set.Format.OneWriter() && j.TransferBytes%aligned.Alignment == 0
+	return j.Backend.Direct || (possible && j.Evict != EvictNever && (j.Set.Repeats || j.ownCache))
+}
+
+func (j *Trainer) memory() loader.Memory {
+	prefetch := j.Prefetch
+	if j.Workload.Readers == 0 {
+		prefetch = 1
+	}
+	return loader.NewMemory(j.Set, j.Batch, prefetch, j.TransferBytes, j.aligned())
+}
+
+// bufferBytes is what each worker gets. The accelerator's serves for checkpoints.
+func (j *Trainer) bufferBytes() int64 {
+	if j.CheckpointDir != "" {
+		return max(j.memory().Bytes(), checkpointTransfer)
+	}
+	return j.memory().Bytes()
+}
+
+func (j *Trainer) rankBytes() int64 { return j.bufferBytes() * int64(j.readers()+1) }
+
+// Plan describes the run on so many ranks, or says why there can be none.
+func (j *Trainer) Plan(ranks int) (result.Run, error) {
+	set := j.Set
+	traits, err := backends.Describe(j.API, j.Backend)
+	if err != nil {
+		return result.Run{}, err
+	}
+	if set.Format == format.LMDB {
+		traits.Name, traits.CallPath = "LMDB", "mmap"
+	}
+	steps := j.steps(ranks)
+	if steps == 0 {
+		return result.Run{}, exit.Usagef("%d samples do not fill one batch of %d on each of %d ranks; use a larger data set, a smaller --batch or fewer ranks",
+			set.Samples, j.Batch, ranks)
+	}
+	run := result.Run{
+		Workload: result.WorkloadTrain, Ranks: ranks, Notes: slices.Clone(j.Notes),
+		Plan: result.Plan{Bytes: set.Bytes, Files: set.Files(), MemoryBytes: j.rankBytes(), Scale: set.Scale},
+		Access: result.Access{
+			API: traits.Name, CallPath: traits.CallPath, SharedFile: set.Format.OneFile(), Direct: traits.Direct,
+			Random: j.Shuffle && !set.Format.Streamed(), TransferBytes: j.TransferBytes, Threads: j.readers(), QueueDepth: 1, Data: set.DataName(),
+		},
+		Dataset: set.Summary(),
+		Training: &result.Training{
+			Workload: j.Workload.Name, Accelerator: j.Accelerator, BatchSamples: j.Batch,
+			ComputeSeconds: j.Compute.Mean, Readers: j.Workload.Readers, Prefetch: j.Prefetch, ThresholdPercent: j.Workload.Threshold,
+		},
+	}
+	if j.CheckpointDir != "" {
+		run.Plan.SpaceBytes = j.Workload.Checkpoints.Bytes
+		if !j.savesCheckpoint(steps) {
+			run.Notes = append(run.Notes, "the run ends before its first checkpoint; see --checkpoint-steps and --checkpoint-epochs")
+		}
+	}
+	if steps == 1 && j.Compute.Mean > 0 {
+		run.Notes = append(run.Notes, "utilisation leaves out an epoch's first step, and these epochs have no other; use a larger data set")
+	}
+	run.Options, run.Command = j.Describe()
+	return run, nil
+}
+
+// training is a Job under way on one rank.
+type training struct {
+	Trainer
+	session     *engine.Session
+	comm        *mpi.Comm
+	backend     target.Backend
+	mount       mount
+	checkpoints *checkpointer
+	hostMemory  int64 // of all clients
+}
+
+// Run is collective.
+func (j *Trainer) Run(ctx context.Context, group engine.Group) (result.Run, error) {
+	return j.run(ctx, group, func(*result.Run) {})
+}
+
+// run lets conclude add to a finished run, on rank 0, before it is saved for the last time.
+func (j *Trainer) run(ctx context.Context, group engine.Group, conclude func(*result.Run)) (result.Run, error) {
+	comm := group.Comm
+	plan, err := j.Plan(comm.Size())
+	if err != nil {
+		return plan, err
+	}
+	t := &training{Trainer: *j, comm: comm, session: engine.Begin(ctx, group, plan, j.Set.Dir)}
+	t.ownCache = cluster.Any(comm, t.session.NeedsDirectRereads())
+	t.session.Run.Plan.MemoryBytes = t.rankBytes()
+	if err = t.train(ctx); err == nil && comm.Rank() == 0 {
+		conclude(t.session.Run)
+	}
+	t.mount.close()
+	return t.session.End(err)
+}
+
+// CheckHost refuses a run of so many ranks that this host cannot take part in. It needs no data set on disk.
+func (j *Trainer) CheckHost(comm *mpi.Comm, ranks int) error {
+	if threads := ranks * (j.readers() + 1); comm.InProcess() && threads > maxThreads {
+		return exit.Usagef("%d ranks with %d readers each need %d threads, and one process may have %d; lower --np or --readers",
+			ranks, j.readers(), threads, maxThreads)
+	}
+	if j.Set.Format == format.SquashFS {
+		return exit.With(exit.Usage, squashfs.CheckMounter())
+	}
+	return j.Set.CheckLibrary()
+}
+
+func (t *training) train(ctx context.Context) (err error) {
+	if err := t.session.Agree(cmp.Or(t.CheckHost(t.comm, t.comm.Size()), t.checkVisible())); err != nil {
+		return err
+	}
+	if t.checkpoints, err = t.newCheckpointer(); err != nil {
+		return err
+	}
+	if t.checkpoints != nil {
+		defer t.checkpoints.backend.Close()
+	}
+	t.backend, err = backends.New(t.API, t.Backend, t.comm)
+	if err = t.session.Agree(err); err != nil {
+		return err
+	}
+	defer t.backend.Close()
+	if t.session.Hosts.Leads(t.comm.Rank()) {
+		t.hostMemory = host.MemoryBytes()
+	}
+	t.hostMemory = cluster.Sum(t.comm, t.hostMemory)
+	for epoch := 0; epoch < t.Workload.Epochs && err == nil; epoch++ {
+		err = t.runEpoch(ctx, epoch)
+	}
+	return err
+}
+
+// checkVisible finds, before any clock starts, a host that cannot see the data set.
+func (t *training) checkVisible() error {
+	for _, path := range []string{t.Set.Path(0), t.Set.Path(t.Set.Parts - 1)} {
+		err := t.session.Watch("open", path, func() error { _, err := os.Stat(path); return err })
+		if errors.Is(err, fs.ErrNotExist) && t.comm.Rank() > 0 {
+			return fmt.Errorf("%w; every host must see the data set at this path", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *training) newEpoch(number int) *loader.Epoch {
+	orderOf := number
+	if t.SameOrder {
+		orderOf = 0
+	}
+	epoch := &loader.Epoch{
+		Schedule: loader.Schedule{
+			Set: t.Set, Order: t.Set.NewOrder(t.Shuffle, t.Seed, orderOf),
+			Rank: t.comm.Rank(), Readers: t.readers(), Steps: t.steps(t.comm.Size()), Batch: t.Batch,
+		},
+		Memory: t.memory(), Ranks: t.comm.Size(), Verify: t.Verify, Synchronous: t.Workload.Readers == 0,
+		Compute: t.Compute, Preprocess: t.Preprocess, Seed: t.Seed + uint64(number), Mounted: t.mount.root,
+	}
+	if t.checkpoints != nil {
+		epoch.CheckpointDue = func(step int64) bool { return t.checkpointDue(number, step, epoch.Steps) }
+		epoch.Checkpoint = func(w *engine.Worker, step int64) error { return t.checkpoints.save(w, number, step) }
+	}
+	epoch.Prepare()
+	return epoch
+}
+
+func (t *training) runEpoch(ctx context.Context, number int) error {
+	evicts := t.Evict == EvictEvery || (t.Evict == EvictFirst && number == 0)
+	if t.Set.Format == format.SquashFS && (evicts || number == 0) {
+		if err := t.remount(ctx); err != nil {
+			return err
+		}
+	}
+	if evicts {
+		if err := t.session.Evict(t.filesToEvict); err != nil {
+			return err
+		}
+	}
+	epoch := t.newEpoch(number)
+	measured, err := t.measure(epoch, number, evicts)
+	if err != nil {
+		return err
+	}
+	t.addFigures(measured, epoch, evicts)
+	if number == 0 {
+		var warnings []result.Warning
+		t.session.Run.Layout, warnings = t.Set.InspectLayout(t.comm, &t.Stripe)
+		measured.Warnings = append(measured.Warnings, warnings...)
+	}
+	return t.session.Add(measured)
+}
+
+func (t *training) measure(epoch *loader.Epoch, number int, evicted bool) (*result.Phase, error) {
+	bytes := epoch.MaxBytes()
+	spec := engine.Spec{
+		Name: result.Epoch, Repetition: number, Backend: t.Stripe.Wrap(t.backend), Bytes: bytes,
+		Workers: t.readers() + 1, BufferBytes: t.bufferBytes(), Inline: t.comm.Size() > 1,
+		Reads: &engine.Reads{At: epoch.Places(bytes), Aligned: t.aligned(), Repeats: t.Set.Repeats},
+		Hints: engine.Hints{Cached: "judge the storage by cold epochs, which are the default", Short: "use a larger data set"},
+	}
+	if !evicted {
+		spec.Accepted = []result.WarningCode{result.CachedRead}
+	}
+	var direct bool
+	measured, err := t.session.Measure(spec, func(w *engine.Worker) error {
+		direct = w.Direct()
+		return epoch.Run(w)
+	})
+	// Readers may open two links at once, so no eviction in between would do.
+	if err == nil && t.comm.Rank() == 0 && t.Set.Repeats && !direct && !measured.Has(result.MemoryFS) && !measured.Has(result.CachedRead) {
+		spec.Disqualify(measured, result.CachedRead,
+			"the folder has several links to the same files, which the page cache serves after the first; put copies in their place, or read with direct I/O")
+	}
+	return measured, err
+}
+
+// filesToEvict is this rank's share of all files, since its host may read any of them.
+func (t *training) filesToEvict(yield func(string) bool) {
+	neighbours := t.session.Hosts.Ranks(t.session.Hosts.Of(t.comm.Rank()))
+	for file := int64(slices.Index(neighbours, t.comm.Rank())); file < t.Set.Files(); file += int64(len(neighbours)) {
+		if !yield(t.Set.Path(file)) {
+			return
+		}
+	}
+}

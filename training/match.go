@@ -1,0 +1,59 @@
+package training
+
+import (
+	"fmt"
+
+	"github.com/mlior/mlior/training/internal/dataset"
+	"github.com/mlior/mlior/training/internal/format"
+	"github.com/mlior/mlior/training/internal/preset"
+)
+
+// checkMatch refuses flags that describe another data set than the one that is there.
+func (o *options) checkMatch(r *recipe, set *dataset.Set) error {
+	asked, err := o.askedFormat()
+	if err != nil {
+		return err
+	}
+	_, preset := preset.Find(set.Workload)
+	flag := ""
+	switch shaped := o.firstGiven(shapeFlags...); {
+	case asked != "" && asked != set.Format:
+		flag = "format"
+	case set.Origin != dataset.Generated:
+		flag = o.firstGiven("samples", "scale")
+	case preset && o.workload != "" && r.file == nil && r.Name != set.Workload:
+		flag = "workload"
+	case shaped != "":
+		flag = o.differingShape(set)
+	}
+	if flag == "" {
+		return nil
+	}
+	return fmt.Errorf("--%s %s does not describe the data set in %s (%s, %d files, scale %g); leave it out, or name another --dir",
+		flag, o.flags.Lookup(flag).Value, set.Dir, set.Describe(), set.Files(), set.Scale)
+}
+
+// differingShape returns a size flag that the data set contradicts, or "".
+func (o *options) differingShape(set *dataset.Set) string {
+	if o.given("scale") && o.scale != set.Scale {
+		return "scale"
+	}
+	if set.Scale != 1 {
+		return "" // it has changed the other numbers
+	}
+	regrouped := set.Format.OneFile() || set.Format == format.Files
+	switch {
+	case o.given("samples") && o.samples != set.Samples:
+		return "samples"
+	case o.given("sample-size") && int64(o.sampleSize) != set.Mean():
+		return "sample-size"
+	case o.given("sample-stdev") && int64(o.sampleStdev) != set.SampleStdev:
+		return "sample-stdev"
+	case o.given("files") && o.files != set.Parts && (!regrouped || set.Samples%o.files != 0):
+		return "files"
+	case o.given("samples-per-file") && !regrouped && min(o.samplesPerFile, set.Samples) != set.SamplesPerPart:
+		return "samples-per-file"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,239 @@
+package training
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/target/workdir"
+	"github.com/mlior/mlior/result"
+	"github.com/mlior/mlior/training/internal/dataset"
+	"github.com/mlior/mlior/training/internal/maker"
+	"github.com/mlior/mlior/training/internal/preset"
+	"github.com/mlior/mlior/training/internal/report"
+	"github.com/mlior/mlior/training/internal/trainer"
+)
+
+const defaultPrefetch = 2 // PyTorch's
+
+// Train reads a data set as training would. Ranks may share it, and must not change it while they run.
+type Train struct {
+	options
+	accelerator, api, evict   string
+	batch, steps              int64
+	compute                   units.Duration
+	epochs, readers, prefetch int
+	threshold                 float64
+	shuffle, direct, verify   bool
+	findMax, requirePass      bool
+	generate, keep, warm      bool
+
+	checkpoint       bool
+	checkpointSize   units.Size
+	checkpointSteps  int64
+	checkpointEpochs int
+	checkpointDir    string
+}
+
+// NewTrain returns the defaults of `mlior train`.
+func NewTrain() *Train {
+	t := &Train{}
+	f := t.addFlags("train")
+	f.StringVar(&t.accelerator, "accelerator", "h100", "`name` of the accelerator whose published batch size and step time to use: "+strings.Join(preset.AcceleratorNames(), ", "))
+	f.Int64Var(&t.batch, "batch", 0, "samples that each accelerator takes in a step (default: the workload's, or 1)")
+	f.Var(&t.compute, "compute-time", "length of a step's compute; 0 reads as fast as it can (default: the workload's, or 0)")
+	f.IntVar(&t.epochs, "epochs", 0, "passes over the data set (default: the workload's, or 2)")
+	f.Int64Var(&t.steps, "steps", 0, "end each epoch after this many steps; 0 for no limit")
+	f.Float64Var(&t.threshold, "threshold", 0, "utilisation that passes, in `percent` (default: the workload's, or 90)")
+	f.IntVar(&t.readers, "readers", 0, "reader threads of each accelerator; 0 reads only between steps (default: the workload's, or 4)")
+	f.IntVar(&t.prefetch, "prefetch", defaultPrefetch, "batches that each reader keeps ready")
+	f.BoolVar(&t.shuffle, "shuffle", true, "take the samples in a new random order each epoch")
+	f.Uint64Var(&t.seed, "seed", defaultSeed, "seed of the shuffle")
+	f.StringVar(&t.api, "api", "POSIX", "`name` of the back end: POSIX or MMAP")
+	f.BoolVar(&t.direct, "direct", false, "direct I/O, past the page cache")
+	f.Var(&t.transfer, "transfer-size", "bytes in each call, at most (default: 256K for npz, tfrecord and tar, else 4M)")
+	f.BoolVar(&t.warm, "warm", false, "let the epochs after the first keep the page cache; short for --evict-when first")
+	f.StringVar(&t.evict, "evict-when", string(trainer.EvictEvery), "`when` to drop the data set from the page cache: before every epoch, before the first, or never")
+	f.BoolVar(&t.verify, "verify", true, "check every sample as it is read")
+	f.BoolVar(&t.findMax, "find-max", false, "search for the most accelerators that pass, among the ranks or, with just one, by starting more")
+	f.BoolVar(&t.requirePass, "require-pass", false, "exit 4 unless utilisation reaches the threshold")
+	f.BoolVar(&t.generate, "generate", false, "make the data set first, and remove it afterwards")
+	f.BoolVar(&t.keep, "keep", false, "keep the data set that --generate made on disk")
+	f.BoolVar(&t.checkpoint, "checkpoint", false, "save the workload's checkpoints during training; the other checkpoint flags imply it")
+	f.Var(&t.checkpointSize, "checkpoint-size", "size of a checkpoint, over all ranks")
+	f.Int64Var(&t.checkpointSteps, "checkpoint-steps", 0, "save a checkpoint every so many steps")
+	f.IntVar(&t.checkpointEpochs, "checkpoint-epochs", 0, "save a checkpoint every so many epochs")
+	f.StringVar(&t.checkpointDir, "checkpoint-dir", "", "`folder` for checkpoints (default: --dir, if mlior made that data set)")
+	return t
+}
+
+// Flags returns the settings, under the names that the command gives them.
+func (t *Train) Flags() *pflag.FlagSet { return t.flags }
+
+// maker returns the job that --generate asks for.
+func (t *Train) maker(set *dataset.Set) *maker.Maker {
+	set.Temporary = !t.keep
+	return &maker.Maker{Set: set, Threads: defaultThreads, TransferBytes: defaultTransfer, Stripe: t.stripe, Force: t.force}
+}
+
+// plan also returns the data set's folder.
+func (t *Train) plan(ranks int) ([]result.Run, string, error) {
+	r, err := t.resolve()
+	if err != nil {
+		return nil, "", err
+	}
+	set, err := t.expected(r)
+	if err != nil {
+		return nil, "", err
+	}
+	job, err := t.job(r, set)
+	if err != nil {
+		return nil, "", err
+	}
+	run, err := job.Plan(t.firstRanks(ranks))
+	if err != nil {
+		return nil, "", err
+	}
+	if t.generate {
+		return []result.Run{t.planOf(t.maker(set), r, ranks), run}, set.Dir, nil
+	}
+	return []result.Run{run}, set.Dir, nil
+}
+
+// firstRanks is how many ranks train first.
+func (t *Train) firstRanks(ranks int) int {
+	if t.findMax {
+		return 1
+	}
+	return ranks
+}
+
+// Plan checks the settings and returns the runs that they ask for: the making of the
+// data set with --generate, and the training, or the first trial of --find-max. It reads
+// what the folder holds and writes nothing. Where the folder holds nothing yet, it plans
+// for the data set that the flags describe; if they describe none, the error is fs.ErrNotExist.
+func (t *Train) Plan(ranks int) ([]result.Run, error) {
+	runs, _, err := t.plan(ranks)
+	return runs, err
+}
+
+// Describe prints the plan.
+func (t *Train) Describe(w io.Writer, ranks int) error {
+	runs, dir, err := t.plan(ranks)
+	describeRuns(w, runs, dir)
+	return err
+}
+
+// run trains. Every rank of comm calls it and gets the same error. The runs are whole on rank 0.
+func (t *Train) run(ctx context.Context, group engine.Group) (runs []result.Run, err error) {
+	comm := group.Comm
+	r, job, err := t.prepare(ctx, group)
+	if err != nil {
+		return nil, err
+	}
+	claim := new(dataset.Claim)
+	defer func() { claim.Release() }()
+	if t.generate {
+		making := t.maker(job.Set)
+		claim = &making.Claim
+		made, tidy, failure := makeAndReport(ctx, group, making, t.planOf(making, r, comm.Size()))
+		defer func() { err = cmp.Or(err, tidy()) }()
+		if runs = append(runs, made); failure != nil {
+			return runs, failure
+		}
+		if comm.Rank() == 0 {
+			fmt.Fprintln(group.Out)
+		}
+	}
+	// A data set that this run will remove stays its own, and a user's folder is never changed.
+	if removes := t.generate && job.Set.Temporary; comm.Rank() == 0 && !removes && job.Set.Origin != dataset.Folder {
+		err = claim.ToRead(job.Set.Dir)
+	}
+	if err = cluster.Agree(comm, err); err != nil {
+		return runs, err
+	}
+	trained, err := t.train(ctx, group, job)
+	runs = append(runs, trained...)
+	if err == nil && t.requirePass && comm.Rank() == 0 {
+		err = unmet(trained[len(trained)-1].Training)
+	}
+	return runs, cluster.Agree(comm, err)
+}
+
+// prepare is collective, and finds all that is wrong with the settings before anything is written.
+func (t *Train) prepare(ctx context.Context, group engine.Group) (*recipe, *trainer.Trainer, error) {
+	comm := group.Comm
+	r, err := t.resolve()
+	if err == nil && t.folder(r) == "" {
+		err = errNoDir
+	}
+	if err == nil && t.generate && comm.Rank() == 0 {
+		err = t.checkDir(r)
+	}
+	if err = cluster.Agree(comm, err); err != nil {
+		return nil, nil, err
+	}
+	set, err := t.shared(ctx, group, r)
+	var job *trainer.Trainer
+	if err == nil {
+		job, err = t.job(r, set)
+	}
+	if err == nil {
+		_, err = job.Plan(t.firstRanks(comm.Size()))
+	}
+	if err == nil {
+		err = job.CheckHost(comm, t.firstRanks(comm.Size()))
+	}
+	if err == nil && comm.Rank() == 0 {
+		err = cmp.Or(t.stripe.Check(set.Dir), checkCheckpointDir(job))
+	}
+	return r, job, cluster.Agree(comm, err)
+}
+
+// checkCheckpointDir holds --checkpoint-dir to the rule for --dir. The data set's folder may be yet to come.
+func checkCheckpointDir(job *trainer.Trainer) error {
+	dir := job.CheckpointDir
+	if dir == "" || workdir.Holds(job.Set.Dir, dir) || workdir.Check(dir) == nil {
+		return nil
+	}
+	return exit.Usagef("--checkpoint-dir %s: it is neither a folder nor a new name in one; create it, or mount the file system", dir)
+}
+
+func (t *Train) train(ctx context.Context, group engine.Group, job *trainer.Trainer) ([]result.Run, error) {
+	comm := group.Comm
+	out := io.Discard
+	if comm.Rank() == 0 {
+		out = group.Out
+	}
+	plan, _ := job.Plan(1) // prepare has checked it
+	report.Heading(out, &plan, job.Set.Dir)
+	if t.findMax {
+		report.TrialHeading(out)
+		return job.FindMax(ctx, group, func(run *result.Run) { report.Trial(out, run) })
+	}
+	run, err := job.Run(ctx, group)
+	report.Epochs(out, &run)
+	return []result.Run{run}, err
+}
+
+func unmet(figures *result.Training) error {
+	switch epochs := figures.Headline(); {
+	case figures.Search != nil && figures.Search.Accelerators > 0, figures.Search == nil && trainer.Passed(figures):
+		return nil
+	case figures.All == nil:
+		return exit.Unmetf("an epoch has no figures, so no pass was shown (--require-pass)")
+	case epochs.AUPercent == nil:
+		return exit.Unmetf("no utilisation was measured (--require-pass)")
+	default:
+		return exit.Unmetf("utilisation is %s, under the threshold of %g%% (--require-pass)",
+			report.Percent(new(min(*epochs.AUPercent, *figures.All.AUPercent))), figures.ThresholdPercent)
+	}
+}
