@@ -15,12 +15,10 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/result"
 )
-
-// tailLimit is the share of a direct load that may go through the cache, as the ends of files do.
-const tailLimit = 0.05
 
 // loadAll takes the kept checkpoints in turn, newest first. Written are the files that
 // this rank saved.
@@ -102,7 +100,7 @@ func (r *runner) load(a *assignment, written []string, step, repetition int) err
 // judgeRepeats withholds the rate of a load whose repeated reads did not go past the cache.
 // Evicting in between would not do, since readers on one host share a fetch. It is collective.
 func (r *runner) judgeRepeats(a *assignment, spec engine.Spec, measured *result.Phase, direct bool) {
-	mostlyTails := cluster.Any(r.comm, float64(a.tailBytes) > tailLimit*float64(a.bytes))
+	mostlyTails := cluster.Any(r.comm, float64(a.tailBytes) > figures.CachedLimit*float64(a.bytes))
 	if !r.first() || (direct && !mostlyTails) || measured.Has(result.CachedRead) || measured.Has(result.MemoryFS) {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/workload/flagline"
 	"github.com/mlior/mlior/jobs/internal/evaluate"
 	"github.com/mlior/mlior/jobs/internal/runner"
@@ -120,7 +120,7 @@ func (e *Evaluation) RunOn(ctx context.Context, group engine.Group, save func(*r
 		run := &runner.Runner{Ranks: ranks, Plan: &runner.Plan{Job: job}, Folders: runner.NewFolders(ranks, false), File: file, Save: save}
 		err = run.Finish(e.request.Run(run))
 		if len(file.Runs) > 0 {
-			file.Job.Answers = verdict.Evaluate(verdict.Points(file.Runs), file.Job.Cost)
+			file.Job.Answers = figures.Evaluate(figures.Points(file.Runs), file.Job.Cost)
 		}
 		return file, err
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/mlior/mlior/internal/base/version"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/record"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/jobs/internal/runner"
 	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/jobs/internal/summary"
@@ -105,7 +105,7 @@ func (j *Job) run(ranks *runner.RankGroup, earlier *result.File, save runner.Sav
 		}
 	}
 	err = run.Finish(run.Run(plan.Turns(), nil))
-	file.Job.Answers = verdict.Best(verdict.Points(file.Runs))
+	file.Job.Answers = figures.Best(figures.Points(file.Runs))
 	return file, err
 }
 

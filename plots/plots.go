@@ -18,8 +18,8 @@ import (
 	"github.com/mlior/mlior/internal/base/redact"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
+	"github.com/mlior/mlior/plots/internal/charts"
 	"github.com/mlior/mlior/plots/internal/compose"
-	"github.com/mlior/mlior/plots/internal/figures"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/result"
 )
@@ -49,11 +49,11 @@ type Report struct {
 	LinkCharts Format
 
 	systems []*points.System
-	figures func() figures.Set
+	figures func() charts.Set
 }
 
 func newReport(systems []*points.System) *Report {
-	return &Report{systems: systems, figures: sync.OnceValue(func() figures.Set { return figures.Build(systems) })}
+	return &Report{systems: systems, figures: sync.OnceValue(func() charts.Set { return charts.Build(systems) })}
 }
 
 // NewReport describes the system that one or more results measured, under their Label.
@@ -84,7 +84,7 @@ func Compare(baseline *Report, others ...*Report) *Report {
 
 // Write writes the report as HTML, Markdown, CSV or Text. The HTML needs no other file.
 func (r *Report) Write(w io.Writer, format Format) error {
-	link := func(figure figures.Figure) string {
+	link := func(figure charts.Figure) string {
 		if r.LinkCharts == "" {
 			return ""
 		}
@@ -125,7 +125,7 @@ type Chart struct {
 
 // Charts returns the charts that the results support.
 func (r *Report) Charts() []Chart {
-	return points.Map(r.figures().Figures, func(f figures.Figure) Chart { return Chart{f.Name, f.Chart.Title, f.Chart} })
+	return points.Map(r.figures().Figures, func(f charts.Figure) Chart { return Chart{f.Name, f.Chart.Title, f.Chart} })
 }
 
 // Write draws the chart as SVG, PNG or PDF.

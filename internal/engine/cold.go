@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/target/pagecache"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
 
 const (
-	cachedLimit      = 0.05
 	formatHolesLimit = 0.05 // a format such as HDF5 leaves gaps that are never read
 	// beyondRAM is how many times its RAM a host must read for a cache that nobody can see not to matter.
 	beyondRAM = 5
@@ -83,7 +84,7 @@ func (s *Session) judgeRead(phase *result.Phase, e evidence) {
 		holes := float64(facts.holes) / float64(sampled)
 		phase.HoleShare = &holes
 		if holes > formatHolesLimit || (holes > 0 && !e.traits.OwnFormat) {
-			spec.Disqualify(phase, result.SparseRead, withHint(percent(holes)+" of what was read is holes, which cost the storage nothing", spec.Hints.Sparse))
+			spec.Disqualify(phase, result.SparseRead, withHint(units.Percent(holes)+" of what was read is holes, which cost the storage nothing", spec.Hints.Sparse))
 		}
 	}
 	cold := s.judgePageCache(phase, spec, facts)
@@ -104,7 +105,7 @@ func (s *Session) judgeRead(phase *result.Phase, e evidence) {
 		phase.SameHostShare = &share
 		if share > 0 && !facts.direct && (!s.cache.evicted || !cold) {
 			// The cache warnings above decide about the rate.
-			warn(phase, result.SameHostRead, withHint(percent(share)+" of the data was read on the host that wrote it", spec.Hints.SameHost))
+			warn(phase, result.SameHostRead, withHint(units.Percent(share)+" of the data was read on the host that wrote it", spec.Hints.SameHost))
 		}
 	}
 }
@@ -119,7 +120,7 @@ func readBeyondRAM(phase *result.Phase, facts readFacts) bool {
 // judgePageCache reports whether the read began with its data out of the page cache, or went past it.
 func (s *Session) judgePageCache(phase *result.Phase, spec Spec, facts readFacts) (cold bool) {
 	known := facts.onDisk + facts.cached + facts.holes
-	if known == 0 || float64(facts.unknown) > cachedLimit*float64(known) {
+	if known == 0 || float64(facts.unknown) > figures.CachedLimit*float64(known) {
 		const message = "the kernel would not say whether the data was cached; read with direct I/O, or as the files' owner"
 		switch {
 		case facts.direct:
@@ -134,19 +135,19 @@ func (s *Session) judgePageCache(phase *result.Phase, spec Spec, facts readFacts
 	if facts.direct {
 		share, again = 0, 0
 	}
-	if _, hasOwn := s.ownCache(); !hasOwn || share > cachedLimit {
+	if _, hasOwn := s.ownCache(); !hasOwn || share > figures.CachedLimit {
 		phase.CachedShare = &share
 	}
 	const otherwise = "read with direct I/O where the file system honours it"
 	switch {
-	case share > cachedLimit && s.cache.evicted:
-		spec.Disqualify(phase, result.CachedRead, percent(share)+" of the data was still in the reader's page cache after eviction; "+otherwise+", or from another host")
-	case share > cachedLimit:
-		spec.Disqualify(phase, result.CachedRead, percent(share)+" of the data was in the reader's page cache; "+cmp.Or(spec.Hints.Cached, otherwise))
-	case again > cachedLimit:
-		spec.Disqualify(phase, result.CachedRead, percent(again)+" of the reads went over data that this phase had already brought into the page cache; read more data once, or "+otherwise)
+	case share > figures.CachedLimit && s.cache.evicted:
+		spec.Disqualify(phase, result.CachedRead, units.Percent(share)+" of the data was still in the reader's page cache after eviction; "+otherwise+", or from another host")
+	case share > figures.CachedLimit:
+		spec.Disqualify(phase, result.CachedRead, units.Percent(share)+" of the data was in the reader's page cache; "+cmp.Or(spec.Hints.Cached, otherwise))
+	case again > figures.CachedLimit:
+		spec.Disqualify(phase, result.CachedRead, units.Percent(again)+" of the reads went over data that this phase had already brought into the page cache; read more data once, or "+otherwise)
 	case facts.stayed > facts.evicted: // another rank may fetch a page again at once, so a few prove nothing
 		spec.Disqualify(phase, result.CachedRead, "data that was read again could not be evicted in between; read more data once, or "+otherwise)
 	}
-	return share <= cachedLimit
+	return share <= figures.CachedLimit
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/target/pagecache"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
@@ -91,7 +92,7 @@ func (s *Session) Sleep(length time.Duration) error {
 func (s *Session) Add(phase *result.Phase) error {
 	if s.Comm.Rank() == 0 {
 		s.Run.Phases = append(s.Run.Phases, *phase)
-		s.Run.Summaries = record.Including(s.Run.Summaries, phase)
+		s.Run.Summaries = figures.Including(s.Run.Summaries, phase)
 	}
 	return s.Save()
 }
@@ -124,7 +125,7 @@ func (s *Session) End(cause error) (result.Run, error) {
 	}
 
 	s.Run.Status, s.Run.Error = record.Outcome(cause)
-	WarnIfNoisy(s.Run.Phases)
+	figures.WarnIfNoisy(s.Run.Phases)
 	if err := s.Save(); cause == nil {
 		cause = err
 	}

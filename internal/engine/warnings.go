@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/engine/record"
 	"github.com/mlior/mlior/result"
 )
 
@@ -14,7 +13,6 @@ const (
 	shortSeconds  = 3
 	steadySeconds = 30 // what the cure for a short phase aims at
 	toolLimit     = 0.2
-	noiseLimit    = 0.05
 )
 
 // evidence is what the warnings of one phase rest on.
@@ -66,14 +64,6 @@ func withHint(finding, hint string) string {
 	return finding + "; " + hint
 }
 
-// percent never rounds something to nothing.
-func percent(share float64) string {
-	if share > 0 && share < 0.005 {
-		return "under 1%"
-	}
-	return fmt.Sprintf("%.0f%%", 100*share)
-}
-
 func judgeWrite(phase *result.Phase, e evidence) {
 	var written, unsynced int64
 	for _, rank := range e.ranks {
@@ -108,34 +98,8 @@ func judgeTool(phase *result.Phase, ranks []rankReport) {
 	}
 	data, starved := phase.TimeSplit.DataSeconds/active, min(noCore/active, 1)
 	if starved > toolLimit {
-		warn(phase, result.ToolBound, "workers spent "+percent(starved)+" of the "+string(phase.Name)+" waiting for a core; use fewer ranks or threads on a host, or launch with --bind-to none")
+		warn(phase, result.ToolBound, "workers spent "+units.Percent(starved)+" of the "+string(phase.Name)+" waiting for a core; use fewer ranks or threads on a host, or launch with --bind-to none")
 	} else if data > toolLimit {
-		warn(phase, result.ToolBound, "making or checking data took "+percent(data)+" of the "+string(phase.Name)+"; use more ranks or threads")
+		warn(phase, result.ToolBound, "making or checking data took "+units.Percent(data)+" of the "+string(phase.Name)+"; use more ranks or threads")
 	}
-}
-
-// WarnIfNoisy marks the last phase of each kind whose repetitions disagree. A first
-// epoch is left out if later ones kept the cache. Calling it again changes nothing.
-func WarnIfNoisy(phases []result.Phase) {
-	keptCache := slices.ContainsFunc(phases, func(p result.Phase) bool { return p.Repetition > 0 && (p.Evicted == nil || !*p.Evicted) })
-	alike := slices.DeleteFunc(slices.Clone(phases), func(p result.Phase) bool { return keptCache && p.Name == result.Epoch && p.Repetition == 0 })
-	for _, summary := range record.Summarize(alike) {
-		warning, noisy := Noise(summary)
-		for i := len(phases) - 1; noisy && i >= 0; i-- {
-			if phase := &phases[i]; phase.Name == summary.Name {
-				if !phase.Has(result.Noisy) {
-					phase.Warnings = append(slices.Clip(phase.Warnings), warning)
-				}
-				break
-			}
-		}
-	}
-}
-
-// Noise returns the warning for repetitions whose rates span more than 5% of their mean.
-func Noise(summary result.Summary) (result.Warning, bool) {
-	spread := (summary.MaxBytesPerSecond - summary.MinBytesPerSecond) / cmp.Or(summary.MeanBytesPerSecond, 1)
-	return result.Warning{Code: result.Noisy, Message: fmt.Sprintf(
-		"%d repetitions of the %s ran at %s to %s, %s apart; run longer phases, or on a quieter system",
-		summary.Repetitions, summary.Name, units.Rate(summary.MinBytesPerSecond), units.Rate(summary.MaxBytesPerSecond), percent(spread))}, spread > noiseLimit
 }

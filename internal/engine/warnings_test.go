@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/target/pagecache"
 	"github.com/mlior/mlior/result"
 )
@@ -68,8 +69,8 @@ func TestNoisy(t *testing.T) {
 		for i, rate := range c.rates {
 			phases = append(phases, result.Phase{Name: c.name, Repetition: i, BytesPerSecond: &rate})
 		}
-		WarnIfNoisy(phases)
-		WarnIfNoisy(phases)
+		figures.WarnIfNoisy(phases)
+		figures.WarnIfNoisy(phases)
 		if last := phases[len(phases)-1]; last.Has(result.Noisy) != c.noisy || len(last.Warnings) > 1 {
 			t.Errorf("%+v: %v", c, last.Warnings)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/redact"
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/result"
 )
 
@@ -147,7 +147,7 @@ func (t *test) run(commandText, version string) (result.Run, error) {
 		}
 	}
 	t.markBadData(&run)
-	run.Summaries = record.Summarize(run.Phases)
+	run.Summaries = figures.Summarize(run.Phases)
 	return run, nil
 }
 

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/result"
 )
 
@@ -36,16 +36,16 @@ func ratio(a, b float64) float64 {
 	return a / b
 }
 
-// figures are the columns of a result row.
-type figures struct {
+// columns are the figures of a result row.
+type columns struct {
 	bandwidth, iops, latency float64 // MiB/s, transfers/s, seconds
 	blockKiB, transferKiB    float64
 	result.Spans
 	total float64
 }
 
-func (t *Test) figures(phase *result.Phase) figures {
-	f := figures{
+func (t *Test) figures(phase *result.Phase) columns {
+	f := columns{
 		bandwidth: ratio(float64(phase.Bytes)/mib, phase.Seconds),
 		blockKiB:  float64(t.Block) / kib, transferKiB: float64(t.Transfer) / kib, total: phase.Seconds,
 	}
@@ -108,7 +108,7 @@ func (t *Test) summarize(rows []Row) summary {
 		}
 	}
 	return summary{
-		Summary: record.Summarize(phases)[0], firstBytes: phases[0].Bytes,
+		Summary: figures.Summarize(phases)[0], firstBytes: phases[0].Bytes,
 		stonewallSeconds: seconds / float64(len(phases)), stonewallRate: ratio(bytesPerTask/mib, seconds),
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
@@ -13,9 +14,6 @@ import (
 
 // This file keeps the page cache out of phases that go over data more than once:
 // minTimeDuration, and the random blocks of -z -z.
-
-// repeatLimit is the share of a phase's bytes that may go over the same data without a warning.
-const repeatLimit = 0.05
 
 // flushesEarly reports whether a write is also flushed between trips and at the stonewall, which IOR's -e is not.
 func (p *pass) flushesEarly() bool { return p.direction == target.Write && p.Fsync && !p.Classic }
@@ -111,7 +109,7 @@ func (p *pass) warnOfRewrites(measured *result.Phase) {
 	if !p.leads || measured.Bytes == 0 || measured.Has(result.UnsyncedWrite) {
 		return
 	}
-	if share := 1 - float64(distinct)/float64(measured.Bytes); share > repeatLimit {
+	if share := 1 - float64(distinct)/float64(measured.Bytes); share > figures.CachedLimit {
 		measured.Flushed = new(false)
 		p.spec(result.Write).Disqualify(measured, result.UnsyncedWrite, fmt.Sprintf(
 			"%.0f%% of the bytes were written over again before the flush, so may never have left a cache; raise -b or -s in place of minTimeDuration, add -Y, or leave out --classic", 100*share))
@@ -133,7 +131,7 @@ func (p *pass) warnOfRepeats(measured *result.Phase) {
 		picks = float64(p.comm.Size()) / float64(readers)
 	}
 	distinct := blocks * (1 - math.Pow(1-1/blocks, picks))
-	if repeats := 1 - distinct/picks; repeats > repeatLimit && !measured.Has(result.MemoryFS) {
+	if repeats := 1 - distinct/picks; repeats > figures.CachedLimit && !measured.Has(result.MemoryFS) {
 		p.spec(result.Read).Disqualify(measured, result.CachedRead, fmt.Sprintf(
 			"about %.0f%% of the random blocks were repeats, served by the page cache; use a single -z, a larger file or --direct", 100*repeats))
 	}

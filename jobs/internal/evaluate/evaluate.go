@@ -13,7 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/jobs/internal/runner"
 	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/jobs/internal/sweep"
@@ -30,7 +30,7 @@ type Request struct {
 // Check refuses a request that cannot run. It leaves nothing on disk.
 func (r Request) Check(job *spec.Job) error {
 	sizing := newSizing(r, sweep.FromHosts([]result.Host{{Ranks: 1}}), 0)
-	plan, err := runner.PlanPoints(job, []*sweep.Point{sizing.ior(slot{step: verdict.StepPerProcess, ranks: 1}, units.MiB, units.MiB)})
+	plan, err := runner.PlanPoints(job, []*sweep.Point{sizing.ior(slot{step: figures.StepPerProcess, ranks: 1}, units.MiB, units.MiB)})
 	if err != nil {
 		return err
 	}

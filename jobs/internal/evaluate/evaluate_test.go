@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/jobs/internal/runner"
 	"github.com/mlior/mlior/jobs/internal/sweep"
 	"github.com/mlior/mlior/result"
@@ -39,11 +39,11 @@ func (m *model) run(point *sweep.Point) (seconds, allSeconds float64, err error)
 	block, _ := units.ParseSize(point.Options.Get("block-size"))
 	transfer, _ := units.ParseSize(point.Options.Get("transfer-size"))
 	if scale, err := strconv.ParseFloat(point.Options.Get("scale"), 64); err == nil {
-		block, transfer = int64(scale*verdict.ReferenceCheckpointBytes/ranks), units.MiB
+		block, transfer = int64(scale*figures.ReferenceCheckpointBytes/ranks), units.MiB
 	}
 	m.maxBytes = max(m.maxBytes, block*int64(ranks))
 	seconds = 2 * (float64(block)/min(m.rankRate, m.totalRate/ranks) + float64(block/transfer+2)*m.callSeconds)
-	if point.Step == verdict.StepShared {
+	if point.Step == figures.StepShared {
 		seconds *= max(1, m.sharedSlowdown)
 	}
 	allSeconds = seconds + 4*m.callSeconds

@@ -6,7 +6,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/jobs/internal/runner"
 	"github.com/mlior/mlior/jobs/internal/sweep"
 )
@@ -24,12 +24,12 @@ func (s *sizing) calibrate(try trial) error {
 			s.Dir, units.Bytes(2*s.spaceBytes), units.Plural(all, "rank"), units.Bytes(2*least))
 	}
 	var err error
-	if s.sequential, err = s.measureSpeed(try, verdict.StepPerProcess); err != nil {
+	if s.sequential, err = s.measureSpeed(try, figures.StepPerProcess); err != nil {
 		return err
 	}
-	if s.random, err = s.measureSpeed(try, verdict.StepRandom); err != nil && !runner.Fatal(err) {
+	if s.random, err = s.measureSpeed(try, figures.StepRandom); err != nil && !runner.Fatal(err) {
 		s.direct = false // the same storage has just taken buffered I/O
-		s.random, err = s.measureSpeed(try, verdict.StepRandom)
+		s.random, err = s.measureSpeed(try, figures.StepRandom)
 	}
 	return err
 }
@@ -54,7 +54,7 @@ func (s *sizing) pilot(try trial, slot slot) (bytesPerSecond float64, err error)
 	maxBlock := s.spaceBytes / int64(slot.ranks)
 	for block := randomTransfer; ; {
 		transfer, full := min(block, s.transfer), s.transfer
-		if slot.step == verdict.StepRandom {
+		if slot.step == figures.StepRandom {
 			transfer, full = randomTransfer, randomTransfer
 		}
 		seconds, allSeconds, err := try(s.ior(slot, block, transfer))

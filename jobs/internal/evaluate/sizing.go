@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/jobs/internal/sweep"
 	"github.com/mlior/mlior/jobs/internal/workloads"
@@ -31,7 +31,7 @@ const (
 	checkpointShards = 8
 )
 
-var steps = []string{verdict.StepPerProcess, verdict.StepShared, verdict.StepCheckpoint, verdict.StepRandom}
+var steps = []string{figures.StepPerProcess, figures.StepShared, figures.StepCheckpoint, figures.StepRandom}
 
 func stepOrder(step string) int { return slices.Index(steps, step) }
 
@@ -48,12 +48,12 @@ func slots(allocation sweep.Allocation) []slot {
 	all, client := allocation.Ranks(), len(allocation[0].Ranks)
 	counts := append(spec.Doubling(1, all), client)
 	slices.Sort(counts)
-	list := []slot{{verdict.StepCheckpoint, min(all, checkpointShards), true}}
+	list := []slot{{figures.StepCheckpoint, min(all, checkpointShards), true}}
 	for _, ranks := range slices.Compact(counts) {
 		end := ranks == 1 || ranks == all
-		list = append(list, slot{verdict.StepPerProcess, ranks, end || ranks == client}, slot{verdict.StepRandom, ranks, end})
+		list = append(list, slot{figures.StepPerProcess, ranks, end || ranks == client}, slot{figures.StepRandom, ranks, end})
 		if ranks > 1 {
-			list = append(list, slot{verdict.StepShared, ranks, end})
+			list = append(list, slot{figures.StepShared, ranks, end})
 		}
 	}
 	rank := func(s slot) int {
@@ -104,12 +104,12 @@ func newSizing(request Request, allocation sweep.Allocation, freeBytes int64) *s
 // point sizes a slot to fill its share of the time, and reports whether space held it back.
 func (s *sizing) point(slot slot) (point *sweep.Point, cramped bool) {
 	speed, transfer := s.sequential, s.transfer
-	if slot.step == verdict.StepRandom {
+	if slot.step == figures.StepRandom {
 		speed, transfer = s.random, randomTransfer
 	}
 	wanted := speed.at(slot.ranks) * s.share.Seconds()
 	bytes := min(wanted, float64(s.spaceBytes))
-	if slot.step == verdict.StepCheckpoint {
+	if slot.step == figures.StepCheckpoint {
 		return s.checkpoint(slot, bytes), bytes < wanted
 	}
 	transfers := max(1, int64(bytes)/int64(slot.ranks)/transfer)
@@ -123,8 +123,8 @@ func (s *sizing) ior(slot slot, block, transfer int64) *sweep.Point {
 	point := s.seated(slot, result.WorkloadIOR)
 	point.Sweep = []result.Coordinate{{Name: spec.Ranks, Value: strconv.Itoa(slot.ranks), Number: new(float64(slot.ranks))}}
 	point.Options = point.Options.With("block-size", units.Size(block).String()).With("transfer-size", units.Size(transfer).String()).
-		With("file-per-proc", strconv.FormatBool(slot.step != verdict.StepShared))
-	if slot.step == verdict.StepRandom {
+		With("file-per-proc", strconv.FormatBool(slot.step != figures.StepShared))
+	if slot.step == figures.StepRandom {
 		point.Options = point.Options.With("random-offset", "1").With("direct", strconv.FormatBool(s.direct))
 		if !s.direct { // the page cache would merge the writes, and read ahead of the reads
 			point.Options = point.Options.With("fsync-per-write", "true").With("read-file", "false")
@@ -136,7 +136,7 @@ func (s *sizing) ior(slot slot, block, transfer int64) *sweep.Point {
 func (s *sizing) checkpoint(slot slot, bytes float64) *sweep.Point {
 	const minBytes = checkpointShards * 4096
 	point := s.seated(slot, result.WorkloadCheckpoint)
-	scale := min(1, max(bytes, minBytes)/verdict.ReferenceCheckpointBytes)
+	scale := min(1, max(bytes, minBytes)/figures.ReferenceCheckpointBytes)
 	point.Options = point.Options.With("model", checkpointModel).With("scale", strconv.FormatFloat(scale, 'g', 2, 64))
 	return point
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/record"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/jobs/internal/sweep"
 	"github.com/mlior/mlior/result"
 )
@@ -191,9 +191,9 @@ func (r *Runner) Finish(cause error) error {
 	if !engine.Stalled(cause) {
 		cause = cmp.Or(cause, r.Folders.Close())
 	}
-	job, points := r.File.Job, verdict.Points(r.File.Runs)
+	job, points := r.File.Job, figures.Points(r.File.Runs)
 	job.Folders = r.Folders.Paths
-	markNoise(points)
+	figures.MarkNoise(points)
 	if cause != nil {
 		return cause // half a sweep proves nothing about the whole
 	}

@@ -10,9 +10,7 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/redact"
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/engine"
-	"github.com/mlior/mlior/internal/engine/record"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/result"
 )
 
@@ -29,7 +27,7 @@ func placed(turn Turn, runs []result.Run) []result.Run {
 			run.Point.Step += datasetSuffix
 		} else if turn.Options.Get("find-max") == "true" {
 			run.Point.Sweep = append(run.Point.Sweep,
-				result.Coordinate{Name: verdict.Trial, Value: strconv.Itoa(run.Ranks), Number: new(float64(run.Ranks))})
+				result.Coordinate{Name: figures.Trial, Value: strconv.Itoa(run.Ranks), Number: new(float64(run.Ranks))})
 		}
 	}
 	return runs
@@ -60,19 +58,10 @@ func makeRepeatable(runs []result.Run, folder, instead string) {
 	}
 }
 
-// unshare gives a run its own phases and warnings, since a signal may have an earlier copy saved at any moment.
-func unshare(run *result.Run) []result.Phase {
-	run.Phases = slices.Clone(run.Phases)
-	for i := range run.Phases {
-		run.Phases[i].Warnings = slices.Clone(run.Phases[i].Warnings)
-	}
-	return run.Phases
-}
-
 // key identifies the turn that a run came from.
 func key(point *result.Point) string {
-	sweep := slices.DeleteFunc(slices.Clone(point.Sweep), func(c result.Coordinate) bool { return c.Name == verdict.Trial })
-	return fmt.Sprint(point.Repetition, " ", verdict.Label(strings.TrimSuffix(point.Step, datasetSuffix), sweep))
+	sweep := slices.DeleteFunc(slices.Clone(point.Sweep), func(c result.Coordinate) bool { return c.Name == figures.Trial })
+	return fmt.Sprint(point.Repetition, " ", figures.Label(strings.TrimSuffix(point.Step, datasetSuffix), sweep))
 }
 
 // Resume takes over the runs of an earlier launch of the same job.
@@ -111,7 +100,7 @@ func (r *Runner) keepFinished() {
 		switch {
 		case run.Point == nil:
 		case run.Error != nil && run.Error.ExitCode == exit.Corrupt:
-			r.failures = append(r.failures, exit.Corruptf("%s: %s", verdict.Label(run.Point.Step, run.Point.Sweep), run.Error.Message))
+			r.failures = append(r.failures, exit.Corruptf("%s: %s", figures.Label(run.Point.Step, run.Point.Sweep), run.Error.Message))
 		case unfinished(run):
 			again[key(run.Point)] = true
 		}
@@ -119,28 +108,5 @@ func (r *Runner) keepFinished() {
 	r.File.Runs = slices.DeleteFunc(r.File.Runs, func(run result.Run) bool { return run.Point == nil || again[key(run.Point)] })
 	for _, run := range r.File.Runs {
 		r.done[key(run.Point)] = true
-	}
-}
-
-// markNoise warns on the last repetition of each point whose repetitions disagree.
-func markNoise(points []*verdict.Point) {
-	for _, point := range points {
-		if len(point.Runs) < 2 {
-			continue
-		}
-		var pooled []result.Phase
-		last := map[result.PhaseName]*result.Phase{}
-		for _, run := range point.Runs {
-			for i := range unshare(run) {
-				if own := &run.Phases[i]; own.Epoch == nil || !own.Epoch.Warm {
-					pooled, last[own.Name] = append(pooled, *own), own
-				}
-			}
-		}
-		for _, summary := range record.Summarize(pooled) {
-			if warning, noisy := engine.Noise(summary); noisy && !last[summary.Name].Has(result.Noisy) {
-				last[summary.Name].Warnings = append(last[summary.Name].Warnings, warning)
-			}
-		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/suggest"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/input/tree"
 	"github.com/mlior/mlior/jobs/internal/workloads"
 	"github.com/mlior/mlior/result"
@@ -131,11 +131,11 @@ func eachText(node tree.Node, visit func(string) error) error {
 // AddRules adds rule sets by name, with commas between them.
 func (j *Job) AddRules(names string) error {
 	for name := range strings.SplitSeq(names, ",") {
-		set, err := verdict.FindRuleSet(name)
+		set, err := figures.FindRuleSet(name)
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(j.Rules, func(s verdict.RuleSet) bool { return s.Name == set.Name }) {
+		if !slices.ContainsFunc(j.Rules, func(s figures.RuleSet) bool { return s.Name == set.Name }) {
 			j.Rules = append(j.Rules, set)
 		}
 	}
@@ -144,7 +144,7 @@ func (j *Job) AddRules(names string) error {
 
 // AddRequirement adds a requirement on one step, or on all if step is empty.
 func (j *Job) AddRequirement(step, text string) error {
-	requirement, err := verdict.ParseRequirement(text)
+	requirement, err := figures.ParseRequirement(text)
 	if err == nil {
 		requirement.Step = step
 		j.Requirements = append(j.Requirements, requirement)
@@ -153,7 +153,7 @@ func (j *Job) AddRequirement(step, text string) error {
 }
 
 func (j *Job) readRequirements(step string, node tree.Node) error {
-	j.Requirements = slices.DeleteFunc(j.Requirements, func(r verdict.Requirement) bool { return r.Step == step })
+	j.Requirements = slices.DeleteFunc(j.Requirements, func(r figures.Requirement) bool { return r.Step == step })
 	return eachText(node, func(text string) error { return j.AddRequirement(step, text) })
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/base/exit"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/result"
 )
 
@@ -29,8 +29,8 @@ type Job struct {
 	Dir          string
 	Repetitions  int
 	Steps        []Step
-	Rules        []verdict.RuleSet
-	Requirements []verdict.Requirement
+	Rules        []figures.RuleSet
+	Requirements []figures.Requirement
 }
 
 // Step is one workload and the settings that it runs with.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/result"
 )
 
@@ -61,13 +61,13 @@ func (p *page) table(rows [][]string) {
 // Outcome is a job's tables and verdicts, or an evaluation's verdicts alone.
 func Outcome(file *result.File) string {
 	var p page
-	job, points := file.Job, verdict.Points(file.Runs)
+	job, points := file.Job, figures.Points(file.Runs)
 	if job.BudgetSeconds != nil {
 		p.paragraph("", evaluated(file))
 		p.WriteByte('\n')
 	} else {
-		for _, step := range verdict.Steps(points) {
-			p.step(verdict.OfStep(points, step))
+		for _, step := range figures.Steps(points) {
+			p.step(figures.OfStep(points, step))
 		}
 	}
 	for _, answer := range job.Answers {
@@ -92,7 +92,7 @@ func (p *page) withheld(runs []result.Run) {
 			for _, warning := range run.Phases[i].WhyWithheld() {
 				if !said[warning.Code] && run.Point != nil {
 					said[warning.Code] = true
-					p.paragraph("", fmt.Sprintf("Note: at %s, %s (%s).", verdict.Label(run.Point.Step, run.Point.Sweep), warning.Message, warning.Code))
+					p.paragraph("", fmt.Sprintf("Note: at %s, %s (%s).", figures.Label(run.Point.Step, run.Point.Sweep), warning.Message, warning.Code))
 				}
 			}
 		}
@@ -108,9 +108,9 @@ func evaluated(file *result.File) string {
 		units.Plural(len(file.Context.Hosts), "host"), units.Plural(len(file.Runs), "run"), units.Seconds(*file.Job.BudgetSeconds))
 }
 
-func (p *page) step(points []*verdict.Point) {
-	columns := slices.DeleteFunc(verdict.Columns(points), func(column verdict.Column) bool {
-		return !slices.ContainsFunc(points, func(point *verdict.Point) bool {
+func (p *page) step(points []*figures.Point) {
+	columns := slices.DeleteFunc(figures.Columns(points), func(column figures.Column) bool {
+		return !slices.ContainsFunc(points, func(point *figures.Point) bool {
 			reading, has := column.Meter(point)
 			return has || reading.Withheld > 0
 		})
@@ -140,15 +140,15 @@ func (p *page) step(points []*verdict.Point) {
 		if showRanks {
 			row = append(row, strconv.Itoa(point.First.Ranks))
 		}
-		rows = append(rows, append(row, figures(point, columns)...))
+		rows = append(rows, append(row, cellsOf(point, columns)...))
 	}
 	p.paragraph("", fmt.Sprintf("%s (%s)", first.Step, first.First.Workload))
 	p.table(rows)
 	p.WriteByte('\n')
 }
 
-// figures gives a point's cells: each column with its deviation, then n and the warnings.
-func figures(point *verdict.Point, columns []verdict.Column) []string {
+// cellsOf gives a point's cells: each column with its deviation, then n and the warnings.
+func cellsOf(point *figures.Point, columns []figures.Column) []string {
 	var cells []string
 	var codes []result.WarningCode
 	n := 0
@@ -156,7 +156,7 @@ func figures(point *verdict.Point, columns []verdict.Column) []string {
 		reading, has := column.Meter(point)
 		cell := "-"
 		if has {
-			cell = verdict.Format(reading.Value, column.Unit)
+			cell = figures.Format(reading.Value, column.Unit)
 		} else if reading.Withheld > 0 {
 			cell = "no rate"
 		}
@@ -166,7 +166,7 @@ func figures(point *verdict.Point, columns []verdict.Column) []string {
 		cells, codes, n = append(cells, cell), slices.Concat(codes, reading.Warnings, reading.Causes), max(n, len(reading.Samples))
 	}
 	slices.Sort(codes)
-	remarks := verdict.Codes(slices.Compact(codes))
+	remarks := figures.Codes(slices.Compact(codes))
 	if point.Failure != nil {
 		remarks = strings.TrimSuffix("FAILED, "+remarks, ", ")
 	}

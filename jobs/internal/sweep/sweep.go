@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/mlior/mlior/internal/base/exit"
-	"github.com/mlior/mlior/internal/figures/verdict"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/jobs/internal/workloads"
 	"github.com/mlior/mlior/result"
@@ -35,7 +35,7 @@ type Point struct {
 }
 
 // Label names the point.
-func (p *Point) Label() string { return verdict.Label(p.Step, p.Sweep) }
+func (p *Point) Label() string { return figures.Label(p.Step, p.Sweep) }
 
 // choice is one value of one setting.
 type choice struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/document"
-	"github.com/mlior/mlior/plots/internal/figures"
+	"github.com/mlior/mlior/plots/internal/charts"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 )
@@ -17,10 +17,10 @@ import (
 const summaryRows = 30
 
 // Links gives the file that each figure was saved as, or "".
-type Links func(figures.Figure) string
+type Links func(charts.Figure) string
 
 // Page is the whole report on one system, or the comparison of several.
-func Page(systems []*points.System, set figures.Set, links Links) *document.Page {
+func Page(systems []*points.System, set charts.Set, links Links) *document.Page {
 	p := heading(systems)
 	if len(systems) == 1 {
 		p.Sections = append([]document.Section{verdict(systems[0])}, figureSections(set, links)...)
@@ -86,8 +86,8 @@ func heading(systems []*points.System) *document.Page {
 	return &document.Page{Title: points.Join(": ", "Storage report", system.Label), Subtitle: provenance(system)}
 }
 
-func figureSections(set figures.Set, links Links) []document.Section {
-	return points.Map(figures.Sections(), func(name figures.Section) document.Section {
+func figureSections(set charts.Set, links Links) []document.Section {
+	return points.Map(charts.Sections(), func(name charts.Section) document.Section {
 		section := document.Section{Heading: string(name)}
 		for _, figure := range set.Figures {
 			if figure.Section == name {
@@ -99,7 +99,7 @@ func figureSections(set figures.Set, links Links) []document.Section {
 }
 
 // rest tabulates the points that no chart had room for.
-func rest(systems []*points.System, set figures.Set) document.Section {
+func rest(systems []*points.System, set charts.Set) document.Section {
 	section := document.Section{Heading: "Points not charted"}
 	for _, system := range systems {
 		if left := points.Where(system.Measured(), func(p *points.Point) bool { return !set.Shown[p] }); len(left) > 0 {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/plots/internal/sample"
 	"github.com/mlior/mlior/result"
 )
@@ -158,7 +158,7 @@ func TestStatAgreesWithTheResultsOwnSummary(t *testing.T) {
 		measure.add(&run.Phases[i], &run)
 	}
 	near := func(got, want float64) bool { return 0.9999*want <= got && got <= 1.0001*want }
-	got, want := measure.Stat(Bandwidth), record.Summarize(run.Phases)[0]
+	got, want := measure.Stat(Bandwidth), figures.Summarize(run.Phases)[0]
 	if got.N != 3 || !near(got.Value, 3000/17.5*sample.MiB) || !near(got.Value, want.BytesPerSecond) ||
 		!near(got.Mean, want.MeanBytesPerSecond) || !near(got.StdDev, want.StdDevBytesPerSecond) || got.Min != want.MinBytesPerSecond || got.Max != want.MaxBytesPerSecond {
 		t.Errorf("got %+v, want %+v", got, want)

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/training/internal/catalog"
 	"github.com/mlior/mlior/training/internal/format"
 	"github.com/mlior/mlior/training/internal/source"
@@ -52,7 +53,7 @@ func ReadFolder(ctx context.Context, dir string, asked format.Format, resultPath
 	if err != nil {
 		return nil, err
 	}
-	s.Repeats = float64(repeatedBytes(files)) > repeatedShare*float64(s.Bytes)
+	s.Repeats = float64(repeatedBytes(files)) > figures.CachedLimit*float64(s.Bytes)
 	for _, f := range []format.Format{format.TFRecord, format.Tar} {
 		if asked == f || (asked == "" && shardBytes[f] > s.Bytes/2) {
 			return s.scanShards(ctx, f, shardBytes[f] > 0)
@@ -60,9 +61,6 @@ func ReadFolder(ctx context.Context, dir string, asked format.Format, resultPath
 	}
 	return s, nil
 }
-
-// repeatedShare is the share of cached data that the cached-read warning tolerates too.
-const repeatedShare = 0.05
 
 // identity is the same for all links to one file.
 type identity struct {

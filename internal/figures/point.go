@@ -1,6 +1,6 @@
-// Package verdict judges finished runs: rule sets, requirements and the answers in words.
+// Package figures judges finished runs: rule sets, requirements and the answers in words.
 // It reads only a result, so every verdict can be made again from the saved file.
-package verdict
+package figures
 
 import (
 	"fmt"

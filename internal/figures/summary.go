@@ -1,4 +1,4 @@
-package record
+package figures
 
 import (
 	"math"
@@ -45,3 +45,6 @@ func Including(summaries []result.Summary, phase *result.Phase) []result.Summary
 	s.StdDevBytesPerSecond = math.Sqrt((squares + step*(rate-s.MeanBytesPerSecond)) / float64(s.Repetitions))
 	return summaries
 }
+
+// CachedLimit is the largest share of a read that a cache may serve, for it to count as the storage's.
+const CachedLimit = 0.05

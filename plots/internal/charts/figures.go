@@ -1,5 +1,5 @@
-// Package figures chooses the charts that a set of results supports, each with its table.
-package figures
+// Package charts chooses the charts that a set of results supports, each with its table.
+package charts
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package verdict
+package figures
 
 import (
 	"cmp"
@@ -39,8 +39,7 @@ type subject struct {
 }
 
 const (
-	cachedLimitPercent = 5
-	clearedWaiver      = "waived: caches were cleared"
+	clearedWaiver = "waived: caches were cleared"
 )
 
 var ruleSets = []RuleSet{
@@ -199,7 +198,7 @@ func otherHostRule(name result.PhaseName) rule {
 }
 
 func uncachedRule(name result.PhaseName) rule {
-	return rule{"data in the reader's cache", result.UnitPercent, "<=", cachedLimitPercent,
+	return rule{"data in the reader's cache", result.UnitPercent, "<=", 100 * CachedLimit,
 		eachPhase(name, func(s subject, p *result.Phase) []*float64 {
 			if p.CachedShare == nil && s.Access.Direct {
 				return one(0)

@@ -1,4 +1,4 @@
-package verdict
+package figures
 
 import (
 	"fmt"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mlior/mlior/checkpoint"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/result"
 )
@@ -293,18 +292,6 @@ func TestASearchGivesOneAnswerForItsRepetitions(t *testing.T) {
 	} {
 		if got := texts(Best(Points(runs))); !slices.Equal(got, []string{"In s, the storage kept " + want + " busy."}) {
 			t.Errorf("got %q, want %s", got, want)
-		}
-	}
-}
-
-func TestMLPerfSizesAreThoseOfTheBuiltinModels(t *testing.T) {
-	for name, want := range mlperfBytes {
-		config, err := checkpoint.Parse([]string{"--model", name})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if runs, err := config.Plan(8); err != nil || float64(runs[0].Plan.Bytes) != want {
-			t.Errorf("%s is not %.0f bytes: %v", name, want, err)
 		}
 	}
 }
