@@ -18,6 +18,10 @@ const (
 	PiB
 )
 
+// SizeBinTops are the upper limits, included, of Darshan's bins of access size. One more
+// bin holds every larger size.
+var SizeBinTops = [...]int64{100, KiB, 10 * KiB, 100 * KiB, MiB, 4 * MiB, 10 * MiB, 100 * MiB, GiB}
+
 const prefixes = "kmgtpe"
 
 // maxDigits keeps a huge number from costing quadratic time.

@@ -1,6 +1,10 @@
 package darshan
 
-import "math"
+import (
+	"math"
+
+	"github.com/mlior/mlior/internal/base/units"
+)
 
 // order is how successive calls of one rank move through a file.
 type order string
@@ -131,7 +135,7 @@ func typicalTransfer(f *flow, sizes tally) int64 {
 		return best
 	}
 	calls := f.calls
-	if tiny := f.bins[0]; tiny < calls && f.bytes/calls > 100*bins[0].top {
+	if tiny := f.bins[0]; tiny < calls && f.bytes/calls > 100*units.SizeBinTops[0] {
 		calls -= tiny // such as the empty read that finds the end of a file
 	}
 	return max(1, f.bytes/calls)

@@ -10,6 +10,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/mlior/mlior/internal/base/units"
 )
 
 // layer is one of the Darshan modules that count transfers. Data that passes through
@@ -95,28 +97,22 @@ type flow struct {
 	bins                 [len(bins)]int64
 }
 
-// bins are Darshan's ranges of access size. The top of each is included.
-var bins = [...]struct {
-	counter, label string
-	top            int64
-}{
-	{"0_100", "0 to 100 B", 100},
-	{"100_1K", "100 B to 1 KiB", 1 << 10},
-	{"1K_10K", "1 to 10 KiB", 10 << 10},
-	{"10K_100K", "10 to 100 KiB", 100 << 10},
-	{"100K_1M", "100 KiB to 1 MiB", 1 << 20},
-	{"1M_4M", "1 to 4 MiB", 4 << 20},
-	{"4M_10M", "4 to 10 MiB", 10 << 20},
-	{"10M_100M", "10 to 100 MiB", 100 << 20},
-	{"100M_1G", "100 MiB to 1 GiB", 1 << 30},
-	{"1G_PLUS", "over 1 GiB", math.MaxInt64},
+// bins name the ranges of access size that units.SizeBinTops divides.
+var bins = [len(units.SizeBinTops) + 1]struct{ counter, label string }{
+	{"0_100", "0 to 100 B"},
+	{"100_1K", "100 B to 1 KiB"},
+	{"1K_10K", "1 to 10 KiB"},
+	{"10K_100K", "10 to 100 KiB"},
+	{"100K_1M", "100 KiB to 1 MiB"},
+	{"1M_4M", "1 to 4 MiB"},
+	{"4M_10M", "4 to 10 MiB"},
+	{"10M_100M", "10 to 100 MiB"},
+	{"100M_1G", "100 MiB to 1 GiB"},
+	{"1G_PLUS", "over 1 GiB"},
 }
 
 func binOf(size int64) int {
-	bin := 0
-	for size > bins[bin].top {
-		bin++
-	}
+	bin, _ := slices.BinarySearch(units.SizeBinTops[:], size)
 	return bin
 }
 
