@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 
 	"github.com/mlior/mlior/internal/base/atomicfile"
 	"github.com/mlior/mlior/internal/base/nulljson"
@@ -78,11 +79,15 @@ func readObject(source io.Reader) ([]byte, error) {
 	return data, err
 }
 
+// noOperations matches the keys for operations in a phase or a summary that counted none.
+// It cannot match inside text, where quotes are escaped.
+var noOperations = regexp.MustCompile(`"operations": 0,(\s+"\w*operations_per_second": (0|null),)+\s+`)
+
 // Save replaces path atomically and durably.
 func (f *File) Save(path string) error {
 	data, err := nulljson.Marshal(f)
 	if err == nil {
-		err = atomicfile.Write(path, data, true)
+		err = atomicfile.Write(path, noOperations.ReplaceAll(data, nil), true)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)

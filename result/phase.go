@@ -25,15 +25,20 @@ type Phase struct {
 	Transfers  int64     `json:"transfers"`
 	Opens      int64     `json:"opens"`
 	// BytesPerSecond is Bytes over Seconds: the last-done rate. It is nil if Withheld.
-	BytesPerSecond *float64   `json:"bytes_per_second"`
-	FirstDone      *FirstDone `json:"first_done"`
-	Spans          *Spans     `json:"spans"`
-	TimeSplit      *TimeSplit `json:"time_split"`
-	Latency        *Latency   `json:"latency"`
-	AccessSizes    []SizeBin  `json:"access_sizes"`
-	Series         *Series    `json:"series"`
-	PerHost        []HostWork `json:"per_host"`
-	PerRank        *RankWork  `json:"per_rank"`
+	BytesPerSecond *float64 `json:"bytes_per_second"`
+	// Operations counts the calls that succeeded, in a phase that is measured by its calls
+	// and not by its bytes. OperationsPerSecond is Operations over Seconds, or nil if Withheld.
+	Operations          int64    `json:"operations"`
+	OperationsPerSecond *float64 `json:"operations_per_second"`
+
+	FirstDone   *FirstDone `json:"first_done"`
+	Spans       *Spans     `json:"spans"`
+	TimeSplit   *TimeSplit `json:"time_split"`
+	Latency     *Latency   `json:"latency"`
+	AccessSizes []SizeBin  `json:"access_sizes"`
+	Series      *Series    `json:"series"`
+	PerHost     []HostWork `json:"per_host"`
+	PerRank     *RankWork  `json:"per_rank"`
 
 	Flushed       *bool    `json:"flushed"`         // writes: durable before the clock stopped
 	Evicted       *bool    `json:"evicted"`         // reads: dropped from the clients' caches first
@@ -50,8 +55,16 @@ type Phase struct {
 }
 
 // Withheld reports whether the phase has no rate because it would not be the storage's.
-// A warning says why. No other figure should be derived from its bytes and seconds.
-func (p *Phase) Withheld() bool { return p.BytesPerSecond == nil && p.Bytes > 0 }
+// A warning says why. No other figure should be derived from its counts and seconds.
+func (p *Phase) Withheld() bool { return p.Rate() == nil && (p.Bytes > 0 || p.Operations > 0) }
+
+// Rate returns OperationsPerSecond if the phase counts operations, and else BytesPerSecond.
+func (p *Phase) Rate() *float64 {
+	if p.Operations > 0 {
+		return p.OperationsPerSecond
+	}
+	return p.BytesPerSecond
+}
 
 // FirstDone describes the phase up to the moment that the first rank finished, while
 // all were still at work.
@@ -132,6 +145,15 @@ type Summary struct {
 	Repetitions int       `json:"repetitions"`
 	Bytes       int64     `json:"bytes"`
 	Seconds     float64   `json:"seconds"`
+
+	// A phase that counts operations has these figures, and its rates of bytes are 0.
+	Operations                int64   `json:"operations"`
+	OperationsPerSecond       float64 `json:"operations_per_second"`
+	MeanOperationsPerSecond   float64 `json:"mean_operations_per_second"`
+	MinOperationsPerSecond    float64 `json:"min_operations_per_second"`
+	MaxOperationsPerSecond    float64 `json:"max_operations_per_second"`
+	StdDevOperationsPerSecond float64 `json:"stddev_operations_per_second"`
+
 	// BytesPerSecond is total bytes over total time. IOR prints the mean of the rates,
 	// which one fast repetition pulls up.
 	BytesPerSecond       float64 `json:"bytes_per_second"`

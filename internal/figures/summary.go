@@ -20,29 +20,37 @@ func Summarize(phases []result.Phase) []result.Summary {
 // Including returns summaries that also cover one more phase, at a cost that does not
 // grow with the repetitions. It leaves its argument as it was.
 func Including(summaries []result.Summary, phase *result.Phase) []result.Summary {
-	if phase.BytesPerSecond == nil {
+	if phase.Rate() == nil {
 		return summaries
 	}
-	rate := *phase.BytesPerSecond
 	summaries = slices.Clone(summaries)
 	at := slices.IndexFunc(summaries, func(s result.Summary) bool { return s.Name == phase.Name })
 	if at < 0 {
 		at = len(summaries)
-		summaries = append(summaries, result.Summary{Name: phase.Name, MinBytesPerSecond: rate})
+		summaries = append(summaries, result.Summary{Name: phase.Name})
 	}
 	s := &summaries[at]
-	s.Bytes += phase.Bytes
-	if s.Seconds += phase.Seconds; s.Seconds > 0 {
-		s.BytesPerSecond = float64(s.Bytes) / s.Seconds
-	}
-	s.MinBytesPerSecond, s.MaxBytesPerSecond = min(s.MinBytesPerSecond, rate), max(s.MaxBytesPerSecond, rate)
-
-	// Welford's update.
-	squares := s.StdDevBytesPerSecond * s.StdDevBytesPerSecond * float64(s.Repetitions)
 	s.Repetitions++
-	step := rate - s.MeanBytesPerSecond
-	s.MeanBytesPerSecond += step / float64(s.Repetitions)
-	s.StdDevBytesPerSecond = math.Sqrt((squares + step*(rate-s.MeanBytesPerSecond)) / float64(s.Repetitions))
+	s.Bytes, s.Operations, s.Seconds = s.Bytes+phase.Bytes, s.Operations+phase.Operations, s.Seconds+phase.Seconds
+	amount, overall, mean, lowest, highest, deviation := s.Bytes, &s.BytesPerSecond,
+		&s.MeanBytesPerSecond, &s.MinBytesPerSecond, &s.MaxBytesPerSecond, &s.StdDevBytesPerSecond
+	if phase.Operations > 0 {
+		amount, overall, mean, lowest, highest, deviation = s.Operations, &s.OperationsPerSecond,
+			&s.MeanOperationsPerSecond, &s.MinOperationsPerSecond, &s.MaxOperationsPerSecond, &s.StdDevOperationsPerSecond
+	}
+	if s.Seconds > 0 {
+		*overall = float64(amount) / s.Seconds
+	}
+	rate, n := *phase.Rate(), float64(s.Repetitions)
+	if n == 1 {
+		*lowest = rate
+	}
+	*lowest, *highest = min(*lowest, rate), max(*highest, rate)
+
+	// Welford's method updates the mean and the deviation without the earlier rates.
+	squares, step := *deviation**deviation*(n-1), rate-*mean
+	*mean += step / n
+	*deviation = math.Sqrt((squares + step*(rate-*mean)) / n)
 	return summaries
 }
 

@@ -21,3 +21,18 @@ func TestSummarize(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestSummarizeCountsOperations(t *testing.T) {
+	phases := []result.Phase{
+		{Name: "file-stat", Operations: 100, Seconds: 1, OperationsPerSecond: new(100.0)},
+		{Name: "file-stat", Operations: 100, Seconds: 4, OperationsPerSecond: new(25.0)},
+		{Name: "file-stat", Operations: 100, Seconds: 0.001},
+	}
+	want := []result.Summary{{
+		Name: "file-stat", Repetitions: 2, Seconds: 5, Operations: 200, OperationsPerSecond: 40,
+		MeanOperationsPerSecond: 62.5, MinOperationsPerSecond: 25, MaxOperationsPerSecond: 100, StdDevOperationsPerSecond: 37.5,
+	}}
+	if diff := cmp.Diff(want, Summarize(phases)); diff != "" || phases[0].Withheld() || !phases[2].Withheld() {
+		t.Errorf("only the last phase should be withheld:\n%s", diff)
+	}
+}
