@@ -2,23 +2,68 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
+	"math"
+	"time"
 
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/target/stripes"
+	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
 
+// Kind describes the workload to the mlior command and to jobs.
+var Kind = &workload.Kind{
+	Name:  result.WorkloadCheckpoint,
+	Use:   "checkpoint",
+	Short: "Save and load sharded model checkpoints",
+	Long: `Measure how long a training job waits for a checkpoint, and how long a restart takes.
+A save ends when data, commit marker and folder are durable. A load runs on another host
+where there is one, starts with cold caches, and verifies every byte. The run works in a
+folder of its own under --dir and removes only that.`,
+	Example: `  mlior checkpoint --shards 8 --size 172G --dir /mnt/scratch
+  mlior checkpoint --model gpt3-13b --layout megatron --scale 0.01 --count 3 --mtbf 3h
+  mlior checkpoint --model config.json --tp 4 --dp 16 --layout dcp --dry-run
+  mpirun -np 64 mlior checkpoint --model mlperf-70b --count 10 --interval 5s --save-only
+  mpirun -np 64 mlior checkpoint --load-only`,
+	New:      func() workload.Config { return benchmark{NewConfig()} },
+	Listing:  &workload.Listing{Flag: "list-models", Usage: "print the built-in models", Print: printModels},
+	Reserved: map[string]string{"load-only": "each point starts in an empty folder, which the job removes: leave this out"},
+}
+
 // Run saves and loads. Every rank of comm must call it, and all get the same error.
 // The runs are returned on rank 0, with whatever was measured before a failure. It prints nothing.
 func (c *Config) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error) {
-	runs, err := c.RunOn(ctx, engine.NewGroup(comm))
-	if comm.Rank() != 0 {
-		return nil, err
-	}
-	return runs, err
+	return workload.Collect(ctx, comm, benchmark{c})
 }
 
-// RunOn is Run for the mlior command and for jobs, which print and record what happens.
-func (c *Config) RunOn(ctx context.Context, group engine.Group) ([]result.Run, error) {
-	return c.run(ctx, group)
+// benchmark adds the methods that only the command and jobs call.
+type benchmark struct{ *Config }
+
+func (b benchmark) RunOn(ctx context.Context, group engine.Group) error {
+	_, err := b.run(ctx, group)
+	return err
+}
+
+func (b benchmark) Fit(point workload.Point) error {
+	if point.BytesPerRank > 0 {
+		if b.firstGiven("size", "model") != "" {
+			return errors.New("the step has a size, and the options size and model also set the size: keep one")
+		}
+		b.size = units.Size(math.Round(point.BytesPerRank * float64(point.Ranks)))
+		b.flags.Lookup("size").Changed = true
+	}
+	return point.SetDir(b.flags)
+}
+
+func (b benchmark) Striping() stripes.Request { return b.stripe }
+
+func (b benchmark) Estimate(*result.Run) workload.Estimate {
+	loads := b.count
+	if b.given("loads") {
+		loads = b.loads
+	}
+	return workload.Estimate{Passes: b.count + loads, PauseSeconds: time.Duration(b.interval).Seconds() * float64(b.count-1)}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/mlior/mlior/internal/base/units"
 )
 
-// PrintModels lists the built-in models, each as --model plans it.
-func PrintModels(w io.Writer) error {
+// printModels lists the built-in models, each as --model plans it.
+func printModels(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "model\tparameters\tTP x PP x DP\tZeRO\tfiles\tbytes\tsize\t")
 	for _, preset := range model.Presets() {

@@ -3,6 +3,7 @@ package jobs
 import (
 	"embed"
 	"io/fs"
+	"path"
 	"regexp"
 	"strings"
 )
@@ -17,23 +18,17 @@ type Builtin struct {
 var descriptionLine = regexp.MustCompile(`(?m)^description: (.*)$`)
 
 // Builtins lists the example jobs by name.
-func (c *Config) Builtins() []Builtin {
+func Builtins() []Builtin {
 	var builtins []Builtin
-	names, _ := fs.Glob(c.builtins, "*.yaml") // embedded files cannot fail
+	names, _ := fs.Glob(examples, "examples/*.yaml") // Embedded files cannot fail.
 	for _, name := range names {
-		text, _ := fs.ReadFile(c.builtins, name)
+		text, _ := examples.ReadFile(name)
 		builtins = append(builtins, Builtin{
-			Name: strings.TrimSuffix(name, ".yaml"), Description: string(descriptionLine.FindSubmatch(text)[1]), Text: string(text),
+			Name: strings.TrimSuffix(path.Base(name), ".yaml"), Description: string(descriptionLine.FindSubmatch(text)[1]), Text: string(text),
 		})
 	}
 	return builtins
 }
 
 //go:embed examples/*.yaml
-var embedded embed.FS
-
-// Builtins returns the built-in jobs, each as a file NAME.yaml.
-func Builtins() fs.FS {
-	files, _ := fs.Sub(embedded, "examples") // it fails only for a malformed name
-	return files
-}
+var examples embed.FS

@@ -24,7 +24,6 @@ import (
 
 // Config is the flags that change a job as it is loaded.
 type Config struct {
-	builtins  fs.FS
 	flags     *pflag.FlagSet
 	dir       string
 	overrides []string
@@ -32,9 +31,9 @@ type Config struct {
 	keep      bool
 }
 
-// NewConfig returns a Config that finds the built-in jobs as NAME.yaml in builtins.
-func NewConfig(builtins fs.FS) *Config {
-	c := &Config{builtins: builtins, flags: pflag.NewFlagSet("run", pflag.ContinueOnError)}
+// NewConfig returns a Config that changes nothing.
+func NewConfig() *Config {
+	c := &Config{flags: pflag.NewFlagSet("run", pflag.ContinueOnError)}
 	c.flags.StringVar(&c.dir, "dir", "", "`folder` on the storage under test; the run makes its own inside it (default: the job's dir)")
 	c.flags.StringArrayVar(&c.overrides, "set", nil, "override `KEY=VALUE` in the job, in every step, or as STEP.KEY in one; [a,b] sweeps it")
 	c.flags.BoolVar(&c.keep, "keep", false, "keep the files of every point on disk")
@@ -50,7 +49,7 @@ func (c *Config) Load(args []string) (*Job, error) {
 	if len(args) != 1 {
 		return nil, exit.Usagef("name one job file, or one of the built-in jobs that mlior run --list shows")
 	}
-	text, err := c.readSource(args[0])
+	text, err := readSource(args[0])
 	if err != nil {
 		return nil, err
 	}
@@ -66,13 +65,13 @@ func (c *Config) Load(args []string) (*Job, error) {
 }
 
 // readSource lets a file win over a built-in job, but not a folder, which may be an earlier output.
-func (c *Config) readSource(name string) ([]byte, error) {
+func readSource(name string) ([]byte, error) {
 	info, err := os.Stat(name)
 	if err == nil && !info.IsDir() {
 		return textfile.Read(name)
 	}
 	var names []string
-	for _, builtin := range c.Builtins() {
+	for _, builtin := range Builtins() {
 		if builtin.Name == name {
 			return []byte(builtin.Text), nil
 		}
@@ -110,7 +109,7 @@ func (v *verdictFlags) addTo(job *spec.Job) error {
 // ParseJob reads the job that its one argument names, a file or a built-in job, and flags
 // such as --dir, --set and --require.
 func ParseJob(args []string) (*Job, error) {
-	config := NewConfig(Builtins())
+	config := NewConfig()
 	names, err := flagline.ParseWithOperands(config.Flags(), args)
 	if err != nil {
 		return nil, err

@@ -8,11 +8,13 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/mlior/mlior/checkpoint"
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/workload/flagline"
+	"github.com/mlior/mlior/ior"
 	"github.com/mlior/mlior/jobs/internal/evaluate"
 	"github.com/mlior/mlior/jobs/internal/runner"
 	"github.com/mlior/mlior/jobs/internal/spec"
@@ -60,7 +62,7 @@ func (e *Evaluation) job() (*spec.Job, error) {
 	}
 	job := &spec.Job{
 		File: "evaluate", Name: "evaluate", Description: "What a buyer needs to know of a file system", Dir: e.request.Dir,
-		Repetitions: evaluate.Repetitions, Steps: []spec.Step{{Workload: result.WorkloadIOR}, {Workload: result.WorkloadCheckpoint}},
+		Repetitions: evaluate.Repetitions, Steps: []spec.Step{{Kind: ior.Kind}, {Kind: checkpoint.Kind}},
 	}
 	if err := e.verdicts.addTo(job); err != nil {
 		return nil, err
@@ -100,28 +102,24 @@ func (e *Evaluation) DryRun(w io.Writer, hosts []result.Host) error {
 	return e.request.Describe(w, allocation)
 }
 
-// Run is as Job.Run.
+// Run runs the evaluation, and returns what Job.Run does.
 func (e *Evaluation) Run(ctx context.Context, comm *mpi.Comm) (*result.File, error) {
-	return e.RunOn(ctx, engine.NewGroup(comm), nil)
+	return collect(comm, func(group engine.Group, update Update) error { return e.RunOn(ctx, group, update) })
 }
 
-// RunOn is as Job.RunOn.
-func (e *Evaluation) RunOn(ctx context.Context, group engine.Group, save func(*result.File) error) (*result.File, error) {
-	return lead(ctx, group, "raise --budget", func(ranks *runner.RankGroup) (*result.File, error) {
+// RunOn is Run for the command.
+func (e *Evaluation) RunOn(ctx context.Context, group engine.Group, update Update) error {
+	return runner.Lead(ctx, group, "raise --budget", func(ranks *runner.RankGroup) error {
 		job, err := e.job()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		file := newFile(job, ranks.Hosts)
 		file.Job.BudgetSeconds = new(e.request.Budget.Seconds())
 		if e.cost > 0 {
 			file.Job.Cost = new(e.cost)
 		}
-		run := &runner.Runner{Ranks: ranks, Plan: &runner.Plan{Job: job}, Folders: runner.NewFolders(ranks, false), File: file, Save: save}
-		err = run.Finish(e.request.Run(run))
-		if len(file.Runs) > 0 {
-			file.Job.Answers = figures.Evaluate(figures.Points(file.Runs), file.Job.Cost)
-		}
-		return file, err
+		run := &runner.Runner{Ranks: ranks, Plan: &runner.Plan{Job: job}, Folders: runner.NewFolders(ranks, false), File: file, Update: update}
+		return run.Finish(e.request.Run(run), func(points []*figures.Point) []result.Answer { return figures.Evaluate(points, file.Job.Cost) })
 	})
 }

@@ -23,15 +23,11 @@ func HostsLikeThis(count, ranks int) []result.Host {
 	return hosts
 }
 
-func countRanks(hosts []result.Host) (ranks int) {
+func allocationOf(hosts []result.Host) (sweep.Allocation, error) {
+	ranks := 0
 	for _, host := range hosts {
 		ranks += host.Ranks
 	}
-	return ranks
-}
-
-func allocationOf(hosts []result.Host) (sweep.Allocation, error) {
-	ranks := countRanks(hosts)
 	if ranks < 1 || ranks > maxPlannedRanks || slices.ContainsFunc(hosts, func(h result.Host) bool { return h.Ranks < 1 }) {
 		return nil, exit.Usagef("cannot plan for %d ranks on %s: give each host a rank, and at most %d in all",
 			ranks, units.Plural(len(hosts), "host"), maxPlannedRanks)

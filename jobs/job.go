@@ -18,8 +18,8 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// UsualHostRate is the bytes per second that an estimate supposes of a host, unless told otherwise.
-const UsualHostRate = float64(units.GiB)
+// usualHostRate is the bytes per second that an estimate supposes of a host, unless told otherwise.
+const usualHostRate = float64(units.GiB)
 
 // jobHint ends a job's warnings of a short phase.
 const jobHint = "give the step more data, or a longer time-limit"
@@ -49,7 +49,6 @@ func (j *Job) DryRun(w io.Writer, hosts []result.Host, hostRate float64) (*resul
 		return nil, err
 	}
 	file := j.newFile(plan, hosts)
-	file.DryRun, file.Status = true, result.OK
 	for _, turn := range plan.Turns() {
 		run := plan.Planned(turn)
 		run.Status = result.OK
@@ -62,7 +61,7 @@ func (j *Job) DryRun(w io.Writer, hosts []result.Host, hostRate float64) (*resul
 // Plan checks every point and returns the runs that so many ranks on this host would make,
 // with no phases. It changes nothing on disk and needs no MPI.
 func (j *Job) Plan(ranks int) ([]result.Run, error) {
-	planned, err := j.DryRun(io.Discard, HostsLikeThis(1, ranks), UsualHostRate)
+	planned, err := j.DryRun(io.Discard, HostsLikeThis(1, ranks), usualHostRate)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +70,7 @@ func (j *Job) Plan(ranks int) ([]result.Run, error) {
 
 // Describe prints the points, space and estimated time of a run on so many ranks of this host.
 func (j *Job) Describe(w io.Writer, ranks int) error {
-	_, err := j.DryRun(w, HostsLikeThis(1, ranks), UsualHostRate)
+	_, err := j.DryRun(w, HostsLikeThis(1, ranks), usualHostRate)
 	return err
 }
 
@@ -79,48 +78,46 @@ func (j *Job) Describe(w io.Writer, ranks int) error {
 // error, which may be only that a rule or requirement did not pass. Rank 0 gets the result,
 // with the verdicts in its Job, unless the job was refused before it began.
 func (j *Job) Run(ctx context.Context, comm *mpi.Comm) (*result.File, error) {
-	return j.RunOn(ctx, engine.NewGroup(comm), nil, nil)
+	return collect(comm, func(group engine.Group, update Update) error { return j.RunOn(ctx, group, nil, update) })
 }
 
-// RunOn is Run for the command. It runs only the points that earlier, a result of the same job,
-// lacks. Only rank 0's earlier and save count, and either may be nil.
-func (j *Job) RunOn(ctx context.Context, group engine.Group, earlier *result.File, save func(*result.File) error) (*result.File, error) {
-	return lead(ctx, group, jobHint, func(ranks *runner.RankGroup) (*result.File, error) { return j.run(ranks, earlier, save) })
+// Update applies a change to the result and may save it, as a recorder does. Only rank 0 calls it.
+type Update func(change func(*result.File)) error
+
+// collect runs a job or an evaluation that prints nothing, and returns what it recorded.
+func collect(comm *mpi.Comm, run func(engine.Group, Update) error) (*result.File, error) {
+	recorder := record.InMemory(result.Context{Tool: "mlior", Version: version.Number, Commit: version.Commit(), Ranks: comm.Size()})
+	err := run(engine.NewGroup(comm), recorder.Update)
+	if recorder.File().Job == nil {
+		return nil, err
+	}
+	_ = recorder.Finish(err) // It has no file to write.
+	return recorder.File(), err
 }
 
-func (j *Job) run(ranks *runner.RankGroup, earlier *result.File, save runner.SaveFunc) (*result.File, error) {
+// RunOn is Run for the command. It runs only the points that are missing from earlier, which is
+// nil or rank 0's result of an earlier launch of the same job.
+func (j *Job) RunOn(ctx context.Context, group engine.Group, earlier *result.File, update Update) error {
+	return runner.Lead(ctx, group, jobHint, func(ranks *runner.RankGroup) error { return j.lead(ranks, earlier, update) })
+}
+
+// lead is rank 0's part: it plans the job, and has the ranks run each turn.
+func (j *Job) lead(ranks *runner.RankGroup, earlier *result.File, update Update) error {
 	plan, err := runner.NewPlan(j.spec, ranks.Allocation)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	ranks.Reach(plan)
 	if err := plan.CheckStorage(); err != nil {
-		return nil, err
+		return err
 	}
-	file := j.newFile(plan, ranks.Hosts)
-	run := &runner.Runner{Ranks: ranks, Plan: plan, Folders: runner.NewFolders(ranks, j.keep), File: file, Save: save}
+	run := &runner.Runner{Ranks: ranks, Plan: plan, Folders: runner.NewFolders(ranks, j.keep), File: j.newFile(plan, ranks.Hosts), Update: update}
 	if earlier != nil {
 		if err := run.Resume(earlier); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	err = run.Finish(run.Run(plan.Turns(), nil))
-	file.Job.Answers = figures.Best(figures.Points(file.Runs))
-	return file, err
-}
-
-// lead runs work on rank 0, with the other ranks as its crew, and marks its result as ended.
-func lead(ctx context.Context, group engine.Group, shortHint string, work func(*runner.RankGroup) (*result.File, error)) (*result.File, error) {
-	var file *result.File
-	err := runner.Lead(ctx, group, shortHint, func(ranks *runner.RankGroup) (err error) {
-		file, err = work(ranks)
-		return err
-	})
-	if file != nil {
-		file.Status, file.Error = record.Outcome(err)
-		file.Finished = new(time.Now())
-	}
-	return file, err
+	return run.Finish(run.Run(plan.Turns(), nil), figures.Best)
 }
 
 func (j *Job) newFile(plan *runner.Plan, hosts []result.Host) *result.File {
@@ -130,11 +127,10 @@ func (j *Job) newFile(plan *runner.Plan, hosts []result.Host) *result.File {
 	return file
 }
 
-// newFile leaves no list nil, which the result file would hold as null.
+// newFile starts the parts of a result that a job fills in. It leaves no list nil, which the result file would hold as null.
 func newFile(job *spec.Job, hosts []result.Host) *result.File {
 	return &result.File{
-		Format: result.Format, Version: result.Version, Status: result.Running, Began: time.Now(), Runs: []result.Run{},
-		Context: result.Context{Tool: "mlior", Version: version.Number, Commit: version.Commit(), Ranks: countRanks(hosts), Hosts: slices.Clone(hosts)},
+		Began: time.Now(), Runs: []result.Run{}, Context: result.Context{Hosts: slices.Clone(hosts)},
 		Job: &result.Job{
 			Name: job.Name, Description: job.Description, Overrides: []string{}, Folders: []string{},
 			Answers: []result.Answer{}, Rules: []result.Check{}, Requirements: []result.Check{}, Notes: []string{},

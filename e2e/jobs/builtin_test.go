@@ -40,7 +40,7 @@ func sets(overrides string) (args []string) {
 func TestEveryBuiltinJobRuns(t *testing.T) {
 	t.Parallel()
 	list := testenv.Mlior(t, "", 0, "run", "--list").Stdout
-	for _, builtin := range jobs.NewConfig(jobs.Builtins()).Builtins() {
+	for _, builtin := range jobs.Builtins() {
 		t.Run(builtin.Name, func(t *testing.T) {
 			b := newBench(t)
 			test, known := small[builtin.Name]

@@ -1,8 +1,8 @@
 // Package cli is the mlior command: its flags, tables and exit codes.
 //
-// Each command is a file with a constructor. A command that runs a workload
-// adds runFlags and calls app.runWorkload; one with a flow of its own calls app.onRanks.
-// Any other command just returns its error, and runs on the first rank alone.
+// Each workload's command is built from its entry in package kinds. Every other command is a
+// file with a constructor. One that needs ranks calls app.onRanks; the rest just return their
+// error, and run on the first rank alone.
 package cli
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/version"
 	"github.com/mlior/mlior/internal/workload/flagline"
+	"github.com/mlior/mlior/internal/workload/kinds"
 	"github.com/mlior/mlior/mpi"
 )
 
@@ -27,21 +28,21 @@ type app struct {
 	stderr   io.Writer
 	launch   mpi.Launch
 	launched bool
-	// settled is set once the outcome has been reported, or is known to need no other rank.
-	settled, alone bool
+	// settled is set once the ranks have taken over the reporting of the outcome.
+	settled bool
+	// alone is set once the command is known to need no other rank.
+	alone bool
 }
 
 var subcommands = []func(*app) *cobra.Command{
-	newCheckpointCommand, newDatasetCommand, newTrainCommand, newStripeCommand, newRunCommand,
-	newEvaluateCommand, newReportCommand, newCompareCommand, newDarshanCommand, newDoctorCommand,
-	newCompletionCommand,
+	newStripeCommand, newRunCommand, newEvaluateCommand, newReportCommand, newCompareCommand,
+	newDarshanCommand, newDoctorCommand, newCompletionCommand,
 }
 
 // Main runs a command line, the program's name first, and returns the exit code.
 func Main(command []string, stdout, stderr io.Writer) int {
 	a := newApp(command, stdout, stderr)
-	root := a.root()
-	err := execute(root, command[1:])
+	err := a.execute(command[1:])
 	if err == nil {
 		err = a.stdout.failure()
 	}
@@ -57,7 +58,14 @@ func Main(command []string, stdout, stderr io.Writer) int {
 }
 
 // execute lets only the first word name a command: in "mlior -w -o report" the last is a file.
-func execute(root *cobra.Command, args []string) error {
+// A link with the name of a tool, such as ior, stands for that tool's command.
+func (a *app) execute(args []string) error {
+	root := a.root()
+	for _, kind := range kinds.All {
+		if kind != kinds.Default && a.linkedAs(kind) {
+			args = append([]string{string(kind.Name)}, args...)
+		}
+	}
 	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
 		return root.RunE(root, args)
 	}
@@ -98,21 +106,22 @@ func (a *app) say(message string) {
 }
 
 func (a *app) root() *cobra.Command {
-	root := &cobra.Command{
-		Use:           "mlior",
-		Short:         "Parallel I/O and model-checkpoint benchmark",
-		Version:       fmt.Sprintf("%s (commit %s)", version.Number, version.Commit()),
-		SilenceErrors: true, SilenceUsage: true,
-	}
+	root := a.workloadCommand(kinds.Default)
+	root.Version = fmt.Sprintf("%s (commit %s)", version.Number, version.Commit())
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Flags().Bool("version", false, "print the version") // Cobra's own would take -v.
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.SetHelpFunc(printHelp)
 	root.SetHelpCommand(a.adopt(newHelpCommand()))
 	root.SetFlagErrorFunc(flagError)
 	for _, build := range subcommands {
 		root.AddCommand(a.adopt(build(a)))
 	}
-	addIORForm(a, root)
+	for _, kind := range kinds.All {
+		if kind != kinds.Default {
+			root.AddCommand(a.adopt(a.workloadCommand(kind)))
+		}
+	}
 	return root
 }
 

@@ -79,13 +79,15 @@ func (c *evaluateCommand) execute() error {
 	if out, err := filepath.Abs(c.out); c.label == "" && err == nil {
 		c.label = filepath.Base(out)
 	}
-	return c.runJob(c.flags, c.label, report, func(ctx context.Context, group engine.Group, save func(*result.File) error) (*result.File, error) {
+	return c.runJob(c.flags, c.label, report, func(ctx context.Context, group engine.Group, update jobs.Update) error {
 		clearOut := sync.OnceFunc(func() { c.removeDerived(report) })
-		return c.evaluation.RunOn(ctx, group, func(latest *result.File) error {
-			if record.Measured(latest) { // only now does the earlier result go
-				clearOut()
-			}
-			return save(latest)
+		return c.evaluation.RunOn(ctx, group, func(change func(*result.File)) error {
+			return update(func(file *result.File) {
+				change(file)
+				if record.Measured(file) { // Only now is the earlier result replaced.
+					clearOut()
+				}
+			})
 		})
 	})
 }

@@ -1,10 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/mark"
@@ -53,30 +52,30 @@ func (a *app) planJob(flags *runFlags, hostCount int, plan func([]result.Host) (
 	return recorder.Finish(nil)
 }
 
+// jobWork is the RunOn of a job or an evaluation.
+type jobWork func(context.Context, engine.Group, jobs.Update) error
+
 // runJob runs a job or an evaluation, then prints its verdict and writes its report.
-func (a *app) runJob(flags *runFlags, label, report string, run func(context.Context, engine.Group, func(*result.File) error) (*result.File, error)) error {
+func (a *app) runJob(flags *runFlags, label, report string, run jobWork) error {
 	return a.onRanks(flags, func(ctx context.Context, group engine.Group, recorder *record.Recorder) error {
-		save := func(latest *result.File) error {
-			verdicts := *latest.Job // a signal may have the recorder save at any moment
+		err := run(ctx, group, func(change func(*result.File)) error {
 			return recorder.Update(func(file *result.File) {
-				file.Label, file.Job, file.Runs, file.Context.Hosts = label, &verdicts, slices.Clone(latest.Runs), latest.Context.Hosts
-				if latest.Began.Before(file.Began) { // resumed
-					file.Began = latest.Began
-				}
+				file.Label = label
+				change(file)
 			})
-		}
-		outcome, err := run(ctx, group, save)
-		if outcome == nil {
+		})
+		if group.Comm.Rank() != 0 {
 			return err
 		}
-		if saveErr := save(outcome); saveErr != nil || len(outcome.Runs) == 0 {
-			return cmp.Or(err, saveErr)
-		}
 		file := recorder.File()
-		file.Status, file.Error, file.Finished = outcome.Status, outcome.Error, outcome.Finished
+		if len(file.Runs) == 0 {
+			return err
+		}
+		file.Status, file.Error = record.Outcome(err)
+		file.Finished = new(time.Now())
 		fmt.Fprint(a.stdout, jobs.Outcome(file))
 		for _, folder := range file.Job.Folders {
-			if !engine.Stalled(err) { // whose folders are removed last of all, if the storage lets them be
+			if !engine.Stalled(err) { // After a stall they are removed last of all, if the storage allows.
 				fmt.Fprintln(a.stdout, "Files are kept in", plain.Line(folder))
 			}
 		}

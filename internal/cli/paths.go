@@ -7,8 +7,8 @@ import (
 	"github.com/mlior/mlior/internal/target/workdir"
 )
 
-// outputPath is a flag that names a file for a run's figures. A variable that was never set
-// must not cost a long run its output.
+// outputPath is a flag that names a file for a run's figures. It refuses an empty path now,
+// not after the run: that usually comes from an unset shell variable.
 type outputPath string
 
 func (p *outputPath) Set(text string) error {

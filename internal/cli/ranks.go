@@ -3,13 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io"
 	"os"
 	"runtime"
-	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/mlior/mlior/internal/base/exit"
@@ -28,59 +25,6 @@ func (a *app) rankCount(flags *runFlags) int {
 		return max(cmp.Or(int(flags.ranks), a.launch.Size), 1)
 	}
 	return max(cmp.Or(int(flags.ranks), flags.defaultRanks), 1)
-}
-
-// workload is what each of the packages ior, checkpoint and training offers.
-type workload interface {
-	Plan(ranks int) ([]result.Run, error)
-	Describe(w io.Writer, ranks int) error
-	RunOn(ctx context.Context, group engine.Group) ([]result.Run, error)
-}
-
-// forced reports whether a workload's own flags hold --force.
-func forced(flags *pflag.FlagSet) bool {
-	force, _ := flags.GetBool("force")
-	return force
-}
-
-// runWorkload runs, or with --dry-run describes, a workload.
-func (a *app) runWorkload(flags *runFlags, work workload) error {
-	if flags.dryRun {
-		return a.dryRun(flags, work.Plan, work.Describe)
-	}
-	return a.onRanks(flags, func(ctx context.Context, group engine.Group, _ *record.Recorder) error {
-		_, err := work.RunOn(ctx, group)
-		return err
-	})
-}
-
-// dryRun needs no MPI, and under a launcher leaves the work to the first rank.
-func (a *app) dryRun(flags *runFlags, plan func(int) ([]result.Run, error), describe func(io.Writer, int) error) error {
-	if a.alone = true; !a.first() {
-		return nil
-	}
-	ranks := a.rankCount(flags)
-	runs, err := plan(ranks)
-	if err != nil {
-		return err
-	}
-	recorder, err := record.New(flags.resultTarget(), a.context(ranks, "", []result.Host{}))
-	if err != nil {
-		return err
-	}
-	defer recorder.Close()
-	if err := describe(a.stdout, ranks); err != nil {
-		return err
-	}
-	for i := range runs {
-		record.SetRanks(&runs[i], cmp.Or(runs[i].Ranks, ranks))
-		runs[i].Status = result.OK
-		runs[i].Phases, runs[i].Summaries = []result.Phase{}, []result.Summary{}
-	}
-	if err := recorder.Update(func(file *result.File) { file.DryRun, file.Runs = true, runs }); err != nil {
-		return err
-	}
-	return recorder.Finish(nil)
 }
 
 func (a *app) context(ranks int, library string, hosts []result.Host) result.Context {
@@ -167,6 +111,7 @@ func (a *app) openResult(target record.Target, comm *mpi.Comm, guard *guard) (*r
 // conclude saves the result for the last time, and prints the warnings.
 func (a *app) conclude(comm *mpi.Comm, recorder *record.Recorder, err error) error {
 	err = cmp.Or(err, a.stdout.failure())
+	saidAlready := recorder.StoppedWork()
 	if library := comm.Library(); library != recorder.File().Context.MPI { // loaded late, for MPI-IO
 		_ = recorder.Update(func(file *result.File) { file.Context.MPI = library }) // Finish reports it
 	}
@@ -175,7 +120,7 @@ func (a *app) conclude(comm *mpi.Comm, recorder *record.Recorder, err error) err
 		a.say("note: nothing was measured, so " + path + " still holds the earlier result")
 	}
 	printWarnings(a.stderr, recorder.File().Runs)
-	if err != nil && saveErr != nil && !strings.Contains(err.Error(), saveErr.Error()) {
+	if err != nil && saveErr != nil && !saidAlready {
 		a.complain(saveErr)
 	}
 	return cmp.Or(err, saveErr)

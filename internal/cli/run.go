@@ -35,7 +35,7 @@ type jobCommand struct {
 }
 
 func newRunCommand(a *app) *cobra.Command {
-	c := &jobCommand{app: a, config: jobs.NewConfig(jobs.Builtins())}
+	c := &jobCommand{app: a, config: jobs.NewConfig()}
 	command := &cobra.Command{
 		Use:   "run JOB",
 		Short: "Run a job file: steps of any workload, swept over any of their options",
@@ -91,14 +91,14 @@ func (c *jobCommand) execute(args []string) error {
 	if earlier != nil {
 		c.label = cmp.Or(c.label, earlier.Label)
 	}
-	return c.runJob(c.flags, c.label, c.report, func(ctx context.Context, group engine.Group, save func(*result.File) error) (*result.File, error) {
-		return loaded.RunOn(ctx, group, earlier, save)
+	return c.runJob(c.flags, c.label, c.report, func(ctx context.Context, group engine.Group, update jobs.Update) error {
+		return loaded.RunOn(ctx, group, earlier, update)
 	})
 }
 
 func (c *jobCommand) showBuiltins() error {
 	var names []string
-	for _, builtin := range c.config.Builtins() {
+	for _, builtin := range jobs.Builtins() {
 		if names = append(names, builtin.Name); c.list {
 			fmt.Fprintf(c.stdout, "%-23s%s\n", builtin.Name, builtin.Description)
 		} else if builtin.Name == c.print {

@@ -2,6 +2,7 @@
 package record
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -34,16 +35,25 @@ type Recorder struct {
 	written int64 // bytes, over all saves
 	lock    *lock.Lock
 	earlier *result.File // what stood at path, if anything
+	stopped bool         // see StoppedWork
+}
+
+// ErrNotSaved is in the error of every save that failed.
+var ErrNotSaved = errors.New("cannot write the result")
+
+// InMemory returns a recorder that writes no file, and so never fails.
+func InMemory(context result.Context) *Recorder {
+	return &Recorder{opened: time.Now(), places: map[*result.Run]int{}, file: result.File{
+		Format: result.Format, Version: result.Version, Status: result.Running,
+		Began: time.Now(), Context: context, Runs: []result.Run{},
+	}}
 }
 
 // New checks that the target can take a result, and locks it until Finish or Close. It writes
 // no result yet. It replaces only an earlier result that it can read, or an empty file.
 func New(target Target, context result.Context) (*Recorder, error) {
-	path := target.Path
-	recorder := &Recorder{path: path, opened: time.Now(), places: map[*result.Run]int{}, file: result.File{
-		Format: result.Format, Version: result.Version, Status: result.Running,
-		Began: time.Now(), Context: context, Runs: []result.Run{},
-	}}
+	path, recorder := target.Path, InMemory(context)
+	recorder.path = path
 	if path == "" {
 		return recorder, nil
 	}
@@ -67,7 +77,7 @@ func (r *Recorder) Close() { r.lock.Release() }
 // Record stores a copy of the run, in place of any earlier copy of it, as an Update.
 // While a run is running, the phases that it has may not change.
 func (r *Recorder) Record(run *result.Run) error {
-	return r.Update(func(file *result.File) {
+	return r.update(run.Error == nil, func(file *result.File) {
 		place, known := r.places[run]
 		if !known {
 			place = len(file.Runs)
@@ -94,15 +104,27 @@ func clone[T any](value *T) *T {
 }
 
 // Update changes the result, and saves it if the allowance permits. A change must not
-// move a run that is under way.
-func (r *Recorder) Update(change func(*result.File)) error {
+// move a run that is under way. The caller must end its work with any error.
+func (r *Recorder) Update(change func(*result.File)) error { return r.update(true, change) }
+
+// StoppedWork reports whether the last save failed and so became the error of the work.
+// It did not if the run that was being saved had an error of its own.
+func (r *Recorder) StoppedWork() bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.stopped
+}
+
+func (r *Recorder) update(failureStops bool, change func(*result.File)) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	change(&r.file)
 	if float64(r.written-allowanceAtStart) > float64(allowancePerSecond)*time.Since(r.opened).Seconds() {
 		return nil
 	}
-	return r.save(false)
+	err := r.save(false)
+	r.stopped = err != nil && (failureStops || r.stopped)
+	return err
 }
 
 // File returns a copy of the result as it stands.
@@ -168,7 +190,7 @@ func (r *Recorder) save(final bool) error {
 		err = atomicfile.Write(r.path, data, final)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write the result to %s: %w", r.path, err)
+		return fmt.Errorf("%w to %s: %w", ErrNotSaved, r.path, err)
 	}
 	r.written += int64(len(data))
 	return nil

@@ -13,11 +13,12 @@ import (
 	"github.com/mlior/mlior/internal/target/backends"
 )
 
-// replayed returns a parser that holds the test's settings as they were given.
-func (t *Test) replayed() *parser {
+// givenOptions returns the table of options, bound to a copy of the test as it was given.
+func (t *Test) givenOptions() *parser {
 	p := newParser(nil)
+	p.test = *t.asGiven
 	for _, setting := range t.Settings {
-		_ = p.find(setting.Name).set(setting.Value) // it was printed by the same option
+		p.find(setting.Name).given = true
 	}
 	return p
 }
@@ -25,7 +26,7 @@ func (t *Test) replayed() *parser {
 // Command returns the command line that runs this test alone.
 func (t *Test) Command() string {
 	words := []string{"mlior"}
-	for _, option := range t.replayed().options {
+	for _, option := range t.givenOptions().options {
 		if option.changed() {
 			words = append(words, option.words(option.name)...)
 		}
@@ -53,7 +54,7 @@ func (d *definition) isModule() bool { return strings.Contains(d.name, ".") }
 
 // IORCommand returns the nearest command line that IOR accepts, for hosts with so many tasks.
 func (t *Test) IORCommand(tasksPerNode int) string {
-	p := t.replayed()
+	p := t.givenOptions()
 	p.test = t.forIOR(tasksPerNode)
 	p.layoutForIOR()
 	words := []string{"ior"}
@@ -81,7 +82,8 @@ func iorNumber(option *definition) string {
 // forIOR replaces what IOR lacks or refuses by the nearest thing that it has.
 func (t *Test) forIOR(tasksPerNode int) Test {
 	near := *t
-	near.TestFile, near.Reorder = t.JoinedPaths(), t.Reorder || t.ShiftsByDefault
+	near.Dir = t.asGiven.Dir
+	near.TestFile, near.Reorder = near.JoinedPaths(), t.Reorder || t.ShiftsByDefault
 	if t.UniqueDir && !strings.Contains(near.TestFile, "/") {
 		near.TestFile = "./" + near.TestFile
 	}

@@ -61,7 +61,7 @@ func (t *Test) Accepted() []result.WarningCode {
 // Options lists the settings in effect that differ from IOR's defaults, and any that undo
 // mlior's. Results then show where two runs differ, whichever tool or version made them.
 func (t *Test) Options() []result.Option {
-	p := t.replayed()
+	p := t.givenOptions()
 	p.test.Fsync, p.test.Evict, p.test.Data, p.test.Reorder = t.Fsync, t.Evict, t.Data, t.Reorder || t.ShiftsByDefault
 	for _, name := range dependent {
 		option := p.find(name)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/engine/payload"
+	"github.com/mlior/mlior/internal/workload"
 )
 
 // The flags that steer the parser instead of setting an option.
@@ -56,7 +57,9 @@ func (p *parser) flag(word string, rest *words) error {
 	case strings.Contains(word, "="):
 		return fmt.Errorf("unexpected word %s: write -O before a directive", shown(word))
 	}
-	return fmt.Errorf("unexpected word %s: every value follows its flag, as in -o FILE or -f SCRIPT; see mlior --help", shown(word))
+	return &workload.StrayWordError{
+		Word: word, Message: "unexpected word " + shown(word) + ": every value follows its flag, as in -o FILE or -f SCRIPT; see mlior --help",
+	}
 }
 
 func (p *parser) longFlag(word string, rest *words) (err error) {

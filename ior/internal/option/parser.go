@@ -80,31 +80,6 @@ func Parse(args []string, extra *pflag.FlagSet) (*Suite, error) {
 	return &p.suite, nil
 }
 
-// Flags returns the options of one test as long flags. Lookup takes any spelling.
-func Flags() *pflag.FlagSet {
-	p := newParser(nil)
-	flags := pflag.NewFlagSet("ior", pflag.ContinueOnError)
-	flags.SortFlags = false
-	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, spelling string) pflag.NormalizedName {
-		if option := p.byLetter[spelling]; option != nil {
-			spelling = option.name
-		}
-		if option := p.find(spelling); option != nil {
-			spelling = option.name
-		}
-		return pflag.NormalizedName(spelling)
-	})
-	for _, option := range p.options {
-		if option.retired {
-			continue
-		}
-		if flag := flags.VarPF(option.value, option.name, "", option.usage); option.isSwitch() {
-			flag.NoOptDefVal = "1"
-		}
-	}
-	return flags
-}
-
 func (p *parser) find(spelling string) *definition { return p.byKey[key(spelling)] }
 
 // key is a spelling without what users vary.
@@ -123,7 +98,7 @@ func (p *parser) endTest() error {
 		return fmt.Errorf("more than the limit of %d tests: split the script", maxTests)
 	}
 	test := p.test
-	test.Settings = p.settings()
+	test.Settings, test.asGiven = p.settings(), new(p.test)
 	test.complete(p.warn)
 	if err := test.validate(); err != nil {
 		return err

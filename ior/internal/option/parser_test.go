@@ -223,7 +223,7 @@ func TestIORCommand(t *testing.T) {
 }
 
 func TestSpellingsAreDistinct(t *testing.T) {
-	p, flags := newParser(nil), Flags()
+	p, flags := newParser(nil), NewDraft().Flags
 	for _, option := range p.options {
 		if option.letter != "" && p.byLetter[option.letter] != option {
 			t.Errorf("-%s has two meanings", option.letter)

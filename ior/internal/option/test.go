@@ -112,6 +112,8 @@ type Test struct {
 
 	// Settings lists what the user changed from the defaults.
 	Settings []result.Option
+	// asGiven is the test before defaults were filled in. The commands that repeat it are printed from this.
+	asGiven *Test
 }
 
 func defaults() Test {
@@ -141,7 +143,7 @@ func (t *Test) TaskCount(ranks int) int {
 	return min(t.Tasks, ranks)
 }
 
-// Geometry is the test's layout when so many ranks were started.
+// Geometry is the arrangement of the test's files when so many ranks were started.
 func (t *Test) Geometry(ranks int) pattern.Geometry {
 	return pattern.Geometry{
 		Tasks: t.TaskCount(ranks), Shared: !t.FilePerProc, Block: t.Block, Transfer: t.Transfer, Segments: t.Segments,

@@ -7,11 +7,13 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mlior/mlior/checkpoint"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/workload"
+	"github.com/mlior/mlior/ior"
 	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/jobs/internal/sweep"
-	"github.com/mlior/mlior/jobs/internal/workloads"
 	"github.com/mlior/mlior/result"
 )
 
@@ -120,7 +122,7 @@ func (s *sizing) point(slot slot) (point *sweep.Point, cramped bool) {
 }
 
 func (s *sizing) ior(slot slot, block, transfer int64) *sweep.Point {
-	point := s.seated(slot, result.WorkloadIOR)
+	point := s.newPoint(slot, ior.Kind)
 	point.Sweep = []result.Coordinate{{Name: spec.Ranks, Value: strconv.Itoa(slot.ranks), Number: new(float64(slot.ranks))}}
 	point.Options = point.Options.With("block-size", units.Size(block).String()).With("transfer-size", units.Size(transfer).String()).
 		With("file-per-proc", strconv.FormatBool(slot.step != figures.StepShared))
@@ -135,20 +137,21 @@ func (s *sizing) ior(slot slot, block, transfer int64) *sweep.Point {
 
 func (s *sizing) checkpoint(slot slot, bytes float64) *sweep.Point {
 	const minBytes = checkpointShards * 4096
-	point := s.seated(slot, result.WorkloadCheckpoint)
+	point := s.newPoint(slot, checkpoint.Kind)
 	scale := min(1, max(bytes, minBytes)/figures.ReferenceCheckpointBytes)
 	point.Options = point.Options.With("model", checkpointModel).With("scale", strconv.FormatFloat(scale, 'g', 2, 64))
 	return point
 }
 
-// seated packs ranks, so that the low counts of a curve measure one client.
-func (s *sizing) seated(slot slot, workload result.Workload) *sweep.Point {
+// newPoint packs ranks, so that the low counts of a curve measure one client.
+func (s *sizing) newPoint(slot slot, kind *workload.Kind) *sweep.Point {
 	placement := sweep.Placement{Hosts: len(s.allocation), Ranks: slot.ranks}
 	point := &sweep.Point{
-		Step: slot.step, Workload: workload, Sweep: []result.Coordinate{}, Placement: placement, Hosts: len(s.allocation.Place(placement)), Dir: s.Dir,
+		Work: sweep.Work{Workload: kind.Name, Placement: placement},
+		Step: slot.step, Kind: kind, Sweep: []result.Coordinate{}, Hosts: len(s.allocation.Place(placement)), Dir: s.Dir,
 	}
 	if s.Stripe != "" {
-		point.Options = workloads.Options{}.With("stripe", s.Stripe)
+		point.Options = point.Options.With("stripe", s.Stripe)
 	}
 	return point
 }

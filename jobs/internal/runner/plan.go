@@ -10,9 +10,10 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/target/stripes"
+	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/jobs/internal/sweep"
-	"github.com/mlior/mlior/jobs/internal/workloads"
 	"github.com/mlior/mlior/result"
 )
 
@@ -20,8 +21,10 @@ import (
 type Plan struct {
 	Job    *spec.Job
 	Points []*sweep.Point
-	// Runs holds each point's planned run, by the point's index.
-	Runs []result.Run
+	// These hold each point's planned run, length and layout, by the point's index.
+	Runs      []result.Run
+	estimates []workload.Estimate
+	striping  []stripes.Request
 }
 
 // Turn is one repetition of one point.
@@ -41,10 +44,9 @@ func NewPlan(job *spec.Job, allocation sweep.Allocation) (*Plan, error) {
 
 // PlanPoints validates points that are numbered from 0.
 func PlanPoints(job *spec.Job, points []*sweep.Point) (*Plan, error) {
-	plan := &Plan{Job: job, Points: points, Runs: make([]result.Run, len(points))}
-	for i, point := range points {
-		var err error
-		if plan.Runs[i], err = planPoint(point); err != nil {
+	plan := &Plan{Job: job, Points: points}
+	for _, point := range points {
+		if err := plan.add(point); err != nil {
 			return nil, plan.refuse(point, err)
 		}
 	}
@@ -55,49 +57,47 @@ func (p *Plan) refuse(point *sweep.Point, err error) error {
 	return exit.Usagef("%s: step %s: %w", p.Job.File, point.Label(), err)
 }
 
-// repeatDir is where in its dir a point would run by itself. A data set needs a folder of its own.
-func repeatDir(point *sweep.Point) string {
+// shownDir is the folder that a point's command names, so that it can be repeated once the job's
+// own folder is gone. It is dir itself, but a data set needs a folder of its own inside that.
+func shownDir(dir string, point *sweep.Point) string {
 	switch {
 	case point.Dataset != nil:
-		return repeatDir(point.Dataset)
-	case point.Workload == result.WorkloadDataset || (point.Workload == result.WorkloadTrain && !point.Borrowed):
-		return fmt.Sprint("mlior-data-", point.Index+1)
+		return shownDir(dir, point.Dataset)
+	case point.Kind.MakesData || (point.Kind.ReadsData != nil && !point.Borrowed):
+		return filepath.Join(dir, fmt.Sprint("mlior-data-", point.Index+1))
 	default:
-		return "."
+		return filepath.Clean(dir)
 	}
 }
 
-func planPoint(point *sweep.Point) (result.Run, error) {
-	run := result.Run{Workload: point.Workload, Ranks: point.Placement.Ranks}
-	if err := workloads.Check(point.Workload, point.Options); err != nil {
-		return run, err
-	}
-	workload, err := workloads.New(point.Workload, point.Options, filepath.Join(point.Dir, repeatDir(point)), false)
+// add plans the next point. It does not keep the config, since a job may have thousands of points.
+func (p *Plan) add(point *sweep.Point) error {
+	dir := shownDir(point.Dir, point)
+	config, err := point.Configure(dir, dir, false)
 	if err != nil {
-		return run, err
+		return err
 	}
-	runs, err := workload.Plan(point.Placement.Ranks)
-	if point.Dataset != nil && errors.Is(err, fs.ErrNotExist) {
-		err = nil // only the finished data set can tell its size
-	} else if len(runs) > 0 {
-		run = runs[len(runs)-1]
-		for _, earlier := range runs {
-			run.Plan.SpaceBytes = max(run.Plan.SpaceBytes, earlier.Plan.SpaceBytes)
-		}
+	runs, err := config.Plan(point.Placement.Ranks)
+	// A data set that an earlier step has yet to make may be the only thing that can tell its size.
+	if err != nil && (point.Dataset == nil || !errors.Is(err, fs.ErrNotExist)) {
+		return err
+	}
+	run := result.Run{Workload: point.Workload}
+	for _, next := range runs { // The last run stands for the point, with the space of the largest.
+		next.Plan.SpaceBytes = max(next.Plan.SpaceBytes, run.Plan.SpaceBytes)
+		run = next
 	}
 	record.SetRanks(&run, point.Placement.Ranks)
 	run.Hosts, run.Phases, run.Summaries = point.Hosts, []result.Phase{}, []result.Summary{}
-	return run, err
+	p.Runs, p.estimates, p.striping = append(p.Runs, run), append(p.estimates, config.Estimate(&run)), append(p.striping, config.Striping())
+	return nil
 }
 
 // CheckStorage refuses a job whose folders are missing or cannot stripe as it asks.
 func (p *Plan) CheckStorage() error {
 	checked := map[[2]string]bool{}
-	for _, point := range p.Points {
-		request, err := workloads.Striping(point.Options)
-		if err != nil {
-			return p.refuse(point, err)
-		}
+	for i, point := range p.Points {
+		request := &p.striping[i]
 		key := [2]string{point.Dir, fmt.Sprint(request.Asked(), request.String())}
 		if checked[key] {
 			continue
@@ -119,7 +119,7 @@ func (p *Plan) Turns() []Turn {
 	var turns []Turn
 	for repetition := range p.Job.Repetitions {
 		for _, point := range p.Points {
-			if repetition == 0 || point.Workload != result.WorkloadDataset {
+			if repetition == 0 || !point.Kind.MakesData {
 				turns = append(turns, Turn{point, repetition})
 			}
 		}

@@ -15,7 +15,6 @@ import (
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/jobs/internal/sweep"
-	"github.com/mlior/mlior/jobs/internal/workloads"
 	"github.com/mlior/mlior/result"
 )
 
@@ -38,15 +37,14 @@ const (
 	runWorkload
 )
 
-// order is one thing for the crew to do. It travels as JSON.
+// order is one thing for all ranks to do. It travels as JSON.
 type order struct {
-	Action    action
-	Folder    []byte // a path need not be UTF-8
-	Label     string
-	Workload  result.Workload
-	Options   workloads.Options
-	Placement sweep.Placement
-	Keep      bool
+	Action action
+	// The paths are bytes because they need not be UTF-8. A run names ShownFolder in its result.
+	Folder, ShownFolder []byte
+	Keep                bool
+	Label               string // starts each progress line
+	Work                sweep.Work
 }
 
 // Lead runs lead on rank 0, while the other ranks carry out its orders. It is collective,
@@ -54,7 +52,7 @@ type order struct {
 func Lead(ctx context.Context, group engine.Group, shortHint string, lead func(*RankGroup) error) error {
 	comm := group.Comm
 	group.ShortHint = shortHint
-	// The job records each point itself, with its place in the sweep.
+	// This session is no run of the result. It serves for the stall watch and the clean-up.
 	ranks := &RankGroup{ctx: ctx, session: engine.Begin(ctx, group.Unrecorded(), result.Run{}, "")}
 	hosts := ranks.session.Hosts
 	ranks.Hosts = hosts.Describe(comm)
@@ -67,48 +65,44 @@ func Lead(ctx context.Context, group engine.Group, shortHint string, lead func(*
 			ranks.Allocation[number].MemoryBytes = host.MemoryBytes
 		}
 		err = lead(ranks)
-		ranks.pass(order{Action: dismiss})
+		ranks.broadcast(order{Action: dismiss})
 	} else {
-		for next := ranks.pass(order{}); next.Action != dismiss; next = ranks.pass(order{}) {
-			_, _ = ranks.carryOut(ranks.session.Group, next) // rank 0 gets the same error, and decides
+		for next := ranks.broadcast(order{}); next.Action != dismiss; next = ranks.broadcast(order{}) {
+			_ = ranks.carryOut(ranks.session.Group, next) // Rank 0 gets the same error, and decides.
 		}
 	}
 	_, err = ranks.session.End(err)
 	return err
 }
 
-// pass hands rank 0's order to every rank. They wait in the barrier, which sleeps.
-func (c *RankGroup) pass(next order) order {
-	c.session.Comm.Barrier()
-	return cluster.Broadcast(c.session.Comm, next)
+// broadcast hands rank 0's order to every rank. They wait in the barrier, which sleeps.
+func (g *RankGroup) broadcast(next order) order {
+	g.session.Comm.Barrier()
+	return cluster.Broadcast(g.session.Comm, next)
 }
 
-func (c *RankGroup) command(group engine.Group, next order) ([]result.Run, error) {
-	return c.carryOut(group, c.pass(next))
+// command has every rank carry out an order. Only rank 0 calls it, and its runs go to group.Record.
+func (g *RankGroup) command(group engine.Group, next order) error {
+	return g.carryOut(group, g.broadcast(next))
 }
 
-func (c *RankGroup) folder(action action, path string, keep bool) error {
-	_, err := c.command(c.session.Group, order{Action: action, Folder: []byte(path), Keep: keep})
-	return err
+func (g *RankGroup) folder(action action, path string, keep bool) error {
+	return g.command(g.session.Group, order{Action: action, Folder: []byte(path), Keep: keep})
 }
 
-func (c *RankGroup) carryOut(group engine.Group, next order) ([]result.Run, error) {
+func (g *RankGroup) carryOut(group engine.Group, next order) error {
 	path := string(next.Folder)
 	switch next.Action {
 	case runWorkload:
-		runs, err := c.run(group, next)
-		if err == nil && c.session.Comm.Rank() != 0 && runs == nil {
-			err = context.Cause(c.ctx) // a signal may have reached an idle rank alone
-		}
-		return runs, cluster.Agree(c.session.Comm, err)
+		return cluster.Agree(g.session.Comm, g.run(group, next))
 	case removeFolder:
-		return nil, c.onEachHost("remove", path, os.RemoveAll)
+		return g.onEachHost("remove", path, os.RemoveAll)
 	case claimFolder:
-		if !next.Keep && c.session.Hosts.Leads(c.session.Comm.Rank()) {
-			c.session.OwnTree(path)
+		if !next.Keep && g.session.Hosts.Leads(g.session.Comm.Rank()) {
+			g.session.OwnTree(path)
 		}
 	}
-	return nil, c.onEachHost("make the folder", path, func(path string) error {
+	return g.onEachHost("make the folder", path, func(path string) error {
 		if err := os.Mkdir(path, 0o777); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
@@ -118,12 +112,12 @@ func (c *RankGroup) carryOut(group engine.Group, next order) ([]result.Run, erro
 
 // Reach looks at a plan's folders under the stall watch, so that a dead mount is reported
 // before a check that is not watched meets it.
-func (c *RankGroup) Reach(plan *Plan) {
+func (g *RankGroup) Reach(plan *Plan) {
 	seen := map[string]bool{}
 	for _, point := range plan.Points {
 		if !seen[point.Dir] {
 			seen[point.Dir] = true
-			_ = c.session.Watch("inspect", point.Dir, func() error { // CheckStorage words the errors
+			_ = g.session.Watch("inspect", point.Dir, func() error { // CheckStorage words the errors
 				_, err := host.FileSystem(point.Dir)
 				return err
 			})
@@ -133,31 +127,32 @@ func (c *RankGroup) Reach(plan *Plan) {
 
 // onEachHost serves folders that hosts share and folders that they do not. Rank 0 goes
 // first, which leaves the others nothing to fight over in a shared one.
-func (c *RankGroup) onEachHost(verb, path string, call func(string) error) error {
-	rank := c.session.Comm.Rank()
-	for _, acts := range []bool{rank == 0, rank != 0 && c.session.Hosts.Leads(rank)} {
+func (g *RankGroup) onEachHost(verb, path string, call func(string) error) error {
+	rank := g.session.Comm.Rank()
+	for _, acts := range []bool{rank == 0, rank != 0 && g.session.Hosts.Leads(rank)} {
 		var err error
 		if acts {
-			err = c.session.Watch(verb, path, func() error { return call(path) })
+			err = g.session.Watch(verb, path, func() error { return call(path) })
 		}
-		if err := cluster.Agree(c.session.Comm, err); err != nil {
+		if err := cluster.Agree(g.session.Comm, err); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *RankGroup) run(group engine.Group, next order) ([]result.Run, error) {
-	place := c.Allocation.Place(next.Placement).Order(c.session.Comm.Rank())
-	comm := c.session.Comm.Split(min(place, 0), max(place, 0))
+// run runs a workload on the ranks that its placement chooses. The others stay idle.
+func (g *RankGroup) run(group engine.Group, next order) error {
+	place := g.Allocation.Place(next.Work.Placement).Order(g.session.Comm.Rank())
+	comm := g.session.Comm.Split(min(place, 0), max(place, 0))
 	if comm == nil {
-		return nil, nil
+		return context.Cause(g.ctx) // A signal may have reached an idle rank alone.
 	}
 	defer comm.Free()
-	workload, err := workloads.New(next.Workload, next.Options, string(next.Folder), next.Keep)
-	if err = cluster.Agree(comm, err); err != nil { // a model file may be missing on one host
-		return nil, err
+	config, err := next.Work.Configure(string(next.Folder), string(next.ShownFolder), next.Keep)
+	if err = cluster.Agree(comm, err); err != nil {
+		return err
 	}
 	group.Label, group.Out = next.Label+": ", io.Discard
-	return workload.RunOn(c.ctx, group.On(comm))
+	return config.RunOn(g.ctx, group.On(comm))
 }

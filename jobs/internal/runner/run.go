@@ -3,10 +3,10 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/plain"
@@ -18,22 +18,20 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// SaveFunc stores the result so far. It must not keep the pointer.
-type SaveFunc func(*result.File) error
-
 // Runner works through the turns of a plan on rank 0, and keeps their results in File.
 type Runner struct {
 	Ranks   *RankGroup
 	Plan    *Plan
 	Folders *Folders
 	File    *result.File
-	Save    SaveFunc // may be nil
+	// Update is the recorder's. It is nil for runs that only size the work.
+	Update func(change func(*result.File)) error
 
 	done     map[string]bool        // turns, by key
 	datasets map[*sweep.Point]error // how making each has gone in this launch
 	failures []error
 	begun    bool
-	nextSave time.Time
+	saved    int // how many of File's runs the recorder has
 }
 
 // Run takes the turns in order, skipping any that File holds from an earlier launch and
@@ -117,7 +115,7 @@ func (r *Runner) measure(turn Turn, label string) ([]result.Run, error) {
 		return r.inFolder(turn, path, label)
 	}
 	runs, err := r.Measure(turn, label)
-	if turn.Workload == result.WorkloadDataset {
+	if turn.Kind.MakesData {
 		r.datasets[turn.Point] = err
 	}
 	return runs, err
@@ -135,7 +133,7 @@ func (r *Runner) Measure(turn Turn, label string) ([]result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if turn.Workload == result.WorkloadDataset {
+	if turn.Kind.MakesData {
 		return r.inFolder(turn, path, label)
 	}
 	if err := r.Folders.empty(path); err != nil {
@@ -148,55 +146,83 @@ func (r *Runner) Measure(turn Turn, label string) ([]result.Run, error) {
 	return runs, cmp.Or(err, r.Folders.release(path))
 }
 
+// inFolder runs a turn in path, and returns the runs that it recorded.
 func (r *Runner) inFolder(turn Turn, path, label string) ([]result.Run, error) {
-	repeatable := func(runs []result.Run) []result.Run {
-		if !turn.Borrowed {
-			makeRepeatable(runs, path, repeatDir(turn.Point))
-		}
-		return runs
+	dir, shown := path, path
+	if !turn.Borrowed {
+		dir = filepath.Dir(filepath.Dir(path)) // The path is DIR/mlior-job-NAME/point-N-M.
+		shown = shownDir(dir, turn.Point)
 	}
-	group := r.Ranks.session.Group
-	group.Record = func(run *result.Run) error { // so that a kill keeps the phases that finished
-		if run.Status != result.Running || len(run.Phases) == 0 {
-			return nil
+	// withShownPath keeps the folder that is about to go out of a copy of a run.
+	withShownPath := func(run result.Run) result.Run {
+		if run.FileSystem != nil && !turn.Borrowed {
+			examined := run.FileSystem.Path
+			run.FileSystem = new(*run.FileSystem)
+			run.FileSystem.Path = shown
+			if examined != path { // The point's folder did not exist yet.
+				run.FileSystem.Path = dir
+			}
 		}
-		return r.save(placed(turn, repeatable([]result.Run{*run})))
+		return run
 	}
-	runs, err := r.Ranks.command(group, order{
-		Action: runWorkload, Folder: []byte(path), Label: label,
-		Workload: turn.Workload, Options: turn.Options, Placement: turn.Placement, Keep: r.Folders.kept() && !turn.Borrowed && turn.Dataset == nil,
+	group, recorded := r.Ranks.session.Group, record.InMemory(result.Context{})
+	group.Record = func(run *result.Run) error {
+		if err := recorded.Record(run); err != nil || run.Status != result.Running || len(run.Phases) == 0 {
+			return err
+		}
+		return r.save(placed(turn, []result.Run{withShownPath(*run)})) // A kill then keeps the phases that finished.
+	}
+	err := r.Ranks.command(group, order{
+		Action: runWorkload, Folder: []byte(path), ShownFolder: []byte(shown), Label: label,
+		Work: turn.Work, Keep: r.Folders.kept() && !turn.Borrowed && turn.Dataset == nil,
 	})
-	return repeatable(runs), err
+	runs := recorded.File().Runs
+	for i := range runs {
+		runs[i] = withShownPath(runs[i])
+	}
+	return runs, err
 }
 
-// save stores the result with the runs that are under way. Once a result is so large that
-// storing it takes a while, points that are quicker than that are stored several at a time.
+// save copies what is new in File to the recorder, with the runs that are under way. The recorder
+// needs a copy since a signal may make it write at any moment, and it decides how often to write.
 func (r *Runner) save(underWay []result.Run) error {
-	const slowSave, restFactor = 100 * time.Millisecond, 5
-	began := time.Now()
-	if r.Save == nil || (len(r.File.Runs) > 100 && began.Before(r.nextSave)) {
+	if r.Update == nil {
 		return nil
 	}
-	file := *r.File
-	file.Runs = slices.Concat(file.Runs, underWay)
-	err := r.Save(&file)
-	if took := time.Since(began); took > slowSave {
-		r.nextSave = time.Now().Add(restFactor * took)
-	}
-	return err
+	return r.Update(func(file *result.File) {
+		file.Job, file.Context.Hosts = new(*r.File.Job), r.File.Context.Hosts
+		if r.File.Began.Before(file.Began) { // The job was resumed.
+			file.Began = r.File.Began
+		}
+		file.Runs = append(append(file.Runs[:r.saved], r.File.Runs[r.saved:]...), underWay...)
+		r.saved = len(r.File.Runs)
+	})
 }
 
-// Finish removes the job's folders, judges the runs, and gives the error that the job ends with.
-func (r *Runner) Finish(cause error) error {
+// Finish removes the job's folders, judges the runs, adds the answers and saves the result. It
+// returns the error that the job ends with.
+func (r *Runner) Finish(cause error, answer func([]*figures.Point) []result.Answer) error {
 	if !engine.Stalled(cause) {
 		cause = cmp.Or(cause, r.Folders.Close())
 	}
 	job, points := r.File.Job, figures.Points(r.File.Runs)
 	job.Folders = r.Folders.Paths
 	figures.MarkNoise(points)
-	if cause != nil {
-		return cause // half a sweep proves nothing about the whole
+	if cause == nil { // Half a sweep proves nothing about the whole.
+		cause = r.judge(points)
 	}
+	if len(r.File.Runs) > 0 {
+		job.Answers = answer(figures.Points(r.File.Runs))
+	}
+	r.saved = 0 // The runs may have been marked or sorted.
+	if err := r.save(nil); err != nil && !errors.Is(cause, record.ErrNotSaved) {
+		return errors.Join(cause, err)
+	}
+	return cause
+}
+
+func (r *Runner) judge(points []*figures.Point) error {
+	job := r.File.Job
 	for _, set := range r.Plan.Job.Rules {
 		job.Rules = append(job.Rules, set.Judge(points, r.File.Context.Hosts)...)
 	}

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,8 +13,8 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// datasetSuffix is on the step of a data set that a train step generates, which must not be
-// pooled with its training as a repetition.
+// datasetSuffix is on the step of a data set that a step generates for itself. That run must
+// not be pooled with the reading of it as a repetition.
 const datasetSuffix = " (data set)"
 
 // placed gives a turn's runs their place in the job.
@@ -25,37 +24,12 @@ func placed(turn Turn, runs []result.Run) []result.Run {
 		run.Point = turn.place()
 		if run.Workload != turn.Workload {
 			run.Point.Step += datasetSuffix
-		} else if turn.Options.Get("find-max") == "true" {
+		} else if turn.Options.Get(turn.Kind.Search) == "true" {
 			run.Point.Sweep = append(run.Point.Sweep,
 				result.Coordinate{Name: figures.Trial, Value: strconv.Itoa(run.Ranks), Number: new(float64(run.Ranks))})
 		}
 	}
 	return runs
-}
-
-// makeRepeatable takes the point's own folder, which is gone by now, out of the runs' commands.
-// Only the last two parts of the path change, and they are never quoted.
-func makeRepeatable(runs []result.Run, folder, instead string) {
-	parts := strings.Split(folder, "/")
-	own := "/" + strings.Join(parts[len(parts)-2:], "/")
-	if instead = "/" + instead; instead == "/." && own != folder {
-		instead = ""
-	}
-	replace := strings.NewReplacer(own, instead).Replace
-	for i := range runs {
-		run := &runs[i]
-		run.Command, run.IORCommand, run.Options = replace(run.Command), replace(run.IORCommand), slices.Clone(run.Options)
-		for j := range run.Options {
-			run.Options[j].Value = replace(run.Options[j].Value)
-		}
-		if run.FileSystem != nil {
-			target := *run.FileSystem
-			if target.Path == filepath.Dir(folder) { // examined before the point's folder was made
-				target.Path = filepath.Dir(target.Path)
-			}
-			target.Path, run.FileSystem = replace(target.Path), &target
-		}
-	}
 }
 
 // key identifies the turn that a run came from.

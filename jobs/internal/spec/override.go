@@ -8,8 +8,6 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/input/tree"
-	"github.com/mlior/mlior/jobs/internal/workloads"
-	"github.com/mlior/mlior/result"
 )
 
 // override applies one --set: a key of the job, a key of one step (STEP.KEY, or its full
@@ -65,7 +63,7 @@ func cutPrefixFold(text, prefix string) (string, bool) {
 // cutStep takes a step's name, or its number from 0, off the front of a path. A step that
 // is called posix must not capture posix.odirect.
 func (j *Job) cutStep(path string) (*Step, string) {
-	if workloads.OptionName(result.WorkloadIOR, path) != "" {
+	if len(workloadsWith(path)) > 0 {
 		return nil, path
 	}
 	for i := range j.Steps {
@@ -88,11 +86,11 @@ func (j *Job) stepNames() []string {
 
 // replace sets a key. An empty value removes it.
 func (s *Step) replace(origin string, node tree.Node, swept bool) error {
-	if name := settingName(s.Workload, node.Key); name != "" && node.Empty() {
+	if name := settingName(s.Kind, node.Key); name != "" && node.Empty() {
 		s.Settings = slices.DeleteFunc(s.Settings, func(old Setting) bool { return old.Name == name })
 		return nil
 	}
-	setting, err := readSetting(s.Workload, origin, node)
+	setting, err := readSetting(s.Kind, origin, node)
 	if err != nil {
 		return err
 	}
@@ -108,14 +106,14 @@ func (j *Job) overrideAll(origin string, node tree.Node) error {
 	var refusal error
 	for i := range j.Steps {
 		step := &j.Steps[i]
-		known = append(known, settingNames(step.Workload)...)
-		name := settingName(step.Workload, node.Key)
-		dataMade = dataMade || step.Workload == result.WorkloadDataset
-		inherited := dataMade && step.Workload == result.WorkloadTrain && workloads.DescribesData(name)
+		known = append(known, settingNames(step.Kind)...)
+		name := settingName(step.Kind, node.Key)
+		dataMade = dataMade || step.Kind.MakesData
+		inherited := dataMade && step.Kind.ReadsData != nil && slices.Contains(step.Kind.ReadsData.Inherits, name)
 		if name == "" || inherited {
 			continue
 		}
-		if err := applies(step.Workload, Setting{Name: name}); err != nil {
+		if err := applies(step.Kind, Setting{Name: name}); err != nil {
 			refusal = err
 			continue
 		}

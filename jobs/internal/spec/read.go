@@ -13,7 +13,8 @@ import (
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/input/tree"
-	"github.com/mlior/mlior/jobs/internal/workloads"
+	"github.com/mlior/mlior/internal/workload"
+	"github.com/mlior/mlior/internal/workload/kinds"
 	"github.com/mlior/mlior/result"
 )
 
@@ -178,21 +179,23 @@ func (j *Job) readSteps(origin string, list tree.Node) error {
 
 // newStep reads the two keys that the others depend on.
 func (j *Job) newStep(origin string, node tree.Node) (Step, error) {
-	step := Step{Workload: result.WorkloadIOR}
+	step := Step{Kind: kinds.Default}
 	if node.Kind != tree.Map {
 		return step, exit.Usagef("%s: expected a step's keys, such as workload and options", origin)
 	}
-	if workload, has := child(node, "workload"); has {
-		if step.Workload = result.Workload(match(workload.Text, workloads.Names)); step.Workload == "" {
-			return step, exit.Usagef("%s.workload: %s: write one of %s%s", origin, quote(workload.Text),
-				strings.Join(workloads.Names, ", "), suggest.Hint(workload.Text, workloads.Names))
+	if given, has := child(node, "workload"); has {
+		names := kinds.Names(func(*workload.Kind) bool { return true })
+		var err error
+		if step.Kind, err = kinds.Find(result.Workload(match(given.Text, names))); err != nil {
+			return step, exit.Usagef("%s.workload: %s: write one of %s%s", origin, quote(given.Text),
+				strings.Join(names, ", "), suggest.Hint(given.Text, names))
 		}
 	}
 	name, named := child(node, "name")
 	if !named {
-		step.Name = string(step.Workload)
+		step.Name = string(step.Kind.Name)
 		for n := 2; j.step(step.Name) != nil; n++ {
-			step.Name = fmt.Sprintf("%s-%d", step.Workload, n)
+			step.Name = fmt.Sprintf("%s-%d", step.Kind.Name, n)
 		}
 		return step, nil
 	}
@@ -236,7 +239,7 @@ func (j *Job) readStepKey(step *Step, origin string, node tree.Node) error {
 		if match(node.Key, settingKeys) != "" {
 			return step.add(origin, node, false)
 		}
-		err = unknownStepKey(step.Workload, node.Key)
+		err = unknownStepKey(step.Kind, node.Key)
 	}
 	if err != nil {
 		return exit.Usagef("%s: %w", origin, err)
@@ -260,17 +263,17 @@ func dotted(items []tree.Node) []tree.Node {
 	return flat
 }
 
-func unknownStepKey(workload result.Workload, key string) error {
-	if settingName(workload, key) != "" {
-		return fmt.Errorf("unknown key here: it is an option of %s, so put it under options or sweep", workload)
+func unknownStepKey(kind *workload.Kind, key string) error {
+	if settingName(kind, key) != "" {
+		return fmt.Errorf("unknown key here: it is an option of %s, so put it under options or sweep", kind.Name)
 	}
 	return fmt.Errorf("unknown key%s", cmp.Or(
-		suggest.Hint(key, slices.Concat(stepKeys, settingKeys)), suggest.Hint(key, settingNames(workload)),
+		suggest.Hint(key, slices.Concat(stepKeys, settingKeys)), suggest.Hint(key, settingNames(kind)),
 		"; a step has "+strings.Join(slices.Concat(stepKeys, settingKeys), ", ")))
 }
 
 func (s *Step) add(origin string, node tree.Node, swept bool) error {
-	setting, err := readSetting(s.Workload, origin, node)
+	setting, err := readSetting(s.Kind, origin, node)
 	if err != nil {
 		return err
 	}
@@ -281,7 +284,7 @@ func (s *Step) add(origin string, node tree.Node, swept bool) error {
 	return nil
 }
 
-// link gives each train step its data, and checks that every verdict has a step to judge.
+// link gives each step that reads a data set the step that makes it, and checks that every verdict has a step to judge.
 func (j *Job) link() error {
 	for i := range j.Steps {
 		if err := j.linkData(i); err != nil {
@@ -294,16 +297,15 @@ func (j *Job) link() error {
 func (j *Job) linkData(at int) error {
 	step := &j.Steps[at]
 	_, hasDir := step.Setting(Dir)
-	generate, _ := step.Setting(workloads.Generate)
-	generates := slices.ContainsFunc(generate.Values, func(v Value) bool { return v.Text == "true" })
-	if step.Workload != result.WorkloadTrain || hasDir || generates {
+	if step.Kind.ReadsData == nil || hasDir || step.turnsOn(step.Kind.ReadsData.Generate) {
 		if step.Dataset != "" {
-			return errors.New("only a train step with neither dir nor generate reads another step's data set")
+			readers := kinds.Names(func(kind *workload.Kind) bool { return kind.ReadsData != nil })
+			return fmt.Errorf("only a %s step with neither dir nor generate reads another step's data set", strings.Join(readers, " or "))
 		}
 		return nil
 	}
 	for _, earlier := range slices.Backward(j.Steps[:at]) {
-		if earlier.Workload == result.WorkloadDataset && (step.Dataset == "" || strings.EqualFold(earlier.Name, step.Dataset)) {
+		if earlier.Kind.MakesData && (step.Dataset == "" || strings.EqualFold(earlier.Name, step.Dataset)) {
 			step.Dataset = earlier.Name
 			return nil
 		}
@@ -314,10 +316,16 @@ func (j *Job) linkData(at int) error {
 	return errors.New("there is nothing to read: put a dataset step before this one, or give it the dir of a data set")
 }
 
+// turnsOn reports whether a switch is on at any of the step's points.
+func (s *Step) turnsOn(name string) bool {
+	setting, _ := s.Setting(name)
+	return slices.ContainsFunc(setting.Values, func(v Value) bool { return v.Text == "true" })
+}
+
 // CheckVerdicts refuses a rule set or requirement that no step could ever satisfy.
 func (j *Job) CheckVerdicts() error {
-	has := func(workload result.Workload, name string) bool {
-		return slices.ContainsFunc(j.Steps, func(s Step) bool { return s.Workload == workload && (name == "" || s.Name == name) })
+	has := func(wanted result.Workload, name string) bool {
+		return slices.ContainsFunc(j.Steps, func(s Step) bool { return s.Kind.Name == wanted && (name == "" || s.Name == name) })
 	}
 	for _, set := range j.Rules {
 		if !has(set.Workload, "") {

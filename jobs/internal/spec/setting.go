@@ -15,8 +15,8 @@ import (
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/input/tree"
-	"github.com/mlior/mlior/jobs/internal/workloads"
-	"github.com/mlior/mlior/result"
+	"github.com/mlior/mlior/internal/workload"
+	"github.com/mlior/mlior/internal/workload/kinds"
 )
 
 // aliases are other names that people give to the job's own settings.
@@ -34,49 +34,66 @@ func match(key string, names []string) string {
 }
 
 // settingName gives the canonical name of a job's setting or a workload's option, or "".
-func settingName(workload result.Workload, key string) string {
-	if name := match(key, settingKeys); name != "" {
-		return name
-	}
-	return workloads.OptionName(workload, key)
+func settingName(kind *workload.Kind, key string) string {
+	return cmp.Or(match(key, settingKeys), optionName(kind, key))
 }
 
-func settingNames(workload result.Workload) []string {
-	return slices.Concat(settingKeys, workloads.OptionNames(workload))
+// optionName gives the canonical name of the workload's option that a key spells, or "".
+func optionName(kind *workload.Kind, key string) string {
+	flags := kind.New().Flags()
+	if flag := flags.Lookup(tree.Fold(key)); flag != nil { // The flags may know another tool's spellings.
+		return flag.Name
+	}
+	return match(key, flagNames(flags))
+}
+
+func flagNames(flags *pflag.FlagSet) (names []string) {
+	flags.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	return names
+}
+
+func settingNames(kind *workload.Kind) []string {
+	return slices.Concat(settingKeys, flagNames(kind.New().Flags()))
+}
+
+// workloadsWith names the workloads that have an option.
+func workloadsWith(key string) []string {
+	return kinds.Names(func(kind *workload.Kind) bool { return optionName(kind, key) != "" })
 }
 
 // otherWorkloadHint helps a step whose workload was left out, or is the wrong one.
 func otherWorkloadHint(key string) string {
-	takers := slices.DeleteFunc(slices.Clone(workloads.Names), func(name string) bool {
-		return workloads.OptionName(result.Workload(name), key) == ""
-	})
-	if len(takers) == 0 {
-		return ""
+	if names := workloadsWith(key); len(names) > 0 {
+		return "; it is an option of a step with workload: " + strings.Join(names, " or ")
 	}
-	return "; it is an option of a step with workload: " + strings.Join(takers, " or ")
+	return ""
 }
 
 // applies says why a workload cannot take a setting, or is nil.
-func applies(workload result.Workload, setting Setting) error {
+func applies(kind *workload.Kind, setting Setting) error {
 	switch {
-	case setting.Name == TimeLimit && workload != result.WorkloadIOR:
-		return fmt.Errorf("only ior steps have a time limit: size a %s step with its options", workload)
-	case setting.IsSize() && workload != result.WorkloadIOR && workload != result.WorkloadCheckpoint:
-		return fmt.Errorf("a %s step is sized by its options files, samples and scale", workload)
+	case setting.Name == TimeLimit && optionName(kind, TimeLimit) == "":
+		return fmt.Errorf("only %s steps have a time limit: size a %s step with its options", strings.Join(workloadsWith(TimeLimit), " and "), kind.Name)
+	case setting.IsSize() && kind.SizedBy != "":
+		return fmt.Errorf("a %s step is sized by its options %s", kind.Name, kind.SizedBy)
+	case setting.Name == Keep:
+		return errors.New("a job keeps all its files or none: run it with --keep")
+	case kind.Reserved[setting.Name] != "":
+		return errors.New(kind.Reserved[setting.Name])
 	}
-	return workloads.Reserved(setting.Name)
+	return nil
 }
 
 // readSetting reads a key of a step. A list, or a doubling series, sweeps it.
-func readSetting(workload result.Workload, origin string, node tree.Node) (Setting, error) {
-	setting := Setting{Name: settingName(workload, node.Key), Origin: origin, Swept: node.Kind == tree.List}
+func readSetting(kind *workload.Kind, origin string, node tree.Node) (Setting, error) {
+	setting := Setting{Name: settingName(kind, node.Key), Origin: origin, Swept: node.Kind == tree.List}
 	if len(node.Key) == 1 {
 		return setting, exit.Usagef("%s: keys ignore letter case, so write the option's long name, such as transfer-size for -t", origin)
 	} else if setting.Name == "" {
-		return setting, exit.Usagef("%s: unknown key for the %s workload%s", origin, workload,
-			cmp.Or(otherWorkloadHint(node.Key), suggest.Hint(node.Key, settingNames(workload))))
+		return setting, exit.Usagef("%s: unknown key for the %s workload%s", origin, kind.Name,
+			cmp.Or(otherWorkloadHint(node.Key), suggest.Hint(node.Key, settingNames(kind))))
 	}
-	if err := applies(workload, setting); err != nil {
+	if err := applies(kind, setting); err != nil {
 		return setting, exit.Usagef("%s: %w", origin, err)
 	}
 	texts, err := texts(node)
@@ -89,7 +106,7 @@ func readSetting(workload result.Workload, origin string, node tree.Node) (Setti
 			return setting, exit.Usagef("%s: it mixes ranks with shares of nodes: sweep hosts instead", origin)
 		}
 	}
-	reader := valueReader{setting, workloads.Flags(workload).Lookup(setting.Name)}
+	reader := valueReader{setting, kind.New().Flags().Lookup(setting.Name)}
 	for _, text := range texts {
 		setting.Swept = setting.Swept || doublingPattern.MatchString(tidy(text))
 		values, err := reader.read(text)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/result"
+	"github.com/mlior/mlior/internal/workload"
 )
 
 // Version is the newest version of the format that this package reads.
@@ -36,7 +36,7 @@ type Job struct {
 // Step is one workload and the settings that it runs with.
 type Step struct {
 	Name     string
-	Workload result.Workload
+	Kind     *workload.Kind
 	Dataset  string // the step whose data set this one reads
 	Settings []Setting
 }
@@ -53,6 +53,9 @@ const (
 	TimeLimit    = "time-limit"
 	Dir          = "dir"
 )
+
+// Keep is the option that the job sets for each workload that has it, when run with --keep.
+const Keep = "keep"
 
 // The placements.
 const (

@@ -34,11 +34,11 @@ func (a Allocation) Ranks() int {
 }
 
 func (a Allocation) minRanks() int {
-	fewest := len(a[0].Ranks)
+	least := len(a[0].Ranks)
 	for _, host := range a {
-		fewest = min(fewest, len(host.Ranks))
+		least = min(least, len(host.Ranks))
 	}
-	return fewest
+	return least
 }
 
 // Placement is the part of an allocation that a point runs on. It always includes rank 0.
@@ -50,7 +50,7 @@ type Placement struct {
 	Spread  bool
 }
 
-// eligible is the hosts and ranks that seats are chosen from.
+// eligible is the hosts and ranks that a placement chooses from.
 func (a Allocation) eligible(placement Placement) Allocation {
 	eligible := append(Allocation{}, a[:placement.Hosts]...)
 	for i := 0; placement.PerHost > 0 && i < len(eligible); i++ {

@@ -9,25 +9,24 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/jobs/internal/spec"
-	"github.com/mlior/mlior/jobs/internal/workloads"
 	"github.com/mlior/mlior/result"
 )
 
 // Point is one workload with one value for each option, on one set of ranks.
 type Point struct {
-	Index     int // in the job
-	Step      string
-	Workload  result.Workload
-	Sweep     []result.Coordinate
-	Placement Placement
-	Hosts     int
-	Dir       string
+	Work
+	Kind  *workload.Kind
+	Index int // in the job
+	Step  string
+	Sweep []result.Coordinate
+	Hosts int
+	Dir   string
 	// Borrowed means that Dir is the user's data set, which is read where it is.
 	Borrowed bool
 	Dataset  *Point // whose data this point reads
-	Options  workloads.Options
-	// Identity is the point as the job file gives it. Unlike Options, it does not vary with
+	// Identity is the point as the job file gives it. Unlike its size, it does not vary with
 	// the few pages by which the RAM of like hosts differs.
 	Identity string
 
@@ -71,7 +70,8 @@ func (e *expansion) run() error {
 	slices.SortFunc(settings, func(a, b spec.Setting) int {
 		return cmp.Or(cmp.Compare(depth(a), depth(b)), cmp.Compare(a.Name, b.Name))
 	})
-	start := Point{Step: e.step.Name, Workload: e.step.Workload, Dir: e.job.Dir, Placement: Placement{Hosts: len(e.allocation)}}
+	start := Point{Step: e.step.Name, Kind: e.step.Kind, Dir: e.job.Dir}
+	start.Workload, start.Placement.Hosts = e.step.Kind.Name, len(e.allocation)
 	if e.step.Dataset == "" {
 		return e.vary(start, settings)
 	}
@@ -80,7 +80,7 @@ func (e *expansion) run() error {
 			continue
 		}
 		point := start
-		point.Dataset, point.Dir, point.Options = data, data.Dir, data.Options.OfData()
+		point.Dataset, point.Dir, point.Options = data, data.Dir, data.Options.only(point.Kind.ReadsData.Inherits)
 		for _, coordinate := range data.Sweep {
 			if _, own := e.step.Setting(coordinate.Name); own {
 				coordinate.Name = data.Step + "." + coordinate.Name
@@ -119,7 +119,7 @@ func (e *expansion) vary(point Point, settings []spec.Setting) error {
 	return nil
 }
 
-// resolve turns a count into numbers, given the seats chosen so far.
+// resolve turns a count into numbers, given the hosts and ranks chosen so far.
 func (e *expansion) resolve(placement Placement, setting spec.Setting, value spec.Value) ([]spec.Value, error) {
 	least := 1
 	var available int
@@ -192,11 +192,12 @@ func (e *expansion) finish(point Point) error {
 	placed := e.allocation.Place(point.Placement)
 	point.Index, point.Hosts = len(e.points), len(placed)
 	point.Sweep = append([]result.Coordinate{}, point.Sweep...)
-	point.Borrowed = point.Workload == result.WorkloadTrain && point.Dataset == nil && point.Options.Get(workloads.Generate) != "true"
+	point.Borrowed = point.Kind.ReadsData != nil && point.Dataset == nil && point.Options.Get(point.Kind.ReadsData.Generate) != "true"
 	point.Identity = fmt.Sprintf("%s %q on %d/%d%s", point.Workload, point.Label(), point.Placement.Ranks, point.Hosts, point.Identity)
 	if point.size != nil {
-		if err := point.applySize(placed); err != nil {
-			return point.size.Errorf(point.size.value.Text, "%w", err)
+		point.BytesPerRank = max(1, bytesPerRank(point.size.Name, point.size.value.Amount, placed))
+		if point.BytesPerRank*float64(point.Placement.Ranks) >= maxTotalBytes {
+			return point.size.Errorf(point.size.value.Text, "all ranks together would pass the limit of 1 EiB")
 		}
 	}
 	e.points = append(e.points, &point)

@@ -31,6 +31,24 @@ func expand(t *testing.T, steps string) ([]*Point, error) {
 	return Expand(job, uneven)
 }
 
+// fitted returns the options that the first point would run with.
+func fitted(t *testing.T, step string) (Options, error) {
+	t.Helper()
+	points, err := expand(t, step)
+	if err != nil {
+		return nil, err
+	}
+	config, err := points[0].Configure(".", ".", false)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := config.Plan(points[0].Placement.Ranks)
+	if err != nil {
+		return nil, err
+	}
+	return runs[0].Options, nil
+}
+
 func ranksOf(allocation Allocation) (ranks []int) {
 	for _, host := range allocation {
 		ranks = append(ranks, host.Ranks...)
@@ -63,7 +81,7 @@ func TestPlacement(t *testing.T) {
 	}
 }
 
-func TestAnyPlacementSeatsEachRankOnceAndEvenly(t *testing.T) {
+func TestAnyPlacementUsesEachRankOnceAndEvenly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var hosts []result.Host
 		for _, ranks := range rapid.SliceOfN(rapid.IntRange(1, 20), 1, 8).Draw(t, "hosts") {
@@ -107,9 +125,9 @@ func TestSizes(t *testing.T) {
 		"{workload: checkpoint, size-total: 172G, ranks: 3}":        "size=172G",
 		"{workload: checkpoint, size-per-rank: 1G}":                 "size=8G",
 	} {
-		points, err := expand(t, step)
-		if name, value, _ := strings.Cut(want, "="); err != nil || points[0].Options.Get(name) != value {
-			t.Errorf("%s: got %v, %v; want %s", step, points[0].Options, err, want)
+		options, err := fitted(t, step)
+		if name, value, _ := strings.Cut(want, "="); err != nil || options.Get(name) != value {
+			t.Errorf("%s: got %v, %v; want %s", step, options, err, want)
 		}
 	}
 }
@@ -139,7 +157,7 @@ func TestRefusals(t *testing.T) {
 		"{size-total: 1G, options: {block-size: 1M, segment-count: 2}}":                "leave one of them out",
 		"{sweep: {ranks: " + many + ", ref-num: " + many + ", iodepth: " + many + "}}": "limit of 10000",
 	} {
-		if _, err := expand(t, step); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), want) {
+		if _, err := fitted(t, step); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s: got %v, want %s", step, err, want)
 		}
 	}

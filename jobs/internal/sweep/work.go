@@ -1,0 +1,62 @@
+package sweep
+
+import (
+	"slices"
+
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/workload"
+	"github.com/mlior/mlior/internal/workload/kinds"
+	"github.com/mlior/mlior/jobs/internal/spec"
+	"github.com/mlior/mlior/result"
+)
+
+// Work is all that a rank needs to know of a point. It travels as JSON.
+type Work struct {
+	Workload     result.Workload
+	Options      Options
+	Placement    Placement
+	BytesPerRank float64 // 0 unless the step has a size
+}
+
+// Configure returns the workload with its options set, sized, and ready to plan or run in dir.
+// Its runs name shownDir instead.
+func (w *Work) Configure(dir, shownDir string, keep bool) (workload.Config, error) {
+	kind, err := kinds.Find(w.Workload)
+	if err != nil {
+		return nil, err
+	}
+	config, options := kind.New(), w.Options
+	if keep && config.Flags().Lookup(spec.Keep) != nil {
+		options = options.With(spec.Keep, "true")
+	}
+	for _, option := range options {
+		if err := config.Flags().Set(option.Name, option.Value); err != nil {
+			return nil, exit.With(exit.Usage, err)
+		}
+	}
+	err = config.Fit(workload.Point{Dir: dir, ShownDir: shownDir, Ranks: w.Placement.Ranks, BytesPerRank: w.BytesPerRank})
+	return config, exit.With(exit.Usage, err)
+}
+
+// Options are a workload's settings under their canonical names. They are never changed in place.
+type Options []result.Option
+
+// Get returns an option's value, or "".
+func (o Options) Get(name string) string {
+	for _, option := range o {
+		if option.Name == name {
+			return option.Value
+		}
+	}
+	return ""
+}
+
+// With returns the options with one more, or one changed.
+func (o Options) With(name, value string) Options {
+	others := slices.DeleteFunc(slices.Clone(o), func(option result.Option) bool { return option.Name == name })
+	return append(others, result.Option{Name: name, Value: value})
+}
+
+func (o Options) only(names []string) Options {
+	return slices.DeleteFunc(slices.Clone(o), func(option result.Option) bool { return !slices.Contains(names, option.Name) })
+}
