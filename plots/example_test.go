@@ -30,7 +30,7 @@ func ExampleCompare() {
 	//
 	// Verdict
 	// -------
-	// New against Old: of 1 like figure, faster in 1 (2.00×).
+	// New against Old: of 1 comparable figure, faster in 1 (2.00×).
 	//
 	// Like for like
 	// -------------

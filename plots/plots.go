@@ -14,6 +14,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/redact"
 	"github.com/mlior/mlior/internal/render/chart"
@@ -49,18 +52,28 @@ type Report struct {
 	LinkCharts Format
 
 	systems []*points.System
-	figures func() charts.Set
+	charts  func() charts.Set
+	err     error // why no report can be made
 }
 
 func newReport(systems []*points.System) *Report {
-	return &Report{systems: systems, figures: sync.OnceValue(func() charts.Set { return charts.Build(systems) })}
+	report := &Report{systems: systems, charts: sync.OnceValue(func() charts.Set { return charts.Build(systems) })}
+	for _, system := range systems {
+		for _, file := range system.Files {
+			if err := figures.CheckKnown(file.Runs); err != nil {
+				report.err = exit.Usagef("%s", points.Join(": ", system.Label, err.Error()))
+				return report
+			}
+		}
+	}
+	return report
 }
 
 // NewReport describes the system that one or more results measured, under their Label.
 // It leaves out credentials and the comments of a job file, should a result hold any.
 func NewReport(file *result.File, more ...*result.File) *Report {
-	files := points.Map(append([]*result.File{file}, more...), redact.Result)
-	labels := points.Unique(points.Map(files, func(f *result.File) string { return f.Label }))
+	files := lists.Map(append([]*result.File{file}, more...), redact.Result)
+	labels := lists.Unique(lists.Map(files, func(f *result.File) string { return f.Label }))
 	return newReport([]*points.System{points.NewSystem(points.Join(", ", labels...), files)})
 }
 
@@ -83,7 +96,11 @@ func Compare(baseline *Report, others ...*Report) *Report {
 }
 
 // Write writes the report as HTML, Markdown, CSV or Text. The HTML needs no other file.
+// It fails if a result holds a workload or a phase that this version does not know.
 func (r *Report) Write(w io.Writer, format Format) error {
+	if r.err != nil {
+		return r.err
+	}
 	link := func(figure charts.Figure) string {
 		if r.LinkCharts == "" {
 			return ""
@@ -92,9 +109,9 @@ func (r *Report) Write(w io.Writer, format Format) error {
 	}
 	switch format {
 	case HTML:
-		return compose.Page(r.systems, r.figures(), link).WriteHTML(w)
+		return compose.Page(r.systems, r.charts(), link).WriteHTML(w)
 	case Markdown:
-		return compose.Page(r.systems, r.figures(), link).WriteMarkdown(w)
+		return compose.Page(r.systems, r.charts(), link).WriteMarkdown(w)
 	case CSV:
 		return compose.WriteCSV(w, r.systems)
 	case Text:
@@ -123,9 +140,12 @@ type Chart struct {
 	picture *chart.Chart
 }
 
-// Charts returns the charts that the results support.
+// Charts returns the charts that the results support. It returns none for a report that Write refuses.
 func (r *Report) Charts() []Chart {
-	return points.Map(r.figures().Figures, func(f charts.Figure) Chart { return Chart{f.Name, f.Chart.Title, f.Chart} })
+	if r.err != nil {
+		return nil
+	}
+	return lists.Map(r.charts().Figures, func(f charts.Figure) Chart { return Chart{f.Name, f.Chart.Title, f.Chart} })
 }
 
 // Write draws the chart as SVG, PNG or PDF.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mlior/mlior/internal/figures"
+
 	"github.com/mlior/mlior/plots"
 	"github.com/mlior/mlior/plots/internal/sample"
 	"github.com/mlior/mlior/result"
@@ -162,10 +164,10 @@ func TestComparison(t *testing.T) {
 	b := sample.File("B", sample.IOR(1, sample.Around(50), sample.Around(102)), sample.Warn(sample.IOR(2, []float64{900}, nil), result.Write, result.UnsyncedWrite))
 	a.Runs[0].Options, a.Context.MPI, b.Context.MPI = []result.Option{{Name: "fsync", Value: "true"}}, "MPICH", "Open MPI"
 	says(t, render(t, compare(a, b), plots.Text),
-		"B against A: of 3 like figures, slower in 1 (0.50×), within noise in 1 and too few repetitions in 1.",
-		"Warnings leave 1 of the 3 unproven. No like was found for 1 point.",
+		"B against A: of 3 comparable figures, slower in 1 (0.50×), within noise in 1 and too few repetitions in 1.",
+		"Warnings leave 1 of the 3 unproven. 1 point cannot be compared, because",
 		"0.50× (0.45× to 0.56×) slower", "1.02× (0.91× to 1.14×) within noise", "[unsynced-write] 9.00× too few repetitions",
-		"fsync true default", "MPI MPICH Open MPI", "Points with no like: A: 4 ranks")
+		"fsync true default", "MPI MPICH Open MPI", "Points that cannot be compared: A: 4 ranks")
 	all := rows(t, compare(a, b))
 	has(t, all[0], map[string]string{"system": "A", "ratio": ""})
 	has(t, all[4], map[string]string{"system": "B", "baseline": "A", "verdict": "slower", "unproven": "false", "settings_that_differ": "fsync"})
@@ -176,7 +178,7 @@ func TestComparisonOfUnlikeRunsGivesNoRatio(t *testing.T) {
 	a, b := sample.File("", sample.IOR(1, sample.Around(1), nil)), sample.File("", sample.IOR(1, sample.Around(9), nil))
 	b.Runs[0].Access.TransferBytes = 4096
 	text := render(t, compare(a, b), plots.Text)
-	if says(t, text, "System 2 against System 1: no like figures", "transfer-size 1 MiB 4 KiB"); strings.Contains(text, "×") {
+	if says(t, text, "System 2 against System 1: no figures can be compared", "transfer-size 1 MiB 4 KiB"); strings.Contains(text, "×") {
 		t.Errorf("there is a ratio in:\n%s", text)
 	}
 }
@@ -196,7 +198,7 @@ func TestDirectAgainstBufferedIsSaidBesideTheVerdict(t *testing.T) {
 
 func TestComparisonOfEvaluations(t *testing.T) {
 	says(t, render(t, compare(evaluation("X", 100), evaluation("Y", 200), evaluation("X", 50)), plots.Markdown),
-		"X, Y and X (3)", "Y against X:** of 8 like figures, faster in 8 (2.00×)", "X (3) against X:** of 8 like figures, slower in 8 (0.50×)",
+		"X, Y and X (3)", "Y against X:** of 8 comparable figures, faster in 8 (2.00×)", "X (3) against X:** of 8 comparable figures, slower in 8 (0.50×)",
 		"| Peak write | 100 | 200 | 50 |", "| write &gt;= 1G | fail (0.5G; limit 1G) |", "faster (unproven)",
 		"| One thread? | X's answer. | Y's answer. | X's answer. |", "How to repeat Y")
 }
@@ -248,7 +250,7 @@ func FuzzReport(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := result.Decode(bytes.NewReader(data))
-		if err != nil {
+		if err != nil || figures.CheckKnown(file.Runs) != nil {
 			return
 		}
 		for _, report := range []*plots.Report{plots.NewReport(file), compare(file, file)} {

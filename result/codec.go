@@ -83,11 +83,17 @@ func readObject(source io.Reader) ([]byte, error) {
 // It cannot match inside text, where quotes are escaped.
 var noOperations = regexp.MustCompile(`"operations": 0,(\s+"\w*operations_per_second": (0|null),)+\s+`)
 
+// Encode returns the JSON that Save writes.
+func (f *File) Encode() ([]byte, error) {
+	data, err := nulljson.Marshal(f)
+	return noOperations.ReplaceAll(data, nil), err
+}
+
 // Save replaces path atomically and durably.
 func (f *File) Save(path string) error {
-	data, err := nulljson.Marshal(f)
+	data, err := f.Encode()
 	if err == nil {
-		err = atomicfile.Write(path, noOperations.ReplaceAll(data, nil), true)
+		err = atomicfile.Write(path, data, true)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)

@@ -3,8 +3,6 @@ package result
 import (
 	"bytes"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -40,19 +38,11 @@ func TestEncodeRoundTrip(t *testing.T) {
 func TestOnlyAPhaseThatCountsOperationsHasTheirKeys(t *testing.T) {
 	file := sample()
 	file.Runs[0].Summaries = []Summary{{Name: Write}}
-	saved := func() []byte {
-		path := filepath.Join(t.TempDir(), "result.json")
-		if err := file.Save(path); err != nil {
-			t.Fatal(err)
-		}
-		data, _ := os.ReadFile(path)
-		return data
-	}
-	if encoded := saved(); !json.Valid(encoded) || bytes.Contains(encoded, []byte("operations")) {
+	if encoded, _ := file.Encode(); !json.Valid(encoded) || bytes.Contains(encoded, []byte("operations")) {
 		t.Errorf("%s", encoded)
 	}
 	file.Runs[0].Phases[0].Operations, file.Runs[0].Phases[0].OperationsPerSecond = 8, new(4.0)
-	encoded := saved()
+	encoded, _ := file.Encode()
 	if !bytes.Contains(encoded, []byte(`"operations": 8`)) || !bytes.Contains(encoded, []byte(`"operations_per_second": 4`)) {
 		t.Errorf("%s", encoded)
 	}

@@ -45,7 +45,7 @@ func write(t *testing.T, dir, name string, data []byte) {
 }
 
 func iorOutput(name string) string {
-	return filepath.Join(testenv.Root(), "internal", "iorimport", "testdata", name)
+	return filepath.Join(testenv.Root(), "internal", "input", "iorimport", "testdata", name)
 }
 
 func contains(t *testing.T, text string, phrases ...string) {
@@ -123,8 +123,8 @@ func TestCompareWithAVendorsIOROutput(t *testing.T) {
 	write(t, dir, "vendor/run2.json", read(t, iorOutput("json.json")))
 	write(t, dir, "vendor/README", []byte("as promised"))
 	outcome := testenv.Mlior(t, dir, 0, "compare", "ours.json", "vendor", "--out", "both.html")
-	contains(t, outcome.Stdout, "vendor against ours: of 2 like figures", "vendor: unchecked for caching", "fsync true default",
-		"vendor [unchecked-cache]", "1.85 GiB/s [unsynced-write]", "3.63 GiB/s", "Points with no like: vendor: 2 ranks")
+	contains(t, outcome.Stdout, "vendor against ours: of 2 comparable figures", "vendor: unchecked for caching", "fsync true default",
+		"vendor [unchecked-cache]", "1.85 GiB/s [unsynced-write]", "3.63 GiB/s", "Points that cannot be compared: vendor: 2 ranks")
 	contains(t, outcome.Stderr, "left out of vendor: README", "wrote both.html")
 	contains(t, string(read(t, dir, "both.html")), "<svg", "ior -t 256k -b 1m -s 2 -i 2 -o data")
 }
@@ -159,6 +159,8 @@ func TestBadInputTouchesNothing(t *testing.T) {
 	whole := read(t, dir, "r.json")
 	for name, data := range map[string][]byte{
 		"cut.json": whole[:len(whole)/2], "new.json": bytes.Replace(whole, []byte(`"version": 1`), []byte(`"version": 2`), 1),
+		"kind.json":  bytes.Replace(whole, []byte(`"workload": "ior"`), []byte(`"workload": "tape"`), 1),
+		"phase.json": bytes.Replace(whole, []byte(`"name": "read"`), []byte(`"name": "rewind"`), 1),
 		"other.json": []byte(`{"name": 1}`), "empty": nil, "binary": {0, 1, 2}, "notes/latency.svg": []byte("<svg>mine</svg>"),
 	} {
 		write(t, dir, name, data)
@@ -168,16 +170,19 @@ func TestBadInputTouchesNothing(t *testing.T) {
 	}
 	before := tree(t, dir)
 	for command, want := range map[string]string{
-		"report":                         "name a result",
-		"report cut.json --html x.html":  "cut.json: the result is truncated",
-		"report new.json":                "use a newer mlior",
-		"report other.json":              "other.json: it is neither an mlior result nor IOR's",
-		"report empty":                   "the file is empty",
-		"report binary":                  "neither",
-		"report absent":                  "absent: no such file",
-		"report notes":                   "the folder holds no result",
-		"report r.json --html r.json":    "r.json is one of the results to read",
-		"report r.json --html link.html": "link.html is one of the results to read",
+		"report":                                        "name a result",
+		"report cut.json --html x.html":                 "cut.json: the result is truncated",
+		"report new.json":                               "use a newer mlior",
+		"report other.json":                             "other.json: it is neither an mlior result nor IOR's",
+		"report kind.json":                              `unknown workload "tape"`,
+		"report phase.json --html x.html":               `unknown phase "rewind"`,
+		"compare r.json phase.json":                     `unknown phase "rewind"`,
+		"report empty":                                  "the file is empty",
+		"report binary":                                 "neither",
+		"report absent":                                 "absent: no such file",
+		"report notes":                                  "the folder holds no result",
+		"report r.json --html r.json":                   "r.json is one of the results to read",
+		"report r.json --html link.html":                "link.html is one of the results to read",
 		"report r.json --html x.html --csv other.json":  "other.json exists and is not one of mlior's reports",
 		"report r.json --out notes":                     "latency.svg exists and is not",
 		"report r.json --out binary":                    "it is a file; name a folder",

@@ -22,13 +22,13 @@ func newAnswer(topic result.Topic, question string) *answer {
 	return &answer{Answer: result.Answer{Topic: topic, Question: question, Figures: []result.Figure{}, Warnings: []result.WarningCode{}}}
 }
 
-func (a *answer) say(format string, args ...any) {
-	a.sentences = append(a.sentences, fmt.Sprintf(format, args...))
+func (a *answer) say(text string, args ...any) {
+	a.sentences = append(a.sentences, fmt.Sprintf(text, args...))
 }
 
 // figure records a reading and returns its text.
 func (a *answer) figure(name string, reading Reading, unit result.Unit) string {
-	text := Format(reading.Value, unit)
+	text := format(reading.Value, unit)
 	a.Figures = append(a.Figures, result.Figure{Name: name, Value: reading.Value, Unit: unit, Text: text})
 	a.Warnings = union(a.Warnings, reading.Warnings...)
 	return text
@@ -45,8 +45,8 @@ func (a *answer) noise(x, y repeats.Stat) string {
 }
 
 // withheld notes the points at which a figure has no rate, and counts them. The subject is a plural.
-func (a *answer) withheld(subject string, meter Meter, points []*Point) int {
-	readings := meter.withheld(points)
+func (a *answer) withheld(subject string, figure Figure, points []*Point) int {
+	readings := figure.withheld(points)
 	if len(readings) > 0 {
 		a.gaps = append(a.gaps, fmt.Sprintf("%s%s have %s.", strings.ToUpper(subject[:1]), subject[1:], noRate(readings)))
 	}
@@ -57,7 +57,7 @@ func (a *answer) withheld(subject string, meter Meter, points []*Point) int {
 }
 
 func (a *answer) done() result.Answer {
-	if len(a.Figures) == 0 { // beside figures, they would be taken for the figures' own
+	if len(a.Figures) == 0 { // Beside figures, the causes would be taken for their warnings.
 		a.Warnings = union(a.Warnings, a.causes...)
 	}
 	a.sentences = append(a.sentences, a.gaps...)
@@ -71,7 +71,7 @@ func (a *answer) done() result.Answer {
 		a.say("The client's cores may have been the limit (tool-bound).")
 	}
 	if codes := (Reading{Warnings: a.Warnings}).disqualifiers(); len(codes) > 0 && len(a.Figures) > 0 {
-		a.say("These figures may overstate the storage (%s).", Codes(codes))
+		a.say("These figures may overstate the storage (%s).", Codes(codes, ", "))
 	}
 	a.Text = strings.Join(a.sentences, " ")
 	return a.Answer

@@ -4,75 +4,28 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/result"
 )
 
-// Column is one figure that a workload's points are shown and ranked by.
-type Column struct {
-	Name  string
-	Unit  result.Unit
-	Meter Meter
-}
-
-// Columns gives the figures that a table of these points of one step shows.
-func Columns(points []*Point) []Column {
-	columns := mainColumns(points[0].First.Workload)
-	switch points[0].First.Workload {
-	case result.WorkloadCheckpoint:
-		return append(columns, Column{"slowest save", result.UnitSeconds, longest(result.Save)},
-			Column{"slowest load", result.UnitSeconds, longest(result.Load)})
-	case result.WorkloadTrain:
-		return append(columns, Column{"read", result.UnitBytesPerSecond, Rate(result.Epoch)},
-			Column{"utilisation", result.UnitPercent, Utilisation})
-	}
-	// Among large transfers, the most operations would be the fewest bytes.
-	if !slices.ContainsFunc(points, func(p *Point) bool { return !p.First.Access.Random || p.First.Access.TransferBytes > 16*units.KiB }) {
-		return []Column{{"write", result.UnitOperationsPerSecond, IOPS(result.Write)}, {"read", result.UnitOperationsPerSecond, IOPS(result.Read)}}
-	}
-	return columns
-}
-
-func mainColumns(workload result.Workload) []Column {
-	rate := func(name result.PhaseName) Column { return Column{string(name), result.UnitBytesPerSecond, Rate(name)} }
-	switch workload {
-	case result.WorkloadCheckpoint:
-		return []Column{rate(result.Save), rate(result.Load)}
-	case result.WorkloadTrain:
-		return []Column{{"training", result.UnitSamplesPerSecond, sampleRate}}
-	default:
-		return []Column{rate(result.Write), rate(result.Read)}
-	}
-}
-
-// Steps lists the steps' names in order.
-func Steps(points []*Point) []string {
-	var steps []string
-	for _, point := range points {
-		if !slices.Contains(steps, point.Step) {
-			steps = append(steps, point.Step)
-		}
-	}
-	return steps
-}
-
 // Best names the fastest point of each step that has several.
 func Best(points []*Point) []result.Answer {
 	answers := []result.Answer{}
-	for _, step := range Steps(points) {
-		own := OfStep(points, step)
-		if own[0].First.Workload == result.WorkloadDataset {
+	for _, own := range Steps(points) {
+		if own[0].Workload().Prepares {
 			continue
 		}
-		answer := newAnswer(result.TopicBest, fmt.Sprintf("Which point of %s is fastest?", step))
-		for _, column := range Columns(own)[:len(mainColumns(own[0].First.Workload))] {
+		answer := newAnswer(result.TopicBest, fmt.Sprintf("Which point of %s is fastest?", own[0].Step))
+		for _, column := range Columns(own) {
 			// A trial that starved its accelerators may still move the most samples.
-			if rivals := where(own, func(p *Point) bool { return !p.isTrial() }); len(rivals) > 1 {
+			if rivals := lists.Where(own, func(p *Point) bool { return !p.isTrial() }); len(rivals) > 1 && column.Metric == CommonMetric(own) {
 				answer.nameBest(column, rivals)
 			}
 		}
-		answer.nameMostAccelerators(where(own, (*Point).isTrial))
-		answer.withheld("epochs", sampleRate, where(own, (*Point).isTrial))
+		answer.nameMostAccelerators(lists.Where(own, (*Point).isTrial))
+		answer.withheld("epochs", Figure{Phase: result.Epoch, Metric: Samples}, lists.Where(own, (*Point).isTrial))
 		if len(answer.sentences)+len(answer.gaps) > 0 {
 			answers = append(answers, answer.done())
 		}
@@ -85,8 +38,8 @@ func (a *answer) nameMostAccelerators(trials []*Point) {
 	var labels []string
 	searches := map[string][]*result.AcceleratorSearch{}
 	for _, point := range trials {
-		label := Label(point.Step, point.Sweep[:len(point.Sweep)-1])
-		for _, run := range point.Runs {
+		label := Label(point.Step, point.Coordinates[:len(point.Coordinates)-1])
+		for _, run := range point.finishedRuns() {
 			if run.Training == nil || run.Training.Search == nil {
 				continue
 			}
@@ -94,9 +47,7 @@ func (a *answer) nameMostAccelerators(trials []*Point) {
 				labels = append(labels, label)
 			}
 			searches[label] = append(searches[label], run.Training.Search)
-			for _, phase := range point.phases(result.Epoch) {
-				a.Warnings = union(a.Warnings, codesOf(phase.Warnings)...)
-			}
+			a.Warnings = union(a.Warnings, point.Measure(point.JudgedKind(result.Epoch)).Codes()...)
 		}
 	}
 	for _, label := range labels {
@@ -117,9 +68,9 @@ func (a *answer) nameMostAccelerators(trials []*Point) {
 
 // nameBest passes over points whose figure is disqualified, and layouts that were not
 // granted, as long as there are sound ones.
-func (a *answer) nameBest(column Column, points []*Point) {
-	readings := column.Meter.read(points)
-	if gaps := a.withheld(column.Name+" phases", column.Meter, points); len(readings) == 0 || len(readings)+gaps < 2 {
+func (a *answer) nameBest(column Figure, points []*Point) {
+	readings := column.read(points)
+	if gaps := a.withheld(column.Heading+" phases", column, points); len(readings) == 0 || len(readings)+gaps < 2 {
 		return
 	}
 	sound := slices.DeleteFunc(slices.Clone(readings), func(r Reading) bool {
@@ -131,10 +82,11 @@ func (a *answer) nameBest(column Column, points []*Point) {
 	}
 	slices.SortStableFunc(readings, func(x, y Reading) int { return byValue(y, x) })
 	best := readings[0]
-	text := fmt.Sprintf("Best %s: %s, at %s", column.Name, Coordinates(best.Point.Sweep), a.figure("best "+column.Name, best, column.Unit))
+	a.figure("best "+column.Heading, best, column.unit())
+	text := fmt.Sprintf("Best %s: %s, at %s", column.Heading, Label("", best.Point.Coordinates), column.Metric.Format(best.Value))
 	if len(readings) > 1 {
 		next := readings[1]
-		text += fmt.Sprintf("; next is %s, at %s%s", Coordinates(next.Point.Sweep), Format(next.Value, column.Unit), a.noise(best.stat(), next.stat()))
+		text += fmt.Sprintf("; next is %s, at %s%s", Label("", next.Point.Coordinates), column.Metric.Format(next.Value), a.noise(best.Stat, next.Stat))
 	}
 	if passedOver > 0 {
 		text += fmt.Sprintf("; %s passed over for a warning", units.Plural(passedOver, "point"))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/dustin/go-humanize"
 
 	"github.com/mlior/mlior/internal/base/units"
@@ -37,13 +39,13 @@ var directions = []result.PhaseName{result.Write, result.Read}
 // Evaluate answers an evaluation's five questions, and a sixth if there is a cost.
 func Evaluate(points []*Point, cost *float64) []result.Answer {
 	points = slices.Clone(points)
-	slices.SortStableFunc(points, func(a, b *Point) int { return cmp.Compare(a.First.Ranks, b.First.Ranks) })
-	sequential, random := OfStep(points, StepPerProcess), OfStep(points, StepRandom)
+	slices.SortStableFunc(points, func(a, b *Point) int { return cmp.Compare(a.Run().Ranks, b.Run().Ranks) })
+	sequential, random := ofStep(points, StepPerProcess), ofStep(points, StepRandom)
 	answers := []result.Answer{
 		oneThread(sequential, random),
 		oneClient(sequential),
 		scaling(sequential, random),
-		sharedFile(sequential, OfStep(points, StepShared)),
+		sharedFile(sequential, ofStep(points, StepShared)),
 		writeAgainstRead(points),
 	}
 	if cost != nil {
@@ -52,33 +54,33 @@ func Evaluate(points []*Point, cost *float64) []result.Answer {
 	return answers
 }
 
-func (r Reading) ranks() int { return r.Point.First.Ranks }
+func (r Reading) ranks() int { return r.Point.Run().Ranks }
 
 func onRanks(points []*Point, ranks int) []*Point {
-	return where(points, func(p *Point) bool { return p.First.Ranks == ranks })
+	return lists.Where(points, func(p *Point) bool { return p.Run().Ranks == ranks })
 }
 
 // peaks describes the highest write and the highest read, as far as they have a rate. It is
-// empty if neither has. kind comes before "writes" and "reads" in the words on those that have none.
-func (a *answer) peaks(kind string, points []*Point, meter func(result.PhaseName) Meter, describe func(string, Reading) string) string {
+// empty if neither has. kind is put before "writes" and "reads" in the sentence on phases that have no rate.
+func (a *answer) peaks(kind string, points []*Point, figure func(result.PhaseName) Figure, describe func(string, Reading) string) string {
 	var clauses []string
 	for _, name := range directions {
-		if peak, has := meter(name).peak(points); has {
+		if peak, has := figure(name).peak(points); has {
 			clauses = append(clauses, describe(string(name), peak))
 		}
-		a.withheld(kind+string(name)+"s", meter(name), points)
+		a.withheld(kind+string(name)+"s", figure(name), points)
 	}
 	return strings.Join(clauses, " and ")
 }
 
 func oneThread(sequential, random []*Point) result.Answer {
 	a := newAnswer(result.TopicOneThread, "What does one thread get?")
-	if text := a.peaks("", onRanks(sequential, 1), Rate, func(name string, peak Reading) string {
+	if text := a.peaks("", onRanks(sequential, 1), bandwidth, func(name string, peak Reading) string {
 		return name + "s " + a.figure(name, peak, result.UnitBytesPerSecond)
 	}); text != "" {
 		a.say("It %s.", text)
 	}
-	if text := a.peaks("4 KiB ", onRanks(random, 1), IOPS, func(name string, peak Reading) string {
+	if text := a.peaks("4 KiB ", onRanks(random, 1), iops, func(name string, peak Reading) string {
 		return name + "s at " + a.figure(name+" IOPS", peak, result.UnitOperationsPerSecond)
 	}); text != "" {
 		a.say("At random in 4 KiB it %s.", text)
@@ -88,14 +90,14 @@ func oneThread(sequential, random []*Point) result.Answer {
 
 func oneClient(sequential []*Point) result.Answer {
 	a := newAnswer(result.TopicOneClient, "What does one client get?")
-	client := where(sequential, func(p *Point) bool { return p.First.Hosts == 1 && len(p.Runs) > 0 })
+	client := lists.Where(sequential, func(p *Point) bool { return p.Run().Hosts == 1 && !p.unfinished() })
 	widest := 0 // the most ranks at a peak
-	if text := a.peaks("", client, Rate, func(name string, peak Reading) string {
+	if text := a.peaks("", client, bandwidth, func(name string, peak Reading) string {
 		widest = max(widest, peak.ranks())
 		return fmt.Sprintf("%ss %s (%s)", name, a.figure(name, peak, result.UnitBytesPerSecond), units.Plural(peak.ranks(), "rank"))
 	}); text != "" {
 		a.say("With a file per process, at best it %s.", text)
-		if widest == client[len(client)-1].First.Ranks {
+		if widest == client[len(client)-1].Run().Ranks {
 			a.say("It was not tried with more than %s.", units.Plural(widest, "rank"))
 		}
 	}
@@ -105,18 +107,18 @@ func oneClient(sequential []*Point) result.Answer {
 func scaling(sequential, random []*Point) result.Answer {
 	a := newAnswer(result.TopicScaling, "How do throughput and 4 KiB IOPS scale?")
 	for _, name := range directions {
-		a.curve("Sequential "+string(name)+"s", "peak "+string(name), result.UnitBytesPerSecond, Rate(name), sequential)
+		a.curve("Sequential "+string(name)+"s", "peak "+string(name), result.UnitBytesPerSecond, bandwidth(name), sequential)
 	}
 	for _, name := range directions {
-		a.curve("4 KiB "+string(name)+"s", "peak "+string(name)+" IOPS", result.UnitOperationsPerSecond, IOPS(name), random)
+		a.curve("4 KiB "+string(name)+"s", "peak "+string(name)+" IOPS", result.UnitOperationsPerSecond, iops(name), random)
 	}
 	return a.done()
 }
 
 // curve describes points that are in order of concurrency.
-func (a *answer) curve(subject, name string, unit result.Unit, meter Meter, points []*Point) {
-	readings := meter.read(points)
-	a.withheld(subject, meter, points)
+func (a *answer) curve(subject, name string, unit result.Unit, figure Figure, points []*Point) {
+	readings := figure.read(points)
+	a.withheld(subject, figure, points)
 	if len(readings) == 0 {
 		return
 	}
@@ -128,22 +130,22 @@ func (a *answer) curve(subject, name string, unit result.Unit, meter Meter, poin
 	case last == 0:
 		a.say("%s reach %s with %s, the only count measured.", subject, top, ranks)
 	case level == last:
-		if a.noise(peak.stat(), readings[last-1].stat()) == "" {
+		if a.noise(peak.Stat, readings[last-1].Stat) == "" {
 			a.say("%s have not levelled off by %s, at %s.", subject, ranks, top)
 		} else {
 			a.say("%s reach %s with %s, within noise of %s.", subject, top, ranks, units.Plural(readings[last-1].ranks(), "rank"))
 		}
 	case readings[last].Value < fallShare*peak.Value:
 		a.say("%s peak at %s with %s, and fall to %s with %d%s.", subject, top, units.Plural(peak.ranks(), "rank"),
-			Format(readings[last].Value, unit), readings[last].ranks(), a.noise(peak.stat(), readings[last].stat()))
+			format(readings[last].Value, unit), readings[last].ranks(), a.noise(peak.Stat, readings[last].Stat))
 	case level == 0:
 		a.say("%s gain little beyond %s, and peak at %s.", subject, ranks, top)
 	default:
 		a.say("%s level off by %s, and peak at %s.", subject, ranks, top)
 	}
-	a.unsure = a.unsure || len(peak.Samples) < repeats.Enough
+	a.unsure = a.unsure || peak.Stat.N < repeats.Enough
 	for _, reading := range readings {
-		a.Warnings = union(a.Warnings, reading.Warnings...) // the shape rests on them all
+		a.Warnings = union(a.Warnings, reading.Warnings...) // The shape of the curve rests on every reading.
 	}
 	if level < last {
 		a.figure(strings.Replace(name, "peak", "ranks to reach 90% of peak", 1), Reading{Value: float64(readings[level].ranks())}, result.UnitCount)
@@ -155,23 +157,23 @@ func sharedFile(sequential, shared []*Point) result.Answer {
 	for _, name := range directions {
 		if len(shared) > 0 {
 			widest := shared[len(shared)-1]
-			a.withheld(string(name)+"s", Rate(name), append(onRanks(sequential, widest.First.Ranks), widest))
+			a.withheld(string(name)+"s", bandwidth(name), append(onRanks(sequential, widest.Run().Ranks), widest))
 		}
 	}
 	for _, point := range slices.Backward(shared) {
 		var clauses []string
 		for _, name := range directions {
-			together, hasShared := Rate(name)(point)
-			if apart, has := Rate(name).peak(onRanks(sequential, point.First.Ranks)); has && hasShared {
+			together, hasShared := bandwidth(name).At(point)
+			if apart, has := bandwidth(name).peak(onRanks(sequential, point.Run().Ranks)); has && hasShared {
 				clauses = append(clauses, a.loss(name, together, apart))
 			}
 		}
 		if clauses != nil {
-			a.say("With %s, %s.", units.Plural(point.First.Ranks, "rank"), strings.Join(clauses, "; "))
+			a.say("With %s, %s.", units.Plural(point.Run().Ranks, "rank"), strings.Join(clauses, "; "))
 			return a.done()
 		}
 	}
-	if len(sequential) == 1 && sequential[0].First.Ranks == 1 && len(shared) == 0 {
+	if len(sequential) == 1 && sequential[0].Run().Ranks == 1 && len(shared) == 0 {
 		a.say("Not measured: only one rank ran.")
 	}
 	return a.done()
@@ -185,15 +187,15 @@ func (a *answer) loss(name result.PhaseName, shared, apart Reading) string {
 		change = "gain"
 	}
 	return fmt.Sprintf("%ss %s %.0f%%, %s against %s%s", name, change, 100*math.Abs(1-share.Value),
-		Format(shared.Value, result.UnitBytesPerSecond), Format(apart.Value, result.UnitBytesPerSecond), a.noise(shared.stat(), apart.stat()))
+		format(shared.Value, result.UnitBytesPerSecond), format(apart.Value, result.UnitBytesPerSecond), a.noise(shared.Stat, apart.Stat))
 }
 
 // writeAgainstRead takes its peaks from every step, as the requirement write/read does.
 func writeAgainstRead(points []*Point) result.Answer {
 	a := newAnswer(result.TopicWriteRead, "Do writes reach half of reads, and what does a checkpoint take?")
-	write, wrote := Rate(result.Write).peak(points)
-	read, didRead := Rate(result.Read).peak(points)
-	if a.withheld("writes", Rate(result.Write), points)+a.withheld("reads", Rate(result.Read), points) > 0 {
+	write, wrote := bandwidth(result.Write).peak(points)
+	read, didRead := bandwidth(result.Read).peak(points)
+	if a.withheld("writes", bandwidth(result.Write), points)+a.withheld("reads", bandwidth(result.Read), points) > 0 {
 		a.say("Not shown: the best write or the best read may be among the phases that have no rate.")
 	} else if wrote && didRead {
 		a.judgeHalf(write, read)
@@ -206,18 +208,18 @@ func (a *answer) projectCheckpoint(points []*Point) {
 	var run *result.Run
 	var rates, waits []string
 	for _, name := range []result.PhaseName{result.Save, result.Load} {
-		a.withheld("checkpoint "+string(name)+"s", Rate(name), points)
-		rate, has := Rate(name).peak(points)
+		a.withheld("checkpoint "+string(name)+"s", bandwidth(name), points)
+		rate, has := bandwidth(name).peak(points)
 		if !has {
 			continue
 		}
 		wait, past := rate, strings.TrimSuffix(string(name), "e")+"ed"
-		run, wait.Value = rate.Point.First, ReferenceCheckpointBytes/rate.Value
+		run, wait.Value = rate.Point.Run(), ReferenceCheckpointBytes/rate.Value
 		rates = append(rates, past+" at "+a.figure("checkpoint "+string(name), rate, result.UnitBytesPerSecond))
 		waits = append(waits, a.figure(string(name)+" 172 GiB", wait, result.UnitSeconds)+" to "+string(name))
 	}
 	if run != nil {
-		a.say("A checkpoint of %s from %s %s; at those rates GPT-3 13B (172 GiB) would take %s.", Format(float64(run.Plan.Bytes), result.UnitBytes),
+		a.say("A checkpoint of %s from %s %s; at those rates GPT-3 13B (172 GiB) would take %s.", format(float64(run.Plan.Bytes), result.UnitBytes),
 			units.Plural(run.Hosts, "host"), strings.Join(rates, " and "), strings.Join(waits, " and "))
 	}
 }
@@ -226,13 +228,13 @@ func (a *answer) judgeHalf(write, read Reading) {
 	share := ratio(write, read)
 	if codes := share.disqualifiers(); len(codes) > 0 {
 		a.Warnings = share.Warnings
-		a.say("Not shown: the ratio means nothing with %s.", Codes(codes))
+		a.say("Not shown: the ratio means nothing with %s.", Codes(codes, ", "))
 		return
 	}
-	half := read.stat()
+	half := read.Stat
 	half.Value /= 2
 	word, doubt := "Yes", ""
-	if a.noise(write.stat(), half) != "" {
+	if a.noise(write.Stat, half) != "" {
 		word, doubt = "Unclear", ", which is within noise of half"
 	} else if share.Value < 0.5 {
 		word = "No"
@@ -246,14 +248,14 @@ func (a *answer) judgeHalf(write, read Reading) {
 		if r.Point.Step == StepPerProcess {
 			return ""
 		}
-		return fmt.Sprintf(" (%s, at %s)", Format(r.Value, result.UnitBytesPerSecond), r.Point.Label())
+		return fmt.Sprintf(" (%s, at %s)", format(r.Value, result.UnitBytesPerSecond), r.Point.Label())
 	}
 	a.say("%s: the best write%s is %.0f%% of the best read%s%s.", word, origin(write), percent, origin(read), doubt)
 }
 
 func perCost(sequential []*Point, cost float64) result.Answer {
 	a := newAnswer(result.TopicCost, "What does a unit of cost buy?")
-	if text := a.peaks("", sequential, Rate, func(name string, peak Reading) string {
+	if text := a.peaks("", sequential, bandwidth, func(name string, peak Reading) string {
 		peak.Value /= cost
 		return a.figure(name+" per cost", peak, result.UnitBytesPerSecondPerCost) + " of " + name + "s"
 	}); text != "" {

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/mlior/mlior/internal/figures/lists"
 
 	"github.com/dustin/go-humanize"
 
@@ -13,14 +14,14 @@ import (
 
 // Judge gives the requirement's checks: one, or several for a tier.
 func (r Requirement) Judge(points []*Point) []result.Check {
-	points = where(points, func(p *Point) bool {
-		return p.First.Workload == r.Workload() && (r.Step == "" || p.Step == r.Step)
+	points = lists.Where(points, func(p *Point) bool {
+		return p.Run().Workload == r.Workload() && (r.Step == "" || p.Step == r.Step)
 	})
 	var checks []result.Check
 	if r.tiers != nil {
 		checks = judgeTiers(r.tiers, points)
 	} else {
-		checks = append(checks, r.check(r.fitting(points)))
+		checks = append(checks, r.check(r.eligible(points)))
 	}
 	if r.Step != "" {
 		for i := range checks {
@@ -30,23 +31,23 @@ func (r Requirement) Judge(points []*Point) []result.Check {
 	return checks
 }
 
-// fitting keeps IOPS to the random points, if there are any: transfers in order get merged
+// eligible keeps IOPS to the random points, if there are any: transfers in order get merged
 // and read ahead, and would pass a limit that random ones miss.
-func (r Requirement) fitting(points []*Point) []*Point {
-	random := where(points, func(p *Point) bool { return p.First.Access.Random })
-	if r.figure.unit == result.UnitOperationsPerSecond && len(random) > 0 {
+func (r Requirement) eligible(points []*Point) []*Point {
+	random := lists.Where(points, func(p *Point) bool { return p.Run().Access.Random })
+	if r.figure.Metric == IOPS && len(random) > 0 {
 		return random
 	}
 	return points
 }
 
 func (r Requirement) check(points []*Point) result.Check {
-	check := result.Check{Name: r.Text, Outcome: result.NotShown, Limit: &r.limit, Unit: r.figure.unit,
+	check := result.Check{Name: r.Text, Outcome: result.NotShown, Limit: &r.limit, Unit: r.figure.unit(),
 		LimitText: string(r.relation) + " " + r.format(r.limit)}
 	readings := r.readings(points)
 	gap := r.gap(points)
 	if len(readings) == 0 {
-		check.Detail = cmp.Or(gap, "no point measured "+r.figure.name)
+		check.Detail = cmp.Or(gap, "no point measured "+r.figure.Words)
 		return check
 	}
 	decider := r.decider(readings)
@@ -59,7 +60,7 @@ func (r Requirement) check(points []*Point) result.Check {
 	switch doubt := r.doubt(decider); {
 	case doubt != "":
 		check.Detail += ": " + doubt
-	case gap != "" && (holds == r.every || (r.figure.divisor != nil && !r.every)): // it might have had either peak
+	case gap != "" && (holds == r.every || (r.figure.Over != "" && !r.every)): // The missing point might have changed the outcome.
 		check.Detail = gap
 	case holds:
 		check.Outcome, check.Detail = result.Pass, check.Detail+r.reservations(decider)
@@ -67,19 +68,19 @@ func (r Requirement) check(points []*Point) result.Check {
 		check.Outcome = result.Fail
 	}
 	if !holds && check.MeasuredText == r.format(r.limit) {
-		check.MeasuredText = exact(decider.Value, r.figure.unit)
+		check.MeasuredText = exact(decider.Value, r.figure.unit())
 	}
 	return check
 }
 
 // gap says why the figure is missing at points that should have it, or is empty.
 func (r Requirement) gap(points []*Point) string {
-	if at := slices.IndexFunc(points, func(p *Point) bool { return len(p.Runs) == 0 }); at >= 0 {
+	if at := slices.IndexFunc(points, (*Point).unfinished); at >= 0 {
 		return points[at].Label() + " did not finish"
 	}
-	for _, meter := range []Meter{r.figure.meter, r.figure.divisor} {
-		if meter != nil && len(meter.withheld(points)) > 0 {
-			return noRate(meter.withheld(points))
+	for _, figure := range []Figure{r.figure, r.figure.divisor()} {
+		if len(figure.withheld(points)) > 0 {
+			return noRate(figure.withheld(points))
 		}
 	}
 	return ""
@@ -88,9 +89,9 @@ func (r Requirement) gap(points []*Point) string {
 // reservations says what a reader should know of a figure that passed.
 func (r Requirement) reservations(reading Reading) string {
 	var text string
-	missed := slices.DeleteFunc(slices.Clone(reading.Samples), func(sample float64) bool { return r.relation.holds(sample, r.limit) })
+	missed := slices.DeleteFunc(slices.Clone(reading.Stat.Samples), func(sample float64) bool { return r.relation.holds(sample, r.limit) })
 	if len(missed) > 0 {
-		text = fmt.Sprintf("; %d of %d repetitions missed it", len(missed), len(reading.Samples))
+		text = fmt.Sprintf("; %d of %d repetitions missed it", len(missed), len(reading.Stat.Samples))
 	}
 	if slices.Contains(reading.Warnings, result.ShortPhase) {
 		text += "; " + string(result.ShortPhase)
@@ -101,17 +102,17 @@ func (r Requirement) reservations(reading Reading) string {
 // readings gives the figure at each point. A ratio that need not hold at every point sets
 // peak against peak on each file system, since a point where reads are slow would otherwise pass it.
 func (r Requirement) readings(points []*Point) []Reading {
-	if r.figure.divisor == nil {
-		return r.figure.meter.read(points)
+	if r.figure.Over == "" {
+		return r.figure.read(points)
 	}
 	groups := slices.Collect(slices.Chunk(points, 1))
 	if !r.every {
-		groups = byFileSystem(points)
+		groups = lists.GroupBy(points, mountPoint)
 	}
 	var readings []Reading
 	for _, group := range groups {
-		above, hasAbove := r.figure.meter.peak(group)
-		below, hasBelow := r.figure.divisor.peak(group)
+		above, hasAbove := r.figure.peak(group)
+		below, hasBelow := r.figure.divisor().peak(group)
 		if hasAbove && hasBelow {
 			readings = append(readings, ratio(above, below))
 		}
@@ -119,25 +120,15 @@ func (r Requirement) readings(points []*Point) []Reading {
 	return readings
 }
 
-func byFileSystem(points []*Point) (groups [][]*Point) {
-	mount := func(p *Point) string {
-		if len(p.Runs) == 0 || p.Runs[0].FileSystem == nil {
-			return ""
-		}
-		return p.Runs[0].FileSystem.MountPoint
+func mountPoint(p *Point) string {
+	if p.unfinished() || p.Run().FileSystem == nil {
+		return ""
 	}
-	for _, point := range points {
-		if at := slices.IndexFunc(groups, func(group []*Point) bool { return mount(group[0]) == mount(point) }); at >= 0 {
-			groups[at] = append(groups[at], point)
-		} else {
-			groups = append(groups, []*Point{point})
-		}
-	}
-	return groups
+	return p.Run().FileSystem.MountPoint
 }
 
-// decider picks the reading that settles the outcome: a sound one that does so alone,
-// or else the one whose doubt leaves it open, or else the closest call.
+// decider picks the reading that settles the outcome. It prefers a sound one that settles it
+// alone, then one whose doubt leaves it open, and otherwise takes the closest call.
 func (r Requirement) decider(readings []Reading) Reading {
 	slices.SortStableFunc(readings, r.relation.order)
 	if r.every {
@@ -156,21 +147,13 @@ func (r Requirement) decider(readings []Reading) Reading {
 
 // doubt says why a reading proves nothing, or is empty.
 func (r Requirement) doubt(reading Reading) string {
-	if codes := reading.disqualifiers(); len(codes) > 0 {
-		return "the figure carries " + Codes(codes)
+	if doubt := reading.doubt(); doubt != "" {
+		return doubt
 	}
-	if reading.Withheld > 0 {
-		return "some repetitions have no rate (" + Codes(reading.Causes) + ")"
-	}
-	for _, point := range []*Point{reading.Point, reading.divisor} {
-		if point != nil && strings.EqualFold(point.First.Access.API, "DUMMY") {
-			return "the DUMMY back end touches no storage"
-		}
-	}
-	if r.figure.unit != result.UnitSeconds {
+	if r.figure.unit() != result.UnitSeconds {
 		return ""
 	}
-	switch run := reading.Point.Runs[0]; {
+	switch run := reading.Point.Run(); {
 	case run.Plan.Scale > 0 && run.Plan.Scale < 1:
 		return fmt.Sprintf("only %.2g of the full size ran", run.Plan.Scale)
 	case run.Checkpoint != nil && run.Checkpoint.Subset:
@@ -185,5 +168,8 @@ func (r Requirement) format(value float64) string {
 		scaled, prefix := humanize.ComputeSI(max(value, 1))
 		return fmt.Sprintf("%.2f %sB/s", scaled, prefix)
 	}
-	return Format(value, r.figure.unit)
+	if r.figure.Over != "" {
+		return format(value, result.UnitRatio)
+	}
+	return r.figure.Metric.Format(value)
 }

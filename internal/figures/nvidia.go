@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/result"
 )
@@ -42,7 +44,7 @@ func tiersNamed(name string) []tier {
 func judgeTiers(tiers []tier, points []*Point) []result.Check {
 	maxHosts := 1
 	for _, point := range points {
-		maxHosts = max(maxHosts, point.First.Hosts)
+		maxHosts = max(maxHosts, point.Run().Hosts)
 	}
 	var checks []result.Check
 	for _, tier := range tiers {
@@ -64,12 +66,12 @@ func judgeTiers(tiers []tier, points []*Point) []result.Check {
 
 // judgeScope lets fewer hosts pass a scope, but only its full count fail it.
 func judgeScope(phase result.PhaseName, gigabytes float64, hosts int, points []*Point) result.Check {
-	within := where(points, func(p *Point) bool { return p.First.Hosts <= hosts })
+	within := lists.Where(points, func(p *Point) bool { return p.Run().Hosts <= hosts })
 	check := Requirement{
 		Text: string(phase), relation: ">=", limit: gigabytes * 1e9, decimal: true,
-		figure: figure{name: string(phase), unit: result.UnitBytesPerSecond, meter: Rate(phase)},
+		figure: Figure{Phase: phase, Metric: Bandwidth, Words: string(phase)},
 	}.check(within)
-	if check.Outcome != result.Pass && !slices.ContainsFunc(within, func(p *Point) bool { return p.First.Hosts == hosts }) {
+	if check.Outcome != result.Pass && !slices.ContainsFunc(within, func(p *Point) bool { return p.Run().Hosts == hosts }) {
 		check.Outcome, check.Detail = result.NotShown, fmt.Sprintf("no point ran on exactly %s", units.Plural(hosts, "host"))
 	}
 	return check

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mlior/mlior/internal/figures/lists"
 
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/base/units"
@@ -20,7 +21,7 @@ type Requirement struct {
 	Step string // judged on this step alone, if not empty
 
 	tiers    []tier
-	figure   figure
+	figure   Figure
 	relation relation
 	limit    float64
 	decimal  bool // the limit was given in GB/s and the like
@@ -50,36 +51,6 @@ func (r relation) order(a, b Reading) int {
 	return byValue(a, b)
 }
 
-// figure is something that a requirement can limit.
-type figure struct {
-	name     string
-	unit     result.Unit
-	workload result.Workload
-	meter    Meter
-	divisor  Meter // of a ratio
-}
-
-var figures = func() []figure {
-	all := []figure{
-		{"write/read", result.UnitRatio, result.WorkloadIOR, Rate(result.Write), Rate(result.Read)},
-		{"save/load", result.UnitRatio, result.WorkloadCheckpoint, Rate(result.Save), Rate(result.Load)},
-		{"utilisation", result.UnitPercent, result.WorkloadTrain, Utilisation, nil},
-		{"samples/s", result.UnitSamplesPerSecond, result.WorkloadTrain, sampleRate, nil},
-	}
-	for _, name := range []result.PhaseName{result.Write, result.Read} {
-		all = append(all,
-			figure{string(name), result.UnitBytesPerSecond, result.WorkloadIOR, Rate(name), nil},
-			figure{string(name) + " iops", result.UnitOperationsPerSecond, result.WorkloadIOR, IOPS(name), nil},
-			figure{string(name) + " p99", result.UnitSeconds, result.WorkloadIOR, p99(name), nil})
-	}
-	for _, name := range []result.PhaseName{result.Save, result.Load} {
-		all = append(all,
-			figure{string(name), result.UnitSeconds, result.WorkloadCheckpoint, longest(name), nil},
-			figure{string(name), result.UnitBytesPerSecond, result.WorkloadCheckpoint, Rate(name), nil})
-	}
-	return all
-}()
-
 var (
 	requirementPattern = regexp.MustCompile(`^([^<>=]+?) ?(>=|<=|>|<) ?([^<>=]+?)( at (?:every|the best) point)?$`)
 	typedSigns         = strings.NewReplacer("≥", ">=", "≤", "<=", " / ", "/", "utilization", "utilisation", "_", " ")
@@ -103,28 +74,28 @@ func ParseRequirement(text string) (Requirement, error) {
 	}
 	var names []string
 	var err error
-	for _, candidate := range figures {
-		names = append(names, candidate.name)
-		if candidate.name != match[1] {
+	for _, candidate := range lists.Where(table, func(f Figure) bool { return f.Words != "" }) {
+		names = append(names, candidate.Words)
+		if candidate.Words != match[1] {
 			continue
 		}
 		r.figure, r.relation, r.decimal = candidate, relation(match[2]), decimalRate.MatchString(match[3])
-		// A rate is something the system can reach; a time is something it must keep.
-		r.every = candidate.unit == result.UnitSeconds || candidate.unit == result.UnitPercent
+		// A rate need only be reached at the best point, but a time or a utilisation must hold at every one.
+		r.every = !candidate.Metric.IsRate()
 		if match[4] != "" {
 			r.every = strings.Contains(match[4], "every")
 		}
 		var own error
-		if r.limit, own = parseLimit(match[3], candidate.unit); own == nil {
+		if r.limit, own = parseLimit(match[3], candidate.unit()); own == nil {
 			return r, nil
-		} else if err == nil || strings.HasSuffix(match[3], "/s") {
+		} else if err == nil || !strings.HasSuffix(match[3], "/s") {
 			err = fmt.Errorf("%q: %w", match[3], own)
 		}
 	}
 	if err != nil {
 		return r, err
 	}
-	names = slices.Compact(names)
+	names = lists.Unique(names)
 	return r, fmt.Errorf("no figure is called %q (there are %s)%s", match[1], strings.Join(names, ", "), suggest.Hint(match[1], names))
 }
 
@@ -173,5 +144,5 @@ func (r Requirement) Workload() result.Workload {
 	if r.tiers != nil {
 		return result.WorkloadIOR
 	}
-	return r.figure.workload
+	return r.figure.Workload
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/result"
@@ -38,9 +40,7 @@ type subject struct {
 	memory map[string]int64 // by host name
 }
 
-const (
-	clearedWaiver = "waived: caches were cleared"
-)
+const clearedWaiver = "waived: caches were cleared"
 
 var ruleSets = []RuleSet{
 	{"nersc10", result.WorkloadIOR, []rule{
@@ -64,15 +64,6 @@ var ruleSets = []RuleSet{
 	}},
 }
 
-// ruleSetNames lists the rule sets.
-func ruleSetNames() []string {
-	names := make([]string, len(ruleSets))
-	for i, set := range ruleSets {
-		names[i] = set.Name
-	}
-	return names
-}
-
 // FindRuleSet looks a set up by name, in any letter case and with or without its dash.
 func FindRuleSet(name string) (RuleSet, error) {
 	fold := strings.NewReplacer("-", "", "_", "", " ", "").Replace
@@ -81,7 +72,7 @@ func FindRuleSet(name string) (RuleSet, error) {
 			return set, nil
 		}
 	}
-	names := ruleSetNames()
+	names := lists.Map(ruleSets, func(set RuleSet) string { return set.Name })
 	return RuleSet{}, fmt.Errorf("no such rule set (there are %s)%s", strings.Join(names, ", "), suggest.Hint(name, names))
 }
 
@@ -91,7 +82,7 @@ func (s RuleSet) Judge(points []*Point, hosts []result.Host) []result.Check {
 	for _, host := range hosts {
 		memory[host.Name] = host.MemoryBytes
 	}
-	points = where(points, func(p *Point) bool { return p.First.Workload == s.Workload })
+	points = lists.Where(points, func(p *Point) bool { return p.Run().Workload == s.Workload })
 	checks := make([]result.Check, len(s.rules))
 	for i, rule := range s.rules {
 		checks[i] = rule.judge(points, memory)
@@ -102,14 +93,14 @@ func (s RuleSet) Judge(points []*Point, hosts []result.Host) []result.Check {
 
 func (r rule) judge(points []*Point, memory map[string]int64) result.Check {
 	check := result.Check{Name: r.name, Outcome: result.NotShown, Limit: &r.limit, Unit: r.unit,
-		LimitText: string(r.relation) + " " + Format(r.limit, r.unit)}
+		LimitText: string(r.relation) + " " + format(r.limit, r.unit)}
 	var readings []Reading
 	gap := ""
 	for _, point := range points {
-		if len(point.Runs) == 0 {
+		if point.unfinished() {
 			gap = point.Label() + " did not finish"
 		}
-		for _, run := range point.Runs {
+		for _, run := range point.finishedRuns() {
 			for _, value := range r.measure(subject{run, point, memory}) {
 				if value == nil {
 					gap = "not measured at " + point.Label()
@@ -126,9 +117,10 @@ func (r rule) judge(points []*Point, memory map[string]int64) result.Check {
 	check.Outcome, check.Detail = result.Pass, r.waiver
 	if len(readings) > 0 {
 		worst := slices.MaxFunc(readings, r.relation.order)
-		check.Measured, check.MeasuredText, check.Detail = &worst.Value, Format(worst.Value, r.unit), "worst at "+worst.Point.Label()
+		check.Measured, check.MeasuredText, check.Detail = &worst.Value, format(worst.Value, r.unit), "worst at "+worst.Point.Label()
 		if !r.relation.holds(worst.Value, r.limit) {
-			if check.Outcome = result.Fail; worst.Value != r.limit && check.MeasuredText == Format(r.limit, r.unit) {
+			check.Outcome = result.Fail
+			if worst.Value != r.limit && check.MeasuredText == format(r.limit, r.unit) {
 				check.MeasuredText = exact(worst.Value, r.unit)
 			}
 			return check
@@ -142,9 +134,9 @@ func (r rule) judge(points []*Point, memory map[string]int64) result.Check {
 
 // unrated says where a phase has no rate. Such a run can break a rule, but does not count for any buyer.
 func unrated(points []*Point) string {
-	for _, name := range []result.PhaseName{result.Write, result.Read, result.Save, result.Load} {
-		if readings := Rate(name).withheld(points); len(readings) > 0 {
-			return "the " + string(name) + " has " + noRate(readings)
+	for _, figure := range table {
+		if readings := figure.withheld(points); len(readings) > 0 {
+			return "the " + string(figure.Phase) + " has " + noRate(readings)
 		}
 	}
 	return ""
@@ -186,7 +178,7 @@ func flushedRule(name result.PhaseName) rule {
 		}), ""}
 }
 
-// otherHostRule spares points on one host, which the same buyers ask for.
+// otherHostRule exempts points on one host, since the same buyers ask for those too.
 func otherHostRule(name result.PhaseName) rule {
 	return rule{"data read on its writer's host", result.UnitPercent, "<=", 0,
 		eachPhase(name, func(s subject, p *result.Phase) []*float64 {
@@ -230,7 +222,7 @@ func dataOverRAM(name result.PhaseName) func(subject) []*float64 {
 
 var dataPerHost = eachHost(result.Write, func(_ subject, h result.HostWork) *float64 { return new(float64(h.Bytes)) })
 
-// dataOverRAMUnlessCleared spares a run whose writes were flushed and whose reads were evicted or direct.
+// dataOverRAMUnlessCleared exempts a run whose writes were flushed and whose reads were evicted or direct.
 func dataOverRAMUnlessCleared(write, read result.PhaseName) func(subject) []*float64 {
 	unflushed := func(p *result.Phase) bool { return p.Flushed == nil || !*p.Flushed }
 	return func(s subject) []*float64 {
@@ -262,7 +254,7 @@ var occupiedMemory = eachHost(result.Write, func(s subject, h result.HostWork) *
 		share, _ := strconv.ParseFloat(strings.TrimSpace(number), 64)
 		return &share
 	}
-	bytes, _ := units.ParseBinarySize(perHost) // 0 where the option was not given
+	bytes, _ := units.ParseBinarySize(perHost) // It is 0 if the option was not given.
 	perRank, _ := units.ParseBinarySize(s.option("memory-per-task"))
 	return s.overRAM(h.Name, 100*max(float64(bytes), float64(perRank)*float64(h.Ranks)))
 })
@@ -280,10 +272,19 @@ func executionSeconds(s subject) []*float64 {
 	return values
 }
 
-func repetitions(s subject) []*float64 { return one(float64(rated(s.point.phases(result.Write)))) }
+func repetitions(s subject) []*float64 {
+	return one(float64(s.point.Measure(Kind(result.Write)).Stat(Duration).N))
+}
 
 func phaseCount(name result.PhaseName) func(subject) []*float64 {
-	return func(s subject) []*float64 { return one(float64(rated(phasesOf(s.Run, name)))) }
+	return func(s subject) []*float64 {
+		return one(float64(len(slices.DeleteFunc(phasesOf(s.Run, name), (*result.Phase).Withheld))))
+	}
+}
+
+// phasesOf returns a run's phases of one name, with those whose rate is withheld.
+func phasesOf(run *result.Run, name result.PhaseName) []*result.Phase {
+	return lists.Where(pointersTo(run.Phases), func(p *result.Phase) bool { return p.Name == name && (p.Rate() != nil || p.Withheld()) })
 }
 
 // mlperfBytes is the size of each MLPerf Storage checkpoint, as DLIO writes it.

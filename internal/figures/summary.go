@@ -53,6 +53,3 @@ func Including(summaries []result.Summary, phase *result.Phase) []result.Summary
 	*deviation = math.Sqrt((squares + step*(rate-*mean)) / n)
 	return summaries
 }
-
-// CachedLimit is the largest share of a read that a cache may serve, for it to count as the storage's.
-const CachedLimit = 0.05

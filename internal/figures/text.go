@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/dustin/go-humanize"
 
 	"github.com/mlior/mlior/internal/base/units"
@@ -14,8 +16,8 @@ import (
 
 func byValue(a, b Reading) int { return cmp.Compare(a.Value, b.Value) }
 
-// Format prints a value with its unit.
-func Format(value float64, unit result.Unit) string {
+// format prints a value with its unit.
+func format(value float64, unit result.Unit) string {
 	switch unit {
 	case result.UnitBytesPerSecond, result.UnitBytesPerSecondPerCost:
 		return units.Rate(value)
@@ -42,7 +44,7 @@ func Format(value float64, unit result.Unit) string {
 	}
 }
 
-// exact is for a figure that missed its limit by less than Format shows.
+// exact prints all the digits of a figure that missed its limit by less than format shows.
 func exact(value float64, unit result.Unit) string {
 	return humanize.Commaf(math.Round(value*1e6)/1e6) + " " + string(unit)
 }
@@ -54,11 +56,7 @@ func count(value float64) string {
 	return humanize.Commaf(math.Round(value))
 }
 
-// Codes lists warnings by name.
-func Codes(codes []result.WarningCode) string {
-	words := make([]string, len(codes))
-	for i, code := range codes {
-		words[i] = string(code)
-	}
-	return strings.Join(words, ", ")
+// Codes joins the names of warnings, each once.
+func Codes(codes []result.WarningCode, separator string) string {
+	return strings.Join(lists.Map(lists.Unique(codes), func(code result.WarningCode) string { return string(code) }), separator)
 }

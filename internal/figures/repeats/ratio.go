@@ -19,7 +19,7 @@ const (
 
 const (
 	confidence = 0.95
-	// Enough repetitions can tell "no difference" from "no evidence".
+	// Enough is how many repetitions it takes to tell "no difference" from "no evidence".
 	Enough = 3
 	// minError stands in for a spread that rounding or luck has hidden: no storage
 	// repeats itself to better than this.
@@ -36,7 +36,7 @@ type Ratio struct {
 // Over compares s with a baseline. It reports false unless both were measured and are above zero.
 //
 // The interval is Student's, on the logarithm of the ratio, and assumes no equal spreads.
-// It has Welch's degrees of freedom, bar where a side has only two repetitions: Welch's
+// It has Welch's degrees of freedom, except where a side has only two repetitions: Welch's
 // estimate then gives intervals that are too narrow, so it has one.
 func (s Stat) Over(baseline Stat) (Ratio, bool) {
 	r := Ratio{Value: s.Value / baseline.Value, Verdict: TooFew}

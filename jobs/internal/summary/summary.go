@@ -67,7 +67,7 @@ func Outcome(file *result.File) string {
 		p.WriteByte('\n')
 	} else {
 		for _, step := range figures.Steps(points) {
-			p.step(figures.OfStep(points, step))
+			p.step(step)
 		}
 	}
 	for _, answer := range job.Answers {
@@ -109,18 +109,18 @@ func evaluated(file *result.File) string {
 }
 
 func (p *page) step(points []*figures.Point) {
-	columns := slices.DeleteFunc(figures.Columns(points), func(column figures.Column) bool {
+	columns := slices.DeleteFunc(figures.Columns(points), func(column figures.Figure) bool {
 		return !slices.ContainsFunc(points, func(point *figures.Point) bool {
-			reading, has := column.Meter(point)
+			reading, has := column.At(point)
 			return has || reading.Withheld > 0
 		})
 	})
 	first := points[0]
 	// Counts that are not swept may still follow from those that are.
-	showRanks := !slices.ContainsFunc(first.Sweep, func(c result.Coordinate) bool { return c.Name == "ranks" })
+	showRanks := !slices.ContainsFunc(first.Coordinates, func(c result.Coordinate) bool { return c.Name == "ranks" })
 	var heading []string
-	for _, point := range points { // only the points that search have a trial's coordinate
-		for _, coordinate := range point.Sweep[min(len(heading), len(point.Sweep)):] {
+	for _, point := range points { // Only the points of a search have a trial's coordinate.
+		for _, coordinate := range point.Coordinates[min(len(heading), len(point.Coordinates)):] {
 			heading = append(heading, coordinate.Name)
 		}
 	}
@@ -129,44 +129,44 @@ func (p *page) step(points []*figures.Point) {
 		heading = append(heading, "ranks")
 	}
 	for _, column := range columns {
-		heading = append(heading, column.Name)
+		heading = append(heading, column.Heading)
 	}
 	rows := [][]string{append(heading, "n", "warnings")}
 	for _, point := range points {
 		row := slices.Repeat([]string{"-"}, coordinates)
-		for i, coordinate := range point.Sweep {
+		for i, coordinate := range point.Coordinates {
 			row[i] = coordinate.Value
 		}
 		if showRanks {
-			row = append(row, strconv.Itoa(point.First.Ranks))
+			row = append(row, strconv.Itoa(point.Run().Ranks))
 		}
 		rows = append(rows, append(row, cellsOf(point, columns)...))
 	}
-	p.paragraph("", fmt.Sprintf("%s (%s)", first.Step, first.First.Workload))
+	p.paragraph("", fmt.Sprintf("%s (%s)", first.Step, first.Run().Workload))
 	p.table(rows)
 	p.WriteByte('\n')
 }
 
 // cellsOf gives a point's cells: each column with its deviation, then n and the warnings.
-func cellsOf(point *figures.Point, columns []figures.Column) []string {
+func cellsOf(point *figures.Point, columns []figures.Figure) []string {
 	var cells []string
 	var codes []result.WarningCode
 	n := 0
 	for _, column := range columns {
-		reading, has := column.Meter(point)
+		reading, has := column.At(point)
 		cell := "-"
 		if has {
-			cell = figures.Format(reading.Value, column.Unit)
+			cell = column.Metric.Format(reading.Value)
 		} else if reading.Withheld > 0 {
 			cell = "no rate"
 		}
-		if len(reading.Samples) > 1 && reading.Value > 0 && column.Unit != result.UnitSeconds && column.Unit != result.UnitPercent {
-			cell += fmt.Sprintf(" ±%.0f%%", 100*reading.Deviation())
+		if reading.Stat.N > 1 && reading.Value > 0 && column.Metric.IsRate() {
+			cell += fmt.Sprintf(" ±%.0f%%", 100*reading.Stat.RelativeDeviation())
 		}
-		cells, codes, n = append(cells, cell), slices.Concat(codes, reading.Warnings, reading.Causes), max(n, len(reading.Samples))
+		cells, codes, n = append(cells, cell), slices.Concat(codes, reading.Warnings, reading.Causes), max(n, reading.Stat.N)
 	}
 	slices.Sort(codes)
-	remarks := figures.Codes(slices.Compact(codes))
+	remarks := figures.Codes(codes, ", ")
 	if point.Failure != nil {
 		remarks = strings.TrimSuffix("FAILED, "+remarks, ", ")
 	}

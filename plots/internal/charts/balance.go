@@ -4,27 +4,31 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/result"
+
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
 )
 
-// layouts draws a shared file beside a file per process: as lines where both were scaled, else as bars.
-func (b *builder) layouts(scaling []points.Line) {
-	pairs := slices.Concat(points.Map(b.systems, (*points.System).LayoutPairs)...)
+// sharedFiles draws a shared file beside a file per process: as lines where both were scaled, else as bars.
+func (b *builder) sharedFiles(scaling []points.Line) {
+	pairs := slices.Concat(lists.Map(b.systems, (*points.System).SharedFilePairs)...)
 	shared := map[*points.Point]*points.Point{}
 	for _, pair := range pairs {
 		shared[pair[0]] = pair[1]
 	}
 	var paired []points.Line
 	for _, line := range scaling {
-		line.Points = points.Where(line.Points, func(p *points.Point) bool { return shared[p] != nil })
+		line.Points = lists.Where(line.Points, func(p *points.Point) bool { return shared[p] != nil })
 		if len(line.Points) >= 2 {
 			paired = append(paired, line)
 		}
 	}
-	alike := points.GroupBy(paired, func(l points.Line) string {
+	alike := lists.GroupBy(paired, func(l points.Line) string {
 		if b.comparing() {
 			return b.chartKey(l)
 		}
@@ -32,62 +36,62 @@ func (b *builder) layouts(scaling []points.Line) {
 	})
 	kept, note := fastest(alike, pointsOf)
 	for _, lines := range kept {
-		b.layoutLines(lines, shared, note)
+		b.sharedFileLines(lines, shared, note)
 	}
 	drawn := setOf(pointsOf(paired))
-	rest := points.Where(pairs, func(pair [2]*points.Point) bool { return !drawn[pair[0]] })
-	for _, alike := range points.GroupBy(rest, func(pair [2]*points.Point) points.Metric { return pair[0].Metric() }) {
+	rest := lists.Where(pairs, func(pair [2]*points.Point) bool { return !drawn[pair[0]] })
+	for _, alike := range lists.GroupBy(rest, func(pair [2]*points.Point) figures.Metric { return pair[0].Metric() }) {
 		kept, note := fastest(slices.Collect(slices.Chunk(alike, maxCategories/2)), pairedPoints)
 		if len(paired) == 0 || len(kept) == 1 {
-			b.layoutBars(kept[0], note)
+			b.sharedFileBars(kept[0], note)
 		}
 	}
 }
 
 func pairedPoints(pairs [][2]*points.Point) []*points.Point {
-	return slices.Concat(points.Map(pairs, func(pair [2]*points.Point) []*points.Point { return pair[:] })...)
+	return slices.Concat(lists.Map(pairs, func(pair [2]*points.Point) []*points.Point { return pair[:] })...)
 }
 
-func (b *builder) layoutLines(perProcess []points.Line, shared map[*points.Point]*points.Point, note string) {
+func (b *builder) sharedFileLines(perProcess []points.Line, shared map[*points.Point]*points.Point, note string) {
 	var lines []points.Line
 	var pairs [][2]*points.Point
 	var names []string
 	for _, line := range perProcess {
-		lines = append(lines, line, points.Line{X: line.X, Points: points.Map(line.Points, func(p *points.Point) *points.Point { return shared[p] })})
+		lines = append(lines, line, points.Line{X: line.X, Points: lists.Map(line.Points, func(p *points.Point) *points.Point { return shared[p] })})
 		for _, point := range line.Points {
-			pairs, names = append(pairs, [2]*points.Point{point, shared[point]}), append(names, b.tagged(point, line.At(point).Phrase()))
+			pairs, names = append(pairs, [2]*points.Point{point, shared[point]}), append(names, b.tagged(point, points.Phrase(line.At(point))))
 		}
 	}
-	b.addLayouts(pairs, names, note, lineChart(b.traces(lines), points.MetricOf(pairedPoints(pairs)), false))
+	b.addSharedFile(pairs, names, note, lineChart(b.traces(lines), figures.CommonMetric(pairedPoints(pairs)), false))
 }
 
-func (b *builder) layoutBars(pairs [][2]*points.Point, note string) {
+func (b *builder) sharedFileBars(pairs [][2]*points.Point, note string) {
 	metric := pairs[0][0].Metric()
-	body := chart.Bars{Axis: metric.Axis(), Series: []chart.BarSeries{{Name: "File per process"}, {Name: "Shared file"}}}
+	body := chart.Bars{Axis: points.MetricAxis(metric), Series: []chart.BarSeries{{Name: "File per process"}, {Name: "Shared file"}}}
 	var names []string
-	for i, own := range points.Distinct(points.Map(pairs, func(pair [2]*points.Point) points.Settings {
+	for i, own := range figures.Distinct(lists.Map(pairs, func(pair [2]*points.Point) figures.Settings {
 		if b.comparing() && !pair[0].InJob() {
 			return pair[0].Pattern
 		}
 		return pair[0].Pattern.With(pair[0].Sweep)
 	})) {
-		names = append(names, b.tagged(pairs[i][0], own.String()))
-		for _, kind := range points.Kinds(pairs[i][:]) {
+		names = append(names, b.tagged(pairs[i][0], points.Describe(own)))
+		for _, kind := range figures.Kinds(pairs[i][:]) {
 			body.Categories = append(body.Categories, points.Join(", ", names[i], string(kind)))
 			for side, point := range pairs[i] {
 				body.Series[side].Values = append(body.Series[side].Values, value(point.Measure(kind), metric))
 			}
 		}
 	}
-	b.addLayouts(pairs, names, note, body)
+	b.addSharedFile(pairs, names, note, body)
 }
 
-func (b *builder) addLayouts(pairs [][2]*points.Point, names []string, note string, body chart.Body) {
+func (b *builder) addSharedFile(pairs [][2]*points.Point, names []string, note string, body chart.Body) {
 	list := pairedPoints(pairs)
-	metric := points.MetricOf(list)
+	metric := figures.CommonMetric(list)
 	table := document.Table{Columns: tables.Columns([]string{"Point"}, "File per process", "Shared file", "Shared over per-process (95% interval)")}
 	for i, pair := range pairs {
-		for _, kind := range points.Kinds(pair[:]) {
+		for _, kind := range figures.Kinds(pair[:]) {
 			own, shared := pair[0].Measure(kind), pair[1].Measure(kind)
 			table.Rows = append(table.Rows, append(document.Row(points.Join(", ", names[i], string(kind))),
 				tables.Figure(pair[0], kind, metric), tables.Figure(pair[1], kind, metric), tables.Ratio(shared, own, metric)))
@@ -99,9 +103,9 @@ func (b *builder) addLayouts(pairs [][2]*points.Point, names []string, note stri
 }
 
 // writeAndRead returns the two measures of a point that has a write/read ratio, or nils.
-func writeAndRead(point *points.Point) (write, read *points.Measure) {
-	write, read = point.Measure(points.Write), point.Measure(points.Read)
-	if write == nil || read == nil || point.Metric() != points.Bandwidth || read.Stat(points.Bandwidth).Min <= 0 {
+func writeAndRead(point *points.Point) (write, read *figures.Measure) {
+	write, read = point.Measure(figures.Kind(result.Write)), point.Measure(figures.Kind(result.Read))
+	if write == nil || read == nil || point.Metric() != figures.Bandwidth || read.Stat(figures.Bandwidth).Min <= 0 {
 		return nil, nil
 	}
 	return write, read
@@ -118,7 +122,7 @@ func writeShare(point *points.Point) chart.Value {
 		return chart.Value{Missing: true}
 	}
 	write, read := writeAndRead(point)
-	w, r := write.Stat(points.Bandwidth), read.Stat(points.Bandwidth)
+	w, r := write.Stat(figures.Bandwidth), read.Stat(figures.Bandwidth)
 	return chart.Value{Y: 100 * w.Value / r.Value, Low: 100 * w.Min / r.Max, High: 100 * w.Max / r.Min, Doubtful: write.Doubtful() || read.Doubtful()}
 }
 
@@ -149,11 +153,11 @@ func (b *builder) ratios(scaling []points.Line) {
 			Title: title, Subtitle: b.conditions(list), Notes: []string{points.Join(" ", spread, doubt), note}, Body: body,
 		}, table)
 	}
-	scaling = points.Where(scaling, func(l points.Line) bool { return slices.ContainsFunc(l.Points, hasRatio) })
-	for _, alongX := range points.GroupBy(scaling, func(l points.Line) string { return l.X }) {
+	scaling = lists.Where(scaling, func(l points.Line) bool { return slices.ContainsFunc(l.Points, hasRatio) })
+	for _, alongX := range lists.GroupBy(scaling, func(l points.Line) string { return l.X }) {
 		kept, note := fastest(slice(alongX), pointsOf)
 		traces := b.traces(kept[0])
-		series := points.Map(traces, func(t trace) chart.Series { return t.series(writeShare) })
+		series := lists.Map(traces, func(t trace) chart.Series { return t.series(writeShare) })
 		body := chart.Lines{X: xAxis(kept[0][0]), Y: axis, Guides: guides, Panels: []chart.Panel{{Series: series}}}
 		add(pointsOf(kept[0]), "Writes as a share of reads, against "+strings.ToLower(body.X.Label), note, body,
 			lineTable(traces, []column{{"Write over read", writeShareCell}}))
@@ -164,7 +168,7 @@ func (b *builder) ratios(scaling []points.Line) {
 	pages, note := b.pages(b.likeGroups(hasRatio))
 	body := chart.Bars{Axis: axis, Guides: guides, Categories: groupNames(pages[0]), Series: b.systemSeries()}
 	for s, system := range b.systems {
-		body.Series[s].Values = points.Map(pages[0], func(group []*points.Point) chart.Value { return writeShare(inSystem(group, system)) })
+		body.Series[s].Values = lists.Map(pages[0], func(group []*points.Point) chart.Value { return writeShare(inSystem(group, system)) })
 	}
 	list := slices.Concat(pages[0]...)
 	add(list, "Writes as a share of reads", note, body, b.barTable(list, []column{{"Write over read", writeShareCell}}))

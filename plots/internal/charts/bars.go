@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
@@ -12,7 +15,7 @@ import (
 
 // likeGroups returns the groups of like points that have a wanted one.
 func (b *builder) likeGroups(wanted func(*points.Point) bool) [][]*points.Point {
-	return points.Where(b.like, func(group []*points.Point) bool { return slices.ContainsFunc(group, wanted) })
+	return lists.Where(b.like, func(group []*points.Point) bool { return slices.ContainsFunc(group, wanted) })
 }
 
 func inSystem(group []*points.Point, system *points.System) *points.Point {
@@ -27,32 +30,36 @@ func groupNames(groups [][]*points.Point) []string {
 	if len(groups) == 1 {
 		return []string{""}
 	}
-	if len(points.GroupBy(groups, func(group []*points.Point) string { return group[0].Family() })) == 1 {
-		return points.Map(groups, func(group []*points.Point) string { return group[0].ShortName })
+	if len(lists.GroupBy(groups, func(group []*points.Point) string { return group[0].Family() })) == 1 {
+		return lists.Map(groups, func(group []*points.Point) string { return group[0].ShortName })
 	}
-	return points.Map(groups, func(group []*points.Point) string { return group[0].Name })
+	return lists.Map(groups, func(group []*points.Point) string { return group[0].Name })
 }
 
 // barChart has a bar for each kind of phase under each point or, in a comparison, for each
 // system under each point and kind.
-func (b *builder) barChart(groups [][]*points.Point, names []string, metric points.Metric) chart.Bars {
-	body := chart.Bars{Axis: metric.Axis()}
+func (b *builder) barChart(groups [][]*points.Point, names []string, metric figures.Metric) chart.Bars {
+	body := chart.Bars{Axis: points.MetricAxis(metric)}
 	if !b.comparing() && len(groups) > 1 {
 		body.Categories = names
-		for _, kind := range points.Kinds(slices.Concat(groups...)) {
+		for _, kind := range figures.Kinds(slices.Concat(groups...)) {
 			body.Series = append(body.Series, chart.BarSeries{
 				Name:   tables.Capital(kind),
-				Values: points.Map(groups, func(group []*points.Point) chart.Value { return value(group[0].Measure(kind), metric) }),
+				Values: lists.Map(groups, func(group []*points.Point) chart.Value { return value(group[0].Measure(kind), metric) }),
 			})
 		}
 		return body
 	}
 	body.Series = b.systemSeries()
 	for i, group := range groups {
-		for _, kind := range points.Kinds(group) {
+		for _, kind := range figures.Kinds(group) {
 			body.Categories = append(body.Categories, points.Join(", ", names[i], string(kind)))
 			for s, system := range b.systems {
-				body.Series[s].Values = append(body.Series[s].Values, value(inSystem(group, system).Measure(kind), metric))
+				bar := chart.Value{Missing: true}
+				if point := inSystem(group, system); point != nil {
+					bar = value(point.Measure(kind), metric)
+				}
+				body.Series[s].Values = append(body.Series[s].Values, bar)
 			}
 		}
 	}
@@ -64,14 +71,14 @@ func (b *builder) systemSeries() []chart.BarSeries {
 	if !b.comparing() {
 		return []chart.BarSeries{{}}
 	}
-	return points.Map(b.systems, func(s *points.System) chart.BarSeries { return chart.BarSeries{Name: s.Label} })
+	return lists.Map(b.systems, func(s *points.System) chart.BarSeries { return chart.BarSeries{Name: s.Label} })
 }
 
 // barTable has a row for each point.
 func (b *builder) barTable(list []*points.Point, columns []column) document.Table {
-	table := document.Table{Columns: tables.Columns([]string{"Point"}, points.Map(columns, func(c column) string { return c.name })...)}
+	table := document.Table{Columns: tables.Columns([]string{"Point"}, lists.Map(columns, func(c column) string { return c.name })...)}
 	for _, point := range list {
-		cells := points.Map(columns, func(c column) document.Cell { return c.cell(point) })
+		cells := lists.Map(columns, func(c column) document.Cell { return c.cell(point) })
 		table.Rows = append(table.Rows, append(document.Row(b.tagged(point, point.Name)), cells...))
 	}
 	return table
@@ -90,7 +97,7 @@ func (b *builder) pages(groups [][]*points.Point) (kept [][][]*points.Point, not
 func (b *builder) singles() {
 	onLine := setOf(pointsOf(b.lines))
 	groups := b.likeGroups(func(p *points.Point) bool { return !b.Shown[p] && !onLine[p] })
-	for _, alike := range points.GroupBy(groups, func(group []*points.Point) string { return fmt.Sprint(group[0].Workload(), group[0].Metric()) }) {
+	for _, alike := range lists.GroupBy(groups, func(group []*points.Point) string { return fmt.Sprint(group[0].Workload().Name, group[0].Metric()) }) {
 		pages, note := b.pages(alike)
 		for _, groups := range pages {
 			list := slices.Concat(groups...)
@@ -100,7 +107,7 @@ func (b *builder) singles() {
 				Subtitle: b.conditions(list),
 				Notes:    append(notes(list), note),
 				Body:     b.barChart(groups, groupNames(groups), metric),
-			}, b.barTable(list, kindColumns(points.Kinds(list), metric)))
+			}, b.barTable(list, kindColumns(figures.Kinds(list), metric)))
 			b.show(list)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
@@ -16,7 +18,7 @@ import (
 func (b *builder) timeSplit(passes []pass) {
 	parts := []string{"Transfer", "Sync", "Open", "Close", "Metadata", "Data work"}
 	body := chart.Bars{Axis: chart.Axis{Label: "Share of the workers' busy time", Unit: chart.Percent}, Stacked: true}
-	body.Series = points.Map(parts, func(name string) chart.BarSeries { return chart.BarSeries{Name: name} })
+	body.Series = lists.Map(parts, func(name string) chart.BarSeries { return chart.BarSeries{Name: name} })
 	table := document.Table{Columns: tables.Columns([]string{"Phase (times summed over workers)"}, parts...)}
 	for _, p := range passes {
 		split := p.phase.TimeSplit
@@ -32,7 +34,7 @@ func (b *builder) timeSplit(passes []pass) {
 		for i, part := range seconds {
 			body.Series[i].Values = append(body.Series[i].Values, chart.Value{Y: 100 * part / total})
 		}
-		table.Rows = append(table.Rows, p.row(points.Map(seconds, units.Seconds)...))
+		table.Rows = append(table.Rows, p.row(lists.Map(seconds, units.Seconds)...))
 	}
 	if len(table.Rows) > 0 {
 		b.addDetail("time-split", "Where the time went", passes, body, table, "Data work is mlior making and checking data.")
@@ -53,17 +55,17 @@ func binName(bin result.SizeBin) string {
 
 // accessSizes counts the calls of each size, as the report on a Darshan log does.
 func (b *builder) accessSizes(passes []pass) {
-	bins := slices.Concat(points.Map(passes, func(p pass) []result.SizeBin { return p.phase.AccessSizes })...)
-	bins = points.Where(bins, func(bin result.SizeBin) bool { return bin.Transfers > 0 })
+	bins := slices.Concat(lists.Map(passes, func(p pass) []result.SizeBin { return p.phase.AccessSizes })...)
+	bins = lists.Where(bins, func(bin result.SizeBin) bool { return bin.Transfers > 0 })
 	slices.SortStableFunc(bins, func(a, b result.SizeBin) int { return cmp.Compare(a.AboveBytes, b.AboveBytes) })
-	names := points.Unique(points.Map(bins, binName))
+	names := lists.Unique(lists.Map(bins, binName))
 	if len(names) == 0 || len(names) > maxCategories {
 		return
 	}
-	sides := points.Unique(points.Map(passes, pass.side))
+	sides := lists.Unique(lists.Map(passes, pass.side))
 	body := chart.Bars{Axis: chart.Axis{Label: "Calls", Unit: chart.Count}}
-	body.Series = points.Map(sides, func(side string) chart.BarSeries { return chart.BarSeries{Name: side} })
-	for _, own := range points.GroupBy(passes, func(p pass) *points.Point { return p.point }) {
+	body.Series = lists.Map(sides, func(side string) chart.BarSeries { return chart.BarSeries{Name: side} })
+	for _, own := range lists.GroupBy(passes, func(p pass) *points.Point { return p.point }) {
 		for _, name := range names {
 			counts := make([]float64, len(sides))
 			for _, p := range own {
@@ -80,7 +82,7 @@ func (b *builder) accessSizes(passes []pass) {
 	}
 	table := document.Table{Columns: tables.Columns([]string{"Phase (calls of each size)"}, names...)}
 	for _, p := range passes {
-		table.Rows = append(table.Rows, p.row(points.Map(points.Map(names, p.calls), chart.Count.Format)...))
+		table.Rows = append(table.Rows, p.row(lists.Map(lists.Map(names, p.calls), chart.Count.Format)...))
 	}
 	b.addDetail("access-sizes", "Access sizes, in Darshan's bins", passes, body, table)
 }

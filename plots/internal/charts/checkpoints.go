@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mlior/mlior/internal/base/units"
@@ -17,9 +20,9 @@ import (
 // checkpoints draws the time to save and to load. Times compare only at one size, so
 // systems whose checkpoints differ in size are left to the charts of rates.
 func (b *builder) checkpoints() {
-	groups := b.likeGroups(func(p *points.Point) bool { return p.Workload() == result.WorkloadCheckpoint })
-	groups = points.Where(groups, func(group []*points.Point) bool {
-		return !slices.Contains(points.Differences(group), points.TotalSize)
+	groups := b.likeGroups(func(p *points.Point) bool { return p.Run().Workload == result.WorkloadCheckpoint })
+	groups = lists.Where(groups, func(group []*points.Point) bool {
+		return !slices.Contains(points.Differences(group), figures.TotalSize)
 	})
 	if len(groups) == 0 {
 		return
@@ -27,31 +30,31 @@ func (b *builder) checkpoints() {
 	pages, note := b.pages(groups)
 	for _, groups := range pages {
 		list, names := slices.Concat(groups...), groupNames(groups)
-		sizes := points.Map(groups, func(group []*points.Point) string { return units.Bytes(group[0].Run().Plan.Bytes) })
+		sizes := lists.Map(groups, func(group []*points.Point) string { return units.Bytes(group[0].Run().Plan.Bytes) })
 		title := "Time to " + kindList(list) + " a checkpoint"
-		if len(points.Unique(sizes)) == 1 {
+		if len(lists.Unique(sizes)) == 1 {
 			title += " of " + sizes[0]
 		} else {
 			for i := range names {
 				names[i] = points.Join(", ", names[i], sizes[i])
 			}
 		}
-		body, remarks := b.barChart(groups, names, points.Duration), notes(list)
+		body, remarks := b.barChart(groups, names, figures.Duration), notes(list)
 		if passes, ok := passBars(list); ok && !b.comparing() {
 			body, remarks = passes, []string{caveats(list, "Hollow bars")}
 		}
-		columns := append(kindColumns(points.Kinds(list), points.Duration), rateColumns(points.Kinds(list))...)
+		columns := append(kindColumns(figures.Kinds(list), figures.Duration), rateColumns(figures.Kinds(list))...)
 		if slices.ContainsFunc(list, func(p *points.Point) bool { return p.Run().Checkpoint != nil && p.Run().Checkpoint.Async }) {
 			columns = append(columns, column{"Training waits", stallCell})
 			remarks = append(remarks, "An asynchronous save's time includes its copy to host memory, and its rate does not.")
 		}
-		b.add("checkpoint", Checkpoints, &chart.Chart{Title: title, Subtitle: b.conditions(list), Notes: append(remarks, note), Body: body}, b.barTable(list, columns))
+		b.add("checkpoint", sectionOf(list[0]), &chart.Chart{Title: title, Subtitle: b.conditions(list), Notes: append(remarks, note), Body: body}, b.barTable(list, columns))
 		b.show(list)
 	}
 }
 
-func rateColumns(kinds []points.Kind) []column {
-	columns := kindColumns(kinds, points.Bandwidth)
+func rateColumns(kinds []figures.Kind) []column {
+	columns := kindColumns(kinds, figures.Bandwidth)
 	for i := range columns {
 		columns[i].name += " rate"
 	}
@@ -60,12 +63,11 @@ func rateColumns(kinds []points.Kind) []column {
 
 // passBars shows each save and load of a lone point, where there are several but not too many.
 func passBars(list []*points.Point) (chart.Bars, bool) {
-	body := chart.Bars{Axis: points.Duration.Axis()}
-	for _, measure := range list[0].Measures() {
+	body := chart.Bars{Axis: points.MetricAxis(figures.Duration)}
+	for _, measure := range list[0].Measures {
 		series := chart.BarSeries{Name: tables.Capital(measure.Kind)}
-		for pass, phase := range measure.Phases {
-			doubtful := slices.ContainsFunc(phase.Warnings, func(w result.Warning) bool { return points.Disqualifies(w.Code) })
-			series.Values = append(series.Values, chart.Value{Y: measure.Seconds[pass], Doubtful: doubtful || phase.BadTransfers > 0})
+		for pass, seconds := range measure.Seconds {
+			series.Values = append(series.Values, chart.Value{Y: seconds, Doubtful: measure.Doubtful()})
 			if pass == len(body.Categories) {
 				body.Categories = append(body.Categories, fmt.Sprintf("Pass %d", pass+1))
 			}

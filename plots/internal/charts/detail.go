@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
@@ -18,7 +21,7 @@ const maxFeatured = 4
 // pass is the typical repetition of one measure of a featured point.
 type pass struct {
 	point        *points.Point
-	measure      *points.Measure
+	measure      *figures.Measure
 	phase        *result.Phase
 	name         string // of the point; empty if it is the only one
 	group        int    // of like points
@@ -30,43 +33,45 @@ func (p pass) title() string { return points.Join(", ", p.name, string(p.measure
 // side lets the phases of different workloads share a panel or a colour.
 func (p pass) side() string {
 	switch p.measure.Kind {
-	case points.Write, points.Save:
+	case figures.Kind(result.Write), figures.Kind(result.Save):
 		return "Writing"
-	case points.WarmEpoch:
+	case figures.WarmEpoch:
 		return "Reading, warm"
-	default:
+	case figures.Kind(result.Read), figures.Kind(result.Load), figures.ColdEpoch:
 		return "Reading"
+	default:
+		return tables.Capital(p.measure.Kind)
 	}
 }
 
 // row starts a table's row with the pass and its warnings.
-func (p pass) row(figures ...string) []document.Cell {
-	row := document.Row(append([]string{p.title()}, figures...)...)
+func (p pass) row(cells ...string) []document.Cell {
+	row := document.Row(append([]string{p.title()}, cells...)...)
 	row[0].Flags = tables.Flags(p.measure.Codes())
 	return row
 }
 
 // preparation reports whether a point only made a data set for other points to read.
 func preparation(point *points.Point) bool {
-	return point.Workload() == result.WorkloadDataset && slices.ContainsFunc(point.System.Points, trains)
+	return point.Workload().Prepares && slices.ContainsFunc(point.System.Points, trains)
 }
 
 // featured returns every group of like points if there are few, and else the best of each step.
 func (b *builder) featured() [][]*points.Point {
-	groups := points.Where(b.like, func(group []*points.Point) bool { return (len(group) > 1 || !b.comparing()) && !preparation(group[0]) })
+	groups := lists.Where(b.like, func(group []*points.Point) bool { return (len(group) > 1 || !b.comparing()) && !preparation(group[0]) })
 	if len(groups) == 0 {
 		groups = b.like
 	}
 	if len(groups) > maxFeatured {
-		steps := points.GroupBy(groups, func(group []*points.Point) string { return group[0].Family() })
-		groups = points.Map(steps, func(step [][]*points.Point) []*points.Point {
-			firsts := points.Map(step, func(group []*points.Point) *points.Point { return group[0] })
+		steps := lists.GroupBy(groups, func(group []*points.Point) string { return group[0].Family() })
+		groups = lists.Map(steps, func(step [][]*points.Point) []*points.Point {
+			firsts := lists.Map(step, func(group []*points.Point) *points.Point { return group[0] })
 			return step[slices.Index(firsts, points.Best(firsts))]
 		})
 	}
-	if b.comparing() && len(groups) > 2 { // each system multiplies the lines
-		byMetric := points.GroupBy(groups, func(group []*points.Point) points.Metric { return group[0].Metric() })
-		groups = points.Map(byMetric, func(alike [][]*points.Point) []*points.Point { return alike[0] })
+	if b.comparing() && len(groups) > 2 { // Each system multiplies the lines.
+		byMetric := lists.GroupBy(groups, func(group []*points.Point) figures.Metric { return group[0].Metric() })
+		groups = lists.Map(byMetric, func(alike [][]*points.Point) []*points.Point { return alike[0] })
 	}
 	return groups[:min(len(groups), maxFeatured)]
 }
@@ -76,7 +81,7 @@ func (b *builder) details() {
 	var all []pass
 	for i, name := range groupNames(groups) {
 		for _, point := range groups[i] {
-			for _, kind := range points.Kinds([]*points.Point{point}) {
+			for _, kind := range figures.Kinds([]*points.Point{point}) {
 				measure := point.Measure(kind)
 				p := pass{point, measure, measure.Typical(), b.tagged(point, name), i, i, i}
 				if b.comparing() {
@@ -86,17 +91,17 @@ func (b *builder) details() {
 			}
 		}
 	}
-	b.latency(points.Where(all, func(p pass) bool { return p.phase.Latency != nil && p.phase.Latency.Histogram != nil }))
-	b.overTime(points.Where(all, func(p pass) bool { return hasCourse(p.phase) }))
-	b.timeSplit(points.Where(all, func(p pass) bool { return p.phase.TimeSplit != nil }))
-	b.accessSizes(points.Where(all, func(p pass) bool { return len(p.phase.AccessSizes) > 0 }))
+	b.latency(lists.Where(all, func(p pass) bool { return p.phase.Latency != nil && p.phase.Latency.Histogram != nil }))
+	b.overTime(lists.Where(all, func(p pass) bool { return hasTimeline(p.phase) }))
+	b.timeSplit(lists.Where(all, func(p pass) bool { return p.phase.TimeSplit != nil }))
+	b.accessSizes(lists.Where(all, func(p pass) bool { return len(p.phase.AccessSizes) > 0 }))
 	for _, point := range b.widest() {
 		b.workers(point)
 	}
 }
 
 func (b *builder) addDetail(name, title string, passes []pass, body chart.Body, table document.Table, remarks ...string) {
-	list := points.Unique(points.Map(passes, func(p pass) *points.Point { return p.point }))
+	list := lists.Unique(lists.Map(passes, func(p pass) *points.Point { return p.point }))
 	which := ""
 	if slices.ContainsFunc(passes, func(p pass) bool { return len(p.measure.Phases) > 1 }) {
 		which = "Of several repetitions, the one with the middle rate."
@@ -118,8 +123,8 @@ func curves(passes []pass, x, y chart.Axis, shape func(*result.Phase) []chart.Po
 		}
 		return body
 	}
-	for _, ofSide := range points.GroupBy(passes, pass.side) {
-		body.Panels = append(body.Panels, chart.Panel{Title: ofSide[0].side(), Series: points.Map(ofSide, func(p pass) chart.Series {
+	for _, ofSide := range lists.GroupBy(passes, pass.side) {
+		body.Panels = append(body.Panels, chart.Panel{Title: ofSide[0].side(), Series: lists.Map(ofSide, func(p pass) chart.Series {
 			return chart.Series{Name: p.name, Colour: p.colour, Dash: p.dash, Stroke: chart.Curve, Points: shape(p.phase)}
 		})})
 	}
@@ -133,7 +138,7 @@ func (b *builder) latency(passes []pass) {
 	table := document.Table{Columns: tables.Columns([]string{"Phase"}, "Mean", "Median", "99%", "99.9%", "Slowest")}
 	for _, p := range passes {
 		l := p.phase.Latency
-		table.Rows = append(table.Rows, p.row(points.Map([]float64{l.MeanSeconds, l.P50Seconds, l.P99Seconds, l.P999Seconds, l.MaxSeconds}, units.Seconds)...))
+		table.Rows = append(table.Rows, p.row(lists.Map([]float64{l.MeanSeconds, l.P50Seconds, l.P99Seconds, l.P999Seconds, l.MaxSeconds}, units.Seconds)...))
 	}
 	x, y := chart.Axis{Label: "Time for one call", Unit: chart.Seconds, Log: true}, chart.Axis{Label: "Calls done in that time", Unit: chart.Percent}
 	b.addDetail("latency", "Latency distribution", passes, curves(passes, x, y, cumulative), table)
@@ -156,4 +161,4 @@ func cumulative(phase *result.Phase) []chart.Point {
 	return steps
 }
 
-func fileWord(kind points.Kind) string { return strings.ReplaceAll(string(kind), " ", "-") }
+func fileWord(kind figures.Kind) string { return strings.ReplaceAll(string(kind), " ", "-") }

@@ -6,27 +6,29 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
-	"github.com/mlior/mlior/result"
 )
 
 // Section is the part of a report that a figure belongs in.
 type Section string
 
-// The sections.
+// These sections hold charts of any workload. Each workload also has a section of its own.
 const (
-	Throughput  Section = "Throughput"
-	Balance     Section = "Shared files, and writes against reads"
-	Checkpoints Section = "Checkpoints"
-	Training    Section = "Training reads (MLPerf-like)"
-	Detail      Section = "Inside the runs"
+	Balance Section = "Shared files, and writes against reads"
+	Detail  Section = "Inside the runs"
 )
 
 // Sections lists them in order.
-func Sections() []Section { return []Section{Throughput, Balance, Checkpoints, Training, Detail} }
+func Sections() []Section {
+	own := lists.Unique(lists.Map(figures.Workloads, func(w figures.Workload) Section { return Section(w.Section) }))
+	return append(slices.Insert(own, 1, Balance), Detail)
+}
 
 // Figure is a chart and the numbers behind it.
 type Figure struct {
@@ -53,8 +55,8 @@ const (
 type builder struct {
 	Set
 	systems []*points.System
-	all     []*points.Point   // that were measured
-	like    [][]*points.Point // every point once: with its like in the other systems, or alone
+	all     []*points.Point   // the points that have figures
+	like    [][]*points.Point // every point once, with its matches in the other systems
 	lines   []points.Line
 	names   map[string]int
 }
@@ -62,8 +64,8 @@ type builder struct {
 // Build draws one system, or several on the same charts.
 func Build(systems []*points.System) Set {
 	b := &builder{Set: Set{Shown: map[*points.Point]bool{}}, systems: systems, names: map[string]int{}}
-	b.all = slices.Concat(points.Map(systems, (*points.System).Measured)...)
-	b.lines = slices.Concat(points.Map(systems, (*points.System).Lines)...)
+	b.all = slices.Concat(lists.Map(systems, (*points.System).Measured)...)
+	b.lines = slices.Concat(lists.Map(systems, (*points.System).Lines)...)
 	b.like = points.Match(systems)
 	matched := setOf(slices.Concat(b.like...))
 	for _, point := range b.all {
@@ -76,7 +78,7 @@ func Build(systems []*points.System) Set {
 	b.checkpoints()
 	b.singles()
 	b.utilisation(scaling)
-	b.layouts(scaling)
+	b.sharedFiles(scaling)
 	b.ratios(scaling)
 	b.details()
 	return b.Set
@@ -99,41 +101,33 @@ func (b *builder) show(list []*points.Point) {
 }
 
 func (b *builder) add(name string, section Section, picture *chart.Chart, table document.Table) {
-	if b.names[name]++; b.names[name] > 1 {
+	b.names[name]++
+	if b.names[name] > 1 {
 		name = fmt.Sprintf("%s-%d", name, b.names[name])
 	}
-	if section == Training {
-		picture.Notes = append(picture.Notes, "MLPerf-like: not an official MLPerf Storage result.")
+	if at := slices.IndexFunc(figures.Workloads, func(w figures.Workload) bool { return Section(w.Section) == section && w.Note != "" }); at >= 0 {
+		picture.Notes = append(picture.Notes, figures.Workloads[at].Note)
 	}
 	b.Figures = append(b.Figures, Figure{name, section, picture, tables.Tidy(table)})
 }
 
-func sectionOf(point *points.Point) Section {
-	switch point.Workload() {
-	case result.WorkloadCheckpoint:
-		return Checkpoints
-	case result.WorkloadTrain, result.WorkloadDataset:
-		return Training
-	default:
-		return Throughput
-	}
-}
+func sectionOf(point *points.Point) Section { return Section(point.Workload().Section) }
 
 // conditions says what the points have in common, so that the chart can stand alone.
 func (b *builder) conditions(list []*points.Point) string {
 	held := points.Notable(points.CommonPattern(list))
 	if list[0].InJob() {
-		held = held.With(points.Common(points.Map(list, func(p *points.Point) points.Settings { return p.Sweep })...))
+		held = held.With(figures.Common(lists.Map(list, func(p *points.Point) figures.Settings { return p.Sweep })...))
 	}
-	for _, setting := range points.Common(points.Map(list, func(p *points.Point) points.Settings { return p.Details })...) {
-		if slices.Contains([]string{"buffering", "stripe", points.StripeCount, points.StripeSize, points.Scale}, setting.Name) {
-			held = held.With(points.Settings{setting})
+	for _, setting := range figures.Common(lists.Map(list, func(p *points.Point) figures.Settings { return p.Details })...) {
+		if slices.Contains([]string{"buffering", "stripe", figures.StripeCount, figures.StripeSize, figures.Scale}, setting.Name) {
+			held = held.With(figures.Settings{setting})
 		}
 	}
 	if b.comparing() {
-		return tables.Capital(held.String())
+		return tables.Capital(points.Describe(held))
 	}
-	return points.Join(": ", b.systems[0].Label, held.String())
+	return points.Join(": ", b.systems[0].Label, points.Describe(held))
 }
 
 // tagged puts the system's label before a name where there are several systems.
@@ -144,18 +138,18 @@ func (b *builder) tagged(point *points.Point, name string) string {
 	return name
 }
 
-func measuresOf(list []*points.Point) []*points.Measure {
-	return slices.Concat(points.Map(list, (*points.Point).Measures)...)
+func measuresOf(list []*points.Point) []*figures.Measure {
+	return slices.Concat(lists.Map(list, func(p *points.Point) []*figures.Measure { return p.Measures })...)
 }
 
-func value(measure *points.Measure, metric points.Metric) chart.Value {
+func value(measure *figures.Measure, metric figures.Metric) chart.Value {
 	stat := measure.Stat(metric)
 	return chart.Value{Y: stat.Value, Low: stat.Min, High: stat.Max, Missing: stat.N == 0, Doubtful: measure.Doubtful()}
 }
 
 // notes explains the error bars and the hollow marks.
 func notes(list []*points.Point) []string {
-	counts := points.Map(measuresOf(list), func(m *points.Measure) int { return len(m.Phases) })
+	counts := lists.Map(measuresOf(list), func(m *figures.Measure) int { return len(m.Phases) })
 	spread := "One repetition of each, so the spread is unknown."
 	if fewest, most := slices.Min(counts), slices.Max(counts); fewest < most {
 		spread = fmt.Sprintf("Spreads run from the lowest to the highest of %d to %d repetitions.", fewest, most)
@@ -168,8 +162,8 @@ func notes(list []*points.Point) []string {
 // caveats names the warnings that the points carry. doubtful says which figures the serious ones spoil.
 func caveats(list []*points.Point, doubtful string) string {
 	var serious, mild []string
-	for _, code := range points.Unique(slices.Concat(points.Map(measuresOf(list), (*points.Measure).Codes)...)) {
-		if points.Disqualifies(code) {
+	for _, code := range lists.Unique(slices.Concat(lists.Map(measuresOf(list), (*figures.Measure).Codes)...)) {
+		if figures.Disqualifies(code) {
 			serious = append(serious, string(code))
 		} else {
 			mild = append(mild, string(code))
@@ -182,9 +176,9 @@ func caveats(list []*points.Point, doubtful string) string {
 	if mild != nil {
 		sentences = append(sentences, "Warnings on some or all figures: "+strings.Join(mild, ", ")+".")
 	}
-	gaps := slices.Concat(points.Map(list, func(p *points.Point) []*points.Gap { return p.Gaps })...)
-	for _, alike := range points.GroupBy(gaps, func(gap *points.Gap) points.Kind { return gap.Kind }) {
-		causes := tables.Codes(slices.Concat(points.Map(alike, (*points.Gap).Codes)...), ", ")
+	gaps := slices.Concat(lists.Map(list, func(p *points.Point) []*figures.Gap { return p.Gaps })...)
+	for _, alike := range lists.GroupBy(gaps, func(gap *figures.Gap) figures.Kind { return gap.Kind }) {
+		causes := figures.Codes(slices.Concat(lists.Map(alike, (*figures.Gap).Codes)...), ", ")
 		sentences = append(sentences, fmt.Sprintf("%ss that have no rate are left out (%s).", tables.Capital(alike[0].Kind), causes))
 	}
 	return strings.Join(sentences, " ")

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -41,7 +43,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 func heights(series chart.Series, unit float64) []float64 {
-	return points.Map(series.Points, func(p chart.Point) float64 { return p.Y / unit })
+	return lists.Map(series.Points, func(p chart.Point) float64 { return p.Y / unit })
 }
 
 func once(ranks int, write, read float64) result.Run {
@@ -66,7 +68,7 @@ func TestOnlySupportedChartsAppear(t *testing.T) {
 		"concurrency concurrency-2 shared-file write-read-ratio" + details: slices.Concat(
 			sample.Scaling("own", false, 100, 1, 2), sample.Scaling("shared", true, 50, 1, 2)),
 	} {
-		equal(t, "charts", strings.Join(points.Map(build(runs).Figures, func(f Figure) string { return f.Name }), " "), want)
+		equal(t, "charts", strings.Join(lists.Map(build(runs).Figures, func(f Figure) string { return f.Name }), " "), want)
 	}
 }
 
@@ -81,7 +83,7 @@ func TestConcurrency(t *testing.T) {
 		{X: 4, Value: chart.Value{Y: 400 * sample.MiB, Low: 400 * sample.MiB, High: 400 * sample.MiB}},
 	})
 	equal(t, "the ideal's end", series[1].Points[len(series[1].Points)-1], chart.Point{X: 4, Value: chart.Value{Y: 600 * sample.MiB}})
-	equal(t, "hollow reads", points.Map(series[2].Points, func(p chart.Point) bool { return p.Doubtful }), []bool{false, true})
+	equal(t, "hollow reads", lists.Map(series[2].Points, func(p chart.Point) bool { return p.Doubtful }), []bool{false, true})
 	if note, cell := figure.Chart.Notes[0], figure.Table.Rows[1][2]; !strings.Contains(note, "cached-read") || cell.Text != "1000.00 MiB/s" || len(cell.Flags) != 1 {
 		t.Errorf("the warning is not beside its figure: %q, %+v", note, cell)
 	}
@@ -99,9 +101,9 @@ func TestSmallRandomTransfersAreShownAsIOPS(t *testing.T) {
 
 func TestSystemsShareCharts(t *testing.T) {
 	set := build([]result.Run{once(1, 10, 20), once(2, 30, 40)}, sample.Scaling("own", false, 100, 1, 2, 4), []result.Run{once(2, 7, 8)})
-	reads := points.Where(named(t, set, "concurrency").Chart.Body.(chart.Lines).Panels[1].Series, func(s chart.Series) bool { return s.Stroke == chart.Measured })
-	equal(t, "systems", points.Map(reads, func(s chart.Series) string { return s.Name }), []string{"A", "B", "C"})
-	equal(t, "colours", points.Map(reads, func(s chart.Series) int { return s.Colour }), []int{0, 1, 2})
+	reads := lists.Where(named(t, set, "concurrency").Chart.Body.(chart.Lines).Panels[1].Series, func(s chart.Series) bool { return s.Stroke == chart.Measured })
+	equal(t, "systems", lists.Map(reads, func(s chart.Series) string { return s.Name }), []string{"A", "B", "C"})
+	equal(t, "colours", lists.Map(reads, func(s chart.Series) int { return s.Colour }), []int{0, 1, 2})
 	equal(t, "the lone run", heights(reads[2], sample.MiB), []float64{8})
 }
 
@@ -146,7 +148,7 @@ func TestDetails(t *testing.T) {
 	equal(t, "latency", heights(curve("latency"), 1), []float64{0, 20, 20, 70, 70, 95, 95, 99.5, 99.5, 100})
 	equal(t, "rates", heights(curve("over-time"), sample.MiB), []float64{160, 160, 120, 120, 80, 80, 40, 40})
 	split := named(t, set, "time-split").Chart.Body.(chart.Bars)
-	equal(t, "time split", points.Map(split.Series, func(s chart.BarSeries) float64 { return s.Values[0].Y }), []float64{60, 20, 10, 10, 0, 0})
+	equal(t, "time split", lists.Map(split.Series, func(s chart.BarSeries) float64 { return s.Values[0].Y }), []float64{60, 20, 10, 10, 0, 0})
 	equal(t, "calls", named(t, set, "access-sizes").Table.Rows[0][1].Text, "1,000")
 
 	ranks := named(t, set, "per-rank")
@@ -155,10 +157,10 @@ func TestDetails(t *testing.T) {
 	equal(t, "the slow rank", ranks.Table.Rows[0][1].Text, "999")
 }
 
-func TestACourseHoldsEveryByte(t *testing.T) {
+func TestATimelineHoldsEveryByte(t *testing.T) {
 	for _, seconds := range []float64{9.001, 9.6, 10, 25} {
 		for _, span := range []float64{seconds, 200} {
-			c := courseOf(&result.Phase{Seconds: seconds, Series: &result.Series{IntervalSeconds: 1, Bytes: slices.Repeat([]int64{100}, 10)}}, span)
+			c := timelineOf(&result.Phase{Seconds: seconds, Series: &result.Series{IntervalSeconds: 1, Bytes: slices.Repeat([]int64{100}, 10)}}, span)
 			var bytes, start float64
 			for i, end := range c.ends {
 				bytes, start = bytes+c.rates[i]*(end-start), end
@@ -194,7 +196,7 @@ func TestFormatsAreComparedAtOneSampleSize(t *testing.T) {
 	equal(t, "a chart of formats", slices.ContainsFunc(build([]result.Run{npz, tar}).Figures, func(f Figure) bool { return f.Name == "formats" }), false)
 }
 
-func TestAWriteThatRanAheadOfItsFlushHasNoCourse(t *testing.T) {
+func TestAWriteThatRanAheadOfItsFlushHasNoTimeline(t *testing.T) {
 	run := sample.Detailed(sample.IOR(1, []float64{20}, []float64{20}))
 	run.Phases[0].Flushed = new(true)
 	equal(t, "courses", len(named(t, build([]result.Run{run}), "over-time").Table.Rows), 2)

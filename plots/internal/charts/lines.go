@@ -1,13 +1,16 @@
 package charts
 
 import (
+	"cmp"
 	"slices"
+
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
 
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
-	"github.com/mlior/mlior/result"
 )
 
 // widestTable is the most columns of figures that fit across a printed page.
@@ -21,26 +24,26 @@ type trace struct {
 }
 
 func pointsOf(lines []points.Line) []*points.Point {
-	return slices.Concat(points.Map(lines, func(l points.Line) []*points.Point { return l.Points })...)
+	return slices.Concat(lists.Map(lines, func(l points.Line) []*points.Point { return l.Points })...)
 }
 
 func systemOf(line points.Line) *points.System { return line.Points[0].System }
 
 // traces names each line by what sets it apart. In a comparison a system keeps one colour.
 func (b *builder) traces(lines []points.Line) []trace {
-	patterns := points.Distinct(points.Map(lines, points.Line.Pattern))
+	patterns := figures.Distinct(lists.Map(lines, points.Line.Pattern))
 	traces := make([]trace, len(lines))
 	for i, line := range lines {
-		siblings := points.Where(lines, func(other points.Line) bool { return systemOf(other) == systemOf(line) })
-		place := len(points.Where(lines[:i], func(other points.Line) bool { return systemOf(other) == systemOf(line) }))
-		own := points.Notable(patterns[i]).With(points.Distinct(points.Map(siblings, points.Line.Held))[place])
-		traces[i] = trace{Line: line, name: b.tagged(line.Points[0], own.String()), colour: i}
+		siblings := lists.Where(lines, func(other points.Line) bool { return systemOf(other) == systemOf(line) })
+		place := len(lists.Where(lines[:i], func(other points.Line) bool { return systemOf(other) == systemOf(line) }))
+		own := points.Notable(patterns[i]).With(figures.Distinct(lists.Map(siblings, points.Line.Held))[place])
+		traces[i] = trace{Line: line, name: b.tagged(line.Points[0], points.Describe(own)), colour: i}
 		if b.comparing() {
 			traces[i].colour, traces[i].dash = slices.Index(b.systems, systemOf(line)), place
 		}
 	}
-	names := points.Map(traces, func(t trace) string { return t.name })
-	if len(traces) > 1 && (len(points.Unique(names)) < len(names) || slices.Contains(names, "")) {
+	names := lists.Map(traces, func(t trace) string { return t.name })
+	if len(traces) > 1 && (len(lists.Unique(names)) < len(names) || slices.Contains(names, "")) {
 		for i := range traces {
 			traces[i].name = points.Join(", ", traces[i].name, traces[i].Points[0].Step)
 		}
@@ -49,22 +52,22 @@ func (b *builder) traces(lines []points.Line) []trace {
 }
 
 func (t trace) series(figure func(*points.Point) chart.Value) chart.Series {
-	return chart.Series{Name: t.name, Colour: t.colour, Dash: t.dash, Points: points.Map(t.Points, func(p *points.Point) chart.Point {
+	return chart.Series{Name: t.name, Colour: t.colour, Dash: t.dash, Points: lists.Map(t.Points, func(p *points.Point) chart.Point {
 		return chart.Point{X: t.At(p).Number, Value: figure(p)}
 	})}
 }
 
 func xAxis(line points.Line) chart.Axis {
 	axis := points.Axis(line.X)
-	if line.X == points.Ranks && line.Points[0].Workload() == result.WorkloadTrain {
-		axis.Label = "Accelerators"
+	if line.X == figures.Ranks {
+		axis.Label = cmp.Or(line.Points[0].Workload().RankLabel, axis.Label)
 	}
 	return axis
 }
 
 // lineChart draws one trace's kinds of phase together, or gives each kind a panel.
-func lineChart(traces []trace, metric points.Metric, ideal bool) chart.Lines {
-	body := chart.Lines{X: xAxis(traces[0].Line), Y: metric.Axis()}
+func lineChart(traces []trace, metric figures.Metric, ideal bool) chart.Lines {
+	body := chart.Lines{X: xAxis(traces[0].Line), Y: points.MetricAxis(metric)}
 	for k, kind := range kindsOf(traces) {
 		if len(traces) > 1 {
 			body.Panels = append(body.Panels, chart.Panel{Title: tables.Capital(kind)})
@@ -86,15 +89,15 @@ func lineChart(traces []trace, metric points.Metric, ideal bool) chart.Lines {
 	return body
 }
 
-func kindsOf(traces []trace) []points.Kind {
-	return points.Kinds(pointsOf(points.Map(traces, func(t trace) points.Line { return t.Line })))
+func kindsOf(traces []trace) []figures.Kind {
+	return figures.Kinds(pointsOf(lists.Map(traces, func(t trace) points.Line { return t.Line })))
 }
 
 // idealSeries grows in proportion from the first point, which is a curve on a logarithmic axis.
 func idealSeries(measured chart.Series) chart.Series {
 	const step = 1.08
 	ideal := chart.Series{Name: "Ideal: in proportion to the first point", Colour: measured.Colour, Stroke: chart.Ideal}
-	known := points.Where(measured.Points, func(p chart.Point) bool { return !p.Missing })
+	known := lists.Where(measured.Points, func(p chart.Point) bool { return !p.Missing })
 	if len(known) < 2 {
 		return chart.Series{Stroke: chart.Ideal}
 	}
@@ -115,8 +118,8 @@ type column struct {
 	cell func(*points.Point) document.Cell
 }
 
-func kindColumns(kinds []points.Kind, metric points.Metric) []column {
-	return points.Map(kinds, func(kind points.Kind) column {
+func kindColumns(kinds []figures.Kind, metric figures.Metric) []column {
+	return lists.Map(kinds, func(kind figures.Kind) column {
 		return column{tables.Capital(kind), func(p *points.Point) document.Cell { return tables.Figure(p, kind, metric) }}
 	})
 }
@@ -125,11 +128,11 @@ func kindColumns(kinds []points.Kind, metric points.Metric) []column {
 func lineTable(traces []trace, columns []column) document.Table {
 	label := xAxis(traces[0].Line).Label
 	if len(traces)*len(columns) > widestTable {
-		table := document.Table{Columns: tables.Columns([]string{"Line", label}, points.Map(columns, func(c column) string { return c.name })...)}
+		table := document.Table{Columns: tables.Columns([]string{"Line", label}, lists.Map(columns, func(c column) string { return c.name })...)}
 		for _, t := range traces {
 			for _, point := range t.Points {
-				cells := points.Map(columns, func(c column) document.Cell { return c.cell(point) })
-				table.Rows = append(table.Rows, append(document.Row(t.name, t.At(point).Text()), cells...))
+				cells := lists.Map(columns, func(c column) document.Cell { return c.cell(point) })
+				table.Rows = append(table.Rows, append(document.Row(t.name, points.Text(t.At(point))), cells...))
 			}
 		}
 		return table
@@ -137,11 +140,11 @@ func lineTable(traces []trace, columns []column) document.Table {
 	table := document.Table{Columns: tables.Columns([]string{label})}
 	var places []float64
 	for _, t := range traces {
-		places = append(places, points.Map(t.Points, func(p *points.Point) float64 { return t.At(p).Number })...)
+		places = append(places, lists.Map(t.Points, func(p *points.Point) float64 { return t.At(p).Number })...)
 	}
 	slices.Sort(places)
 	places = slices.Compact(places)
-	table.Rows = points.Map(places, func(x float64) []document.Cell { return document.Row(points.Axis(traces[0].X).Unit.Format(x)) })
+	table.Rows = lists.Map(places, func(x float64) []document.Cell { return document.Row(points.Axis(traces[0].X).Unit.Format(x)) })
 	for _, c := range columns {
 		for _, t := range traces {
 			table.Columns = append(table.Columns, document.Column{Name: points.Join(", ", c.name, t.name), Numeric: true})

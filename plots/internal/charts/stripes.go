@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
@@ -14,15 +17,15 @@ import (
 // stripeMaps draws a heat map wherever both the stripe count and the stripe size were varied. It
 // returns the points of every such grid, drawn or not.
 func (b *builder) stripeMaps() (mapped []*points.Point) {
-	striped := points.Where(b.all, func(p *points.Point) bool { return p.Sweep.Has(points.StripeCount) && p.Sweep.Has(points.StripeSize) })
-	for _, family := range points.GroupBy(striped, (*points.Point).Family) {
-		grids := points.GroupBy(family, func(p *points.Point) string { return p.Sweep.Without(points.StripeCount, points.StripeSize).Key() })
-		grids = points.Where(grids, func(grid []*points.Point) bool {
-			return len(levels(grid, points.StripeCount)) > 1 && len(levels(grid, points.StripeSize)) > 1
+	striped := lists.Where(b.all, func(p *points.Point) bool { return p.Sweep.Has(figures.StripeCount) && p.Sweep.Has(figures.StripeSize) })
+	for _, family := range lists.GroupBy(striped, (*points.Point).Family) {
+		grids := lists.GroupBy(family, func(p *points.Point) string { return p.Sweep.Without(figures.StripeCount, figures.StripeSize).Key() })
+		grids = lists.Where(grids, func(grid []*points.Point) bool {
+			return len(levels(grid, figures.StripeCount)) > 1 && len(levels(grid, figures.StripeSize)) > 1
 		})
 		kept, note := fastest(grids, func(grid []*points.Point) []*points.Point { return grid })
 		for _, grid := range kept {
-			for _, kind := range points.Kinds(grid) {
+			for _, kind := range figures.Kinds(grid) {
 				b.stripeMap(grid, kind, note)
 			}
 			b.show(grid)
@@ -33,9 +36,9 @@ func (b *builder) stripeMaps() (mapped []*points.Point) {
 }
 
 // levels lists a setting's values in order. Those that are no number, such as -1 for every target, come last.
-func levels(list []*points.Point, name string) []points.Setting {
-	settings := points.Unique(points.Map(list, func(p *points.Point) points.Setting { return p.Sweep.Get(name) }))
-	slices.SortStableFunc(settings, func(a, b points.Setting) int {
+func levels(list []*points.Point, name string) []figures.Setting {
+	settings := lists.Unique(lists.Map(list, func(p *points.Point) figures.Setting { return p.Sweep.Get(name) }))
+	slices.SortStableFunc(settings, func(a, b figures.Setting) int {
 		if a.Number == 0 || b.Number == 0 {
 			return cmp.Compare(b.Number, a.Number)
 		}
@@ -44,18 +47,18 @@ func levels(list []*points.Point, name string) []points.Setting {
 	return settings
 }
 
-func (b *builder) stripeMap(grid []*points.Point, kind points.Kind, note string) {
-	metric := points.MetricOf(grid)
-	counts, sizes := levels(grid, points.StripeCount), levels(grid, points.StripeSize)
-	countName := func(s points.Setting) string {
+func (b *builder) stripeMap(grid []*points.Point, kind figures.Kind, note string) {
+	metric := figures.CommonMetric(grid)
+	counts, sizes := levels(grid, figures.StripeCount), levels(grid, figures.StripeSize)
+	countName := func(s figures.Setting) string {
 		if s.Value == "-1" {
 			return "all"
 		}
-		return s.Text()
+		return points.Text(s)
 	}
 	body := chart.Heat{
-		ColumnLabel: "Stripe count", RowLabel: "Stripe size", Axis: metric.Axis(), MarkBest: true,
-		Columns: points.Map(counts, countName), Rows: points.Map(sizes, points.Setting.Text),
+		ColumnLabel: "Stripe count", RowLabel: "Stripe size", Axis: points.MetricAxis(metric), MarkBest: true,
+		Columns: lists.Map(counts, countName), Rows: lists.Map(sizes, points.Text),
 	}
 	for range sizes {
 		body.Cells = append(body.Cells, slices.Repeat([]chart.Value{{Missing: true}}, len(counts)))
@@ -63,9 +66,9 @@ func (b *builder) stripeMap(grid []*points.Point, kind points.Kind, note string)
 	table := document.Table{Columns: tables.Columns([]string{"Stripe count", "Stripe size", "Layout read back"}, tables.Capital(kind))}
 	remark := ""
 	for _, point := range grid {
-		count, size := point.Sweep.Get(points.StripeCount), point.Sweep.Get(points.StripeSize)
+		count, size := point.Sweep.Get(figures.StripeCount), point.Sweep.Get(figures.StripeSize)
 		cell := value(point.Measure(kind), metric)
-		if slices.ContainsFunc(point.Measures(), func(m *points.Measure) bool { return slices.Contains(m.Codes(), result.LayoutDiffers) }) {
+		if slices.ContainsFunc(point.Measures, func(m *figures.Measure) bool { return slices.Contains(m.Codes(), result.LayoutDiffers) }) {
 			cell.Doubtful, remark = true, "A cell marked * may not have got its layout."
 		}
 		body.Cells[slices.Index(sizes, size)][slices.Index(counts, count)] = cell
@@ -73,7 +76,7 @@ func (b *builder) stripeMap(grid []*points.Point, kind points.Kind, note string)
 		if layout := point.Run().Layout; layout != nil {
 			got = layout.Got
 		}
-		table.Rows = append(table.Rows, append(document.Row(countName(count), size.Text(), got), tables.Figure(point, kind, metric)))
+		table.Rows = append(table.Rows, append(document.Row(countName(count), points.Text(size), got), tables.Figure(point, kind, metric)))
 	}
 	b.add("stripes-"+fileWord(kind), sectionOf(grid[0]), &chart.Chart{
 		Title:    b.tagged(grid[0], tables.Capital(kind)+" rate by stripe count and size"),

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
@@ -15,8 +18,8 @@ import (
 )
 
 const (
-	maxWorkerRows = 256 // beyond this, a row would be under one pixel high
-	maxPassesEach = 6   // of one kind of phase
+	maxWorkerRows = 256 // Beyond this, a row would be under one pixel high.
+	maxPassesEach = 6   // This many repetitions of each kind of phase get a column.
 )
 
 // worker is a host's or a rank's part in one phase.
@@ -36,7 +39,7 @@ func workersOf(phase *result.Phase) (noun string, workers []worker) {
 		return float64(bytes) / seconds
 	}
 	if len(phase.PerHost) > 1 {
-		return "host", points.Map(phase.PerHost, func(host result.HostWork) worker { return worker{host.Name, rate(host.Bytes, host.Seconds)} })
+		return "host", lists.Map(phase.PerHost, func(host result.HostWork) worker { return worker{host.Name, rate(host.Bytes, host.Seconds)} })
 	}
 	if ranks := phase.PerRank; ranks != nil {
 		for rank := range min(len(ranks.Bytes), len(ranks.Seconds)) {
@@ -47,19 +50,19 @@ func workersOf(phase *result.Phase) (noun string, workers []worker) {
 }
 
 func working(workers []worker) []worker {
-	return points.Where(workers, func(w worker) bool { return w.rate > 0 })
+	return lists.Where(workers, func(w worker) bool { return w.rate > 0 })
 }
 
 // widest returns each system's point with the most ranks, preferring one that names a straggler.
 func (b *builder) widest() []*points.Point {
 	straggles := func(p *points.Point) int {
-		return min(1, len(points.Where(p.Measures(), func(m *points.Measure) bool { return slices.Contains(m.Codes(), result.Straggler) })))
+		return min(1, len(lists.Where(p.Measures, func(m *figures.Measure) bool { return slices.Contains(m.Codes(), result.Straggler) })))
 	}
-	candidates := points.Where(b.all, func(p *points.Point) bool {
-		_, workers := workersOf(p.Measures()[0].Phases[0])
+	candidates := lists.Where(b.all, func(p *points.Point) bool {
+		_, workers := workersOf(p.Measures[0].Phases[0])
 		return len(working(workers)) > 1 && !preparation(p)
 	})
-	return points.Map(points.GroupBy(candidates, func(p *points.Point) *points.System { return p.System }), func(own []*points.Point) *points.Point {
+	return lists.Map(lists.GroupBy(candidates, func(p *points.Point) *points.System { return p.System }), func(own []*points.Point) *points.Point {
 		return slices.MaxFunc(own, func(a, b *points.Point) int {
 			return cmp.Or(cmp.Compare(a.Run().Ranks, b.Run().Ranks), cmp.Compare(straggles(a), straggles(b)))
 		})
@@ -68,15 +71,15 @@ func (b *builder) widest() []*points.Point {
 
 // workers draws the rate of each host or rank in each phase, so that a slow one shows as a pale row.
 func (b *builder) workers(point *points.Point) {
-	noun, first := workersOf(point.Measures()[0].Phases[0])
+	noun, first := workersOf(point.Measures[0].Phases[0])
 	perRow := (len(first)-1)/maxWorkerRows + 1
-	body := chart.Heat{RowLabel: tables.Capital(noun), ColumnLabel: "Phase and repetition", Axis: points.Bandwidth.Axis()}
+	body := chart.Heat{RowLabel: tables.Capital(noun), ColumnLabel: "Phase and repetition", Axis: points.MetricAxis(figures.Bandwidth)}
 	for row := range slices.Chunk(first, perRow) {
 		body.Rows, body.Cells = append(body.Rows, row[0].name), append(body.Cells, nil)
 	}
 	table := document.Table{Columns: tables.Columns([]string{"Phase", "Slowest " + noun}, "Its rate", "Median", "Fastest")}
 	var slowest []string
-	for _, measure := range point.Measures() {
+	for _, measure := range point.Measures {
 		for i, phase := range measure.Phases[:min(len(measure.Phases), maxPassesEach)] {
 			_, workers := workersOf(phase)
 			sorted := slices.SortedStableFunc(slices.Values(working(workers)), slower)
@@ -102,7 +105,7 @@ func (b *builder) workers(point *points.Point) {
 	if perRow > 1 {
 		remark = fmt.Sprintf("Each row shows the slowest of %d %ss.", perRow, noun)
 	}
-	if len(slowest) > 1 && len(points.Unique(slowest)) == 1 {
+	if len(slowest) > 1 && len(lists.Unique(slowest)) == 1 {
 		remark += fmt.Sprintf(" The slowest in every phase was %s %s.", noun, slowest[0])
 	}
 	b.add("per-"+noun, Detail, &chart.Chart{

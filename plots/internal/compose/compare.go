@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures/repeats"
 	"github.com/mlior/mlior/internal/render/chart"
@@ -17,11 +20,11 @@ import (
 // contrast is one figure of a system beside the like figure of the baseline.
 type contrast struct {
 	repeats.Ratio
-	kind            points.Kind
+	kind            figures.Kind
 	baseline, point *points.Point
 }
 
-func (c contrast) measures() (baseline, own *points.Measure) {
+func (c contrast) measures() (baseline, own *figures.Measure) {
 	return c.baseline.Measure(c.kind), c.point.Measure(c.kind)
 }
 
@@ -45,7 +48,7 @@ func (c contrast) verdictCell() document.Cell {
 // matter more than the storage does.
 func (c contrast) unlikeBuffering() bool {
 	a, b := c.baseline.Run(), c.point.Run()
-	return a.Access.Direct != b.Access.Direct && !points.Scripted(a) && !points.Scripted(b)
+	return a.Access.Direct != b.Access.Direct && !figures.Scripted(a) && !figures.Scripted(b)
 }
 
 // comparison sets each system against the first.
@@ -59,7 +62,7 @@ func compare(systems []*points.System) comparison {
 	for _, system := range systems[1:] {
 		for _, pair := range points.Match([]*points.System{systems[0], system}) {
 			baseline, point, metric := pair[0], pair[1], pair[0].Metric()
-			for _, kind := range points.Kinds(pair) {
+			for _, kind := range figures.Kinds(pair) {
 				if ratio, ok := point.Measure(kind).Stat(metric).Over(baseline.Measure(kind).Stat(metric)); ok {
 					c.contrasts[system] = append(c.contrasts[system], contrast{ratio, kind, baseline, point})
 				}
@@ -70,7 +73,7 @@ func compare(systems []*points.System) comparison {
 }
 
 func (c comparison) labels() []string {
-	return points.Map(c.systems, func(s *points.System) string { return s.Label })
+	return lists.Map(c.systems, func(s *points.System) string { return s.Label })
 }
 
 func (c comparison) verdict(whole bool) document.Section {
@@ -79,7 +82,7 @@ func (c comparison) verdict(whole bool) document.Section {
 		section.Blocks = append(section.Blocks, c.tally(system))
 	}
 	for _, system := range c.systems {
-		section.Blocks = append(section.Blocks, standing(system, system.Label)...)
+		section.Blocks = append(section.Blocks, trustNotices(system, system.Label)...)
 	}
 	if whole {
 		section.Blocks = append(section.Blocks, c.headlines()...)
@@ -98,41 +101,41 @@ func (c comparison) tally(system *points.System) document.Notice {
 	contrasts := c.contrasts[system]
 	notice := document.Notice{Title: system.Label + " against " + c.systems[0].Label + ":"}
 	if len(contrasts) == 0 {
-		notice.Tone, notice.Text = document.Caution, "no like figures, so there are no ratios. Like points have the same workload, ranks, hosts, access pattern and sample size, and a rate."
+		notice.Tone, notice.Text = document.Caution, "no figures can be compared. Two points need the same workload, ranks, hosts, access pattern and sample size, and a rate."
 		return notice
 	}
 	var parts []string
 	for _, verdict := range []repeats.Verdict{repeats.Faster, repeats.Slower, repeats.WithinNoise, repeats.TooFew} {
-		ratios := points.Map(points.Where(contrasts, func(one contrast) bool { return one.Verdict == verdict }), func(one contrast) float64 { return one.Value })
+		ratios := lists.Map(lists.Where(contrasts, func(one contrast) bool { return one.Verdict == verdict }), func(one contrast) float64 { return one.Value })
 		if len(ratios) == 0 {
 			continue
 		}
 		part := fmt.Sprintf("%s in %d", verdict, len(ratios))
 		if verdict == repeats.Faster || verdict == repeats.Slower {
-			part += " (" + strings.Join(points.Unique([]string{chart.Times.Format(slices.Min(ratios)), chart.Times.Format(slices.Max(ratios))}), " to ") + ")"
+			part += " (" + strings.Join(lists.Unique([]string{chart.Times.Format(slices.Min(ratios)), chart.Times.Format(slices.Max(ratios))}), " to ") + ")"
 		}
 		parts = append(parts, part)
 	}
-	notice.Text = fmt.Sprintf("of %s, %s.", units.Plural(len(contrasts), "like figure"), tables.List(parts))
-	if doubtful := len(points.Where(contrasts, contrast.doubtful)); doubtful > 0 {
+	notice.Text = fmt.Sprintf("of %s, %s.", units.Plural(len(contrasts), "comparable figure"), tables.List(parts))
+	if doubtful := len(lists.Where(contrasts, contrast.doubtful)); doubtful > 0 {
 		notice.Tone, notice.Text = document.Caution, notice.Text+fmt.Sprintf(" Warnings leave %d of the %d unproven.", doubtful, len(contrasts))
 	}
-	if unlike := len(points.Where(contrasts, contrast.unlikeBuffering)); unlike > 0 {
+	if unlike := len(lists.Where(contrasts, contrast.unlikeBuffering)); unlike > 0 {
 		notice.Tone, notice.Text = document.Caution, notice.Text+fmt.Sprintf(" In %d of the %d, only one side used direct I/O.", unlike, len(contrasts))
 	}
 	if alone := c.unmatched(system); len(alone) > 0 {
-		notice.Text += fmt.Sprintf(" No like was found for %s.", units.Plural(len(alone), "point"))
+		notice.Text += fmt.Sprintf(" %s cannot be compared, because the other system has no figure with the same settings.", units.Plural(len(alone), "point"))
 	}
 	return notice
 }
 
-// unmatched lists the points of the system and of the baseline that have no like in the other.
+// unmatched lists the points of the system and of the baseline that have no match in the other.
 func (c comparison) unmatched(system *points.System) []*points.Point {
 	matched := map[*points.Point]bool{}
 	for _, one := range c.contrasts[system] {
 		matched[one.baseline], matched[one.point] = true, true
 	}
-	return points.Where(slices.Concat(c.systems[0].Measured(), system.Measured()), func(p *points.Point) bool { return !matched[p] })
+	return lists.Where(slices.Concat(c.systems[0].Measured(), system.Measured()), func(p *points.Point) bool { return !matched[p] })
 }
 
 // sideBySide builds a table with a column for each system, from rows that any of them may lack.
@@ -159,7 +162,7 @@ func (c comparison) headlines() []document.Block {
 	for s, system := range c.systems {
 		table.Columns[s+1].Numeric = true
 		for _, job := range jobsOf(system) {
-			for _, answer := range points.Where(job.Answers, func(a result.Answer) bool { return a.Topic != result.TopicBest }) {
+			for _, answer := range lists.Where(job.Answers, func(a result.Answer) bool { return a.Topic != result.TopicBest }) {
 				for _, figure := range headlineFigures(answer) {
 					name := figure.Name
 					if answer.Topic == result.TopicOneThread || answer.Topic == result.TopicOneClient {
@@ -211,10 +214,10 @@ func (c comparison) likeForLike() document.Section {
 	return section
 }
 
-// ratios is likeForLike in the width of a terminal.
+// ratios gives the tables of likeForLike, narrowed to fit a terminal.
 func (c comparison) ratios() document.Section {
 	return c.contrastTables(func(cell document.Cell) document.Cell {
-		return document.Cell{Text: cell.Text, Flags: points.Where(cell.Flags, func(flag document.Flag) bool { return flag.Tone == document.Bad })}
+		return document.Cell{Text: cell.Text, Flags: lists.Where(cell.Flags, func(flag document.Flag) bool { return flag.Tone == document.Bad })}
 	})
 }
 
@@ -222,7 +225,7 @@ func (c comparison) contrastTables(figure func(document.Cell) document.Cell) doc
 	section := document.Section{Heading: "Like for like"}
 	for _, system := range c.systems[1:] {
 		table := document.Table{Columns: append(tables.Columns([]string{"Figure"}, c.systems[0].Label, system.Label, "Ratio (95% interval)"), document.Column{Name: "Verdict"})}
-		matched := points.Unique(points.Map(c.contrasts[system], func(one contrast) *points.Point { return one.baseline }))
+		matched := lists.Unique(lists.Map(c.contrasts[system], func(one contrast) *points.Point { return one.baseline }))
 		section.Blocks = append(section.Blocks, shared(matched)...)
 		for _, one := range c.contrasts[system] {
 			baseline, own := one.measures()

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/shellwords"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/chart"
@@ -45,40 +47,40 @@ func place(target *result.FileSystem) string {
 
 // targetsOf lists each file system once, as the first run saw it.
 func targetsOf(system *points.System) []*result.FileSystem {
-	targets := points.Map(system.Points, func(p *points.Point) *result.FileSystem { return p.Run().FileSystem })
-	targets = points.Where(targets, func(target *result.FileSystem) bool { return target != nil })
-	return points.Map(points.GroupBy(targets, place), func(alike []*result.FileSystem) *result.FileSystem { return alike[0] })
+	targets := lists.Map(system.Points, func(p *points.Point) *result.FileSystem { return p.Run().FileSystem })
+	targets = lists.Where(targets, func(target *result.FileSystem) bool { return target != nil })
+	return lists.Map(lists.GroupBy(targets, place), func(alike []*result.FileSystem) *result.FileSystem { return alike[0] })
 }
 
 // environment describes the machines and software of a system, under names that every system uses.
 func environment(system *points.System) document.Facts {
 	var facts document.Facts
 	add := func(name string, values ...string) {
-		values = points.Unique(points.Where(values, func(value string) bool { return value != "" }))
+		values = lists.Unique(lists.Where(values, func(value string) bool { return value != "" }))
 		if len(values) > 0 {
 			facts = append(facts, document.Fact{Name: name, Value: listed(values)})
 		}
 	}
-	ofFiles := func(f func(*result.File) string) []string { return points.Map(system.Files, f) }
+	ofFiles := func(f func(*result.File) string) []string { return lists.Map(system.Files, f) }
 	targets := targetsOf(system)
-	hosts := slices.Concat(points.Map(system.Files, func(f *result.File) []result.Host { return f.Context.Hosts })...)
+	hosts := slices.Concat(lists.Map(system.Files, func(f *result.File) []result.Host { return f.Context.Hosts })...)
 	add("Began", ofFiles(period)...)
 	add("Tool", ofFiles(func(f *result.File) string {
 		return points.Join(", ", tool(f), labelled("commit", f.Context.Commit), f.Context.GoVersion)
 	})...)
 	add("Launch", ofFiles(launch)...)
 	add("MPI", ofFiles(func(f *result.File) string { return f.Context.MPI })...)
-	add("Hosts", points.Map(hosts, func(h result.Host) string { return h.Name })...)
-	add("Processor", points.Map(hosts, func(h result.Host) string { return points.Join(", ", h.CPU, counted(h.Cores, "core")) })...)
-	add("Memory of a host", points.Map(hosts, func(h result.Host) string { return sized(h.MemoryBytes) })...)
-	add("Kernel", points.Map(hosts, func(h result.Host) string { return h.Kernel })...)
-	add("File system", points.Map(targets, func(t *result.FileSystem) string {
+	add("Hosts", lists.Map(hosts, func(h result.Host) string { return h.Name })...)
+	add("Processor", lists.Map(hosts, func(h result.Host) string { return points.Join(", ", h.CPU, counted(h.Cores, "core")) })...)
+	add("Memory of a host", lists.Map(hosts, func(h result.Host) string { return sized(h.MemoryBytes) })...)
+	add("Kernel", lists.Map(hosts, func(h result.Host) string { return h.Kernel })...)
+	add("File system", lists.Map(targets, func(t *result.FileSystem) string {
 		return points.Join(" ", t.Type, labelled("from", t.Source), labelled("at", place(t)))
 	})...)
-	add("Mount options", points.Map(targets, func(t *result.FileSystem) string { return strings.ReplaceAll(t.MountOptions, ",", ", ") })...)
-	add("Capacity", points.Map(targets, capacity)...)
-	add("Client", points.Map(system.Points, func(p *points.Point) string { return client(p.Run().Layout) })...)
-	add("Call path", points.Map(system.Points, func(p *points.Point) string { return p.Run().Access.CallPath })...)
+	add("Mount options", lists.Map(targets, func(t *result.FileSystem) string { return strings.ReplaceAll(t.MountOptions, ",", ", ") })...)
+	add("Capacity", lists.Map(targets, capacity)...)
+	add("Client", lists.Map(system.Points, func(p *points.Point) string { return client(p.Run().Layout) })...)
+	add("Call path", lists.Map(system.Points, func(p *points.Point) string { return p.Run().Access.CallPath })...)
 	for _, job := range jobsOf(system) {
 		if job.BudgetSeconds != nil {
 			add("Time budget", units.Seconds(*job.BudgetSeconds))
@@ -161,8 +163,8 @@ func context(system *points.System, titled bool) document.Section {
 	if titled {
 		section.Heading = "How to repeat " + system.Label
 	}
-	commands := points.Map(system.Files, func(f *result.File) string { return shellwords.Join(f.Context.Command...) })
-	if text := points.Join("\n", points.Unique(commands)...); text != "" {
+	commands := lists.Map(system.Files, func(f *result.File) string { return shellwords.Join(f.Context.Command...) })
+	if text := points.Join("\n", lists.Unique(commands)...); text != "" {
 		section.Blocks = append(section.Blocks, document.Code(text))
 	}
 	for _, job := range jobsOf(system) {
@@ -175,7 +177,8 @@ func context(system *points.System, titled bool) document.Section {
 		run := point.Run()
 		if run.Command != "" || run.IORCommand != "" {
 			row := document.Row(point.Name, fmt.Sprint(run.Ranks), fmt.Sprint(run.Hosts), run.Command)
-			if row[3].Detail = run.IORCommand; run.Command == "" {
+			row[3].Detail = run.IORCommand
+			if run.Command == "" {
 				row[3] = document.Cell{Text: run.IORCommand}
 			}
 			table.Rows = append(table.Rows, row)

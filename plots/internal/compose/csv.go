@@ -7,18 +7,20 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/figures/repeats"
 	"github.com/mlior/mlior/plots/internal/points"
-	"github.com/mlior/mlior/plots/internal/tables"
 	"github.com/mlior/mlior/result"
 )
 
 // csvRow is one kind of phase at one point. A point that measured nothing has a row with no kind.
 type csvRow struct {
 	*points.Point
-	kind     points.Kind
-	measure  *points.Measure // nil if no repetition has a rate
+	kind     figures.Kind
+	measure  *figures.Measure // nil if no repetition has a rate
 	contrast *contrast
 }
 
@@ -35,15 +37,15 @@ func WriteCSV(w io.Writer, systems []*points.System) error {
 	}
 	columns = append(columns, sweepColumns(systems)...)
 	columns = append(columns, csvColumn{"withheld_repetitions", withheldRepetitions})
-	records := [][]string{points.Map(columns, func(c csvColumn) string { return c.name })}
+	records := [][]string{lists.Map(columns, func(c csvColumn) string { return c.name })}
 	for _, row := range csvRows(systems) {
-		records = append(records, points.Map(columns, func(c csvColumn) string { return c.value(row) }))
+		records = append(records, lists.Map(columns, func(c csvColumn) string { return c.value(row) }))
 	}
 	return csv.NewWriter(w).WriteAll(records)
 }
 
 func csvRows(systems []*points.System) []csvRow {
-	contrasts := map[*points.Measure]*contrast{}
+	contrasts := map[*figures.Measure]*contrast{}
 	for _, list := range compare(systems).contrasts {
 		for i, one := range list {
 			contrasts[one.point.Measure(one.kind)] = &list[i]
@@ -51,13 +53,13 @@ func csvRows(systems []*points.System) []csvRow {
 	}
 	var rows []csvRow
 	for _, point := range allPoints(systems) {
-		for _, measure := range point.Measures() {
+		for _, measure := range point.Measures {
 			rows = append(rows, csvRow{point, measure.Kind, measure, contrasts[measure]})
 		}
 		for _, gap := range unmeasured(point) {
 			rows = append(rows, csvRow{Point: point, kind: gap.Kind})
 		}
-		if len(point.Measures())+len(point.Gaps) == 0 {
+		if len(point.Measures)+len(point.Gaps) == 0 {
 			rows = append(rows, csvRow{Point: point})
 		}
 	}
@@ -89,12 +91,12 @@ func pointColumns() []csvColumn {
 	return []csvColumn{
 		textColumn("system", func(r csvRow) string { return r.System.Label }),
 		textColumn("step", func(r csvRow) string { return r.Step }),
-		textColumn("workload", func(r csvRow) string { return string(r.Workload()) }),
+		textColumn("workload", func(r csvRow) string { return string(r.Workload().Name) }),
 		textColumn("point", func(r csvRow) string { return r.Name }),
 		textColumn("status", status),
-		setting("ranks", points.Ranks), setting("hosts", points.Hosts), setting("threads", points.Threads),
-		setting("api", "api"), setting("files", points.FilePerProc), setting("order", "order"),
-		setting("transfer_bytes", points.TransferSize), setting("format", points.Format),
+		setting("ranks", figures.Ranks), setting("hosts", figures.Hosts), setting("threads", figures.Threads),
+		setting("api", "api"), setting("files", figures.FilePerProc), setting("order", "order"),
+		setting("transfer_bytes", figures.TransferSize), setting("format", figures.DataFormat),
 	}
 }
 
@@ -111,7 +113,7 @@ func status(r csvRow) string {
 	return string(result.OK)
 }
 
-func measured(name string, value func(*points.Measure) string) csvColumn {
+func measured(name string, value func(*figures.Measure) string) csvColumn {
 	return textColumn(name, func(r csvRow) string {
 		if r.measure == nil {
 			return ""
@@ -121,8 +123,8 @@ func measured(name string, value func(*points.Measure) string) csvColumn {
 }
 
 func figureColumns() []csvColumn {
-	stat := func(name string, metric points.Metric, pick func(repeats.Stat) float64) csvColumn {
-		return measured(name, func(m *points.Measure) string {
+	stat := func(name string, metric figures.Metric, pick func(repeats.Stat) float64) csvColumn {
+		return measured(name, func(m *figures.Measure) string {
 			if s := m.Stat(metric); s.N > 0 {
 				return csvNumber(pick(s))
 			}
@@ -130,7 +132,7 @@ func figureColumns() []csvColumn {
 		})
 	}
 	latency := func(name string, pick func(*result.Latency) float64) csvColumn {
-		return measured(name, func(m *points.Measure) string {
+		return measured(name, func(m *figures.Measure) string {
 			if l := m.Typical().Latency; l != nil {
 				return csvNumber(pick(l))
 			}
@@ -141,26 +143,26 @@ func figureColumns() []csvColumn {
 	deviation := func(s repeats.Stat) float64 { return s.StdDev }
 	return []csvColumn{
 		textColumn("phase", func(r csvRow) string { return string(r.kind) }),
-		stat("repetitions", points.Bandwidth, func(s repeats.Stat) float64 { return float64(s.N) }),
-		stat("bytes_per_second", points.Bandwidth, value),
-		stat("mib_per_second", points.Bandwidth, func(s repeats.Stat) float64 { return s.Value / (1 << 20) }),
-		stat("mb_per_second", points.Bandwidth, func(s repeats.Stat) float64 { return s.Value / 1e6 }),
-		stat("min_bytes_per_second", points.Bandwidth, func(s repeats.Stat) float64 { return s.Min }),
-		stat("max_bytes_per_second", points.Bandwidth, func(s repeats.Stat) float64 { return s.Max }),
-		stat("mean_bytes_per_second", points.Bandwidth, func(s repeats.Stat) float64 { return s.Mean }),
-		stat("stddev_bytes_per_second", points.Bandwidth, deviation),
-		stat("mean_seconds", points.Duration, value),
-		stat("operations_per_second", points.IOPS, value),
-		stat("samples_per_second", points.Samples, value),
-		stat("stddev_samples_per_second", points.Samples, deviation),
-		stat("au_percent", points.Utilisation, value),
+		stat("repetitions", figures.Duration, func(s repeats.Stat) float64 { return float64(s.N) }),
+		stat("bytes_per_second", figures.Bandwidth, value),
+		stat("mib_per_second", figures.Bandwidth, func(s repeats.Stat) float64 { return s.Value / (1 << 20) }),
+		stat("mb_per_second", figures.Bandwidth, func(s repeats.Stat) float64 { return s.Value / 1e6 }),
+		stat("min_bytes_per_second", figures.Bandwidth, func(s repeats.Stat) float64 { return s.Min }),
+		stat("max_bytes_per_second", figures.Bandwidth, func(s repeats.Stat) float64 { return s.Max }),
+		stat("mean_bytes_per_second", figures.Bandwidth, func(s repeats.Stat) float64 { return s.Mean }),
+		stat("stddev_bytes_per_second", figures.Bandwidth, deviation),
+		stat("mean_seconds", figures.Duration, value),
+		stat("operations_per_second", figures.IOPS, value),
+		stat("samples_per_second", figures.Samples, value),
+		stat("stddev_samples_per_second", figures.Samples, deviation),
+		stat("au_percent", figures.Utilisation, value),
 		latency("p50_seconds", func(l *result.Latency) float64 { return l.P50Seconds }),
 		latency("p99_seconds", func(l *result.Latency) float64 { return l.P99Seconds }),
 		textColumn("warnings", func(r csvRow) string {
 			if gap := r.Gap(r.kind); gap != nil && r.measure == nil {
-				return tables.Codes(gap.Codes(), " ")
+				return figures.Codes(gap.Codes(), " ")
 			}
-			return tables.Codes(r.measure.Codes(), " ")
+			return figures.Codes(r.measure.Codes(), " ")
 		}),
 	}
 }
@@ -218,13 +220,13 @@ func contrastColumns() []csvColumn {
 // sweepColumns has a column for each setting that a job swept.
 func sweepColumns(systems []*points.System) []csvColumn {
 	var names []string
-	for _, point := range points.Where(allPoints(systems), (*points.Point).InJob) {
-		names = append(names, points.Map(point.Sweep, func(s points.Setting) string { return s.Name })...)
+	for _, point := range lists.Where(allPoints(systems), (*points.Point).InJob) {
+		names = append(names, lists.Map(point.Sweep, func(s figures.Setting) string { return s.Name })...)
 	}
-	return points.Map(points.Unique(names), func(name string) csvColumn {
+	return lists.Map(lists.Unique(names), func(name string) csvColumn {
 		return csvColumn{csvText("sweep_" + strings.ReplaceAll(name, "-", "_")), func(r csvRow) string {
 			value := r.Sweep.Get(name).Value
-			if _, err := strconv.Atoi(value); err == nil { // such as a stripe count of -1
+			if _, err := strconv.Atoi(value); err == nil { // A number such as -1 is no formula.
 				return value
 			}
 			return csvText(value)

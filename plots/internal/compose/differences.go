@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
 	"github.com/mlior/mlior/plots/internal/tables"
@@ -19,10 +22,10 @@ func (c comparison) differences() document.Section {
 	if len(table.Rows) == 0 {
 		section.Blocks = []document.Block{document.Paragraph("None that the results record.")}
 	}
-	alone := points.Unique(slices.Concat(points.Map(c.systems[1:], c.unmatched)...))
+	alone := lists.Unique(slices.Concat(lists.Map(c.systems[1:], c.unmatched)...))
 	if len(alone) > 0 {
-		names := points.Map(alone, func(p *points.Point) string { return named(c.systems, p) })
-		section.Blocks = append(section.Blocks, document.Notice{Title: "Points with no like:", Text: listed(names) + "."})
+		names := lists.Map(alone, func(p *points.Point) string { return named(c.systems, p) })
+		section.Blocks = append(section.Blocks, document.Notice{Title: "Points that cannot be compared:", Text: listed(names) + "."})
 	}
 	return section
 }
@@ -50,9 +53,9 @@ func (c comparison) addSettings(table *sideBySide) {
 			}
 		}
 	}
-	for _, name := range points.Unique(names) {
+	for _, name := range lists.Unique(names) {
 		for s, system := range c.systems {
-			own := points.Where(differing[name], func(p *points.Point) bool { return p.System == system })
+			own := lists.Where(differing[name], func(p *points.Point) bool { return p.System == system })
 			if len(own) == 0 {
 				own = system.Measured()
 			}
@@ -69,9 +72,9 @@ func (c comparison) addEnvironments(table *sideBySide) {
 		}
 	}
 	for _, row := range all.Rows {
-		values := points.Map(row[1:], func(cell document.Cell) string { return cell.Text })
-		stated := points.Where(values, func(value string) bool { return value != tables.Missing })
-		if row[0].Text != "Began" && len(points.Unique(stated)) > 1 {
+		values := lists.Map(row[1:], func(cell document.Cell) string { return cell.Text })
+		stated := lists.Where(values, func(value string) bool { return value != tables.Missing })
+		if row[0].Text != "Began" && len(lists.Unique(stated)) > 1 {
 			table.Rows = append(table.Rows, row)
 		}
 	}
@@ -89,22 +92,22 @@ func listed(items []string) string {
 
 // settingValues gives the values that a setting has at some points, or their range if there are many.
 func settingValues(list []*points.Point, name string) string {
-	settings := points.Unique(points.Map(list, func(p *points.Point) points.Setting {
+	settings := lists.Unique(lists.Map(list, func(p *points.Point) figures.Setting {
 		if setting := p.Compared().Get(name); setting.Name != "" {
 			return setting
 		}
-		if points.Scripted(p.Run()) {
-			return points.Setting{Value: "not stated"}
+		if figures.Scripted(p.Run()) {
+			return figures.Setting{Value: "not stated"}
 		}
-		return points.Setting{Value: "default"}
+		return figures.Setting{Value: "default"}
 	}))
-	slices.SortStableFunc(settings, func(a, b points.Setting) int { return cmp.Compare(a.Number, b.Number) })
+	slices.SortStableFunc(settings, func(a, b figures.Setting) int { return cmp.Compare(a.Number, b.Number) })
 	switch {
 	case len(settings) == 0:
 		return tables.Missing
 	case len(settings) > 3 && settings[0].Number > 0:
-		return settings[0].Text() + " to " + settings[len(settings)-1].Text()
+		return points.Text(settings[0]) + " to " + points.Text(settings[len(settings)-1])
 	default:
-		return strings.Join(points.Map(settings[:min(len(settings), maxListed)], points.Setting.Text), ", ")
+		return strings.Join(lists.Map(settings[:min(len(settings), maxListed)], points.Text), ", ")
 	}
 }

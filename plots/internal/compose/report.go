@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/document"
@@ -47,7 +49,7 @@ func Summary(systems []*points.System) *document.Page {
 	}
 	p.Sections = append(p.Sections, warningList(systems))
 	for i := range p.Sections {
-		p.Sections[i].Blocks = slices.Concat(points.Map(p.Sections[i].Blocks, shortened)...)
+		p.Sections[i].Blocks = slices.Concat(lists.Map(p.Sections[i].Blocks, shortened)...)
 	}
 	return p
 }
@@ -76,7 +78,7 @@ func shortened(block document.Block) []document.Block {
 
 func heading(systems []*points.System) *document.Page {
 	if len(systems) > 1 {
-		labels := points.Map(systems, func(s *points.System) string { return s.Label })
+		labels := lists.Map(systems, func(s *points.System) string { return s.Label })
 		return &document.Page{
 			Title:    "Storage comparison: " + tables.List(labels),
 			Subtitle: "The baseline is " + labels[0] + ". A ratio above 1 means faster than the baseline.",
@@ -87,7 +89,7 @@ func heading(systems []*points.System) *document.Page {
 }
 
 func figureSections(set charts.Set, links Links) []document.Section {
-	return points.Map(charts.Sections(), func(name charts.Section) document.Section {
+	return lists.Map(charts.Sections(), func(name charts.Section) document.Section {
 		section := document.Section{Heading: string(name)}
 		for _, figure := range set.Figures {
 			if figure.Section == name {
@@ -102,7 +104,7 @@ func figureSections(set charts.Set, links Links) []document.Section {
 func rest(systems []*points.System, set charts.Set) document.Section {
 	section := document.Section{Heading: "Points not charted"}
 	for _, system := range systems {
-		if left := points.Where(system.Measured(), func(p *points.Point) bool { return !set.Shown[p] }); len(left) > 0 {
+		if left := lists.Where(system.Measured(), func(p *points.Point) bool { return !set.Shown[p] }); len(left) > 0 {
 			if len(systems) > 1 {
 				section.Blocks = append(section.Blocks, document.Subheading(system.Label))
 			}
@@ -121,7 +123,7 @@ func named(systems []*points.System, point *points.Point) string {
 }
 
 func allPoints(systems []*points.System) []*points.Point {
-	return slices.Concat(points.Map(systems, func(s *points.System) []*points.Point { return s.Points })...)
+	return slices.Concat(lists.Map(systems, func(s *points.System) []*points.Point { return s.Points })...)
 }
 
 // tableSection is left out of a page if the table has no rows.

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/chart"
@@ -14,11 +17,11 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// fewPoints fit in a verdict whole. Of more, it gives the best of each step.
+// fewPoints is the most points that a verdict lists. Beyond that, it gives the best of each step.
 const fewPoints = 12
 
 func verdict(system *points.System) document.Section {
-	blocks := slices.Concat(standing(system, ""), answers(system), trainingVerdicts(system), checks(system))
+	blocks := slices.Concat(trustNotices(system, ""), answers(system), trainingVerdicts(system), checks(system))
 	measured := system.Measured()
 	// A job's own answers stand for many points, since it knows which of them to pass over.
 	answered := slices.ContainsFunc(jobsOf(system), func(job *result.Job) bool {
@@ -26,7 +29,7 @@ func verdict(system *points.System) document.Section {
 	})
 	if !answered && len(measured) > 0 {
 		if len(measured) > fewPoints {
-			measured = points.Map(points.GroupBy(measured, (*points.Point).Family), points.Best)
+			measured = lists.Map(lists.GroupBy(measured, (*points.Point).Family), points.Best)
 			blocks = append(blocks, document.Paragraph(fmt.Sprintf("The fastest of %s, for each step:", units.Plural(len(system.Measured()), "point"))))
 		}
 		blocks = append(blocks, headline(measured)...)
@@ -49,11 +52,11 @@ func headline(list []*points.Point) []document.Block {
 		if len(list) == 1 && !point.InJob() {
 			name = ""
 		}
-		for _, measure := range point.Measures() {
+		for _, measure := range point.Measures {
 			stat := measure.Stat(metric)
-			row := document.Row(points.Join(", ", name, string(measure.Kind)), metric.Format(stat.Value), tables.Missing, tables.Missing, fmt.Sprint(stat.N))
+			row := document.Row(points.Join(", ", name, string(measure.Kind)), points.FormatMetric(metric, stat.Value), tables.Missing, tables.Missing, fmt.Sprint(stat.N))
 			if stat.N > 1 {
-				row[2].Text, row[3].Text = metric.Format(stat.Min), metric.Format(stat.Max)
+				row[2].Text, row[3].Text = points.FormatMetric(metric, stat.Min), points.FormatMetric(metric, stat.Max)
 			}
 			table.Rows = append(table.Rows, append(row, document.Cell{Flags: tables.Flags(measure.Codes())}))
 		}
@@ -65,30 +68,30 @@ func headline(list []*points.Point) []document.Block {
 	table = tables.Tidy(table)
 	// Beside warnings that hold for the whole table, an empty column would say that there are none.
 	if last := len(table.Columns) - 1; !slices.ContainsFunc(table.Rows, func(row []document.Cell) bool { return len(row[last].Flags) > 0 }) {
-		table.Columns, table.Rows = table.Columns[:last], points.Map(table.Rows, func(row []document.Cell) []document.Cell { return row[:last] })
+		table.Columns, table.Rows = table.Columns[:last], lists.Map(table.Rows, func(row []document.Cell) []document.Cell { return row[:last] })
 	}
 	return append(shared(list), table)
 }
 
 // unmeasured returns the gaps of those kinds of phase of which no repetition has a rate.
-func unmeasured(point *points.Point) []*points.Gap {
-	return points.Where(point.Gaps, func(gap *points.Gap) bool { return point.Measure(gap.Kind) == nil })
+func unmeasured(point *points.Point) []*figures.Gap {
+	return lists.Where(point.Gaps, func(gap *figures.Gap) bool { return point.Measure(gap.Kind) == nil })
 }
 
 // shared says what the points have in common, if anything.
 func shared(list []*points.Point) []document.Block {
-	if common := points.Notable(points.CommonPattern(list)).String(); common != "" {
+	if common := points.Describe(points.Notable(points.CommonPattern(list))); common != "" {
 		return []document.Block{document.Paragraph(tables.Capital(common) + ":")}
 	}
 	return nil
 }
 
 func jobsOf(system *points.System) []*result.Job {
-	return points.Where(points.Map(system.Files, func(f *result.File) *result.Job { return f.Job }), func(job *result.Job) bool { return job != nil })
+	return lists.Where(lists.Map(system.Files, func(f *result.File) *result.Job { return f.Job }), func(job *result.Job) bool { return job != nil })
 }
 
-// standing says what a reader must know before trusting any figure. prefix starts each notice.
-func standing(system *points.System, prefix string) []document.Block {
+// trustNotices says what a reader must know before trusting any figure. prefix starts each notice.
+func trustNotices(system *points.System, prefix string) []document.Block {
 	var blocks []document.Block
 	say := func(tone document.Tone, title, text string) {
 		notice := document.Notice{Tone: tone, Title: tables.Capital(title), Text: text}
@@ -104,7 +107,7 @@ func standing(system *points.System, prefix string) []document.Block {
 		case file.DryRun:
 			say(document.Caution, "dry run.", "This result holds a plan. Nothing was measured.")
 		case file.Status != result.OK && (file.Error == nil || file.Error.ExitCode != exit.Unmet):
-			say(document.Bad, "incomplete.", sentence(points.Ending(file.Status, file.Error))+" "+progress(file))
+			say(document.Bad, "incomplete.", sentence(figures.Ending(file.Status, file.Error))+" "+progress(file))
 		}
 		if file.Context.Tool == "IOR" {
 			say(document.Caution, "unchecked for caching.", "These figures come from IOR's own output, which does not say whether a client's cache served them.")
@@ -114,17 +117,17 @@ func standing(system *points.System, prefix string) []document.Block {
 	var doubtful, all, unrated int
 	for _, point := range system.Points {
 		unrated += point.Unrated
-		for _, measure := range point.Measures() {
-			serious := points.Where(measure.Codes(), func(code result.WarningCode) bool {
-				return points.Disqualifies(code) && (code != result.UncheckedCache || point.File.Context.Tool != "IOR")
+		for _, measure := range point.Measures {
+			serious := lists.Where(measure.Codes(), func(code result.WarningCode) bool {
+				return figures.Disqualifies(code) && (code != result.UncheckedCache || point.File.Context.Tool != "IOR")
 			})
-			codes = append(codes, points.Map(serious, func(code result.WarningCode) string { return string(code) })...)
+			codes = append(codes, lists.Map(serious, func(code result.WarningCode) string { return string(code) })...)
 			doubtful, all = doubtful+min(len(serious), 1), all+1
 		}
 	}
 	if doubtful > 0 {
 		say(document.Bad, fmt.Sprintf("%d of %s may overstate the storage", doubtful, units.Plural(all, "figure")),
-			"("+strings.Join(points.Unique(codes), ", ")+"). Such a figure proves no requirement.")
+			"("+strings.Join(lists.Unique(codes), ", ")+"). Such a figure proves no requirement.")
 	}
 	for _, alike := range withheld(system) {
 		say(document.Caution, "no rate for "+alike.phases+".", alike.why)
@@ -144,7 +147,7 @@ func progress(file *result.File) string {
 	if file.Job == nil {
 		return "Only phases that finished are shown."
 	}
-	done := len(points.Where(file.Runs, func(run result.Run) bool { return run.Status == result.OK }))
+	done := len(lists.Where(file.Runs, func(run result.Run) bool { return run.Status == result.OK }))
 	return fmt.Sprintf("%d of %s finished, and only those are shown.", done, units.Plural(max(file.Job.PlannedRuns, len(file.Runs)), "run"))
 }
 
@@ -154,7 +157,7 @@ func answers(system *points.System) []document.Block {
 	for _, job := range jobsOf(system) {
 		for _, answer := range job.Answers {
 			if answer.Topic == result.TopicScaling {
-				cards = points.Map(headlineFigures(answer), func(figure result.Figure) document.Fact {
+				cards = lists.Map(headlineFigures(answer), func(figure result.Figure) document.Fact {
 					return document.Fact{Name: tables.Capital(figure.Name), Value: figure.Text, Flags: unproven(answer)}
 				})
 			}
@@ -173,12 +176,12 @@ func answers(system *points.System) []document.Block {
 
 // headlineFigures leaves out counts of ranks, which make sense only in the answer's sentences.
 func headlineFigures(answer result.Answer) []result.Figure {
-	return points.Where(answer.Figures, func(figure result.Figure) bool { return figure.Unit != result.UnitCount })
+	return lists.Where(answer.Figures, func(figure result.Figure) bool { return figure.Unit != result.UnitCount })
 }
 
 // unproven flags an answer's figures without naming a warning, since a result does not say which figure has which.
 func unproven(answer result.Answer) []document.Flag {
-	if slices.ContainsFunc(answer.Warnings, points.Disqualifies) {
+	if slices.ContainsFunc(answer.Warnings, figures.Disqualifies) {
 		return []document.Flag{{Name: "unproven", Tone: document.Bad}}
 	}
 	return []document.Flag{}
@@ -213,7 +216,7 @@ func checkTable(noun string, list []result.Check) []document.Block {
 		row[1] = outcomeCell(check.Outcome)
 		table.Rows = append(table.Rows, row)
 	}
-	met := len(points.Where(list, func(check result.Check) bool { return check.Outcome == result.Pass }))
+	met := len(lists.Where(list, func(check result.Check) bool { return check.Outcome == result.Pass }))
 	return []document.Block{document.Subheading(fmt.Sprintf("%ss: %d of %d met", noun, met, len(list))), table}
 }
 
@@ -227,7 +230,7 @@ func notes(system *points.System) []string {
 			all = append(all, run.Notes...)
 		}
 	}
-	if all = points.Unique(all); len(all) > fewPoints {
+	if all = lists.Unique(all); len(all) > fewPoints {
 		all = append(all[:fewPoints], fmt.Sprintf("The result file has %s more.", units.Plural(len(all)-fewPoints, "note")))
 	}
 	return all

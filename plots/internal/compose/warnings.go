@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
@@ -12,36 +15,36 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// sighting is one warning on one figure.
-type sighting struct {
+// warningCase is one warning on one figure.
+type warningCase struct {
 	result.Warning
 	point *points.Point
-	kind  points.Kind
+	kind  figures.Kind
 }
 
-// sightings groups the warnings of each system by code, the disqualifying ones first.
-func sightings(systems []*points.System) [][]sighting {
-	var serious, mild []sighting
+// warningCases groups the warnings of each system by code, the disqualifying ones first.
+func warningCases(systems []*points.System) [][]warningCase {
+	var serious, mild []warningCase
 	for _, point := range allPoints(systems) {
-		for _, measure := range point.Measures() {
+		for _, measure := range point.Measures {
 			for _, warning := range measure.Warnings {
-				if points.Disqualifies(warning.Code) {
-					serious = append(serious, sighting{warning, point, measure.Kind})
+				if figures.Disqualifies(warning.Code) {
+					serious = append(serious, warningCase{warning, point, measure.Kind})
 				} else {
-					mild = append(mild, sighting{warning, point, measure.Kind})
+					mild = append(mild, warningCase{warning, point, measure.Kind})
 				}
 			}
 		}
 	}
-	return points.GroupBy(slices.Concat(serious, mild), func(s sighting) string { return fmt.Sprint(s.Code, " ", s.point.System.Label) })
+	return lists.GroupBy(slices.Concat(serious, mild), func(s warningCase) string { return fmt.Sprint(s.Code, " ", s.point.System.Label) })
 }
 
 func warnings(systems []*points.System) document.Section {
 	table := document.Table{Columns: tables.Columns([]string{"Warning", "First case"}, "Figures")}
 	var serious []string
-	for _, group := range sightings(systems) {
+	for _, group := range warningCases(systems) {
 		first := group[0]
-		if points.Disqualifies(first.Code) {
+		if figures.Disqualifies(first.Code) {
 			serious = append(serious, string(first.Code))
 		}
 		table.Rows = append(table.Rows, []document.Cell{
@@ -52,16 +55,16 @@ func warnings(systems []*points.System) document.Section {
 	}
 	meaning := "No client can see a server's cache, so no warning covers that."
 	if len(serious) > 0 {
-		meaning = "A figure marked " + strings.Join(points.Unique(serious), " or ") + " may be higher than the storage can give. " + meaning
+		meaning = "A figure marked " + strings.Join(lists.Unique(serious), " or ") + " may be higher than the storage can give. " + meaning
 	}
 	return tableSection("Warnings", table, document.Paragraph(meaning))
 }
 
-// warningList is warnings for a terminal.
+// warningList gives the same warnings as a list that fits a terminal.
 func warningList(systems []*points.System) document.Section {
 	var facts document.Facts
-	for _, ofCode := range points.GroupBy(sightings(systems), func(group []sighting) result.WarningCode { return group[0].Code }) {
-		where := tables.List(points.Map(ofCode, func(group []sighting) string {
+	for _, ofCode := range lists.GroupBy(warningCases(systems), func(group []warningCase) result.WarningCode { return group[0].Code }) {
+		where := tables.List(lists.Map(ofCode, func(group []warningCase) string {
 			if len(systems) > 1 {
 				return units.Plural(len(group), "figure") + " of " + group[0].point.System.Label
 			}
@@ -78,37 +81,37 @@ func warningList(systems []*points.System) document.Section {
 	return document.Section{Heading: "Warnings", Blocks: []document.Block{facts}}
 }
 
-// omission is the phases of one kind that lost their rate for the same causes, in words.
-type omission struct{ phases, why string }
+// withheldNote puts into words the phases of one kind that lost their rate for the same causes.
+type withheldNote struct{ phases, why string }
 
-func withheld(system *points.System) []omission {
+func withheld(system *points.System) []withheldNote {
 	type placed struct {
-		*points.Gap
+		*figures.Gap
 		point *points.Point
 	}
 	var all []placed
 	for _, point := range system.Points {
-		all = append(all, points.Map(point.Gaps, func(gap *points.Gap) placed { return placed{gap, point} })...)
+		all = append(all, lists.Map(point.Gaps, func(gap *figures.Gap) placed { return placed{gap, point} })...)
 	}
-	return points.Map(points.GroupBy(all, func(p placed) string { return fmt.Sprint(p.Kind, p.Codes()) }), func(alike []placed) omission {
+	return lists.Map(lists.GroupBy(all, func(p placed) string { return fmt.Sprint(p.Kind, p.Codes()) }), func(alike []placed) withheldNote {
 		first, count := alike[0], 0
 		for _, gap := range alike {
 			count += gap.Phases
 		}
-		sentences := points.Map(first.Causes, func(w result.Warning) string { return sentence(w.Message + " (" + string(w.Code) + ")") })
+		sentences := lists.Map(first.Causes, func(w result.Warning) string { return sentence(w.Message + " (" + string(w.Code) + ")") })
 		if len(system.Points) > 1 {
-			sentences = append(sentences, "Where: "+listed(points.Map(alike, func(p placed) string { return p.point.Name }))+".")
+			sentences = append(sentences, "Where: "+listed(lists.Map(alike, func(p placed) string { return p.point.Name }))+".")
 		}
-		return omission{units.Plural(count, string(first.Kind)), strings.Join(sentences, " ")}
+		return withheldNote{units.Plural(count, string(first.Kind)), strings.Join(sentences, " ")}
 	})
 }
 
 func failures(systems []*points.System) document.Section {
 	table := document.Table{Columns: tables.Columns([]string{"Point", "What happened"}, "Runs")}
 	for _, point := range allPoints(systems) {
-		unfinished := points.Where(point.Runs, func(run *result.Run) bool { return run.Status != result.OK })
+		unfinished := lists.Where(point.Runs, func(run *result.Run) bool { return run.Status != result.OK })
 		if len(unfinished) > 0 && !point.File.DryRun {
-			table.Rows = append(table.Rows, document.Row(named(systems, point), points.Ending(unfinished[0].Status, unfinished[0].Error),
+			table.Rows = append(table.Rows, document.Row(named(systems, point), figures.Ending(unfinished[0].Status, unfinished[0].Error),
 				fmt.Sprintf("%d of %d", len(unfinished), len(point.Runs))))
 		}
 	}

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
@@ -56,7 +59,7 @@ func checkpointFacts(run *result.Run) []document.Block {
 // trainingVerdicts says how many accelerators the storage kept busy, or whether it kept a lone run's.
 func trainingVerdicts(system *points.System) []document.Block {
 	var blocks []document.Block
-	trained := points.Where(system.Measured(), func(p *points.Point) bool { return p.Workload() == result.WorkloadTrain })
+	trained := lists.Where(system.Measured(), func(p *points.Point) bool { return p.Run().Training != nil })
 	for _, point := range trained {
 		for _, run := range point.Runs {
 			if t := run.Training; t != nil && t.Search != nil {
@@ -73,9 +76,9 @@ func trainingVerdicts(system *points.System) []document.Block {
 	}
 	run := trained[0].Run()
 	for _, epochs := range []struct {
-		kind  points.Kind
+		kind  figures.Kind
 		group *result.EpochGroup
-	}{{points.ColdEpoch, run.Training.Cold}, {points.WarmEpoch, run.Training.Warm}} {
+	}{{figures.ColdEpoch, run.Training.Cold}, {figures.WarmEpoch, run.Training.Warm}} {
 		if group := epochs.group; group != nil && group.AUPercent != nil && group.Pass != nil {
 			notice := document.Notice{Tone: document.Bad, Title: tables.Capital(epochs.kind) + "s fail."}
 			if *group.Pass {
@@ -96,7 +99,7 @@ const doubtfulEpochs = " The epochs' warnings mean that this does not speak for 
 
 // headlineIsDoubtful looks at the epochs that a search judges by: the cold ones, where there are any.
 func headlineIsDoubtful(point *points.Point) bool {
-	return cmp.Or(point.Measure(points.ColdEpoch), point.Measure(points.WarmEpoch)).Doubtful()
+	return point.Measure(point.JudgedKind(result.Epoch)).Doubtful()
 }
 
 func searchNotice(t *result.Training) document.Notice {
@@ -117,8 +120,8 @@ func searchNotice(t *result.Training) document.Notice {
 // striping lists each layout that was asked for, beside the layout that the files got.
 func striping(systems []*points.System) document.Section {
 	table := document.Table{Columns: tables.Columns([]string{"Point", "Asked", "Got"}, "Targets used")}
-	striped := points.Where(allPoints(systems), func(p *points.Point) bool { return p.Run().Layout != nil })
-	for _, alike := range points.GroupBy(striped, func(p *points.Point) string { return p.System.Label + fmt.Sprint(layoutRow(p)) }) {
+	striped := lists.Where(allPoints(systems), func(p *points.Point) bool { return p.Run().Layout != nil })
+	for _, alike := range lists.GroupBy(striped, func(p *points.Point) string { return p.System.Label + fmt.Sprint(layoutRow(p)) }) {
 		name := document.Cell{Text: named(systems, alike[0])}
 		if len(alike) > 1 {
 			name.Detail = "and " + units.Plural(len(alike)-1, "other")
@@ -147,8 +150,8 @@ func layoutRow(point *points.Point) []document.Cell {
 		row[2].Detail = "by a sample of " + units.Plural(int(layout.Files), "file")
 	}
 	var codes []result.WarningCode
-	for _, measure := range point.Measures() {
-		codes = append(codes, points.Where(measure.Codes(), func(code result.WarningCode) bool {
+	for _, measure := range point.Measures {
+		codes = append(codes, lists.Where(measure.Codes(), func(code result.WarningCode) bool {
 			return code == result.LayoutDiffers || code == result.StripeStraddle || code == result.IdleTargets
 		})...)
 	}

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mlior/mlior/result"
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
 )
 
 // Line is points of one family that differ in one setting, and only in what follows from it.
@@ -15,7 +16,7 @@ type Line struct {
 }
 
 // At is the value of the line's setting at a point.
-func (l Line) At(p *Point) Setting {
+func (l Line) At(p *Point) figures.Setting {
 	if p.Sweep.Has(l.X) {
 		return p.Sweep.Get(l.X)
 	}
@@ -23,32 +24,32 @@ func (l Line) At(p *Point) Setting {
 }
 
 // Held is the part of Sweep that the line does not vary.
-func (l Line) Held() Settings {
-	return Common(Map(l.Points, func(p *Point) Settings { return p.Sweep })...).Without(l.X)
+func (l Line) Held() figures.Settings {
+	return figures.Common(lists.Map(l.Points, func(p *Point) figures.Settings { return p.Sweep })...).Without(l.X)
 }
 
 // Pattern is the part of the points' pattern that the line does not vary.
-func (l Line) Pattern() Settings { return CommonPattern(l.Points).Without(l.X) }
+func (l Line) Pattern() figures.Settings { return CommonPattern(l.Points).Without(l.X) }
 
 // CommonPattern is the part of their pattern that the points share.
-func CommonPattern(points []*Point) Settings {
-	return Common(Map(points, func(p *Point) Settings { return p.Pattern })...)
+func CommonPattern(points []*Point) figures.Settings {
+	return figures.Common(lists.Map(points, func(p *Point) figures.Settings { return p.Pattern })...)
 }
 
 // Concurrency reports whether a setting multiplies the workers in proportion.
 func Concurrency(name string) bool {
-	return name == Ranks || name == Hosts || name == RanksPerHost || name == Threads
+	return name == figures.Ranks || name == figures.Hosts || name == figures.RanksPerHost || name == figures.Threads
 }
 
 // Lines finds every line of two or more measured points.
 func (s *System) Lines() []Line {
 	var lines []Line
 	seen := map[string]bool{}
-	for _, family := range GroupBy(s.Measured(), (*Point).Family) {
+	for _, family := range lists.GroupBy(s.Measured(), (*Point).Family) {
 		for _, x := range varied(family) {
 			for _, free := range followers(family[0], x) {
 				free = append(free, x)
-				for _, group := range GroupBy(family, func(p *Point) string { return p.Sweep.Without(free...).Key() }) {
+				for _, group := range lists.GroupBy(family, func(p *Point) string { return p.Sweep.Without(free...).Key() }) {
 					if line, ok := newLine(x, group); ok && !seen[line.identity()] {
 						seen[line.identity()] = true
 						lines = append(lines, line)
@@ -61,13 +62,13 @@ func (s *System) Lines() []Line {
 }
 
 func (l Line) identity() string {
-	return fmt.Sprint(Map(l.Points, func(p *Point) string { return fmt.Sprintf("%p", p) }))
+	return fmt.Sprint(lists.Map(l.Points, func(p *Point) string { return fmt.Sprintf("%p", p) }))
 }
 
 // varied names the settings of Sweep that are not the same at all points.
 func varied(points []*Point) []string {
-	own := slices.Concat(Distinct(Map(points, func(p *Point) Settings { return p.Sweep }))...)
-	return Unique(Map(own, func(s Setting) string { return s.Name }))
+	own := slices.Concat(figures.Distinct(lists.Map(points, func(p *Point) figures.Settings { return p.Sweep }))...)
+	return lists.Unique(lists.Map(own, func(s figures.Setting) string { return s.Name }))
 }
 
 // followers lists the sets of settings that may change along with x. In a job all else
@@ -77,17 +78,14 @@ func followers(p *Point, x string) [][]string {
 	switch {
 	case p.InJob():
 		return [][]string{nil}
-	case x == Ranks && p.Workload() != result.WorkloadIOR:
-		return [][]string{{Hosts, RanksPerHost, "shards"}}
-	case x == Ranks:
-		return [][]string{
-			{RanksPerHost, TotalSize}, {Hosts, TotalSize},
-			{RanksPerHost, sizePerRank, blockSize, segments}, {Hosts, sizePerRank, blockSize, segments},
-		}
-	case x == TransferSize:
-		return [][]string{nil, {blockSize, segments}}
-	case x == sizePerRank:
-		return [][]string{{TotalSize, segments}, {TotalSize, blockSize}}
+	case x == figures.Ranks && p.Workload().WithRanks != nil:
+		return p.Workload().WithRanks
+	case x == figures.Ranks:
+		return [][]string{{figures.Hosts, figures.RanksPerHost}}
+	case x == figures.TransferSize:
+		return [][]string{nil, {figures.BlockSize, figures.Segments}}
+	case x == figures.SizePerRank:
+		return [][]string{{figures.TotalSize, figures.Segments}, {figures.TotalSize, figures.BlockSize}}
 	default:
 		return [][]string{nil}
 	}
@@ -97,6 +95,6 @@ func followers(p *Point, x string) [][]string {
 func newLine(x string, points []*Point) (Line, bool) {
 	line := Line{X: x}
 	line.Points = slices.SortedFunc(slices.Values(points), func(a, b *Point) int { return cmp.Compare(line.At(a).Number, line.At(b).Number) })
-	places := Map(line.Points, func(p *Point) float64 { return line.At(p).Number })
+	places := lists.Map(line.Points, func(p *Point) float64 { return line.At(p).Number })
 	return line, len(places) >= 2 && places[0] > 0 && len(slices.Compact(places)) == len(points)
 }

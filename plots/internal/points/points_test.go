@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mlior/mlior/internal/figures"
@@ -67,7 +69,7 @@ func TestLinesJoinOnlyLikeRuns(t *testing.T) {
 	} {
 		var got []string
 		for _, line := range system(c.runs...).Lines() {
-			got = append(got, line.X+": "+strings.Join(Map(line.Points, func(p *Point) string { return line.At(p).Text() }), " "))
+			got = append(got, line.X+": "+strings.Join(lists.Map(line.Points, func(p *Point) string { return Text(line.At(p)) }), " "))
 		}
 		if diff := cmp.Diff(c.want, got); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
@@ -85,7 +87,7 @@ func TestRepetitionsArePooled(t *testing.T) {
 		"of a job, bar the failed": {[]result.Run{failed, point(2, "a"), point(2, "b"), point(2, "a")}, []int{2, 1}},
 		"of separate launches":     {[]result.Run{run(2, option("dir", "x")), run(2, option("repetitions", "1")), run(2, option("evict", "true"))}, []int{2, 1}},
 	} {
-		got := Map(system(c.runs...).Points, func(p *Point) int { return p.Measure(Write).Stat(Bandwidth).N })
+		got := lists.Map(system(c.runs...).Points, func(p *Point) int { return p.Measure("write").Stat(figures.Bandwidth).N })
 		if diff := cmp.Diff(c.want, got); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
@@ -96,7 +98,7 @@ func TestColdAndWarmEpochsStayApart(t *testing.T) {
 	train := sample.Train(1, "npz", 40, 99, 97)
 	train.Phases[1].Epoch.Warm, train.Phases[2].Epoch.Warm = true, true
 	p := system(train).Points[0]
-	if cold, warm := p.Measure(ColdEpoch).Stat(Utilisation), p.Measure(WarmEpoch).Stat(Utilisation); cold.Value != 40 || warm.Value != 98 {
+	if cold, warm := p.Measure(figures.ColdEpoch).Stat(figures.Utilisation), p.Measure(figures.WarmEpoch).Stat(figures.Utilisation); cold.Value != 40 || warm.Value != 98 {
 		t.Errorf("cold %+v, warm %+v", cold, warm)
 	}
 }
@@ -145,20 +147,18 @@ func TestSamplesOfAnotherSizeAreNotAlike(t *testing.T) {
 	}
 }
 
-func TestLayoutPairs(t *testing.T) {
+func TestSharedFilePairs(t *testing.T) {
 	s := system(run(2, shared), run(2), run(4), run(4, shared, small), run(8), run(8, shared, option("fsync", "true")))
-	if pairs := s.LayoutPairs(); len(pairs) != 1 || pairs[0] != [2]*Point{s.Points[1], s.Points[0]} {
+	if pairs := s.SharedFilePairs(); len(pairs) != 1 || pairs[0] != [2]*Point{s.Points[1], s.Points[0]} {
 		t.Errorf("got %d pairs, want the two runs on 2 ranks, per-process first", len(pairs))
 	}
 }
 
 func TestStatAgreesWithTheResultsOwnSummary(t *testing.T) {
-	measure, run := &Measure{}, sample.IOR(1, []float64{100, 200, 400}, nil)
-	for i := range run.Phases {
-		measure.add(&run.Phases[i], &run)
-	}
+	run := sample.IOR(1, []float64{100, 200, 400}, nil)
+	measure := system(run).Points[0].Measures[0]
 	near := func(got, want float64) bool { return 0.9999*want <= got && got <= 1.0001*want }
-	got, want := measure.Stat(Bandwidth), figures.Summarize(run.Phases)[0]
+	got, want := measure.Stat(figures.Bandwidth), figures.Summarize(run.Phases)[0]
 	if got.N != 3 || !near(got.Value, 3000/17.5*sample.MiB) || !near(got.Value, want.BytesPerSecond) ||
 		!near(got.Mean, want.MeanBytesPerSecond) || !near(got.StdDev, want.StdDevBytesPerSecond) || got.Min != want.MinBytesPerSecond || got.Max != want.MaxBytesPerSecond {
 		t.Errorf("got %+v, want %+v", got, want)

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
@@ -17,8 +20,8 @@ const Missing = "-"
 
 // Columns heads a table with some columns of text and then some of numbers.
 func Columns(texts []string, numbers ...string) []document.Column {
-	columns := points.Map(texts, func(name string) document.Column { return document.Column{Name: name} })
-	return append(columns, points.Map(numbers, func(name string) document.Column { return document.Column{Name: name, Numeric: true} })...)
+	columns := lists.Map(texts, func(name string) document.Column { return document.Column{Name: name} })
+	return append(columns, lists.Map(numbers, func(name string) document.Column { return document.Column{Name: name, Numeric: true} })...)
 }
 
 // Capital starts text with a capital letter.
@@ -39,8 +42,8 @@ func List(names []string) string {
 
 // Flags names warnings for a cell. The list is never nil, which marks the cell as a figure.
 func Flags(codes []result.WarningCode) []document.Flag {
-	return points.Map(points.Unique(codes), func(code result.WarningCode) document.Flag {
-		if points.Disqualifies(code) {
+	return lists.Map(lists.Unique(codes), func(code result.WarningCode) document.Flag {
+		if figures.Disqualifies(code) {
 			return document.Flag{Name: string(code), Tone: document.Bad}
 		}
 		return document.Flag{Name: string(code), Tone: document.Caution}
@@ -48,15 +51,15 @@ func Flags(codes []result.WarningCode) []document.Flag {
 }
 
 // Cell shows a measure's figure, how far its repetitions lay from it, and its warnings.
-func Cell(measure *points.Measure, metric points.Metric) document.Cell {
+func Cell(measure *figures.Measure, metric figures.Metric) document.Cell {
 	stat := measure.Stat(metric)
 	if stat.N == 0 {
 		return document.Cell{Text: Missing}
 	}
-	cell := document.Cell{Text: metric.Format(stat.Value), Detail: fmt.Sprintf("n=%d", stat.N), Flags: Flags(measure.Codes())}
+	cell := document.Cell{Text: points.FormatMetric(metric, stat.Value), Detail: fmt.Sprintf("n=%d", stat.N), Flags: Flags(measure.Codes())}
 	switch {
 	case stat.N == 1 || stat.Value <= 0:
-	case metric == points.Utilisation:
+	case metric == figures.Utilisation:
 		cell.Detail = fmt.Sprintf("%.1f%% to %.1f%%, %s", stat.Min, stat.Max, cell.Detail)
 	default:
 		cell.Detail = fmt.Sprintf("-%.0f%% to +%.0f%%, %s", 100*max(1-stat.Min/stat.Value, 0), 100*max(stat.Max/stat.Value-1, 0), cell.Detail)
@@ -68,20 +71,15 @@ func Cell(measure *points.Measure, metric points.Metric) document.Cell {
 const NoRate = "no rate"
 
 // Figure is the Cell of one kind of phase at a point, or else says why that has no rate.
-func Figure(point *points.Point, kind points.Kind, metric points.Metric) document.Cell {
+func Figure(point *points.Point, kind figures.Kind, metric figures.Metric) document.Cell {
 	if gap := point.Gap(kind); gap != nil && point.Measure(kind) == nil {
-		return document.Cell{Text: NoRate, Detail: Codes(gap.Codes(), ", ")}
+		return document.Cell{Text: NoRate, Detail: figures.Codes(gap.Codes(), ", ")}
 	}
 	return Cell(point.Measure(kind), metric)
 }
 
-// Codes joins the names of warnings.
-func Codes(codes []result.WarningCode, separator string) string {
-	return strings.Join(points.Map(points.Unique(codes), func(code result.WarningCode) string { return string(code) }), separator)
-}
-
 // Ratio shows one measure over another, with the confidence interval beneath.
-func Ratio(top, bottom *points.Measure, metric points.Metric) document.Cell {
+func Ratio(top, bottom *figures.Measure, metric figures.Metric) document.Cell {
 	ratio, ok := top.Stat(metric).Over(bottom.Stat(metric))
 	if !ok {
 		return document.Cell{Text: Missing}
@@ -95,8 +93,8 @@ func Ratio(top, bottom *points.Measure, metric points.Metric) document.Cell {
 
 // Points has a row for each point and a column for each kind of phase.
 func Points(list []*points.Point) document.Table {
-	kinds := points.Kinds(list)
-	table := document.Table{Columns: Columns([]string{"Point"}, points.Map(kinds, Capital)...)}
+	kinds := figures.Kinds(list)
+	table := document.Table{Columns: Columns([]string{"Point"}, lists.Map(kinds, Capital)...)}
 	for _, point := range list {
 		row := document.Row(point.Name)
 		for _, kind := range kinds {
@@ -110,19 +108,19 @@ func Points(list []*points.Point) document.Table {
 // Tidy names a warning once where many figures carry it: a mild one beneath the table if
 // all do, and any at the head of a column of figures if all in that column do.
 func Tidy(table document.Table) document.Table {
-	table.Columns, table.Rows = slices.Clone(table.Columns), points.Map(table.Rows, slices.Clone)
-	figures := make([][]*document.Cell, len(table.Columns))
+	table.Columns, table.Rows = slices.Clone(table.Columns), lists.Map(table.Rows, slices.Clone)
+	cells := make([][]*document.Cell, len(table.Columns))
 	for _, row := range table.Rows {
 		for i := range row {
 			if row[i].Flags != nil {
-				figures[i] = append(figures[i], &row[i])
+				cells[i] = append(cells[i], &row[i])
 			}
 		}
 	}
-	table.Flags = hoist(slices.Concat(figures...), func(flag document.Flag) bool { return flag.Tone != document.Bad })
+	table.Flags = hoist(slices.Concat(cells...), func(flag document.Flag) bool { return flag.Tone != document.Bad })
 	for i := range table.Columns {
 		if table.Columns[i].Numeric {
-			table.Columns[i].Flags = hoist(figures[i], func(document.Flag) bool { return true })
+			table.Columns[i].Flags = hoist(cells[i], func(document.Flag) bool { return true })
 		}
 	}
 	return table
@@ -133,11 +131,11 @@ func hoist(cells []*document.Cell, eligible func(document.Flag) bool) []document
 	if len(cells) < 2 {
 		return nil
 	}
-	shared := points.Where(cells[0].Flags, func(flag document.Flag) bool {
+	shared := lists.Where(cells[0].Flags, func(flag document.Flag) bool {
 		return eligible(flag) && !slices.ContainsFunc(cells, func(c *document.Cell) bool { return !slices.Contains(c.Flags, flag) })
 	})
 	for _, cell := range cells {
-		cell.Flags = points.Where(cell.Flags, func(flag document.Flag) bool { return !slices.Contains(shared, flag) })
+		cell.Flags = lists.Where(cell.Flags, func(flag document.Flag) bool { return !slices.Contains(shared, flag) })
 	}
 	return shared
 }

@@ -1,4 +1,5 @@
-package points
+// Package lists maps, filters and groups slices, and keeps their order.
+package lists
 
 import "slices"
 

@@ -4,6 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
+
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
@@ -13,17 +16,18 @@ import (
 )
 
 const (
-	minSteps = 3  // make a course worth drawing
-	maxSteps = 60 // across a chart; finer steps show only the timing of single calls
+	// A timeline of fewer than minSteps is not drawn. More than maxSteps would show only the timing of single calls.
+	minSteps = 3
+	maxSteps = 60
 )
 
-func hasCourse(phase *result.Phase) bool {
+func hasTimeline(phase *result.Phase) bool {
 	series := phase.Series
-	return series != nil && len(series.Bytes) >= minSteps && series.IntervalSeconds > 1e-9 && series.IntervalSeconds < phase.Seconds &&
+	return phase.Operations == 0 && series != nil && len(series.Bytes) >= minSteps && series.IntervalSeconds > 1e-9 && series.IntervalSeconds < phase.Seconds &&
 		!ranAhead(phase)
 }
 
-// ranAhead reports whether a write's calls ended well before its flush did. Its course is then
+// ranAhead reports whether a write's calls ended well before its flush did. Its timeline is then
 // the rate at which a cache filled, and not the storage's.
 func ranAhead(phase *result.Phase) bool {
 	busy := len(phase.Series.Bytes)
@@ -33,18 +37,18 @@ func ranAhead(phase *result.Phase) bool {
 	return phase.Flushed != nil && *phase.Flushed && float64(busy)*phase.Series.IntervalSeconds < 0.9*phase.Seconds
 }
 
-// course is a phase's rate as steps.
-type course struct {
+// timeline is a phase's rate as steps.
+type timeline struct {
 	interval    float64
 	ends, rates []float64
 }
 
-// courseOf merges intervals to suit a chart that is span seconds wide. The end of the phase
+// timelineOf merges intervals to suit a chart that is span seconds wide. The end of the phase
 // cuts the last one short, and a sliver would give a wild rate, so it joins the one before.
-func courseOf(phase *result.Phase, span float64) course {
+func timelineOf(phase *result.Phase, span float64) timeline {
 	series := phase.Series
 	merged := int(max(1, min(math.Round(span/maxSteps/series.IntervalSeconds), float64(len(series.Bytes)/minSteps))))
-	c := course{interval: float64(merged) * series.IntervalSeconds}
+	c := timeline{interval: float64(merged) * series.IntervalSeconds}
 	var start, bytes float64
 	for i, moved := range series.Bytes {
 		end := min(float64(i+1)*series.IntervalSeconds, phase.Seconds)
@@ -54,13 +58,13 @@ func courseOf(phase *result.Phase, span float64) course {
 			start, bytes = end, 0
 		}
 	}
-	if phase.Seconds-start >= c.interval/2 { // a flush or a close, which moved nothing
+	if phase.Seconds-start >= c.interval/2 { // A flush or a close moved nothing.
 		c.ends, c.rates = append(c.ends, phase.Seconds), append(c.rates, 0)
 	}
 	return c
 }
 
-func (c course) points() []chart.Point {
+func (c timeline) points() []chart.Point {
 	var steps []chart.Point
 	var start float64
 	for i, end := range c.ends {
@@ -74,16 +78,16 @@ func (b *builder) overTime(passes []pass) {
 	if len(passes) == 0 {
 		return
 	}
-	// Courses tangle easily, so only one point is drawn, with its likes.
-	passes = points.Where(passes, func(p pass) bool { return p.group == passes[0].group })
+	// Timelines tangle easily, so only one point is drawn, with its likes.
+	passes = lists.Where(passes, func(p pass) bool { return p.group == passes[0].group })
 	for i := range passes {
 		passes[i].name, passes[i].dash = b.tagged(passes[i].point, ""), 0
 	}
-	span := slices.Max(points.Map(passes, func(p pass) float64 { return p.phase.Seconds }))
+	span := slices.Max(lists.Map(passes, func(p pass) float64 { return p.phase.Seconds }))
 	table := document.Table{Columns: tables.Columns([]string{"Phase"}, "Length", "Interval", "Lowest", "Overall", "Highest")}
 	remark := ""
 	for _, p := range passes {
-		c := courseOf(p.phase, span)
+		c := timelineOf(p.phase, span)
 		table.Rows = append(table.Rows, p.row(units.Seconds(p.phase.Seconds), units.Seconds(c.interval),
 			units.Rate(slices.Min(c.rates)), units.Rate(float64(p.phase.Bytes)/p.phase.Seconds), units.Rate(slices.Max(c.rates))))
 		if p.phase.Flushed != nil && *p.phase.Flushed && c.rates[len(c.rates)-1] == 0 {
@@ -91,6 +95,6 @@ func (b *builder) overTime(passes []pass) {
 		}
 	}
 	x := chart.Axis{Label: "Time into the phase", Unit: chart.Seconds}
-	body := curves(passes, x, points.Bandwidth.Axis(), func(phase *result.Phase) []chart.Point { return courseOf(phase, span).points() })
+	body := curves(passes, x, points.MetricAxis(figures.Bandwidth), func(phase *result.Phase) []chart.Point { return timelineOf(phase, span).points() })
 	b.addDetail("over-time", "Throughput over time", passes, body, table, remark)
 }

@@ -322,7 +322,7 @@ func TestLargeRandomTransfersRankByBytes(t *testing.T) {
 	for want, runs := range map[result.Unit][]result.Run{
 		result.UnitOperationsPerSecond: small, result.UnitBytesPerSecond: slices.Concat(small, changed(thrice("s", 2, 1, 1), random(units.MiB))),
 	} {
-		if got := Columns(Points(runs))[0].Unit; got != want {
+		if got := Columns(Points(runs))[0].Metric.Unit(); got != want {
 			t.Errorf("ranked in %s, want %s", got, want)
 		}
 	}
@@ -381,5 +381,38 @@ func TestAnswersSayWhereThereIsNoRate(t *testing.T) {
 		if !strings.Contains(text, "no rate at") || strings.Contains(text, "50.00") || strings.Contains(text, "to load") || strings.Contains(text, "overstate") {
 			t.Error(text)
 		}
+	}
+}
+
+func TestRequirementsAndReportsAgreeOnWhatIsSound(t *testing.T) {
+	requirement, _ := ParseRequirement("read >= 1 GB/s")
+	for detail, change := range map[string]func(*result.Run){
+		"":                 func(*result.Run) {},
+		"carries cached":   cached,
+		"have no rate":     withheld,
+		"carries bad-data": func(r *result.Run) { r.Phases[1].BadTransfers = 1 },
+		"DUMMY":            func(r *result.Run) { r.Access.API = "dummy" },
+	} {
+		runs := thrice("s", 1, 2, 2)
+		change(&runs[1])
+		points := Points(runs)
+		check, doubtful := requirement.Judge(points)[0], points[0].Measure("read").Doubtful()
+		if doubtful != (detail != "") || doubtful != (check.Outcome == result.NotShown) || !strings.Contains(check.Detail, detail) {
+			t.Errorf("%q: doubtful is %v, with %+v", detail, doubtful, check)
+		}
+	}
+}
+
+func TestColdAndWarmEpochsAreEachCheckedForNoise(t *testing.T) {
+	epochs := func(cold, warm float64) result.Run {
+		return result.Run{Workload: result.WorkloadTrain, Status: result.OK, Point: &result.Point{Step: "s"}, Phases: []result.Phase{
+			{Name: result.Epoch, Seconds: 1, BytesPerSecond: &cold},
+			{Name: result.Epoch, Seconds: 1, BytesPerSecond: &warm, Repetition: 1, Epoch: &result.EpochFigures{Warm: true}},
+		}}
+	}
+	runs := []result.Run{epochs(10, 100), epochs(10, 120)}
+	MarkNoise(Points(runs))
+	if last := runs[1].Phases; last[0].Has(result.Noisy) || !last[1].Has(result.Noisy) {
+		t.Errorf("only the warm epochs disagree: %+v", last)
 	}
 }

@@ -1,4 +1,4 @@
-package points
+package figures
 
 import (
 	"cmp"
@@ -11,59 +11,54 @@ import (
 
 // pattern lists what a run asks of the storage. Runs that differ in it are not alike.
 func pattern(run *result.Run) Settings {
-	access := run.Access
-	s := Settings{{Name: workload, Value: string(run.Workload)}, number(Ranks, float64(run.Ranks)), number(Hosts, float64(run.Hosts))}
+	s := Settings{{Name: WorkloadName, Value: string(run.Workload)}, number(Ranks, float64(run.Ranks)), number(Hosts, float64(run.Hosts))}
+	if alike := WorkloadNamed(run.Workload).Alike; alike != nil {
+		s = append(s, alike(run)...)
+	}
+	return s.Known()
+}
+
+func transferSettings(access result.Access) Settings {
+	return Settings{{Name: "api", Value: strings.ToUpper(access.API)}, number(TransferSize, float64(access.TransferBytes)),
+		number(Threads, float64(max(access.Threads, 1))), number("iodepth", float64(max(access.QueueDepth, 1))),
+		choice("calls", access.Collective, "collective", "independent")}
+}
+
+func iorSettings(run *result.Run) Settings {
+	return append(transferSettings(run.Access), choice("order", run.Access.Random, "random", "sequential"), filesSetting(!run.Access.SharedFile))
+}
+
+func checkpointSettings(run *result.Run) (s Settings) {
 	if c := run.Checkpoint; c != nil {
-		s = append(s, Setting{Name: "model", Value: c.Model}, Setting{Name: "layout", Value: c.Layout}, number("shards", float64(c.Shards)))
+		s = Settings{{Name: "model", Value: c.Model}, {Name: "layout", Value: c.Layout}, number("shards", float64(c.Shards))}
 		if c.LoadShards != c.Shards {
 			s = append(s, number("load-shards", float64(c.LoadShards)))
 		}
 	}
+	return append(s, transferSettings(run.Access)...)
+}
+
+func trainingSettings(run *result.Run) (s Settings) {
 	if data := run.Dataset; data != nil {
 		model := cmp.Or(run.Training, &result.Training{Workload: data.Workload}).Workload
-		s = append(s, Setting{Name: "model", Value: model}, Setting{Name: Format, Value: data.Format})
-		if model == "custom" { // a named workload's varies a little with the size of its data set
-			s = append(s, number(sampleSize, meanSample(run)))
+		s = Settings{{Name: "model", Value: model}, {Name: DataFormat, Value: data.Format}}
+		if model == "custom" { // A named workload's mean sample varies a little with the size of its data set.
+			s = append(s, number(SampleSize, MeanSample(run)))
 		}
 	}
 	if t := run.Training; t != nil {
 		s = append(s, Setting{Name: "accelerator", Value: t.Accelerator}, number("readers", float64(t.Readers)),
 			number("batch", float64(t.BatchSamples)), number("compute-time", t.ComputeSeconds))
-	} else if run.Dataset == nil {
-		s = append(s, Setting{Name: "api", Value: strings.ToUpper(access.API)}, number(TransferSize, float64(access.TransferBytes)),
-			number(Threads, float64(max(access.Threads, 1))), number("iodepth", float64(max(access.QueueDepth, 1))),
-			choice("calls", access.Collective, "collective", "independent"))
 	}
-	if run.Workload == result.WorkloadIOR {
-		s = append(s, choice("order", access.Random, "random", "sequential"), layoutSetting(!access.SharedFile))
-	}
-	return s.where(known)
+	return s
 }
 
-// meanSample is in bytes, and 0 for a run with no data set.
-func meanSample(run *result.Run) float64 {
+// MeanSample returns the mean size of a sample in bytes, or 0 for a run with no data set.
+func MeanSample(run *result.Run) float64 {
 	if run.Dataset == nil || run.Dataset.Samples <= 0 {
 		return 0
 	}
 	return float64(run.Dataset.Bytes / run.Dataset.Samples)
-}
-
-func known(s Setting) bool { return s.Value != "" && s.Value != "0" }
-
-// Notable leaves out the settings of a pattern that go without saying.
-func Notable(pattern Settings) Settings {
-	return pattern.where(func(s Setting) bool {
-		switch s.Name {
-		case workload:
-			return s.Value != string(result.WorkloadIOR) && s.Value != string(result.WorkloadTrain)
-		case Threads, "iodepth":
-			return s.Number != 1
-		case "model":
-			return s.Value != "custom"
-		default:
-			return s.Name != "calls" || s.Value != "independent"
-		}
-	})
 }
 
 // silentOptions are shown as other settings, or have no bearing on a rate.
@@ -72,22 +67,22 @@ var silentOptions = []string{
 	"repetitions", "count", "loads", "epochs", "dir", "test-file", "keep", "keep-file-with-error", "force", "verbose",
 	"summary-format", "summary-file", "summary-always", "save-rank-performance-details-csv", "save-per-op-data-csv",
 	"ref-num", "platform", "debug", "set-time-stamp-signature", "mtbf", "find-max", "generate", "write-file", "read-file",
-	"api", FilePerProc, TransferSize, blockSize, segments, Scale,
+	"api", FilePerProc, TransferSize, BlockSize, Segments, Scale,
 }
 
-// details lists the other conditions of a run. Like runs may differ in them.
+// details lists the other conditions of a run. Runs that differ only in these can still be compared.
 func details(run *result.Run, pattern Settings) Settings {
 	access := run.Access
 	s := Settings{number(TotalSize, float64(run.Plan.Bytes))}
 	if run.Workload == result.WorkloadIOR {
-		s = append(s, number(sizePerRank, float64(access.BlockBytes)*float64(access.Segments)),
-			number(blockSize, float64(access.BlockBytes)), number(segments, float64(access.Segments)))
+		s = append(s, number(SizePerRank, float64(access.BlockBytes)*float64(access.Segments)),
+			number(BlockSize, float64(access.BlockBytes)), number(Segments, float64(access.Segments)))
 	}
 	if run.Plan.Scale != 1 {
 		s = append(s, number(Scale, run.Plan.Scale))
 	}
-	if !pattern.Has(sampleSize) {
-		s = append(s, number(sampleSize, meanSample(run)))
+	if !pattern.Has(SampleSize) {
+		s = append(s, number(SampleSize, MeanSample(run)))
 	}
 	if run.Hosts > 0 {
 		s = append(s, number(RanksPerHost, float64((run.Ranks-1)/run.Hosts+1)))
@@ -99,7 +94,7 @@ func details(run *result.Run, pattern Settings) Settings {
 	if run.Layout != nil && !hasOption(run, StripeCount) && !hasOption(run, StripeSize) {
 		s = append(s, Setting{Name: "stripe", Value: run.Layout.Asked})
 	}
-	s = s.where(known)
+	s = s.Known()
 	for _, option := range run.Options {
 		if option.Name != "" && option.Value != "" && !slices.Contains(silentOptions, option.Name) && !pattern.Has(option.Name) && !s.Has(option.Name) {
 			s = append(s, fromText(option.Name, option.Value))
@@ -127,7 +122,7 @@ func sweep(coordinates []result.Coordinate) Settings {
 		switch {
 		case coordinate.Name == "" || s.Has(coordinate.Name):
 		case coordinate.Name == FilePerProc && err == nil:
-			s = append(s, layoutSetting(perProcess))
+			s = append(s, filesSetting(perProcess))
 		case coordinate.Number != nil:
 			s = append(s, number(coordinate.Name, *coordinate.Number))
 		default:

@@ -1,0 +1,111 @@
+package figures
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/figures/repeats"
+	"github.com/mlior/mlior/result"
+)
+
+// Reading is one figure of one point.
+type Reading struct {
+	Point *Point
+	// Value is the figure over all repetitions. Where lower is better, it is the worst of them.
+	Value    float64
+	Stat     repeats.Stat
+	Warnings []result.WarningCode
+	// Withheld counts the phases that have no rate, and so no part in Value. Causes says why.
+	Withheld int
+	Causes   []result.WarningCode
+
+	divisor *Point // of a ratio
+}
+
+// At reads the figure at a point, and reports whether the point has it. If not, the Reading
+// still tells of the phases that were withheld.
+func (f Figure) At(p *Point) (Reading, bool) {
+	kind := p.JudgedKind(f.Phase)
+	reading := Reading{Point: p, Stat: p.Measure(kind).Stat(f.Metric)}
+	if gap := p.Gap(kind); gap != nil {
+		reading.Withheld, reading.Causes = gap.Phases, union(gap.Codes())
+	}
+	if reading.Stat.N == 0 {
+		return reading, false
+	}
+	reading.Value, reading.Warnings = reading.Stat.Value, union(p.Measure(kind).Codes())
+	if metrics[f.Metric].lowerIsBetter {
+		reading.Value = reading.Stat.Max
+	}
+	return reading, reading.Value > 0 || !f.Metric.IsRate()
+}
+
+func bandwidth(name result.PhaseName) Figure { return Figure{Phase: name, Metric: Bandwidth} }
+
+func iops(name result.PhaseName) Figure { return Figure{Phase: name, Metric: IOPS} }
+
+// divisor is the figure that a ratio divides by.
+func (f Figure) divisor() Figure { return Figure{Phase: f.Over, Metric: f.Metric} }
+
+func (f Figure) unit() result.Unit {
+	if f.Over != "" {
+		return result.UnitRatio
+	}
+	return f.Metric.Unit()
+}
+
+// read gives the readings of the points that have the figure.
+func (f Figure) read(points []*Point) []Reading {
+	var readings []Reading
+	for _, point := range points {
+		if reading, has := f.At(point); has {
+			readings = append(readings, reading)
+		}
+	}
+	return readings
+}
+
+// peak gives the highest reading.
+func (f Figure) peak(points []*Point) (Reading, bool) {
+	readings := f.read(points)
+	if len(readings) == 0 {
+		return Reading{}, false
+	}
+	return slices.MaxFunc(readings, byValue), true
+}
+
+// withheld gives the readings of the points at which a phase behind the figure has no rate.
+func (f Figure) withheld(points []*Point) []Reading {
+	var readings []Reading
+	for _, point := range points {
+		if reading, _ := f.At(point); reading.Withheld > 0 {
+			readings = append(readings, reading)
+		}
+	}
+	return readings
+}
+
+// noRate says where phases were withheld, and why. It takes at least one reading.
+func noRate(readings []Reading) string {
+	var causes []result.WarningCode
+	for _, reading := range readings {
+		causes = union(causes, reading.Causes...)
+	}
+	text := "no rate at " + readings[0].Point.Label()
+	if len(readings) > 1 {
+		text += " and " + units.Plural(len(readings)-1, "other point")
+	} else if own := readings[0]; own.Stat.N > 0 {
+		text += fmt.Sprintf(" in %d of %d repetitions", own.Withheld, own.Withheld+own.Stat.N)
+	}
+	if len(causes) > 0 {
+		text += " (" + Codes(causes, ", ") + ")"
+	}
+	return text
+}
+
+func union(codes []result.WarningCode, more ...result.WarningCode) []result.WarningCode {
+	all := slices.Concat([]result.WarningCode{}, codes, more)
+	slices.Sort(all)
+	return slices.Compact(all)
+}

@@ -1,0 +1,78 @@
+package figures
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/result"
+)
+
+// CachedLimit is the largest share of a read that a cache may serve, for it to count as the storage's.
+const CachedLimit = 0.05
+
+// These codes stand for what a result records in other ways than by a warning.
+const (
+	badData        result.WarningCode = "bad-data"
+	synthetic      result.WarningCode = "synthetic"
+	partlyWithheld result.WarningCode = "partly-withheld"
+	unfinishedRun  result.WarningCode = "unfinished-run"
+)
+
+const noStorage = "the DUMMY back end touches no storage"
+
+// Disqualifies reports whether a figure with this warning may not be the storage's own.
+// It is the one test of soundness, for the terminal, requirements and reports alike.
+func Disqualifies(code result.WarningCode) bool {
+	return code.Disqualifies() || code == badData || code == synthetic || code == partlyWithheld
+}
+
+// Doubtful reports whether a warning disqualifies the measure's figures.
+func (m *Measure) Doubtful() bool { return slices.ContainsFunc(m.Codes(), Disqualifies) }
+
+// warningsOf gives all that qualifies the figures of a phase: its own warnings, and what its run shows.
+func warningsOf(phase *result.Phase, run *result.Run) []result.Warning {
+	warnings := slices.Clone(phase.Warnings)
+	if phase.BadTransfers > 0 {
+		warnings = append(warnings, result.Warning{Code: badData, Message: count(float64(phase.BadTransfers)) + " transfers did not verify"})
+	}
+	if strings.EqualFold(run.Access.API, "DUMMY") {
+		warnings = append(warnings, result.Warning{Code: synthetic, Message: noStorage})
+	}
+	if run.Status != result.OK {
+		warnings = append(warnings, result.Warning{Code: unfinishedRun, Message: Ending(run.Status, run.Error)})
+	}
+	return warnings
+}
+
+func someWithheld(causes []result.WarningCode) result.Warning {
+	return result.Warning{Code: partlyWithheld, Message: "some repetitions have no rate (" + Codes(causes, ", ") + ")"}
+}
+
+func (r Reading) disqualifiers() []result.WarningCode { return lists.Where(r.Warnings, Disqualifies) }
+
+// doubt says why the reading may not be the storage's own. It is empty for a sound one.
+func (r Reading) doubt() string {
+	stored := lists.Where(r.disqualifiers(), func(code result.WarningCode) bool { return code != synthetic && code != partlyWithheld })
+	switch {
+	case len(stored) > 0:
+		return "the figure carries " + Codes(stored, ", ")
+	case r.Withheld > 0:
+		return someWithheld(r.Causes).Message
+	case slices.Contains(r.Warnings, synthetic):
+		return noStorage
+	default:
+		return ""
+	}
+}
+
+// Ending says how a file or a run ended.
+func Ending(status result.Status, failure *result.Failure) string {
+	if status == result.Running {
+		return "still running, or killed, when the result was saved"
+	}
+	if failure != nil {
+		return string(status) + ": " + failure.Message
+	}
+	return string(status)
+}
