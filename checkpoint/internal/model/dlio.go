@@ -25,7 +25,7 @@ func parseDLIO(data []byte) (Source, error) {
 	}
 	switch m := &config.Model; {
 	case m.Layers > 0:
-		source.Training, err = dlioJob(m)
+		source.Training, err = dlioTraining(m)
 		if len(m.LayerParameters)+len(m.OptimizationGroups) > 0 {
 			source.Notes = append(source.Notes, "layer_parameters and optimization_groups are read as counts of elements; "+
 				"if they are bytes, as in early DLIO releases, add --dtype int8 --optimizer-dtype int8")
@@ -39,10 +39,10 @@ func parseDLIO(data []byte) (Source, error) {
 	return source, err
 }
 
-func dlioJob(m *dlio.Model) (Training, error) {
+func dlioTraining(m *dlio.Model) (Training, error) {
 	for _, value := range []struct {
-		key         string
-		value, most int64
+		key          string
+		value, limit int64
 	}{
 		{"num_layers", m.Layers, MaxLayers},
 		{"transformer.hidden_size", m.Hidden, MaxWidth},
@@ -55,8 +55,8 @@ func dlioJob(m *dlio.Model) (Training, error) {
 		{"parallelism.data", m.DataParallel, MaxRanks},
 		{"parallelism.zero_stage", m.ZeroStage, 3},
 	} {
-		if value.value > value.most {
-			return Training{}, fmt.Errorf("model.%s is %d; for this model it can be %d at most", value.key, value.value, value.most)
+		if value.value > value.limit {
+			return Training{}, fmt.Errorf("model.%s is %d; for this model it can be %d at most", value.key, value.value, value.limit)
 		}
 	}
 	return Training{

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,14 +11,15 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/base/textfile"
+	"github.com/mlior/mlior/internal/input/tree"
 )
 
-// Source is a job as a name or a file gives it, before flags change it.
-// The job's DP is 0 where the source leaves it to the number of ranks.
+// Source is a training run as a name or a file gives it, before flags change it.
+// Its DP is 0 where the source leaves it to the number of ranks.
 type Source struct {
 	Training Training
 
-	// What a DLIO file says about the run; zero where it is silent.
+	// These come from a DLIO file, and are zero where it does not set them.
 	Saves, Loads    int
 	IntervalSeconds float64
 	Subset          bool
@@ -29,7 +29,7 @@ type Source struct {
 	Notes []string
 }
 
-// Find returns the built-in job of this name, or reads a Hugging Face config.json, a
+// Find returns the built-in model of this name, or reads a Hugging Face config.json, a
 // folder that holds one, or a DLIO workload. Its errors are bad input.
 func Find(name string) (Source, error) {
 	var names []string
@@ -52,7 +52,7 @@ func Find(name string) (Source, error) {
 		return Source{}, err
 	}
 	parse := parseDLIO
-	if isJSON(path, data) {
+	if isHuggingFace(path, data) {
 		parse = parseHuggingFace
 	}
 	source, err := parse(data)
@@ -68,13 +68,12 @@ func isHubName(name string) bool {
 		!slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
 }
 
-func isJSON(path string, data []byte) bool {
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".json":
-		return true
-	case ".yaml", ".yml":
-		return false
-	default:
-		return bytes.HasPrefix(bytes.TrimSpace(data), []byte("{"))
+// isHuggingFace goes by the extension. A file without one, such as a pipe or a blob in
+// Hugging Face's cache, is a config.json if it has the key that DLIO files lack.
+func isHuggingFace(path string, data []byte) bool {
+	if extension := filepath.Ext(path); extension != "" {
+		return strings.EqualFold(extension, ".json")
 	}
+	config, err := tree.ReadConfig(data)
+	return err == nil && config.IsSet("model_type")
 }

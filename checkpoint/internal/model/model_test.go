@@ -25,7 +25,8 @@ var parameterCounts = map[string]int64{
 	config("qwen3_moe", 48, 2048, 6144, 32, 4, 151936, `, "head_dim": 128, "num_experts": 128, "moe_intermediate_size": 768, "mlp_only_layers": [ ]`): 30_532_122_624,
 	`{"model_type": "gpt2", "n_layer": 12, "n_embd": 768, "n_head": 12, "n_inner": null, "vocab_size": 50257, "n_positions": 1024}`:                   124_439_808,
 	`{"Model_Type": "GPT2", "n_layer": "12", "n_embd": 768.0, "n_head": 12, "vocab_size": 50257}`:                                                     124_439_808,
-	config("llama", 32, 4096, 14336, 32, 8, 128256, ", // edited\n\"limit\": [0, Infinity], \"from\": \"a//b,}\",\n"):                                 8_030_261_248,
+	config("llama", 32, 4096, 14336, 32, 8, 128256, `, "limit": [NaN, -Infinity, Infinity], "from": "a//b,}",`):                                       8_030_261_248,
+	config("llama", 32, 4096, 14336, 1, 8, 128256, `, "num_attention_heads": 32, "_name": "\ud83e\udd17", "name": ""`):                                8_030_261_248,
 	// These two follow from the formula.
 	config("mistral", 32, 4096, 14336, 32, 8, 32000, ""):                 7_241_732_096,
 	config("qwen3", 36, 4096, 12288, 32, 8, 151936, `, "head_dim": 128`): 8_190_735_360,
@@ -37,22 +38,22 @@ func TestHuggingFaceParameters(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", text, err)
 		}
-		job := source.Training
-		job.DP = 7
+		training := source.Training
+		training.DP = 7
 		var listed, saved int64
 		names := map[string]bool{}
-		for tensor := range job.Architecture.Tensors() {
+		for tensor := range training.Architecture.Tensors() {
 			if listed += tensor.Elements(); names[tensor.Name] || strings.Contains(tensor.Name, "%") {
 				t.Errorf("bad or repeated name %s", tensor.Name)
 			}
 			names[tensor.Name] = true
 		}
-		for rank := range job.Writers() {
-			for _, piece := range append(job.Weights(rank), job.Optimizer(rank)...) {
+		for rank := range training.Writers() {
+			for _, piece := range append(training.Weights(rank), training.Optimizer(rank)...) {
 				saved += piece.Bytes
 			}
 		}
-		if got := job.Architecture.Parameters(); got != want || listed != want || saved != 14*want {
+		if got := training.Architecture.Parameters(); got != want || listed != want || saved != 14*want {
 			t.Errorf("%s: %d parameters, %d in tensors, %d bytes; want %d parameters of 14 bytes", text, got, listed, saved, want)
 		}
 	}
@@ -71,9 +72,11 @@ var badFiles = []struct{ name, text, want string }{
 	{"c.json", config("llama", 9999, 1<<24, 1<<24, 2, 2, 8, ""), "parameters; the limit"},
 	{"c.json", config("mixtral", 9999, 8, 8, 2, 2, 8, `, "num_experts": 1000000`), "tensors; the limit"},
 	{"c.json", `{"model_type": "llama", "num_hiden_layers": 2}`, `nearest key in the file is "num_hiden_layers"`},
-	{"c.json", "{\n\"a\": 1\n\"b\": 2}", "line 3: not valid JSON"},
-	{"c.json", "[1]", "one JSON object"},
-	{"config", "{}", "model_type is missing"},
+	{"c.json", "{\n\"a\": 1\n\"b\": 2}", "not valid JSON: line 3"},
+	{"c.json", "{\n\"a\": 1, // edited\n\"b\": 2}", "not valid JSON: line 2"},
+	{"c.json", "[1]", "holds no keys"},
+	{"c.json", "{}", "model_type is missing"},
+	{"blob", `{"model_type": "llama"}`, "num_hidden_layers or n_layer is missing"},
 	{"c.yaml", "model: {name: x}", "describes no checkpoint"},
 	{"c.yaml", "model: {num_layers: 2, parallelism: {pipeline: 3}}", "model.parallelism.pipeline is 3"},
 	{"c.yaml", "model: {num_layers: 2, parallelism: {zero_stage: 4}}", "zero_stage is 4"},
@@ -102,11 +105,11 @@ func FuzzConfigs(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, parse := range []func([]byte) (Source, error){parseHuggingFace, parseDLIO} {
 			source, err := parse([]byte(text))
-			job := source.Training
-			if job.DP = max(1, job.DP); err != nil || job.Check() != nil {
+			training := source.Training
+			if training.DP = max(1, training.DP); err != nil || training.Check() != nil {
 				continue
 			}
-			for _, piece := range append(job.Weights(0), job.Optimizer(0)...) {
+			for _, piece := range append(training.Weights(0), training.Optimizer(0)...) {
 				if piece.Bytes < 0 {
 					t.Fatalf("a piece of %d bytes", piece.Bytes)
 				}

@@ -2,13 +2,11 @@ package host
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/base/redact"
@@ -40,8 +38,8 @@ func FileSystem(path string) (*result.FileSystem, error) {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
-	mounts, _ := os.ReadFile("/proc/self/mountinfo")
-	findMount(fileSystem, string(mounts), path)
+	mounts, _ := mountinfo.GetMounts(nil) // Without the list, the type stays a number.
+	findMount(fileSystem, mounts, path)
 	return fileSystem, nil
 }
 
@@ -52,36 +50,22 @@ func InMemory(fileSystem *result.FileSystem) bool {
 
 // findMount fills in the mount that holds path. Mounts are listed in the order that
 // they were made, so the last one above path hides the others.
-func findMount(into *result.FileSystem, mountinfo, path string) {
-	for line := range strings.Lines(mountinfo) {
-		before, after, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " - ")
-		mount, super := strings.Split(before, " "), strings.Split(after, " ")
-		if len(mount) < 6 || len(super) < 3 {
-			continue
-		}
-		point := unescape(mount[4])
+func findMount(into *result.FileSystem, mounts []*mountinfo.Info, path string) {
+	for _, mount := range mounts {
+		point := mount.Mountpoint
 		holds := path == point || strings.HasPrefix(path, strings.TrimSuffix(point, "/")+"/")
 		// The root is the exception: it may be listed after mounts that sit on it.
 		if !holds || (point == "/" && len(into.MountPoint) > 1) {
 			continue
 		}
-		into.MountPoint, into.Type, into.Source = point, super[0], unescape(super[1])
-		into.MountOptions = joinOptions(mount[5] + "," + super[2])
+		into.MountPoint, into.Type, into.Source = point, mount.FSType, mount.Source
+		into.MountOptions = uniqueOptions(mount.Options + "," + mount.VFSOptions)
 	}
 	redact.Mount(into)
 }
 
-var octalEscape = regexp.MustCompile(`\\[0-3][0-7]{2}`)
-
-func unescape(text string) string {
-	return octalEscape.ReplaceAllStringFunc(text, func(escape string) string {
-		code, _ := strconv.ParseUint(escape[1:], 8, 8)
-		return string([]byte{byte(code)})
-	})
-}
-
-// joinOptions drops repeats.
-func joinOptions(list string) string {
+// uniqueOptions drops the repeats from a list of mount options.
+func uniqueOptions(list string) string {
 	var options []string
 	for option := range strings.SplitSeq(list, ",") {
 		if !slices.Contains(options, option) {

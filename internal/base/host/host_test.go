@@ -1,19 +1,26 @@
 package host
 
 import (
+	"strings"
 	"testing"
+
+	"github.com/moby/sys/mountinfo"
 
 	"github.com/mlior/mlior/result"
 )
 
 func TestFindMount(t *testing.T) {
-	const mounts = `30 1 0:5 / /early rw - tmpfs tmpfs rw
+	const table = `30 1 0:5 / /early rw - tmpfs tmpfs rw
 1 0 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw
 31 1 0:6 / /scratch/hidden rw - tmpfs tmpfs rw
 32 1 0:7 / /scratch rw,noatime - lustre 10.0.0.1@tcp:/fs rw,flock
 33 1 0:8 / /my\040data ro - ceph mon:/ ro,name=me,secret=AQBx
 34 1 0:9 / /ftp rw - fuse ftp://me:a\040b@host/ rw
 `
+	mounts, err := mountinfo.GetMountsFromReader(strings.NewReader(table), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for path, want := range map[string]result.FileSystem{
 		"/home":             {MountPoint: "/", Type: "ext4", Source: "/dev/sda1", MountOptions: "rw,relatime"},
 		"/scratchy":         {MountPoint: "/", Type: "ext4", Source: "/dev/sda1", MountOptions: "rw,relatime"},

@@ -1,4 +1,5 @@
-// Package plain makes text from outside, such as labels, paths and host names, safe to show.
+// Package plain makes text from outside, such as labels, paths and host names, safe to show,
+// and sets it in tables and paragraphs for a terminal.
 package plain
 
 import (

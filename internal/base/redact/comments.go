@@ -56,9 +56,10 @@ func Comments(source string) string {
 }
 
 // values runs together the keys and values of a TOML or YAML text. No job is valid as both.
-// It allows the no-break spaces and the tabs that a job file may have.
+// It allows the no-break spaces and invalid bytes that a job file may have, and the indenting
+// tabs that a job in a result of release 1.0.0 may have.
 func values(source string) string {
-	source = strings.ReplaceAll(source, "\u00a0", " ")
+	source = strings.ReplaceAll(strings.ToValidUTF8(source, "\ufffd"), "\u00a0", " ")
 	var table map[string]any
 	if toml.Unmarshal([]byte(source), &table) == nil {
 		return fmt.Sprint(table)

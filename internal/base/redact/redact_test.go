@@ -75,7 +75,8 @@ func TestComments(t *testing.T) {
 		"description: | # c\n  # kept\n  x = 1 # kept\n# c\nname: \"a\n  # kept\"\n":     "description: |\n  # kept\n  x = 1 # kept\nname: \"a\n  # kept\"\n",
 		"--- # c\nsteps:\n\t- name: 'a # b'\u00a0# c\n\t\t# c\n---\n# c\n":               "---\nsteps:\n\t- name: 'a # b'\n---\n",
 		"name = 'a # b'#c\nd = \"\"\"\n# kept\"\"\" # c\n[[steps]] # c\nr = [1, # c\n2]": "name = 'a # b'\nd = \"\"\"\n# kept\"\"\"\n[[steps]]\nr = [1,\n2]",
-		"not: [valid # c\n": "not: [valid\n",
+		"not: [valid # c\n":         "not: [valid\n",
+		"name: 'a # b' # caf\xe9\n": "name: 'a # b'\n",
 	}, `{"name": "a \/ # b"}`, "name: a\n\nsteps: []")
 }
 

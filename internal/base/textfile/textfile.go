@@ -7,10 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/oserror"
@@ -24,9 +23,8 @@ const Limit = 4 * units.MiB
 // bad input, and name the file.
 func Read(path string) ([]byte, error) {
 	data, err := read(path)
-	err = oserror.Cause(err)
 	if err != nil {
-		return nil, exit.Usagef("cannot read %s: %w", path, err)
+		return nil, exit.Usagef("cannot read %s: %w", path, oserror.Cause(err))
 	}
 	return data, nil
 }
@@ -47,20 +45,15 @@ func read(path string) ([]byte, error) {
 	return Clean(data)
 }
 
-// Clean returns text as UTF-8 with LF line ends and no byte order mark. It takes
-// UTF-8, UTF-16 with a mark, and Windows-1252.
+// Clean returns text with LF line ends and no byte order mark. Text with a UTF-16 mark
+// becomes UTF-8. Other bytes stay as they are, even if they are not valid UTF-8.
 func Clean(data []byte) ([]byte, error) {
-	var err error
-	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
-		data, err = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data)
-	} else if !utf8.Valid(data) {
-		data, err = charmap.Windows1252.NewDecoder().Bytes(bytes.TrimPrefix(data, []byte("\ufeff")))
-	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || bytes.IndexByte(data, 0) >= 0 {
 		return nil, errors.New("it is not text: save it as UTF-8")
 	}
-	data = bytes.TrimLeft(data, "\ufeff")
-	data = bytes.TrimSuffix(data, []byte{0x1a}) // DOS's end-of-file mark
+	data = bytes.TrimPrefix(data, []byte("\ufeff")) // A converted file may have two marks.
+	data = bytes.TrimSuffix(data, []byte{0x1a})     // DOS ends a file with this byte.
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n")), nil
 }

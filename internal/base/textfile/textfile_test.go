@@ -9,12 +9,15 @@ import (
 
 func TestClean(t *testing.T) {
 	for name, saved := range map[string]string{
-		"plain": "é\nb\n", "crlf and mark": "\ufeffé\r\nb\r\n", "cr": "é\rb\r", "windows-1252": "\xe9\nb\n",
+		"plain": "é\nb\n", "crlf and mark": "\ufeffé\r\nb\r\n", "cr": "é\rb\r",
 		"utf-16le": "\xff\xfe\xe9\x00\n\x00b\x00\n\x00", "utf-16be": "\xfe\xff\x00\xe9\x00\n\x00b\x00\n",
 	} {
 		if got, err := Clean([]byte(saved)); err != nil || string(got) != "é\nb\n" {
 			t.Errorf("%s: %q, %v", name, got, err)
 		}
+	}
+	if got, err := Clean([]byte("# \xe9\r\né")); err != nil || string(got) != "# \xe9\né" {
+		t.Errorf("a stray Latin-1 byte gave %q, %v", got, err)
 	}
 	if _, err := Clean([]byte("a\x00b")); err == nil {
 		t.Error("binary data passed as text")

@@ -1,5 +1,5 @@
-// Package dlio reads the YAML workload files of DLIO and MLPerf Storage, in the key
-// layouts from before and after February 2025.
+// Package dlio reads the YAML workload files of DLIO and MLPerf Storage, with the keys
+// from before and after February 2025.
 package dlio
 
 import (
@@ -22,12 +22,12 @@ type Config struct {
 	// Unknown lists keys that mlior does not know, for a note to the user.
 	Unknown []string
 
-	given map[string]bool
+	lines map[string]int // where the file sets each key
 }
 
-// Has reports whether the file sets a key, in either layout. The key is spelt as in
-// the new one: "dataset.record_length_bytes".
-func (c *Config) Has(key string) bool { return c.given[key] }
+// Has reports whether the file sets a key, under its old or its new name. The argument
+// is the new one, such as "dataset.record_length_bytes".
+func (c *Config) Has(key string) bool { return c.lines[key] > 0 }
 
 // DataFolder is where DLIO would keep the data set, or "" if the file does not say so
 // plainly: it names no place, an object store, or a Hydra reference.
@@ -122,6 +122,6 @@ func defaults() *Config {
 		Train:      Train{Epochs: 1, Seed: 123, SeedChangeEpoch: true, ComputationTime: Time{Kind: Normal}},
 		Checkpoint: Checkpoint{AfterEpoch: 1, EpochsBetween: 1, Mode: "default"},
 		AU:         0.9,
-		given:      map[string]bool{},
+		lines:      map[string]int{},
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-const newLayout = `
+const newKeys = `
 model:
   name: Tiny
   model_size_bytes: 5000
@@ -35,7 +35,7 @@ train:
   seed: null
 `
 
-const oldLayout = `
+const oldKeys = `
 model: Tiny
 workflow: {checkpoint: yes, debug: False}
 dataset: {record_length: 114660.07, record_length_stdev: 1000.0}
@@ -51,7 +51,7 @@ checkpoint:
   pipeline_parallelism: 2
 `
 
-func TestBothLayoutsReadAlike(t *testing.T) {
+func TestOldAndNewKeysReadAlike(t *testing.T) {
 	want := defaults()
 	want.Model.Name, want.Model.SizeBytes, want.Model.Layers = "Tiny", 5000, 4
 	want.Model.LayerParameters, want.Model.TensorParallel, want.Model.PipelineParallel = []int64{10, 20}, 2, 2
@@ -59,8 +59,8 @@ func TestBothLayoutsReadAlike(t *testing.T) {
 	want.Dataset.RecordBytes, want.Dataset.RecordStdDev = 114660.07, 1000
 	want.Reader.Batch, want.Reader.FileShuffle = 1000, "seed"
 	want.Train.ComputationTime = Time{Normal, 0.5, 0.1}
-	savedByHydra := "workload:" + strings.ReplaceAll(newLayout, "\n", "\n  ")
-	for _, text := range []string{newLayout, oldLayout, savedByHydra, strings.ReplaceAll(oldLayout, " ", "\u00a0"), "---" + newLayout + "---\n"} {
+	savedByHydra := "workload:" + strings.ReplaceAll(newKeys, "\n", "\n  ")
+	for _, text := range []string{newKeys, oldKeys, savedByHydra, strings.ReplaceAll(oldKeys, " ", "\u00a0"), "---" + newKeys + "---\n"} {
 		got, err := Parse([]byte(text))
 		if err != nil {
 			t.Fatalf("%v in%s", err, text)
@@ -113,8 +113,8 @@ var refusals = map[string]string{
 	"model:\n  num_layers: 1e30":                          "must be below",
 	"model:\n  parallelism:\n    tensor: 0":               "model.parallelism.tensor",
 	"model:\n  model_datatype: fp7":                       "fp16, bf16",
-	"model: a\nmodel: b":                                  "already defined",
-	"model: a\n---\nmodel: b":                             "second YAML document",
+	"model: a\nmodel: b":                                  `line 2: the key "model" is given twice`,
+	"model: a\n---\nmodel: b":                             "line 2: a second document",
 	"metric: {au: 90}":                                    "0.90",
 	"reader: {batch_size: '${x}'}":                        "Hydra",
 	"train: {computation_time: {type: uniform, min: 1}}":  "needs min and max",
@@ -157,8 +157,8 @@ func TestTheDataFolderLiesBelowTheStorageRoot(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(newLayout)
-	f.Add(oldLayout)
+	f.Add(newKeys)
+	f.Add(oldKeys)
 	for text := range refusals {
 		f.Add(text)
 	}

@@ -2,7 +2,7 @@ package dlio
 
 import "strings"
 
-// keys maps each key of the new layout to the field of c that it sets.
+// keys maps each key, by its new name, to the field of c that it sets.
 func (c *Config) keys() map[string]setter {
 	model, data, reader, train, save := &c.Model, &c.Dataset, &c.Reader, &c.Train, &c.Checkpoint
 	datatypes := []string{"fp16", "bf16", "fp32", "fp64", "int8", "uint8"}
@@ -30,10 +30,10 @@ func (c *Config) keys() map[string]setter {
 		"model.transformer.num_attention_heads": count(&model.Heads, 1),
 		"model.transformer.num_kv_heads":        count(&model.KVHeads, 1),
 
-		"workflow.generate_data": truth(&c.Workflow.GenerateData),
-		"workflow.train":         truth(&c.Workflow.Train),
-		"workflow.evaluation":    truth(&c.Workflow.Evaluation),
-		"workflow.checkpoint":    truth(&c.Workflow.Checkpoint),
+		"workflow.generate_data": boolean(&c.Workflow.GenerateData),
+		"workflow.train":         boolean(&c.Workflow.Train),
+		"workflow.evaluation":    boolean(&c.Workflow.Evaluation),
+		"workflow.checkpoint":    boolean(&c.Workflow.Checkpoint),
 
 		"dataset.data_folder":               text(&data.Folder),
 		"dataset.format":                    name(&data.Format),
@@ -51,12 +51,12 @@ func (c *Config) keys() map[string]setter {
 		"reader.transfer_size":         size(&reader.TransferBytes),
 		"reader.preprocess_time":       reader.PreprocessTime.set,
 		"reader.preprocess_time_stdev": seconds(&reader.PreprocessTime.StdDev),
-		"reader.odirect":               truth(&reader.Direct),
+		"reader.odirect":               boolean(&reader.Direct),
 
 		"train.epochs":                 count(&train.Epochs, 1),
 		"train.total_training_steps":   optionalCount(&train.TotalSteps),
 		"train.seed":                   count(&train.Seed, 0),
-		"train.seed_change_epoch":      truth(&train.SeedChangeEpoch),
+		"train.seed_change_epoch":      boolean(&train.SeedChangeEpoch),
 		"train.computation_time":       train.ComputationTime.set,
 		"train.computation_time_stdev": seconds(&train.ComputationTime.StdDev),
 
@@ -70,7 +70,7 @@ func (c *Config) keys() map[string]setter {
 	}
 }
 
-// renamed maps keys of the old layout, and spellings in shipped files, to the new layout.
+// renamed maps old keys, and spellings in shipped files, to their new names.
 var renamed = map[string]string{
 	"data_reader":                     "reader",
 	"dataset.record_length":           "dataset.record_length_bytes",

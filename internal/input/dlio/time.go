@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/mlior/mlior/internal/input/tree"
 )
 
-// The distributions that a Time may have.
+// These are the distributions that a Time may have.
 const (
 	Normal      = "normal"
 	Uniform     = "uniform"
@@ -54,16 +55,16 @@ var parametersOf = map[string][]string{
 	Normal: {"mean", "stdev"}, Uniform: {"min", "max"}, Gamma: {"shape", "scale"}, Exponential: {"scale"}, Poisson: {"lam"},
 }
 
-func (t *Time) set(node *yaml.Node) error {
-	if node.Kind != yaml.MappingNode {
+func (t *Time) set(node tree.Node) error {
+	if node.Kind != tree.Map {
 		return seconds(&t.Mean)(node)
 	}
-	entries, err := mapping(node)
-	if err != nil {
-		return err
+	entries := map[string]tree.Node{}
+	for _, item := range node.Items {
+		entries[item.Key] = item
 	}
 	if kind, given := entries["type"]; given {
-		if err := name(&t.Kind, slices.Sorted(maps.Keys(parametersOf))...)(resolve(&kind)); err != nil {
+		if err := name(&t.Kind, slices.Sorted(maps.Keys(parametersOf))...)(kind); err != nil {
 			return fmt.Errorf("type: %w", err)
 		}
 		delete(entries, "type")
@@ -77,7 +78,7 @@ func (t *Time) set(node *yaml.Node) error {
 		if !given {
 			return fmt.Errorf("type %s needs %s", t.Kind, strings.Join(parametersOf[t.Kind], " and "))
 		}
-		if err := seconds(&values[i])(resolve(&value)); err != nil {
+		if err := seconds(&values[i])(value); err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		}
 		delete(entries, key)

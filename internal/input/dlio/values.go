@@ -8,39 +8,38 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/input/tree"
 )
 
-// largest keeps whole numbers exact as floats, and leaves room to add them up.
-const largest = 1 << 53
+// maxNumber keeps whole numbers exact as floats, and leaves room to add them up.
+const maxNumber = 1 << 53
 
 // A setter stores one value, or says what is wrong with it.
-type setter func(*yaml.Node) error
+type setter func(tree.Node) error
 
 // scalar makes a setter from a function of the value's text, so that 8 and "8" read alike.
 func scalar(set func(string) error) setter {
-	return func(node *yaml.Node) error {
-		if node.Kind != yaml.ScalarNode {
+	return func(node tree.Node) error {
+		if node.Kind != tree.Text {
 			return errors.New("expected one value, not a list or section")
 		}
-		if strings.Contains(node.Value, "${") {
-			return fmt.Errorf("%.60q is a Hydra reference; write its value instead", node.Value)
+		if strings.Contains(node.Text, "${") {
+			return fmt.Errorf("%.60q is a Hydra reference; write its value instead", node.Text)
 		}
-		if err := set(strings.TrimSpace(node.Value)); err != nil {
-			return fmt.Errorf("%.60q: %w", node.Value, err)
+		if err := set(node.Text); err != nil {
+			return fmt.Errorf("%.60q: %w", node.Text, err)
 		}
 		return nil
 	}
 }
 
 func text(field *string) setter {
-	return func(node *yaml.Node) error {
-		if node.Kind != yaml.ScalarNode {
+	return func(node tree.Node) error {
+		if node.Kind != tree.Text {
 			return errors.New("expected text, not a list or section")
 		}
-		*field = strings.TrimSpace(node.Value)
+		*field = node.Text
 		return nil
 	}
 }
@@ -49,7 +48,7 @@ func text(field *string) setter {
 func name(field *string, choices ...string) setter {
 	return scalar(func(value string) error {
 		*field = strings.ToLower(value)
-		if *field == "false" && slices.Contains(choices, "off") { // YAML 1.1 tools rewrite off as false
+		if *field == "false" && slices.Contains(choices, "off") { // YAML 1.1 tools rewrite off as false.
 			*field = "off"
 		}
 		if len(choices) > 0 && !slices.Contains(choices, *field) {
@@ -59,7 +58,7 @@ func name(field *string, choices ...string) setter {
 	})
 }
 
-func truth(field *bool) setter {
+func boolean(field *bool) setter {
 	return scalar(func(value string) error {
 		switch strings.ToLower(value) {
 		case "true", "yes", "on", "1":
@@ -73,22 +72,22 @@ func truth(field *bool) setter {
 	})
 }
 
-func number(value string, least float64) (float64, error) {
+func number(value string, minimum float64) (float64, error) {
 	parsed, err := strconv.ParseFloat(strings.ReplaceAll(value, "_", ""), 64)
 	switch {
 	case err != nil || math.IsNaN(parsed):
 		return 0, errors.New("not a number: use digits and a decimal point, with no commas")
-	case parsed < least:
-		return 0, fmt.Errorf("it must be %g or more", least)
-	case parsed >= largest:
-		return 0, fmt.Errorf("it must be below %d", largest)
+	case parsed < minimum:
+		return 0, fmt.Errorf("it must be %g or more", minimum)
+	case parsed >= maxNumber:
+		return 0, fmt.Errorf("it must be below %d", maxNumber)
 	}
 	return parsed, nil
 }
 
-func count(field *int64, least int64) setter {
+func count(field *int64, minimum int64) setter {
 	return scalar(func(value string) error {
-		parsed, err := number(value, float64(least))
+		parsed, err := number(value, float64(minimum))
 		if err == nil && parsed != math.Trunc(parsed) {
 			return errors.New("it must be a whole number")
 		}
@@ -101,13 +100,13 @@ func count(field *int64, least int64) setter {
 func optionalCount(field *int64) setter { return count(field, -1) }
 
 func counts(field *[]int64) setter {
-	return func(node *yaml.Node) error {
-		if node.Kind != yaml.SequenceNode {
+	return func(node tree.Node) error {
+		if node.Kind != tree.List {
 			return errors.New("expected a list, such as [1024, 4096]")
 		}
-		*field = make([]int64, len(node.Content))
-		for i, item := range node.Content {
-			if err := count(&(*field)[i], 0)(resolve(item)); err != nil {
+		*field = make([]int64, len(node.Items))
+		for i, item := range node.Items {
+			if err := count(&(*field)[i], 0)(item); err != nil {
 				return err
 			}
 		}
@@ -118,7 +117,7 @@ func counts(field *[]int64) setter {
 // meanSize reads bytes that need not be whole, or a size with a unit.
 func meanSize(field *float64) setter {
 	return scalar(func(value string) (err error) {
-		if bytes, sizeErr := units.ParseSize(value); sizeErr == nil && bytes < largest {
+		if bytes, sizeErr := units.ParseSize(value); sizeErr == nil && bytes < maxNumber {
 			*field = float64(bytes)
 			return nil
 		}
@@ -128,7 +127,7 @@ func meanSize(field *float64) setter {
 }
 
 func size(field *int64) setter {
-	return func(node *yaml.Node) error {
+	return func(node tree.Node) error {
 		var bytes float64
 		err := meanSize(&bytes)(node)
 		*field = int64(bytes)
@@ -148,8 +147,8 @@ func seconds(field *float64) setter {
 }
 
 func optionalSeconds(field *float64) setter {
-	return func(node *yaml.Node) error {
-		if node.Value == "-1" || node.Value == "-1.0" {
+	return func(node tree.Node) error {
+		if node.Text == "-1" || node.Text == "-1.0" {
 			return nil
 		}
 		return seconds(field)(node)

@@ -5,11 +5,12 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 var sameDocument = map[string]string{
 	"job.yaml":   "Name: a\nsteps:\n  - options: {posix.odirect: true, scale: 0.000001}\n    ranks: [8, \"8\"]\n",
-	"tabs.yaml":  "name: a\nsteps:\n\t- ranks: [8, 8]\n\t\toptions:\n\t\t\tposix.odirect: true\n\t\t\tscale: 0.000001\n",
+	"latin.yaml": "# caf\xe9\nname: a\nsteps: [{ranks: [8, 8], options: {posix.odirect: true, scale: 0.000001}}]\n",
 	"merge.yaml": "---\nname: a\nsteps:\n  - <<: {ranks: 1, options: {posix.odirect: true, scale: 0.000001}}\n    ranks: [&n 8, *n]\n---\n",
 	"job.JSON":   "{\n\t\"NAME\": \"a\", \"steps\": [{\"ranks\": [8, \"8\"], \"options\": {\"posix.odirect\": true, \"scale\": 0.000001}}]}",
 	"job.toml":   "name = 'a'\n[[steps]]\nranks = [8, 8.0]\noptions = {\"posix.odirect\" = true, scale = 1e-6}\n",
@@ -26,7 +27,7 @@ func TestFormatsReadAlike(t *testing.T) {
 	for name, text := range sameDocument {
 		for _, name := range []string{name, "no-extension"} {
 			got, err := Read(name, []byte(text))
-			if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Node{}, "Line")); err != nil || diff != "" {
 				t.Errorf("%s: %v\n%s\n%s", name, err, text, diff)
 			}
 		}
@@ -41,6 +42,13 @@ func TestYAMLValuesStayAsTyped(t *testing.T) {
 	}
 }
 
+func TestJSONValuesStayAsTyped(t *testing.T) {
+	got, err := Read("job", []byte(`{"name": "\ud83e\udd17", "seed": 18446744073709551615}`))
+	if err != nil || got.Items[0].Text != "\U0001f917" || got.Items[1].Text != "18446744073709551615" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	laughs := "a: &a [x,x,x,x,x,x,x,x,x,x,x,x,x,x,x,x]\n"
 	for _, name := range "bcdefg" {
@@ -49,7 +57,10 @@ func TestRefusals(t *testing.T) {
 	deep := strings.Repeat("[", 5000) + strings.Repeat("]", 5000)
 	for _, test := range []struct{ name, text, want string }{
 		{"a.yaml", "size-total: 1\nSize_Total: 2", `line 2: the key "Size_Total" is given twice`},
-		{"a.json", `{"a": {"b": 1, "b": 2}}`, `"b" is given twice`},
+		{"a.json", "{\"a\": {\"b\": 1,\n\"b\": 2}}", `line 2: the key "b" is given twice`},
+		{"a.yaml", "a:\n\tb: 1", "line 2: found character that cannot start any token; indent with spaces"},
+		{"a.yaml", "a: 1\ndir: /caf\xe9", "line 2: \"/caf\ufffd\" is not UTF-8"},
+		{"a.txt", "a = 1", "in a .toml file"},
 		{"a.toml", "a = 1\nA = 2", "given twice"},
 		{"a.yaml", "a: 1\n b: [", "not valid YAML: line 2"},
 		{"a.json", "{\n\"a\": 1,\n}", "not valid JSON: line 3"},
