@@ -64,7 +64,7 @@ func (b *bench) scaled(full int64) int64 {
 func (b *bench) findTools(out io.Writer) error {
 	for _, program := range []*string{&b.mlior, &b.ior, &b.mpirun, &b.python} {
 		if path, err := exec.LookPath(*program); err == nil {
-			*program, _ = filepath.Abs(path) // cases run in folders of their own
+			*program, _ = filepath.Abs(path) // Cases run in folders of their own.
 		}
 	}
 	version, err := b.execute(b.mlior, "--version")
@@ -189,7 +189,7 @@ func (b *bench) execute(words ...string) (outcome, error) {
 	command := exec.CommandContext(b.ctx, words[0], words[1:]...)
 	command.Dir, command.Env = b.dir, append(os.Environ(), mpiEnvironment...)
 	command.Stdout, command.Stderr = &stdout, &stderr
-	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) } // a launcher passes this on
+	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) } // A launcher passes this signal on.
 	command.WaitDelay = 10 * time.Second
 	start := time.Now()
 	if err := command.Run(); err != nil {

@@ -15,7 +15,7 @@ type figures map[string]float64
 // keep notes a rate if it is the best so far.
 func (f figures) keep(name string, rate float64) { f[name] = max(f[name], rate) }
 
-// turn is one tool's go.
+// turn measures one tool once.
 type turn func() (figures, error)
 
 // bestOf repeats a turn that has no repetitions of its own.

@@ -9,7 +9,7 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-const recordBytes = 47008 // IO500's hard case
+const recordBytes = 47008 // This is the size in IO500's hard case.
 
 // iorTurn runs IOR, or mlior in its place, and reads the best rates from IOR's CSV.
 func (b *bench) iorTurn(program *string, ranks, times int, args string) turn {
@@ -31,7 +31,7 @@ func bestRates(csv string) figures {
 	best := figures{}
 	for line := range strings.Lines(csv) {
 		if fields := strings.Split(line, ","); len(fields) > 1 && (fields[0] == "write" || fields[0] == "read") {
-			value, _ := strconv.ParseFloat(fields[1], 64) // compare refuses a rate of 0
+			value, _ := strconv.ParseFloat(fields[1], 64) // compare refuses a rate of 0.
 			best.keep(fields[0], value*mebibytesPerSecond.size)
 		}
 	}

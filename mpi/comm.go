@@ -11,7 +11,7 @@ import (
 // Op is a way of combining numbers.
 type Op int
 
-// The operations.
+// These are the operations.
 const (
 	Sum Op = iota
 	Min

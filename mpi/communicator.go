@@ -43,7 +43,7 @@ func (c *communicator) must(err error) {
 func (c *communicator) finish(request *libmpi.Request) { c.wait(request, time.Now(), forever, idle) }
 
 func (c *communicator) barrier() {
-	if c.suitsStar(1) {
+	if c.usesRoot(1) {
 		c.reduceAtRoot(Sum, []int64{0})
 	} else {
 		c.finish(c.StartBarrier())
@@ -51,9 +51,9 @@ func (c *communicator) barrier() {
 }
 
 func (c *communicator) tightBarrier() {
-	c.barrier() // so that nobody spins for long
+	c.barrier() // Wait asleep first, so that no rank spins for long.
 	switch {
-	case c.suitsStar(1):
+	case c.usesRoot(1):
 		c.barrier()
 	case c.crowding > 1:
 		c.wait(c.StartBarrier(), time.Now(), forever, eager)
@@ -113,7 +113,7 @@ func (c *communicator) gather(data []byte) [][]byte {
 }
 
 func (c *communicator) reduce(op Op, values []int64) {
-	if c.suitsStar(len(values)) {
+	if c.usesRoot(len(values)) {
 		c.reduceAtRoot(op, values)
 		return
 	}
@@ -123,7 +123,7 @@ func (c *communicator) reduce(op Op, values []int64) {
 
 func (c *communicator) startReduce(op Op, values []int64) waiter {
 	handle := [...]libmpi.Handle{Sum: c.Library.Sum, Min: c.Library.Min, Max: c.Library.Max}[op]
-	n := max(len(values), 1) // an empty reduction must still wait for every rank
+	n := max(len(values), 1) // An empty reduction must still wait for every rank.
 	buffers := make([]int64, 2*n)
 	copy(buffers, values)
 	totals := buffers[n:][:len(values)]
@@ -137,7 +137,7 @@ func (c *communicator) startReduce(op Op, values []int64) waiter {
 }
 
 func (c *communicator) split(color, key int) *Comm {
-	c.barrier() // the call itself spins
+	c.barrier() // Wait asleep first, since MPI_Comm_split spins.
 	part, err := c.Split(color, key)
 	c.must(err)
 	if part == nil {

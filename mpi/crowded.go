@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -9,15 +10,18 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/base/host"
 )
 
 // Where ranks outnumber cores, each step of a collective waits for a rank to be given a
 // core. Two steps through rank 0 then beat the library's tree, which takes a dozen for 64.
+// With 32 ranks of Open MPI on 2 cores, they took about a third of its time.
 
-// Past these, rank 0 would have too much to take in.
+// Past these limits, rank 0 would have too much to receive.
 const (
-	maxRanksInStar  = 256
-	maxValuesInStar = 1024
+	maxRanksAtRoot  = 256
+	maxValuesAtRoot = 1024
 )
 
 // lazySlack stretches the sleeps of MPI_Init and MPI_Finalize, which wait for the slowest
@@ -31,8 +35,8 @@ func (l launch) looksCrowded() bool {
 	return unix.SchedGetaffinity(os.Getppid(), &cores) == nil && l.localSize > cores.Count()
 }
 
-func (c *communicator) suitsStar(values int) bool {
-	return c.crowding > 1 && c.Size <= maxRanksInStar && values > 0 && values <= maxValuesInStar
+func (c *communicator) usesRoot(values int) bool {
+	return c.crowding > 1 && c.Size <= maxRanksAtRoot && values > 0 && values <= maxValuesAtRoot
 }
 
 func (c *communicator) reduceAtRoot(op Op, values []int64) {
@@ -55,12 +59,9 @@ func (c *communicator) reduceAtRoot(op Op, values []int64) {
 func crowding(comm *Comm) int {
 	var cores unix.CPUSet
 	if unix.SchedGetaffinity(0, &cores) != nil {
-		cores.Fill() // more cores than the set has room for
+		cores.Fill() // The host has more cores than the set has room for.
 	}
-	machine, err := os.ReadFile("/proc/sys/kernel/random/boot_id") // containers share it, as they share cores
-	if err != nil {
-		machine = []byte(comm.Host())
-	}
+	machine := cmp.Or(host.BootID(), comm.Host()) // Containers share a boot ID, as they share cores.
 	var mask []byte
 	for _, word := range cores {
 		mask = binary.LittleEndian.AppendUint64(mask, uint64(word))

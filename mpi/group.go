@@ -37,7 +37,7 @@ type round struct {
 
 	totals    []int64
 	parts     [][]byte
-	placement []seat
+	placement []splitRequest
 }
 
 func newGroup(size int) *group {
@@ -90,20 +90,20 @@ func (g *group) breakAfter(last int, why error) {
 	}
 }
 
-// seat is what a rank asks of Split, and then what it gets.
-type seat struct {
+// splitRequest is what a rank asks of Split, and then what it gets.
+type splitRequest struct {
 	color, key int
 	group      *group
 	rank       int
 }
 
-func assignSeats(placement []seat) {
-	byColor := map[int][]*seat{}
+func assignGroups(placement []splitRequest) {
+	byColor := map[int][]*splitRequest{}
 	for i := range placement {
 		byColor[placement[i].color] = append(byColor[placement[i].color], &placement[i])
 	}
 	for _, alike := range byColor {
-		slices.SortStableFunc(alike, func(a, b *seat) int { return cmp.Compare(a.key, b.key) })
+		slices.SortStableFunc(alike, func(a, b *splitRequest) int { return cmp.Compare(a.key, b.key) })
 		g := newGroup(len(alike))
 		for rank, s := range alike {
 			s.group, s.rank = g, rank

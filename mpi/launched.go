@@ -21,8 +21,8 @@ const (
 	headStart = time.Second
 	// A failed rank waits this long for the others, and then takes them to be stuck in a
 	// collective. Rank 0 gets longer to arrive, since it alone writes reports.
-	patienceOfRank0  = 10 * time.Second
-	patienceOfOthers = 60 * time.Second
+	waitLimitOfRank0  = 10 * time.Second
+	waitLimitOfOthers = 60 * time.Second
 )
 
 func runLaunched(launch launch, options Options, fn func(*Comm) error) error {
@@ -39,8 +39,8 @@ func runLaunched(launch launch, options Options, fn func(*Comm) error) error {
 	comm := newWorld(world, hostName())
 	peers := comm.peers.(*communicator)
 	peers.crowding = crowding(comm)
-	// Farewells must not be taken for the collective that a stuck rank is in.
-	farewell, err := world.Dup()
+	// The last reduction has its own communicator, so that it cannot match the collective that a stuck rank is in.
+	lastComm, err := world.Dup()
 	peers.must(err)
 
 	err = call(fn, comm)
@@ -48,13 +48,13 @@ func runLaunched(launch launch, options Options, fn func(*Comm) error) error {
 	if world.Library.Unsound() {
 		unsound[0] = 1
 	}
-	goodbye := farewell.StartAllreduce(world.Library.Max, unsound, anyUnsound)
-	if !peers.wait(goodbye, time.Now(), patience(comm.rank, err), idle) {
+	lastReduction := lastComm.StartAllreduce(world.Library.Max, unsound, anyUnsound)
+	if !peers.wait(lastReduction, time.Now(), waitLimit(comm.rank, err), idle) {
 		fmt.Fprintf(os.Stderr, "mlior: %v\nmlior: rank %d on %s failed alone, and ends the job\n", err, comm.rank, comm.host)
 		comm.Abort(exit.Code(err))
 	}
 	if anyUnsound[0] == 0 {
-		peers.must(farewell.Free())
+		peers.must(lastComm.Free())
 		if world.Library.OverUCX && launch.localSize != world.Size {
 			peers.settle()
 		}
@@ -63,7 +63,7 @@ func runLaunched(launch launch, options Options, fn func(*Comm) error) error {
 	return err
 }
 
-func patience(rank int, err error) time.Duration {
+func waitLimit(rank int, err error) time.Duration {
 	_, panicked := errors.AsType[panicError](err)
 	switch {
 	case err == nil:
@@ -71,9 +71,9 @@ func patience(rank int, err error) time.Duration {
 	case panicked:
 		return 0
 	case rank == 0:
-		return patienceOfRank0
+		return waitLimitOfRank0
 	}
-	return patienceOfOthers
+	return waitLimitOfOthers
 }
 
 // join starts MPI and proves that it joined the ranks that the launcher started.
@@ -155,7 +155,7 @@ func (l launch) refuseOnHost(err error) error {
 // a process that exits before MPI_Init, and would leave the other hosts waiting for ever.
 func abortHydra(code int) {
 	if fd, err := strconv.Atoi(os.Getenv("PMI_FD")); err == nil {
-		time.Sleep(headStart / 4)                                                // for the message to get out
-		_, _ = unix.Write(fd, fmt.Appendf(nil, "cmd=abort exitcode=%d\n", code)) // the process exits anyway
+		time.Sleep(headStart / 4)                                                // Give the error message time to get out.
+		_, _ = unix.Write(fd, fmt.Appendf(nil, "cmd=abort exitcode=%d\n", code)) // The process exits anyway.
 	}
 }

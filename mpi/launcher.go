@@ -72,7 +72,7 @@ func detect(getenv func(string) string) (launch, bool) {
 			continue
 		}
 		if kind.name == srun && size <= 1 {
-			if pmiSize, _ := number("PMI_SIZE"); pmiSize > 1 { // another launcher, inside the step
+			if pmiSize, _ := number("PMI_SIZE"); pmiSize > 1 { // Another launcher runs inside the step.
 				continue
 			}
 			break

@@ -23,7 +23,7 @@ func runLocal(ranks int, library string, fn func(*Comm) error) error {
 	var running sync.WaitGroup
 	for rank := range ranks {
 		running.Go(func() {
-			if rank == 0 { // the one rank that may go on to start MPI
+			if rank == 0 { // Only this rank may go on to start MPI.
 				runtime.LockOSThread()
 				defer runtime.UnlockOSThread()
 			}
@@ -156,11 +156,11 @@ func (m *member) startReduce(op Op, values []int64) waiter {
 func (m *member) split(color, key int) *Comm {
 	r := m.meet("Split", func(r *round) {
 		if r.placement == nil {
-			r.placement = make([]seat, m.group.size)
+			r.placement = make([]splitRequest, m.group.size)
 		}
-		r.placement[m.rank] = seat{color: color, key: key}
+		r.placement[m.rank] = splitRequest{color: color, key: key}
 		if r.arrived == m.group.size-1 {
-			assignSeats(r.placement)
+			assignGroups(r.placement)
 		}
 	})
 	if color < 0 {

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mlior/mlior/internal/base/clock"
 	"github.com/mlior/mlior/internal/native/libmpi"
 )
 
@@ -56,14 +57,14 @@ func (c *communicator) wait(request *libmpi.Request, started time.Time, timeout 
 // nap sleeps in the kernel, because Go's timers round short sleeps up to a millisecond.
 func nap(length time.Duration) {
 	span := unix.NsecToTimespec(length.Nanoseconds())
-	if length < time.Millisecond { // not worth telling Go's scheduler, which would wake other threads
+	if length < time.Millisecond { // Bypass Go's scheduler for a short nap, since it would wake other threads.
 		_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&span)), 0, 0)
 	} else {
-		_ = unix.Nanosleep(&span, nil) // a signal only shortens it
+		clock.Nap(length)
 	}
 }
 
 // setTimerSlack says how much the kernel may add to each of this thread's sleeps.
 func setTimerSlack(slack time.Duration) {
-	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0) // the default only costs time
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0) // A failure only costs time.
 }

@@ -73,7 +73,7 @@ func createBeeGFS(path string, c Component) error {
 }
 
 func getBeeGFS(path string) (Layout, error) {
-	descriptor, err := open(path, unix.O_RDONLY|unix.O_NONBLOCK) // a FIFO must not block
+	descriptor, err := open(path, unix.O_RDONLY|unix.O_NONBLOCK) // Opening a FIFO must not block.
 	if err != nil {
 		return Layout{}, err
 	}

@@ -51,7 +51,7 @@ func (f *FileSystem) componentDifferences(asked, got Component) []string {
 		}
 	}
 	switch have := got.namedTargets(); {
-	case len(have) == 0: // not placed yet
+	case len(have) == 0: // The component has no targets yet.
 	case len(asked.Targets) > 0 && len(got.Targets) > 0 && !slices.Equal(asked.Targets, got.Targets):
 		differ("the OSTs are %s, not %s", listText(got.Targets), listText(asked.Targets))
 	case asked.FirstTarget != nil && *asked.FirstTarget != have[0]:

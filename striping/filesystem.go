@@ -17,7 +17,7 @@ import (
 // Kind names a file system that stripes.
 type Kind string
 
-// The kinds.
+// These are the kinds.
 const (
 	Lustre Kind = "Lustre"
 	BeeGFS Kind = "BeeGFS"

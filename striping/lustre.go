@@ -163,7 +163,7 @@ func getLustre(path string) (Layout, error) {
 	}
 	var layout Layout
 	if err == nil {
-		layout, err = Decode(buffer[:length])
+		layout, err = decode(buffer[:length])
 	}
 	if err != nil {
 		return Layout{}, &fs.PathError{Op: "read the layout of", Path: path, Err: err}
@@ -186,7 +186,7 @@ func addFirstTargets(dir string, layout Layout, length int) {
 	if ioctl(descriptor, ioctlGetStripe, &buffer) != nil {
 		return
 	}
-	if told, err := Decode(buffer[:length]); err == nil && len(told.Components) == len(layout.Components) {
+	if told, err := decode(buffer[:length]); err == nil && len(told.Components) == len(layout.Components) {
 		for i, component := range told.Components {
 			layout.Components[i].FirstTarget = component.FirstTarget
 		}

@@ -61,7 +61,7 @@ func askDirectory(path string) (device string, targets int) {
 		}
 	}
 	defer unix.Close(descriptor)
-	var count [2]uint32 // the request's number promises room for 8 bytes
+	var count [2]uint32 // The request's number promises room for 8 bytes.
 	if ioctl(descriptor, ioctlTargetCount, &count) == nil {
 		targets = int(count[0])
 	}
@@ -85,7 +85,7 @@ func readPools(dir string) map[string][]int {
 	for _, entry := range entries {
 		var members []int
 		for _, match := range poolMember.FindAllStringSubmatch(setting(dir, entry.Name()), -1) {
-			index, _ := strconv.ParseUint(match[1], 16, 16) // the pattern admits nothing else
+			index, _ := strconv.ParseUint(match[1], 16, 16) // The pattern admits only hexadecimal digits.
 			members = append(members, int(index))
 		}
 		slices.Sort(members)

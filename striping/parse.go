@@ -25,7 +25,7 @@ func Parse(options string) (Layout, error) {
 	finish := AddFlags(flags)
 	const known = "the options are -c -C -S -i -p -o -E and -L, as in -c 8 -S 4M"
 	switch err := flags.Parse(strings.Fields(options)); {
-	case asksUnsettable(flags): // finish says so, whatever followed the option
+	case asksUnsettable(flags): // finish reports this, whatever followed the option.
 	case err != nil:
 		return Layout{}, exit.Usagef("%w; %s", err, known)
 	case flags.NArg() > 0:
@@ -150,7 +150,7 @@ func (b *builder) openComponent(value string) error {
 		previous := b.completed()
 		b.layout.Components = append(b.layout.Components, previous)
 		next.Start, next.StripeBytes, next.Pool = previous.End, previous.heritableSize(), previous.Pool
-		next.Count = max(b.current.Count, AllTargets) // overstriping is not inherited
+		next.Count = max(b.current.Count, AllTargets) // Overstriping is not inherited.
 	} else if len(b.given) > 0 {
 		return errors.New("options come before the first -E: write each after the -E of its component")
 	}

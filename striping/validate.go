@@ -11,7 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/base/units"
 )
 
-// Lustre's limits.
+// These are Lustre's limits.
 const (
 	stripeUnit     = 64 * units.KiB
 	maxStripeBytes = 4*units.GiB - stripeUnit
@@ -21,7 +21,7 @@ const (
 	maxComponents  = 500
 )
 
-// Pool names with a meaning of their own.
+// These pool names have a meaning of their own.
 const (
 	noPool     = "none"   // drops the previous component's pool
 	ignorePool = "ignore" // keeps the server from applying the directory's pool

@@ -11,7 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/base/units"
 )
 
-// Lustre's layout records. They are packed, in the host's byte order.
+// Lustre's layout records are packed, in the host's byte order.
 const (
 	magicPlain     = 0x0BD10BD0
 	magicPool      = 0x0BD30BD0
@@ -123,7 +123,7 @@ type record interface {
 }
 
 func appendRecord[R record](data []byte, value R) []byte {
-	data, _ = binary.Append(data, binary.NativeEndian, value) // fails only for types of no fixed size
+	data, _ = binary.Append(data, binary.NativeEndian, value) // It fails only for types of no fixed size.
 	return data
 }
 
@@ -138,8 +138,8 @@ func take[R record](data *[]byte) (R, error) {
 	return value, nil
 }
 
-// Decode reads the bytes of a Lustre layout: a request, or the attribute lustre.lov.
-func Decode(data []byte) (Layout, error) {
+// decode reads the bytes of a Lustre layout: a request, or the attribute lustre.lov.
+func decode(data []byte) (Layout, error) {
 	if len(data) > maxRecordBytes {
 		return Layout{}, fmt.Errorf("a layout has at most %d bytes, not %d", maxRecordBytes, len(data))
 	}
@@ -174,7 +174,7 @@ func decodeComposite(data []byte) (Layout, error) {
 		return Layout{}, errors.New("the layout has no components")
 	}
 	layout := Layout{Progressive: true, Mirrored: header.ExtraMirrors > 0}
-	unclaimed := int64(len(data)) // keeps entries that share a body from multiplying it
+	unclaimed := int64(len(data)) // This budget keeps entries that share a body from multiplying it.
 	for range header.Entries {
 		entry, err := take[componentEntry](&rest)
 		if err != nil {
@@ -209,7 +209,7 @@ func decodePlain(data []byte) (Component, error) {
 	if header.Magic != magicPlain && header.Magic != magicPool && header.Magic != magicList {
 		return Component{}, fmt.Errorf("unknown kind of layout, with magic 0x%08X", header.Magic)
 	}
-	pattern := header.Pattern & math.MaxUint16 // the rest is state
+	pattern := header.Pattern & math.MaxUint16 // The upper bits hold state.
 	if pattern&^(patternRAID0|patternMDT|patternOverstriped) != 0 {
 		return Component{}, fmt.Errorf("unknown striping pattern %#x", pattern)
 	}

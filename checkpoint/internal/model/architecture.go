@@ -1,5 +1,5 @@
 // Package model knows which tensors a model has, and which part of them each rank of a
-// training job holds. It does no I/O beyond reading a config.
+// training run holds. It does no I/O beyond reading a config.
 package model
 
 import (
@@ -10,7 +10,7 @@ import (
 // Family selects the tensors that a layer has. Manifests store these names.
 type Family string
 
-// The families. Plain is no model, only a size.
+// These are the families. Plain is no model, only a size.
 const (
 	Plain    Family = "plain"
 	DLIO     Family = "dlio"
@@ -25,7 +25,7 @@ const (
 
 var families = []Family{DLIO, GPT2, GPT3, Llama, Mixtral, Qwen2, Qwen3, Qwen3MoE}
 
-// Limits that keep every count inside 64 bits and every plan quick.
+// These limits keep every count inside 64 bits and every plan quick.
 const (
 	MaxLayers     = 10_000
 	MaxWidth      = 1 << 24
@@ -47,7 +47,7 @@ type Architecture struct {
 	Positions int64  `json:"positions,omitempty"`
 	Tied      bool   `json:"tied,omitempty"` // the output matrix is the embedding
 
-	// DLIO's lists of element counts, which replace its formulas.
+	// These are DLIO's lists of element counts, which replace its formulas.
 	LayerElements     []int64 `json:"layer_elements,omitempty"`
 	OptimizerElements []int64 `json:"optimizer_elements,omitempty"`
 }

@@ -8,7 +8,7 @@ import (
 // Datatype is how one element of a tensor is stored. It is also a flag.
 type Datatype string
 
-// The data types that are defaults.
+// These data types are the defaults.
 const (
 	Byte Datatype = "uint8"
 	FP16 Datatype = "fp16"

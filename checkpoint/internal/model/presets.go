@@ -1,12 +1,12 @@
 package model
 
-// Preset is a built-in job.
+// Preset is a built-in model.
 type Preset struct {
 	Training Training
 	About    string
 }
 
-// Presets returns the built-in jobs, smallest family first.
+// Presets returns the built-in models, smallest family first.
 func Presets() []Preset {
 	gpt3 := Training{
 		Name: "gpt3-13b", TP: 4, PP: 2, DP: 1, Datatype: FP16, OptimizerDatatype: FP32,

@@ -8,18 +8,18 @@ import (
 	"github.com/mlior/mlior/internal/base/units"
 )
 
-// Limits far above any real job.
+// These limits are far above any real training run.
 const (
 	MaxRanks = 1 << 24
 	MaxBytes = 1024 * units.PiB
 )
 
-// Training is a training job: a model, and how its state is divided among ranks.
+// Training is a model, and how its state is divided among ranks.
 // Rank r has tensor index r%TP, pipeline stage r/TP%PP and data index r/(TP*PP).
 type Training struct {
 	Name         string       `json:"name"`
 	Architecture Architecture `json:"architecture"`
-	// Bytes is the state of a Plain job, which is split evenly over TP ranks.
+	// Bytes is the state of a Plain model, which is split evenly over TP ranks.
 	Bytes int64 `json:"bytes,omitempty"`
 
 	TP   int `json:"tp"`
@@ -32,7 +32,7 @@ type Training struct {
 	WeightsOnly       bool     `json:"weights_only"`
 }
 
-// OfSize returns a job that holds so many bytes on so many ranks.
+// OfSize returns a Plain model that holds so many bytes on so many ranks.
 func OfSize(bytes int64, ranks int) Training {
 	return Training{
 		Architecture: Architecture{Family: Plain}, Bytes: bytes,
@@ -40,7 +40,7 @@ func OfSize(bytes int64, ranks int) Training {
 	}
 }
 
-// IsPlain reports that the job is only a size.
+// IsPlain reports whether the model is only a size.
 func (j *Training) IsPlain() bool { return j.Architecture.Family == Plain }
 
 // ModelRanks is how many ranks hold one copy of the model.
@@ -54,7 +54,7 @@ func (j *Training) Writers() int {
 	return j.ModelRanks()
 }
 
-// Place is a rank's position in the job.
+// Place is a rank's position in the training run.
 type Place struct{ Tensor, Stage, Data, Model int }
 
 // PlaceOf returns the position of a rank.
@@ -62,7 +62,7 @@ func (j *Training) PlaceOf(rank int) Place {
 	return Place{Tensor: rank % j.TP, Stage: rank / j.TP % j.PP, Data: rank / j.ModelRanks(), Model: rank % j.ModelRanks()}
 }
 
-// Check refuses a job that no framework could run. It names the option and, for a
+// Check refuses a training run that no framework could make. It names the option and, for a
 // value that may come from a file, the key.
 func (j *Training) Check() error {
 	if min(j.TP, j.PP, j.DP) < 1 {

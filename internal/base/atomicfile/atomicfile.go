@@ -62,11 +62,11 @@ func createBeside(path string) (file *os.File, target string, err error) {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, "", err
 	}
-	folder, _ := filepath.Split(target) // not cleaned: link/.. is not where it looks
+	folder, _ := filepath.Split(target) // The path is not cleaned, because "link/.." is not the folder that holds the link.
 	name := folder + ".mlior-" + rand.Text()[:12] + ".tmp"
 	file, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err == nil && old != nil {
-		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
+		_ = file.Chmod(old.Mode().Perm()) // Some file systems have no modes.
 	}
 	return file, target, err
 }

@@ -17,10 +17,10 @@ func tie() (time.Time, time.Duration) {
 		reading   time.Duration
 		narrowest time.Duration
 	)
-	for try := range 5 { // one try may be descheduled halfway
+	for try := range 5 { // Try several times, since the thread may be descheduled halfway.
 		var spec unix.Timespec
 		before := time.Now()
-		_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &spec) // cannot fail for this clock
+		_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &spec) // It cannot fail for this clock.
 		if gap := time.Since(before); try == 0 || gap < narrowest {
 			best, reading, narrowest = before, time.Duration(spec.Nano())-gap/2, gap
 		}

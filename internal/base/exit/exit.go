@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The exit codes. A signal n gives 128+n.
+// These are the exit codes. A signal n gives 128+n.
 const (
 	OK      = 0
 	Failed  = 1 // I/O, MPI, no space, a stall

@@ -127,7 +127,7 @@ func flagAndValue(given []string) []string {
 	at := strings.IndexAny(text, "= ") + 1
 	name, value := text[:at], text[at:]
 	masked := name + option(strings.TrimRight(name, "= "), value)
-	if !strings.HasPrefix(name, "--") { // a letter, or a name and value in a message
+	if !strings.HasPrefix(name, "--") { // This is a one-letter flag, or a name and value in a message.
 		masked = Value(text)
 	}
 	if masked == text {

@@ -7,12 +7,12 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// longestName keeps a huge typo from costing quadratic time.
-const longestName = 200
+// maxNameLength keeps a huge typo from costing quadratic time.
+const maxNameLength = 200
 
 // Nearest returns the known name most like typed, ignoring letter case, or "" if none is close.
 func Nearest(typed string, known []string) string {
-	if len(typed) > longestName {
+	if len(typed) > maxNameLength {
 		return ""
 	}
 	typed = strings.ToLower(typed)

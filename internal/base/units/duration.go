@@ -62,7 +62,7 @@ func durationUnit(name string) time.Duration {
 	switch name {
 	case "ns":
 		return time.Nanosecond
-	case "us", "\u00b5s", "\u03bcs": // the micro sign, and mu
+	case "us", "\u00b5s", "\u03bcs": // These are the micro sign and the letter mu.
 		return time.Microsecond
 	case "ms":
 		return time.Millisecond
@@ -84,7 +84,7 @@ func Seconds(seconds float64) string {
 	switch {
 	case seconds == 0:
 		return "0 s"
-	case seconds < 999.5e-9: // any more would round to 1000
+	case seconds < 999.5e-9: // Any more would round to 1000.
 		value, unit = seconds*1e9, "ns"
 	case seconds < 999.5e-6:
 		value, unit = seconds*1e6, "µs"

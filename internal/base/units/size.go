@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Binary sizes.
+// These are the binary sizes.
 const (
 	KiB int64 = 1 << (10 * (iota + 1))
 	MiB
@@ -95,7 +95,7 @@ func Rate(bytesPerSecond float64) string {
 
 func scale(value float64) (float64, string) {
 	unit := "B"
-	for i := 0; value >= 1023.995 && i < len(prefixes); i++ { // from there it would print as 1024.00
+	for i := 0; value >= 1023.995 && i < len(prefixes); i++ { // From 1023.995 on, a value would print as 1024.00.
 		value /= 1024
 		unit = strings.ToUpper(prefixes[i:i+1]) + "iB"
 	}

@@ -40,7 +40,7 @@ type profile struct {
 func profileOf(f *file) *profile {
 	p := &profile{file: f}
 	p.layer, p.usage = f.top()
-	below := p.usage // MPI-IO records no offsets, but the POSIX calls beneath it do
+	below := p.usage // MPI-IO records no offsets, but the POSIX calls beneath it do.
 	if p.layer == mpiio {
 		if below = f.layers[posix]; below == nil {
 			below = &usage{}
@@ -71,7 +71,7 @@ func (p *profile) accessOf(f, below *flow, gaps tally, oncePerPass bool) access 
 		return a
 	}
 	runs := max(1, below.calls-below.consecutive)
-	if p.usage.rank == allRanks { // all opened the file, but each that moved data began a run
+	if p.usage.rank == allRanks { // All ranks opened the file, but only those that moved data began a run of calls.
 		if oncePerPass {
 			a.ranks = min(a.ranks, max(1, runs/a.passes))
 		}
@@ -85,7 +85,7 @@ func (p *profile) accessOf(f, below *flow, gaps tally, oncePerPass bool) access 
 }
 
 func orderOf(f *flow, a access, oncePerPass bool) order {
-	firsts := float64(a.ranks) * float64(a.passes) // calls that follow no other
+	firsts := float64(a.ranks) * float64(a.passes) // The first call of each pass follows no other.
 	if !oncePerPass {
 		firsts = max(float64(a.ranks), float64(a.passes))
 	}
@@ -98,7 +98,7 @@ func orderOf(f *flow, a access, oncePerPass bool) order {
 	case forwardJumps >= 0.85*jumps && (a.ranks > 1 || jumps > 0.1*float64(f.calls)):
 		return strided
 	case jumps > 0.5*float64(f.calls):
-		return random // about half of random jumps go forward
+		return random // About half of random jumps go forward.
 	default:
 		return sequential
 	}
@@ -136,7 +136,7 @@ func typicalTransfer(f *flow, sizes tally) int64 {
 	}
 	calls := f.calls
 	if tiny := f.bins[0]; tiny < calls && f.bytes/calls > 100*units.SizeBinTops[0] {
-		calls -= tiny // such as the empty read that finds the end of a file
+		calls -= tiny // Leave out calls such as the empty read that finds the end of a file.
 	}
 	return max(1, f.bytes/calls)
 }

@@ -30,7 +30,7 @@ type step struct {
 	settings []setting
 	files    string  // those of the log
 	began    float64 // seconds into the logged job
-	// The bytes that the log holds and that the step moves, in the directions that it stands for.
+	// These are the bytes that the log holds and that the step moves, in the directions that it stands for.
 	logged, moved struct{ written, read int64 }
 	notes         []string
 }
@@ -106,7 +106,7 @@ func (k *kind) shapeOf(a access) shape {
 	s.transfer = max(1, divide(transfer, word)) * word
 	calls := max(1, divide(block, s.transfer))
 	if math.Abs(float64(calls)*float64(s.transfer)-float64(block)) > 0.01*float64(block) {
-		s.transfer = max(1, divide(block/calls, word)) * word // keep the bytes rather than the size
+		s.transfer = max(1, divide(block/calls, word)) * word // Match the total bytes rather than the call size.
 	}
 	s.block = min(calls, math.MaxInt64/s.transfer) * s.transfer
 	s.random = a.order == random && calls > 1
@@ -146,7 +146,7 @@ func (k *kind) iorStep(writes, reads bool) step {
 	s.toggle("random-offset", "-z", shape.random)
 	perWrite := writes && k.syncs > a.calls/2 && shape.block*shape.segments > 2*shape.transfer
 	s.toggle("fsync-per-write", "-Y", perWrite)
-	s.toggle("fsync", "-e", !writes || (k.syncs > 0 && !perWrite)) // a step flushes by default too
+	s.toggle("fsync", "-e", !writes || (k.syncs > 0 && !perWrite)) // A job's step flushes by default too.
 	s.settings = append(s.settings, setting{words: []string{"-w"}})
 	s.choice("read-file", "-r", reads)
 
@@ -199,7 +199,7 @@ func (k *kind) sizeNotes() []string {
 	return []string{fmt.Sprintf("The log's files hold %s to %s; the step gives each the mean.", units.Bytes(smallest), units.Bytes(largest))}
 }
 
-// alike reports whether two sizes are too close for their difference to be worth a word.
+// alike reports whether two sizes are so close that their difference needs no note.
 func alike(a, b int64) bool {
 	return max(a, b)-min(a, b) <= max(a, b)/10000 || units.Bytes(a) == units.Bytes(b)
 }
@@ -213,7 +213,7 @@ func (k *kind) datasetStep() step {
 		a.passes = 1
 	}
 	s.began = a.began
-	files := divide(int64(len(k.files)), k.ranks) * k.ranks // every rank takes as many
+	files := divide(int64(len(k.files)), k.ranks) * k.ranks // Every rank takes equally many files.
 	epochs := max(1, min(a.passes, a.bytes/files))
 	sample := max(1, divide(a.bytes/epochs, files))
 	s.toggle("generate", "--generate", s.workload == "train")

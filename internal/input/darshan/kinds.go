@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// sizeLeap is the ratio between neighbouring sizes that tells two kinds of file apart.
-	sizeLeap = 8
+	// sizeGapRatio is the ratio between neighbouring sizes that tells two kinds of file apart.
+	sizeGapRatio = 8
 	// A data set has at least this many files for each rank: fewer if it is only read,
 	// since a few written files are better run as repetitions.
 	readFilesPerRank    = 4
@@ -83,8 +83,8 @@ func (l *Log) alikeFiles() [][]*profile {
 	for _, group := range groupBy(profiles, func(p *profile) likeness {
 		return likeness{extension(p.name), p.layer, p.read.order, p.write.order, p.read.collective || p.write.collective}
 	}) {
-		for _, sized := range splitAtLeaps(group, func(p *profile) int64 { return max(p.read.extent, p.write.extent) }) {
-			groups = append(groups, splitAtLeaps(sized, func(p *profile) int64 { return cmp.Or(p.write.transfer, p.read.transfer) })...)
+		for _, sized := range splitAtSizeGaps(group, func(p *profile) int64 { return max(p.read.extent, p.write.extent) }) {
+			groups = append(groups, splitAtSizeGaps(sized, func(p *profile) int64 { return cmp.Or(p.write.transfer, p.read.transfer) })...)
 		}
 	}
 	return groups
@@ -115,12 +115,12 @@ func groupBy[K comparable](profiles []*profile, key func(*profile) K) [][]*profi
 	return groups
 }
 
-func splitAtLeaps(profiles []*profile, size func(*profile) int64) [][]*profile {
+func splitAtSizeGaps(profiles []*profile, size func(*profile) int64) [][]*profile {
 	slices.SortStableFunc(profiles, func(a, b *profile) int { return cmp.Compare(size(a), size(b)) })
 	var groups [][]*profile
 	start := 0
 	for i := 1; i <= len(profiles); i++ {
-		if i == len(profiles) || size(profiles[i])/sizeLeap >= size(profiles[i-1]) {
+		if i == len(profiles) || size(profiles[i])/sizeGapRatio >= size(profiles[i-1]) {
 			groups, start = append(groups, profiles[start:i]), i
 		}
 	}
@@ -146,7 +146,7 @@ func (l *Log) kindOf(files []*profile) *kind {
 	}
 	k.ranks = min(l.ranks, int64(len(owners))+unowned)
 	if widest > 1 {
-		k.ranks = l.ranks // as when each epoch hands a file to another rank
+		k.ranks = l.ranks // This happens when each epoch hands a file to another rank.
 	}
 	perRank := int64(len(files)) / k.ranks
 	inOrder := func(a access) bool { return a.order != random && a.order != strided && a.bytes >= a.extent/2 }

@@ -53,7 +53,7 @@ func (l *Log) Anonymous() *Log {
 	return &anonymous
 }
 
-// shown is the only way for a path into a report or a job.
+// shown returns a path as a report or job may show it. Every path must pass through it.
 func (l *Log) shown(path, noun string, number int) string {
 	if l.anonymous {
 		return fmt.Sprint(noun, " ", number)

@@ -46,7 +46,7 @@ func Read(ctx context.Context, path string, stdin io.Reader) (*Log, error) {
 }
 
 func read(ctx context.Context, path string, source io.Reader) (*Log, error) {
-	onDisk := "" // where darshan-parser could read the same bytes
+	onDisk := "" // This is where darshan-parser could read the same bytes.
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -54,7 +54,7 @@ func read(ctx context.Context, path string, source io.Reader) (*Log, error) {
 		}
 		defer file.Close()
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/") {
-			onDisk, _ = filepath.Abs(path) // so that it cannot read as an option
+			onDisk, _ = filepath.Abs(path) // An absolute path cannot be taken for an option.
 		}
 		source = file
 	}
@@ -66,14 +66,10 @@ func read(ctx context.Context, path string, source io.Reader) (*Log, error) {
 		}
 		input, onDisk = bufio.NewReader(gzipReader{unzipped}), ""
 	}
-	switch {
-	case begins(input, 8, binaryMagic, swappedBinaryMagic):
+	if begins(input, 8, binaryMagic, swappedBinaryMagic) {
 		return readBinary(ctx, path, onDisk, input)
-	case begins(input, 0, "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"):
-		return parse(transform.NewReader(input, unicode.BOMOverride(transform.Nop)))
-	default:
-		return parse(input)
 	}
+	return parse(transform.NewReader(input, unicode.BOMOverride(transform.Nop)))
 }
 
 func begins(input *bufio.Reader, offset int, marks ...string) bool {
@@ -109,7 +105,7 @@ func readBinary(ctx context.Context, path, onDisk string, input io.Reader) (*Log
 		return nil, fmt.Errorf("it is a binary log, and %s is not on PATH: load the site's darshan-util, or run %s > log.txt where it is installed and give mlior log.txt",
 			parserProgram, shellwords.Join(parserProgram, "--show-incomplete", path))
 	}
-	if onDisk == "" { // darshan-parser seeks, so it cannot read a pipe
+	if onDisk == "" { // darshan-parser seeks, so it cannot read a pipe.
 		scratch, err := os.CreateTemp("", "mlior-*.darshan")
 		if err != nil {
 			return nil, err
@@ -136,7 +132,7 @@ func runParser(ctx context.Context, program, path string) (*Log, error) {
 		return nil, err
 	}
 	log, parseError := parse(text)
-	_, _ = io.Copy(io.Discard, text) // lets it end by itself, so that its status means something
+	_, _ = io.Copy(io.Discard, text) // Let the parser end by itself, so that its exit status means something.
 	if err := command.Wait(); err != nil {
 		return nil, fmt.Errorf("%s failed (%w): %s", parserProgram, err, plain.Shorten(plain.Line(strings.TrimSpace(complaints.String())), 400))
 	}

@@ -43,7 +43,7 @@ type parser struct {
 	hasTraces  bool // as darshan-dxt-parser prints them
 	usesDAOS   bool
 
-	// The record being read. Its lines are adjacent, and begin with key.
+	// These describe the record being read. Its lines are adjacent, and begin with key.
 	key      []byte
 	layer    layer
 	file     *file // nil between records and for the standard streams
@@ -60,7 +60,7 @@ func parse(text io.Reader) (*Log, error) {
 	lines.Buffer(make([]byte, maxLineBytes), maxLineBytes)
 	var lineError error
 	for number := 1; lines.Scan(); number++ {
-		if lineError != nil { // only the last line may be broken, by being cut
+		if lineError != nil { // Only the last line may be broken, since the text may have been cut there.
 			return nil, lineError
 		}
 		if !p.hasHeader && number > maxPreamble {
@@ -129,7 +129,7 @@ func (p *parser) comment(text string) error {
 			p.log.began = time.Unix(seconds, 0).UTC()
 		}
 	case "run time":
-		p.log.seconds, _ = parseSeconds(value) // it is only shown, and 0 is left out
+		p.log.seconds, _ = parseSeconds(value) // The time is only shown, and 0 is left out.
 	default:
 		listed := listedModule.FindStringSubmatch(text)
 		p.usesDAOS = p.usesDAOS || listed != nil && (listed[1] == "DFS" || listed[1] == "DAOS")
@@ -209,7 +209,7 @@ func (p *parser) counter(fields []byte) error {
 
 func parseSeconds(text string) (seconds float64, valid bool) {
 	seconds, err := strconv.ParseFloat(text, 64)
-	if valid = err == nil && seconds < maxSeconds; !valid { // nor is NaN
+	if valid = err == nil && seconds < maxSeconds; !valid { // The comparison also refuses NaN.
 		return 0, false
 	}
 	return max(seconds, 0), true

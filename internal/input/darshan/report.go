@@ -22,7 +22,7 @@ const (
 
 // Report lays out what the job did, and the runs of mlior that match it.
 func (l *Log) Report(source string) *document.Page {
-	if source == "-" || l.anonymous { // Darshan names a log after the user and the program
+	if source == "-" || l.anonymous { // Darshan names a log after the user and the program.
 		source = ""
 	}
 	major, minor := l.kinds()
@@ -97,7 +97,7 @@ func totalBlocks(totals [layerCount]*usage) []document.Block {
 func sizeBlocks(totals [layerCount]*usage) []document.Block {
 	var flows []*flow
 	names := []string{"Size"}
-	for _, l := range []layer{posix, mpiio} { // stdio keeps no histogram
+	for _, l := range []layer{posix, mpiio} { // The stdio layer keeps no histogram.
 		if u := totals[l]; u != nil && u.calls() > 0 {
 			flows, names = append(flows, &u.read, &u.write), append(names, l.String()+" reads", l.String()+" writes")
 		}

@@ -34,7 +34,7 @@ func (c *Config) Has(key string) bool { return c.lines[key] > 0 }
 func (c *Config) DataFolder() string {
 	folder := c.Dataset.Folder
 	if c.Storage.Root != "" && !filepath.IsAbs(folder) {
-		folder = c.Storage.Root + "/" + folder // not cleaned, since ".." may follow a link
+		folder = c.Storage.Root + "/" + folder // The path is not cleaned, since ".." may follow a link.
 	}
 	named := c.Has("dataset.data_folder") || c.Has("storage.storage_root")
 	mounted := c.Storage.Type == "local_fs" || c.Storage.Type == "parallel_fs"

@@ -50,13 +50,13 @@ func parseCommand(text, version string) *commandLine {
 		}
 		if following := strings.Join(rest, " "); strings.HasPrefix(word, "--") {
 			c.longFlag(word[2:], following)
-		} else if word == "-O" && following == "" && i+1 < len(words) { // -O --posix.odirect=1
+		} else if word == "-O" && following == "" && i+1 < len(words) { // An example is -O --posix.odirect=1.
 			c.directives(words[i+1])
 		} else {
 			c.letters(word[1:], following)
 		}
 	}
-	if c.on("strict") && !c.on("classic") && !strings.Contains(version, "+mlior") { // mlior 1.0.0 printed no method
+	if c.on("strict") && !c.on("classic") && !strings.Contains(version, "+mlior") { // mlior 1.0.0 printed no method.
 		c.values["fsync"], c.values["datapackettype"] = "1", "unique"
 	}
 	return c
@@ -86,7 +86,7 @@ func (c *commandLine) letters(group, following string) {
 		switch {
 		case !attached && strings.Contains(switches, letter):
 			c.raise(letter)
-		case !attached && following != "" && strings.Trim(tail, switches) == "": // as in -wiF 2
+		case !attached && following != "" && strings.Trim(tail, switches) == "": // An example is -wiF 2.
 			c.setLetter(letter, following)
 		default:
 			c.setLetter(letter, strings.TrimSpace(value+" "+following))
@@ -99,7 +99,7 @@ func (c *commandLine) setLetter(letter, value string) {
 	switch {
 	case letter == "O":
 		c.directives(value)
-	case letter == "l" && value == "": // IOR 3.0's switch
+	case letter == "l" && value == "": // In IOR 3.0, -l was a switch.
 		c.values[keyOf(letter)] = "offset"
 	default:
 		c.values[keyOf(letter)] = value

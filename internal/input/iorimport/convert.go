@@ -36,7 +36,7 @@ func (l *launch) file() (*result.File, error) {
 	if !ended {
 		file.Status, file.Error = result.Interrupted, &result.Failure{ExitCode: exit.Failed, Message: "IOR's output ends before its summary"}
 	}
-	if message := l.head["Error"]; message != "" { // mlior's own JSON
+	if message := l.head["Error"]; message != "" { // Only mlior's own JSON has this key.
 		ended, file.Status, file.Error = false, result.Failed, &result.Failure{ExitCode: exit.Failed, Message: message}
 	}
 	for i, t := range l.tests {
@@ -63,7 +63,7 @@ func (l *launch) file() (*result.File, error) {
 }
 
 func parseTime(text string) time.Time {
-	parsed, _ := time.Parse(time.ANSIC, text) // the zero time stands for unknown
+	parsed, _ := time.Parse(time.ANSIC, text) // The zero time stands for unknown.
 	return parsed
 }
 
@@ -174,7 +174,7 @@ func (t *test) markBadData(run *result.Run) {
 			continue
 		}
 		run.Status, run.Error = result.Failed, &result.Failure{ExitCode: exit.Corrupt, Message: "IOR found incorrect data on " + match[1]}
-		count, _ := strconv.ParseInt(match[2], 10, 64) // too many digits give the largest number
+		count, _ := strconv.ParseInt(match[2], 10, 64) // Too many digits give the largest number.
 		for i := range run.Phases {
 			if phase := &run.Phases[i]; string(phase.Name) == match[1] {
 				phase.BadTransfers = max(count, 1)

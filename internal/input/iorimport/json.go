@@ -19,8 +19,8 @@ type jsonParser struct {
 	moved    string
 }
 
-// deepest is far beyond IOR's four levels.
-const deepest = 32
+// maxDepth is far beyond IOR's four levels.
+const maxDepth = 32
 
 func parseJSON(text string) []*launch {
 	p := jsonParser{test: test{settings: fields{}}}
@@ -32,7 +32,8 @@ func parseJSON(text string) []*launch {
 }
 
 func (p *jsonParser) line(rest string) {
-	if len(rest) > 1 && rest[0] == '[' && !strings.ContainsAny(rest[1:2], "{]\" ") { // "[host:123] ..." from MPI
+	// MPI's messages begin with "[host:123]".
+	if len(rest) > 1 && rest[0] == '[' && !strings.ContainsAny(rest[1:2], "{]\" ") {
 		return
 	}
 	for rest != "" {
@@ -41,7 +42,7 @@ func (p *jsonParser) line(rest string) {
 		case '[', ']':
 			p.key = ""
 		case '{':
-			if p.key = ""; len(p.open) < deepest {
+			if p.key = ""; len(p.open) < maxDepth {
 				p.open = append(p.open, fields{})
 			}
 		case '}':
@@ -60,7 +61,7 @@ func (p *jsonParser) line(rest string) {
 			if end < 0 {
 				end = len(rest)
 			}
-			p.take(strings.TrimSuffix(rest[:end], ".0"), false) // as some programs save a whole number
+			p.take(strings.TrimSuffix(rest[:end], ".0"), false) // Some programs save a whole number with ".0".
 			rest = rest[end:]
 			continue
 		}
@@ -93,7 +94,7 @@ func cutString(line string) (text, rest string) {
 
 func (p *jsonParser) take(text string, isKey bool) {
 	switch {
-	case isKey && text == "Version" && len(p.open) > 1: // the launch before this one was cut off
+	case isKey && text == "Version" && len(p.open) > 1: // The launch before this one was cut off.
 		p.open = p.open[:len(p.open)-1]
 		p.abandon()
 		p.open, p.key = []fields{{}}, text
@@ -113,7 +114,7 @@ func (p *jsonParser) abandon() {
 	}
 }
 
-// close files the innermost object. One that is not whole may end in half a number.
+// close stores the innermost object. One that is not whole may end in half a number.
 func (p *jsonParser) close(whole bool) {
 	if p.key = ""; len(p.open) == 0 {
 		return

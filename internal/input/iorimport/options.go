@@ -83,7 +83,7 @@ func queueDepth(api string, command *commandLine) int {
 	if depth, err := strconv.Atoi(asked); err == nil && depth > 0 {
 		return depth
 	}
-	traits, _ := backends.Describe(api, backends.Defaults()) // mlior's defaults are IOR's
+	traits, _ := backends.Describe(api, backends.Defaults()) // mlior's defaults are the same as IOR's.
 	return max(traits.QueueDepth, 1)
 }
 

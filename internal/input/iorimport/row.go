@@ -37,7 +37,7 @@ func (r row) phase(run *result.Run) (*result.Phase, error) {
 		}
 		return nil, fmt.Errorf("the row %q is damaged: restore IOR's output as it was printed", plain.Shorten(line, 120))
 	}
-	if withheld { // a stonewall may have cut the bytes short, but no figure comes of them
+	if withheld { // A stonewall may have cut the bytes short, but no figure is made from them.
 		return &result.Phase{Name: name, Bytes: run.Plan.Bytes, Seconds: total.value}, nil
 	}
 	bytesPerSecond, bytes := rate.value*float64(units.MiB), r.bytes(run.Plan.Bytes, rate, total)
@@ -61,7 +61,7 @@ func (r row) phase(run *result.Run) (*result.Phase, error) {
 // stonewall leaves only the rate times the time.
 func (r row) bytes(planned int64, rate, total rounded) int64 {
 	const mebibyte = float64(units.MiB)
-	moved, _ := strconv.ParseInt(r.moved, 10, 64) // 0 if IOR gave none
+	moved, _ := strconv.ParseInt(r.moved, 10, 64) // It is 0 if IOR gave no count.
 	for _, candidate := range []int64{moved, planned} {
 		size := float64(candidate) / mebibyte
 		if candidate > 0 && size >= (rate.value-rate.slack)*(total.value-total.slack) && size <= (rate.value+rate.slack)*(total.value+total.slack) {

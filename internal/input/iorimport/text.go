@@ -73,7 +73,7 @@ func (p *textParser) startTest() {
 func (p *textParser) setting(key, value string) {
 	switch key {
 	case "Began", "Run began":
-		if p.currentLaunch().head["Began"] != "" { // the next launch, with its banner cut off
+		if p.currentLaunch().head["Began"] != "" { // This is the next launch, with its banner cut off.
 			p.startLaunch()
 		}
 		p.launch.head["Began"] = value
@@ -94,7 +94,7 @@ func (p *textParser) setting(key, value string) {
 }
 
 func (p *textParser) row(words []string, whole bool) {
-	if len(p.columns) == 0 || (!whole && len(words) < len(p.columns)) { // cut off in the middle
+	if len(p.columns) == 0 || (!whole && len(words) < len(p.columns)) { // The row was cut off in the middle.
 		return
 	}
 	names := map[string]string{
@@ -112,7 +112,8 @@ func (p *textParser) row(words []string, whole bool) {
 		l.summaries = append(l.summaries, values)
 		return
 	}
-	if len(words) < 2 || (words[1] != noRate && !strings.ContainsAny(words[1][:1], "0123456789")) { // prose that starts with "read"
+	// This is prose that starts with "read".
+	if len(words) < 2 || (words[1] != noRate && !strings.ContainsAny(words[1][:1], "0123456789")) {
 		return
 	}
 	if p.test == nil {

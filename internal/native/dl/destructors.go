@@ -16,7 +16,7 @@ type linkMap struct{ base, name, dynamic uintptr }
 // runDestructors does for the preloaded libraries what C's exit would in a C program.
 // A program that Go linked by itself never ran the start-up code that arranges it.
 func runDestructors() {
-	const onlyIfLoaded, wantLinkMap = 4, 2 // RTLD_NOLOAD, RTLD_DI_LINKMAP
+	const onlyIfLoaded, wantLinkMap = 4, 2 // These are RTLD_NOLOAD and RTLD_DI_LINKMAP.
 	dlinfo := Func(Process.Address("dlinfo"))
 	var done []uintptr
 	for _, name := range preloads() {

@@ -34,9 +34,9 @@ func Open(names ...string) (Library, error) { return open(purego.RTLD_LOCAL, nam
 func OpenGlobal(names ...string) (Library, error) { return open(purego.RTLD_GLOBAL, names) }
 
 func open(scope int, names []string) (Library, error) {
-	runtime.LockOSThread() // dlerror's text is the thread's
+	runtime.LockOSThread() // Each thread has its own dlerror text.
 	defer runtime.UnlockOSThread()
-	defer KeepSignals()() // constructors install handlers
+	defer KeepSignals()() // A library's constructors may install signal handlers.
 	var broken error
 	for _, name := range names {
 		handle, err := purego.Dlopen(name, purego.RTLD_NOW|scope)
@@ -96,7 +96,7 @@ func CString(text string) unsafe.Pointer {
 	return unsafe.Pointer(unsafe.SliceData(append([]byte(text), 0)))
 }
 
-// Pointer types an address of C memory.
+// Pointer converts an address of C memory to a typed pointer.
 func Pointer[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }
 
 // GoString copies a C string. A null pointer gives "".

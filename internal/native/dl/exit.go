@@ -28,7 +28,7 @@ func ExitThroughC() { atExit.throughC.Store(true) }
 // Exit ends the process in order. With a library preloaded it always leaves through C's
 // exit, since Go runs no C destructors and that is where a profiler writes its log.
 func Exit(code int) {
-	atExit.Lock() // for good: a second caller waits for the process to end
+	atExit.Lock() // It is never unlocked, so a second caller waits for the process to end.
 	for _, function := range slices.Backward(atExit.functions) {
 		function()
 	}

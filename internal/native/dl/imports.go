@@ -46,7 +46,7 @@ func Imports(address uintptr, wanted func(name string) bool) (imports []Import) 
 		}
 	}
 	table := func(tag elf.DynTag) uintptr {
-		if dynamic[tag] < base { // the loader relocates these entries only where they are writable
+		if dynamic[tag] < base { // The loader relocates these entries only where they are writable.
 			return base + dynamic[tag]
 		}
 		return dynamic[tag]

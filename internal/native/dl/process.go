@@ -29,7 +29,7 @@ func KeepSignals() (restore func()) {
 	}
 	return func() {
 		for signal := 1; signal <= lastSignal; signal++ {
-			if signal != 32 && signal != 33 { // glibc's own, installed on first use
+			if signal != 32 && signal != 33 { // glibc owns these two, and installs their handlers on first use.
 				swapHandler(signal, &saved[signal], nil)
 			}
 		}

@@ -36,9 +36,9 @@ func (l *Library) bind() error {
 	if err != nil {
 		return err
 	}
-	turn.Lock()
-	defer turn.Unlock()
-	dontAtExit.Call() // its clean-up crashes on a file that failed to close
+	libraryLock.Lock()
+	defer libraryLock.Unlock()
+	dontAtExit.Call() // HDF5's clean-up at exit crashes on a file that failed to close.
 	if int32(open.Call()) < 0 {
 		return errors.New("H5open failed")
 	}
@@ -55,8 +55,8 @@ func (l *Library) bind() error {
 	return nil
 }
 
-// turn is held across each sequence of calls.
-var turn sync.Mutex
+// libraryLock is held across each sequence of calls.
+var libraryLock sync.Mutex
 
 // sequence is a run of calls on one thread that stops at the first failure.
 type sequence struct {
@@ -67,10 +67,10 @@ type sequence struct {
 
 func (l *Library) begin() sequence { return l.beginOn(nil) }
 
-// beginOn spares two calls if the thread has begun before, and this is its errno.
+// beginOn starts a sequence. Passing the errno of a thread that has run one before saves two calls.
 func (l *Library) beginOn(errno *int32) sequence {
-	turn.Lock()
-	runtime.LockOSThread() // errno is the thread's, and so is a thread-safe build's error stack
+	libraryLock.Lock()
+	runtime.LockOSThread() // Each thread has its own errno and, in a thread-safe build, its own error stack.
 	if errno == nil {
 		l.calls.setAuto.Apply(quiet[:])
 		errno = dl.ThreadErrno()
@@ -84,7 +84,7 @@ var quiet = [3]uintptr{defaults, 0, 0}
 
 func (s *sequence) end() {
 	runtime.UnlockOSThread()
-	turn.Unlock()
+	libraryLock.Unlock()
 }
 
 // open calls a function that returns an identifier, which is 0 after any failure.
@@ -146,7 +146,7 @@ func (s *sequence) release(name string, object id) {
 	}
 }
 
-// functions holds what lookup has found. The turn guards it.
+// functions holds what lookup has found. libraryLock guards it.
 var functions = map[symbol]dl.Func{}
 
 type symbol struct {
@@ -173,7 +173,7 @@ type errorRecord struct {
 	function, file, description uintptr
 }
 
-// causes collects the error stack, innermost first. The turn guards it.
+// causes collects the error stack, innermost first. libraryLock guards it.
 var causes []string
 
 var noteCause = sync.OnceValue(func() uintptr {

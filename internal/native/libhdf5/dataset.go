@@ -14,7 +14,7 @@ import (
 // Element is the type of a new dataset's elements. Its value is their size in bytes.
 type Element int64
 
-// The element types.
+// These are the element types.
 const (
 	Uint8 Element = 1
 	Int64 Element = 8
@@ -125,13 +125,13 @@ func (d *Dataset) ReadRows(buffer []byte, first int64) error {
 	return d.transfer("H5Dread", d.file.library.calls.read, buffer, first)
 }
 
-// WriteRows is ReadRows's twin.
+// WriteRows writes buffer, a whole number of rows, from row first on.
 func (d *Dataset) WriteRows(buffer []byte, first int64) error {
 	return d.transfer("H5Dwrite", d.file.library.calls.write, buffer, first)
 }
 
-// nothing stands in for the buffer of a rank that only keeps a collective call company.
-var nothing [8]byte
+// emptyBuffer is the buffer of a rank that joins a collective call with no data.
+var emptyBuffer [8]byte
 
 func (d *Dataset) transfer(name string, move dl.Func, buffer []byte, first int64) error {
 	const set = 0
@@ -139,7 +139,7 @@ func (d *Dataset) transfer(name string, move dl.Func, buffer []byte, first int64
 	if rows*d.RowBytes != int64(len(buffer)) || first < 0 || first > d.Dims[0]-rows {
 		return fmt.Errorf("%s: %d bytes from row %d do not fit %d rows of %d bytes", name, len(buffer), first, d.Dims[0], d.RowBytes)
 	}
-	data := &nothing[0]
+	data := &emptyBuffer[0]
 	if rows > 0 {
 		data = &buffer[0]
 	}

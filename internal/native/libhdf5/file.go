@@ -53,8 +53,8 @@ func (l *Library) openFile(access Access, open func(*sequence, id) id) (*File, e
 	if access.Comm != nil {
 		file.errno = s.errno
 		s.do("H5Pset_fapl_mpio", list, access.Comm.Handle, access.Info)
-	} else if l.symbols.Address("H5Pset_file_locking") != 0 { // from 1.10.7 on
-		s.do("H5Pset_file_locking", list, 0, 1) // parallel file systems often refuse flock
+	} else if l.symbols.Address("H5Pset_file_locking") != 0 { // HDF5 has this function from 1.10.7 on.
+		s.do("H5Pset_file_locking", list, 0, 1) // Parallel file systems often refuse flock.
 	}
 	if access.CollectiveMetadata {
 		s.do("H5Pset_all_coll_metadata_ops", list, 1)

@@ -36,7 +36,7 @@ type Library struct {
 	symbols dl.Library
 	calls   calls
 	ids     predefined
-	damaged bool // by a close that failed; the turn guards it
+	damaged bool // by a close that failed; guarded by libraryLock
 }
 
 func (l *Library) String() string { return fmt.Sprintf("%s (HDF5 %s)", l.File, l.Version) }
@@ -147,7 +147,7 @@ func search(stems []string, suits func(dl.Library) error) (dl.Library, error) {
 		return symbols, err
 	}
 	var names []string
-	if dl.Process.Address(marker) != 0 { // a preloaded profiler brought it
+	if dl.Process.Address(marker) != 0 { // A preloaded profiler has loaded HDF5 already.
 		names = append(names, fileOf(dl.Process))
 	}
 	for _, stem := range stems {
@@ -186,7 +186,7 @@ func identify(symbols dl.Library) (*Library, error) {
 	var version [3]uint32
 	dl.Func(symbols.Address(marker)).Call(uintptr(unsafe.Pointer(&version[0])), uintptr(unsafe.Pointer(&version[1])), uintptr(unsafe.Pointer(&version[2])))
 	library.Version = fmt.Sprintf("%d.%d.%d", version[0], version[1], version[2])
-	if slices.Compare(version[:2], []uint32{1, 10}) < 0 { // identifiers were 32 bits
+	if slices.Compare(version[:2], []uint32{1, 10}) < 0 { // Identifiers had 32 bits before 1.10.
 		return library, fmt.Errorf("%s is too old: 1.10 or later is needed", library)
 	}
 	return library, nil

@@ -15,7 +15,7 @@ import (
 	"github.com/mlior/mlior/internal/native/dl"
 )
 
-// From lmdb.h.
+// These constants come from lmdb.h.
 const (
 	flagNoSubdir    = 0x4000
 	flagReadOnly    = 0x20000

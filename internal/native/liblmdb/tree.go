@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// LMDB 0.9's pages on a 64-bit, little-endian machine. Names ending in At are offsets.
+// These describe LMDB 0.9's pages on a 64-bit, little-endian machine. Names ending in At are offsets.
 const (
 	pageFlagsAt, pageLowerAt, pageHeader = 10, 12, 16
 	branchPage, leafPage                 = 1, 2
@@ -135,7 +135,7 @@ func (p page) sound(number uint64) bool {
 		if at+nodeHeader > len(p) || at+nodeHeader+int(le.Uint16(p[at+nodeKeySizeAt:])) > len(p) {
 			return false
 		}
-		if i >= least && bytes.Compare(keyOf(p.node(i-1)), keyOf(p.node(i))) >= 0 { // a branch's first key is unused
+		if i >= least && bytes.Compare(keyOf(p.node(i-1)), keyOf(p.node(i))) >= 0 { // A branch's first key is unused.
 			return false
 		}
 	}

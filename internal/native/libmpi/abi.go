@@ -10,7 +10,7 @@ import (
 // Family is a set of libraries that share an ABI.
 type Family string
 
-// The families.
+// These are the families.
 const (
 	OpenMPI Family = "Open MPI"
 	MPICH   Family = "MPICH"
@@ -40,7 +40,7 @@ type ABI struct {
 	InfoNull, ErrorsReturn Handle
 }
 
-// Constants that both families share.
+// Both families share these constants.
 const (
 	threadSerialized = 2
 	undefined        = -32766

@@ -63,7 +63,7 @@ func LostData(errno int32) syscall.Errno {
 	}
 }
 
-// LostAlone is LostData for an independent transfer. It sends no message, so errors that
+// LostAlone is LostData for an independent transfer. That sends no message, so errors that
 // a transport could leave behind as it connects are the storage's too.
 func LostAlone(errno int32) syscall.Errno {
 	if errno := syscall.Errno(errno); errno == syscall.ENOTCONN || errno == syscall.EACCES || errno == syscall.EPERM {

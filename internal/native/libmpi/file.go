@@ -13,7 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/native/dl"
 )
 
-// The modes of MPI_File_open.
+// These are the modes of MPI_File_open.
 const (
 	modeCreate     = 1
 	modeReadOnly   = 2
@@ -24,7 +24,7 @@ const (
 // Transfer is one of the four calls that move data.
 type Transfer int
 
-// The transfers. Adding Collective to Write or Read gives its collective form.
+// These are the transfers. Adding Collective to Write or Read gives its collective form.
 const (
 	Write Transfer = iota
 	Read
@@ -42,7 +42,7 @@ type File struct {
 	transfers [len(transferNames)]dl.Func
 	getCount  dl.Func
 
-	// Kept so that a transfer allocates nothing.
+	// These are kept here so that a transfer allocates nothing.
 	args   [6]uintptr
 	status Status
 	count  int32
@@ -59,7 +59,7 @@ func (l *Library) Spell(path string) (string, error) {
 	if l.Family == OpenMPI && len(path) > longestForOpenMPI {
 		return "", fmt.Errorf("%w: Open MPI takes paths of up to %d bytes; use a shorter or a relative one", syscall.ENAMETOOLONG, longestForOpenMPI)
 	}
-	if len(path) == 1 { // Open MPI fails on a name this short
+	if len(path) == 1 { // Open MPI fails on a name this short.
 		return "./" + path, nil
 	}
 	return path, nil
@@ -80,7 +80,7 @@ func (c *Comm) OpenFile(path string, write bool, info Handle) (*File, error) {
 		mode = modeReadWrite | modeCreate | modeUniqueOpen
 	}
 	if err := f.call("MPI_File_open", c.Handle, uintptr(dl.CString(path)), mode, info, uintptr(unsafe.Pointer(&f.Handle))); err != nil {
-		if info, _ := os.Stat(path); info != nil && info.IsDir() { // Open MPI only says "bad file"
+		if info, _ := os.Stat(path); info != nil && info.IsDir() { // Open MPI would only say "bad file".
 			err = fmt.Errorf("MPI_File_open: %w", syscall.EISDIR)
 		}
 		return nil, err
@@ -102,7 +102,8 @@ func explain(err error, threadErrno int32) error {
 		return err
 	}
 	errno := ErrnoIn(failure.Text)
-	if left := FileErrno(threadErrno); errno == 0 && left != syscall.ENOENT { // any search leaves ENOENT behind
+	// Any search for a file leaves ENOENT behind, so that errno proves nothing.
+	if left := FileErrno(threadErrno); errno == 0 && left != syscall.ENOENT {
 		errno = left
 	}
 	if errno == 0 {
@@ -122,7 +123,7 @@ func (f *File) hidden(name string) error {
 
 // Move makes one call of under 2 GiB, and returns the count from its status.
 func (f *File) Move(transfer Transfer, buffer []byte, offset int64) (moved int, err error) {
-	if transfer < Collective { // the count tells what was lost
+	if transfer < Collective { // The count of an independent transfer shows what was lost.
 		return f.move(transfer, buffer, offset)
 	}
 	err = f.library.Watch(transferNames[transfer], func() (err error) {
@@ -177,7 +178,7 @@ func (f *File) Preallocate(size int64) error {
 // Sync makes what was written durable. It is collective.
 func (f *File) Sync() error { return f.checked("MPI_File_sync", f.Handle) }
 
-// Close is collective.
+// Close closes the file. It is collective.
 func (f *File) Close() error { return f.checked("MPI_File_close", dl.Lend(&f.Handle)) }
 
 func (f *File) checked(name string, args ...uintptr) error {
@@ -196,7 +197,7 @@ type View struct {
 	PieceBytes    int64 // divides the block, which may be too long for MPI's 32-bit counts
 }
 
-// SetView is collective. Offsets then count the bytes that the view shows.
+// SetView makes offsets count only the bytes that the view shows. It is collective.
 func (f *File) SetView(view View, info Handle) (err error) {
 	l := f.library
 	kind := l.Byte
@@ -212,7 +213,7 @@ func (f *File) SetView(view View, info Handle) (err error) {
 	if view.Stride != view.BlockBytes {
 		piece := view.PieceBytes
 		if piece > math.MaxInt32 {
-			piece &= -piece // its largest power of two
+			piece &= -piece // Keep the largest power of two that divides it.
 			piece = min(piece, 1<<30)
 		}
 		if view.BlockBytes/piece > math.MaxInt32 {
@@ -234,6 +235,6 @@ func (f *File) SetView(view View, info Handle) (err error) {
 
 func (f *File) freeType(kind Handle) {
 	if kind != 0 && kind != f.library.Byte {
-		_ = f.library.call("MPI_Type_free", uintptr(unsafe.Pointer(&kind))) // only an invalid handle fails
+		_ = f.library.call("MPI_Type_free", uintptr(unsafe.Pointer(&kind))) // Only an invalid handle fails.
 	}
 }

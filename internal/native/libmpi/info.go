@@ -47,7 +47,7 @@ func (l *Library) NewInfo(hints []Hint) (Handle, error) {
 // FreeInfo releases an MPI_Info.
 func (l *Library) FreeInfo(info Handle) {
 	if info != l.InfoNull {
-		_ = l.call("MPI_Info_free", uintptr(unsafe.Pointer(&info))) // only an invalid handle fails
+		_ = l.call("MPI_Info_free", uintptr(unsafe.Pointer(&info))) // Only an invalid handle fails.
 	}
 }
 

@@ -177,7 +177,7 @@ func (l *Library) Stop() {
 		if l.Family == MPICH {
 			dl.RunExitHandlers(dl.Process.Address(Marker))
 		}
-		dl.ExitThroughC() // for the libraries beneath it
+		dl.ExitThroughC() // The libraries beneath MPI have exit handlers too.
 	}
 }
 

@@ -57,7 +57,7 @@ var stopAtExit sync.Once
 func standAlone() {
 	const isolated = "OMPI_MCA_ess_singleton_isolated"
 	if os.Getenv(isolated) == "" {
-		_ = os.Setenv(isolated, "1") // only an invalid name fails
+		_ = os.Setenv(isolated, "1") // Only an invalid name fails.
 	}
 	if os.Getenv("PMIX_RANK") == "" {
 		_ = os.Unsetenv("SLURM_STEP_ID")

@@ -47,7 +47,7 @@ func (r *Request) send(data []byte) uintptr { return r.lend(data, nil) }
 func (r *Request) receive(result []byte) uintptr { return r.lend(nil, result) }
 
 func (r *Request) lend(data, result []byte) uintptr {
-	size := max(len(data), len(result), 1) // MPI takes two empty buffers at one address to overlap
+	size := max(len(data), len(result), 1) // MPI would treat two empty buffers at one address as overlapping.
 	address := r.library.calls.malloc.Call(uintptr(size))
 	if address == 0 {
 		r.err = fmt.Errorf("%s: a buffer of %d bytes: %w", r.call, size, syscall.ENOMEM)
@@ -120,9 +120,9 @@ func (c *Comm) StartGatherv(data, all []byte, lengths, offsets []int32) *Request
 		r.receive(all), r.send(bytesOf(lengths)), r.send(bytesOf(offsets)), c.Library.Byte, 0, c.Handle)
 }
 
-// StartGreeting starts sending a message straight from every rank to every other.
-func (c *Comm) StartGreeting() *Request {
-	const each = 512 // shorter ones are relayed
+// StartAllToAll starts sending a message straight from every rank to every other.
+func (c *Comm) StartAllToAll() *Request {
+	const each = 512 // MPI relays shorter messages through other ranks.
 	r, messages := c.newRequest("MPI_Ialltoall"), make([]byte, each*c.Size)
 	return r.start(c.Library.calls.ialltoall, r.send(messages), each, c.Library.Byte, r.receive(messages), each, c.Library.Byte, c.Handle)
 }

@@ -49,7 +49,7 @@ type hook struct {
 
 func (h *hook) swap() { *h.slot, h.other = h.other, *h.slot }
 
-// fileHooks must wait for the first open, which is when Open MPI 4 loads its component for transfers.
+// fileHooks finds the calls to divert. Use it only after the first open, when Open MPI 4 loads its component for transfers.
 var fileHooks = sync.OnceValue(func() (hooks []hook) {
 	libc := func(name string) dl.Func { return dl.Func(dl.Process.Address(name)) }
 	pread, pwrite := libc("pread"), libc("pwrite")
@@ -58,7 +58,7 @@ var fileHooks = sync.OnceValue(func() (hooks []hook) {
 		"pwrite": wrapTransfer(pwrite), "pwritev": wrapVectorTransfer(libc("pwritev"), pwrite),
 		"fsync": wrapFlush(libc("fsync")), "close": wrapFlush(libc("close")), "aio_error": wrapPoll(libc("aio_error")),
 	}
-	for _, symbol := range []string{Marker, "mca_fbtl_posix_component"} { // in one file from Open MPI 5 on
+	for _, symbol := range []string{Marker, "mca_fbtl_posix_component"} { // Both symbols are in one file from Open MPI 5 on.
 		for _, imported := range dl.Imports(dl.Process.Address(symbol), func(name string) bool { return wrappers[name] != 0 }) {
 			if !slices.ContainsFunc(hooks, func(h hook) bool { return h.slot == imported.Slot }) {
 				hooks = append(hooks, hook{imported.Slot, dl.Func(wrappers[imported.Name])})

@@ -16,7 +16,7 @@ import (
 // Unit says what an axis measures.
 type Unit int
 
-// The units. Percent runs from 0 to 100, and Share from 0 to 1; Times is a ratio.
+// These are the units. Percent runs from 0 to 100, and Share from 0 to 1; Times is a ratio.
 const (
 	Count Unit = iota
 	Bytes

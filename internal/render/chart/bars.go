@@ -120,7 +120,7 @@ func (b Bars) draw(canvas draw.Canvas) {
 		top = max(top, guide.Value*1.05)
 	}
 	p := newPlot(b.Axis.linear(top), named("", b.names(), 1, true))
-	p.Y.Tick.Color = color.White // a margin, not a mark
+	p.Y.Tick.Color = color.White // The white ticks only make a margin.
 	p.Add(grid(false), layer(func(area draw.Canvas, x, y func(float64) vg.Length) {
 		for _, guide := range b.Guides {
 			area.StrokeLine2(dashed(grey(ink)), x(guide.Value), area.Min.Y, x(guide.Value), area.Max.Y)
@@ -133,7 +133,7 @@ func (b Bars) draw(canvas draw.Canvas) {
 			b.drawBar(area, bar, x, middle)
 		}
 	}))
-	if !b.Stacked { // a bar's figure is written beyond its end
+	if !b.Stacked { // A bar's figure is written beyond its end.
 		canvas.Max.X -= min(labelWidth, longestName/2) + 6
 	}
 	p.Draw(canvas)
@@ -165,6 +165,6 @@ func (b Bars) drawBar(area draw.Canvas, bar bar, x func(float64) vg.Length, midd
 	}
 	at := vg.Point{X: x(bar.top()) + 4, Y: middle}
 	backing := vg.Rectangle{Min: at.Add(vg.Point{X: -1, Y: -4.5}), Max: at.Add(vg.Point{X: style.Width(label) + 1, Y: 4.5})}
-	fillBox(area, backing, grey(0xff)) // so that no grid line runs through the figure
+	fillBox(area, backing, grey(0xff)) // Hide the grid lines behind the figure.
 	drawText(area, style, at, draw.XLeft, label)
 }

@@ -72,7 +72,7 @@ type arrangement struct {
 	foot   []textLine
 }
 
-func (c *Chart) layout() arrangement {
+func (c *Chart) arrange() arrangement {
 	const room = width - 2*margin
 	l := arrangement{body: c.Body, legend: legendRows(c.Body.legend(), room)}
 	l.head = append(wrap(c.Title, titleStyle(), room), wrap(c.Subtitle, mutedStyle(9.5), room)...)

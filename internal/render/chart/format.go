@@ -20,7 +20,7 @@ import (
 // Format is a kind of picture file, named by its extension.
 type Format string
 
-// The formats.
+// These are the formats.
 const (
 	SVG Format = "svg"
 	PNG Format = "png"
@@ -35,7 +35,7 @@ const pngDPI = 200
 
 // Write draws the chart.
 func (c *Chart) Write(w io.Writer, format Format) error {
-	l := c.layout()
+	l := c.arrange()
 	var canvas vg.CanvasWriterTo
 	var finish func([]byte) []byte
 	switch format {

@@ -107,7 +107,7 @@ func drawCell(area draw.Canvas, box vg.Rectangle, cell Value, fill color.RGBA, l
 	if size.X > 6 && size.Y > 6 {
 		inset := vg.Point{X: 0.4, Y: 0.4}
 		box = vg.Rectangle{Min: box.Min.Add(inset), Max: box.Max.Sub(inset)}
-	} else { // overlap, or the seams between thin cells would show as stripes
+	} else { // Thin cells overlap, or the seams between them would show as stripes.
 		outlineBox(area, box, stroke(fill, 0.4))
 	}
 	fillBox(area, box, fill)

@@ -35,7 +35,7 @@ type Series struct {
 // Stroke is a way of drawing a Series.
 type Stroke int
 
-// The strokes.
+// These are the strokes.
 const (
 	Measured Stroke = iota // a marker and an error bar at each point
 	Curve                  // the line alone
@@ -48,8 +48,8 @@ type Point struct {
 	Value
 }
 
-// crowd is the most points in a line that leave room for full markers and error bars.
-const crowd = 32
+// maxMarkedPoints is the most points in a line that leave room for full markers and error bars.
+const maxMarkedPoints = 32
 
 func (Lines) height() vg.Length { return 225 }
 
@@ -104,7 +104,7 @@ func (l Lines) scales(room vg.Length) (x, y scale) {
 		top = max(top, guide.Value*1.05)
 	}
 	if l.Y.Unit != Percent || top > 100 {
-		top *= 1.03 // room for the highest marker
+		top *= 1.03 // Leave room for the highest marker.
 	}
 	slices.Sort(places)
 	switch places = slices.Compact(places); {
@@ -168,7 +168,7 @@ func (l Lines) drawSeries(area draw.Canvas, all []Series, x, y func(float64) vg.
 			continue
 		}
 		for _, point := range points {
-			if len(points) > crowd {
+			if len(points) > maxMarkedPoints {
 				if radius = 1.6; !point.Doubtful {
 					continue
 				}
@@ -188,13 +188,13 @@ func drawSpread(area draw.Canvas, points []Point, c color.RGBA, x, y func(float6
 			low, high = y(point.Low), y(point.High)
 		}
 		lower, upper = append(lower, vg.Point{X: at, Y: low}), append(upper, vg.Point{X: at, Y: high})
-		if point.spreads() && len(points) <= crowd {
+		if point.spreads() && len(points) <= maxMarkedPoints {
 			area.StrokeLine2(stroke(c, 0.9), at, low, at, high)
 			area.StrokeLine2(stroke(c, 0.9), at-capWidth, low, at+capWidth, low)
 			area.StrokeLine2(stroke(c, 0.9), at-capWidth, high, at+capWidth, high)
 		}
 	}
-	if len(points) > crowd && !slices.Equal(lower, upper) {
+	if len(points) > maxMarkedPoints && !slices.Equal(lower, upper) {
 		slices.Reverse(upper)
 		area.FillPolygon(tint(c), append(lower, upper...))
 	}

@@ -100,7 +100,7 @@ func newPlot(x, y scale) *plot.Plot {
 	p.BackgroundColor = nil
 	p.Title.TextStyle.Font, p.Title.TextStyle.Color, p.Title.Padding = boldStyle(10).Font, grey(ink), 6
 	x.apply(&p.X)
-	p.X.Tick.Label.YAlign, p.X.Label.Padding = draw.YTop-0.2, 5 // clear of the ticks
+	p.X.Tick.Label.YAlign, p.X.Label.Padding = draw.YTop-0.2, 5 // Keep the labels clear of the ticks.
 	y.apply(&p.Y)
 	return p
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	lineSpacing               = 1.3
-	longestText               = 600 // characters in a title or a note
+	maxTextLength             = 600 // characters in a title or a note
 	legendRowHeight vg.Length = 14
 	swatchWidth     vg.Length = 28
 )
@@ -43,7 +43,7 @@ func titleStyle() draw.TextStyle { return boldStyle(12.5) }
 
 // fit makes outside text one line that is no wider than room.
 func fit(text string, style draw.TextStyle, room vg.Length) string {
-	whole := plain.Shorten(plain.Line(text), longestText)
+	whole := plain.Shorten(plain.Line(text), maxTextLength)
 	text = whole
 	for limit := len([]rune(whole)); limit > 1 && style.Width(text) > room; {
 		limit = min(limit-1, int(vg.Length(limit)*room/style.Width(text))+1)
@@ -70,7 +70,7 @@ func (l textLine) height() vg.Length { return l.style.Font.Size * lineSpacing }
 
 func wrap(text string, style draw.TextStyle, room vg.Length) []textLine {
 	var lines []textLine
-	for word := range strings.FieldsSeq(plain.Shorten(plain.Line(text), longestText)) {
+	for word := range strings.FieldsSeq(plain.Shorten(plain.Line(text), maxTextLength)) {
 		if last := len(lines) - 1; last >= 0 && style.Width(lines[last].text+" "+word) <= room {
 			lines[last].text += " " + word
 		} else {

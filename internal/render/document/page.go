@@ -37,7 +37,7 @@ type Code string
 // Tone colours a notice or a cell. Its words must say the same, for those who see no colour.
 type Tone string
 
-// The tones.
+// These are the tones.
 const (
 	Neutral Tone = ""
 	Good    Tone = "good"

@@ -56,7 +56,7 @@ func looksOurs(path string, size int64) bool {
 	}
 	defer file.Close()
 	for _, offset := range []int64{0, max(size-reach, 0)} {
-		end, _ := io.ReadAll(io.NewSectionReader(file, offset, reach)) // what cannot be read holds no mark
+		end, _ := io.ReadAll(io.NewSectionReader(file, offset, reach)) // What cannot be read holds no mark.
 		if bytes.Contains(end, []byte(chart.Mark)) || (offset == 0 && bytes.HasPrefix(end, []byte(CSVStart))) {
 			return true
 		}

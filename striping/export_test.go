@@ -1,0 +1,4 @@
+package striping
+
+// Decode lets the tests read recorded bytes.
+var Decode = decode
