@@ -74,6 +74,7 @@ var badFiles = []struct{ name, text, want string }{
 	{"c.json", `{"model_type": "llama", "num_hiden_layers": 2}`, `nearest key in the file is "num_hiden_layers"`},
 	{"c.json", "{\n\"a\": 1\n\"b\": 2}", "not valid JSON: line 3"},
 	{"c.json", "{\n\"a\": 1, // edited\n\"b\": 2}", "not valid JSON: line 2"},
+	{"c.json", config("llama", 2, 8, 8, 2, 2, 8, `, tie_word_embeddings": true`), "not valid JSON: line 2"},
 	{"c.json", "[1]", "holds no keys"},
 	{"c.json", "{}", "model_type is missing"},
 	{"blob", `{"model_type": "llama"}`, "num_hidden_layers or n_layer is missing"},

@@ -79,6 +79,21 @@ func parseJSON(data []byte) (*yaml.Node, error) {
 	return next(), nil
 }
 
+// parseJSONWithNaN reads Python's JSON as YAML, to which NaN and Infinity are bare words. Any
+// other bare word is refused, or a key that has lost a quote would be silently ignored.
+func parseJSONWithNaN(data []byte) (*yaml.Node, error) {
+	root, err := parseYAML(data)
+	if err == nil && hasBareWord(root) {
+		return nil, errors.New("not valid JSON")
+	}
+	return root, err
+}
+
+func hasBareWord(node *yaml.Node) bool {
+	bare := node.Tag == "!!str" && node.Style == 0 && !slices.Contains([]string{"NaN", "Infinity", "-Infinity"}, node.Value)
+	return bare || slices.ContainsFunc(node.Content, hasBareWord)
+}
+
 func parseTOML(data []byte) (*yaml.Node, error) {
 	// The parser recurses, and is quadratic in keys, so bound both before it starts.
 	marks := 0

@@ -81,13 +81,12 @@ func Read(name string, data []byte) (Node, error) {
 }
 
 // ReadConfig decodes JSON as Python writes it, and returns the keys of its top level. NaN and
-// Infinity are allowed, which makes the text YAML, and the last of two equal keys wins.
-// Every value is text; a null is unset.
+// Infinity are allowed, and the last of two equal keys wins. Every value is text; a null is unset.
 func ReadConfig(data []byte) (*viper.Viper, error) {
 	if bytes.Count(data, []byte(",")) > maxConfigValues { // Refuse it before parsing takes the memory.
 		return nil, tooManyValues(maxConfigValues)
 	}
-	root, err := builder{maxValues: maxConfigValues}.read(data, parseJSON, parseYAML)
+	root, err := builder{maxValues: maxConfigValues}.read(data, parseJSON, parseJSONWithNaN)
 	if err != nil {
 		return nil, err
 	}
