@@ -16,7 +16,7 @@ import (
 const mib = 1 << 20
 
 func sample(name string) string {
-	return filepath.Join(testenv.Root(), "internal", "darshan", "testdata", name+".txt.gz")
+	return filepath.Join(testenv.Root(), "internal", "input", "darshan", "testdata", name+".txt.gz")
 }
 
 // volume is the bytes written, and the bytes read.

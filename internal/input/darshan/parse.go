@@ -89,7 +89,8 @@ func (p *parser) line(line []byte) error {
 		return nil
 	}
 	if len(p.key) == 0 || !bytes.HasPrefix(line, p.key) {
-		module := line[:max(0, bytes.IndexAny(line, "\t "))]
+		// A record that a spreadsheet has saved with other separators must be refused, not skipped.
+		module := bytes.Trim(line[:max(0, bytes.IndexAny(line, "\t ,;"))], `"`)
 		index := slices.IndexFunc(layerNames[:], func(name string) bool { return name == string(module) })
 		if index < 0 {
 			p.hasTotals = p.hasTotals || bytes.HasPrefix(line, []byte("total_"))

@@ -138,6 +138,7 @@ func TestRefusals(t *testing.T) {
 		{header(1) + "# POSIX module: 9 bytes\n# DXT, file_id: 7, file_name: /x\n X_POSIX 0 write 0 0 8 0.1 0.2\n", "run darshan-parser on the log"},
 		{text + text, "a second log"},
 		{strings.ReplaceAll(text, "\t", "  "), "tabs between them"},
+		{strings.ReplaceAll(text, "\t", ";"), "tabs between them"},
 		{strings.Replace(text, "# nprocs: 4", "# nprocs: 2", 1), `"2" is not a rank of a job of 2`},
 		{strings.Replace(text, "# nprocs: 4", "# nprocs: 0", 1), "not a number of ranks"},
 		{header(1) + record("POSIX", 0, 1, "/x", "READS=8,5"), `line 3: POSIX_READS is "8,5"`},

@@ -31,7 +31,7 @@ type Library struct {
 }
 
 type calls struct {
-	initThread, finalize, abort, getVersion, errorString, errorClass          dl.Func
+	initThread, finalize, abort, getVersion, errorString                      dl.Func
 	commRank, commSize, commDup, commSplit, commFree, commSetErrhandler       dl.Func
 	barrier, ibarrier, ibcast, igather, igatherv, iallreduce, ialltoall, test dl.Func
 	iscatter, malloc, free                                                    dl.Func
@@ -41,8 +41,8 @@ func (c *calls) bind() error {
 	return dl.Process.Bind(map[string]*dl.Func{
 		"MPI_Init_thread": &c.initThread, "MPI_Finalize": &c.finalize, "MPI_Abort": &c.abort,
 		"MPI_Get_version":  &c.getVersion,
-		"MPI_Error_string": &c.errorString, "MPI_Error_class": &c.errorClass,
-		"MPI_Comm_rank": &c.commRank, "MPI_Comm_size": &c.commSize, "MPI_Comm_dup": &c.commDup,
+		"MPI_Error_string": &c.errorString,
+		"MPI_Comm_rank":    &c.commRank, "MPI_Comm_size": &c.commSize, "MPI_Comm_dup": &c.commDup,
 		"MPI_Comm_split": &c.commSplit, "MPI_Comm_free": &c.commFree, "MPI_Comm_set_errhandler": &c.commSetErrhandler,
 		"MPI_Barrier": &c.barrier, "MPI_Ibarrier": &c.ibarrier, "MPI_Ibcast": &c.ibcast, "MPI_Igather": &c.igather,
 		"MPI_Igatherv": &c.igatherv, "MPI_Iallreduce": &c.iallreduce, "MPI_Ialltoall": &c.ialltoall, "MPI_Test": &c.test,
@@ -186,9 +186,7 @@ func (l *Library) Abort(code int) { l.calls.abort.Call(l.World, uintptr(code)) }
 
 // Error is a failed MPI call.
 type Error struct {
-	Call  string
-	Class int // numbered differently in each family
-	Text  string
+	Call, Text string
 }
 
 func (e *Error) Error() string { return e.Call + ": " + e.Text }
@@ -199,8 +197,7 @@ func (l *Library) Check(call string, returned uintptr) error {
 		return nil
 	}
 	text := make([]byte, maxErrorBytes+1)
-	var length, class int32
+	var length int32
 	l.calls.errorString.Call(returned, uintptr(unsafe.Pointer(&text[0])), uintptr(unsafe.Pointer(&length)))
-	l.calls.errorClass.Call(returned, uintptr(unsafe.Pointer(&class)))
-	return &Error{call, int(class), strings.Join(strings.Fields(unix.ByteSliceToString(text)), " ")}
+	return &Error{call, strings.Join(strings.Fields(unix.ByteSliceToString(text)), " ")}
 }
