@@ -126,7 +126,7 @@ func (c *Config) addStorageFlags() {
 	f.IntVar(&c.threads, "threads", 1, "threads that write and read each shard")
 	f.Var(&c.transfer, "transfer-size", "bytes in each call, at most (default: 16M for a framework's tensors, else 1M; less if buffers would pass 256 MiB)")
 	f.BoolVar(&c.backend.Direct, "direct", false, "direct I/O, past the page cache")
-	f.StringVar(&c.api, "api", "POSIX", "`name` of the back end: POSIX, MPIIO, HDF5, MMAP, AIO, URING, CUFILE (not yet run on a GPU) or DUMMY")
+	f.StringVar(&c.api, "api", "POSIX", "`name` of the back end: "+backends.Choices())
 	f.BoolVar(&c.collective, "collective", false, "collective transfers (default: on for --layout shared with MPIIO or HDF5)")
 	c.stripe.AddFlags(f)
 	c.backend.AddFlags(f)

@@ -6,22 +6,21 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/checkpoint/internal/store"
-	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/target/workdir"
 )
 
 // enterFolder makes the run's own folder, or takes up the one to load, after every check
 // that can be made first.
 func (r *runner) enterFolder() error {
-	c, hosts := r.config, r.session.Hosts
-	r.folder = &store.Folder{Path: string(r.Folder), Manifest: r.Manifest, Plan: r.plan}
+	c := r.config
+	r.folder = &store.Folder{Target: r.backend, Path: string(r.Folder), Manifest: r.Manifest, Plan: r.plan}
 	if c.loadOnly {
 		return r.enterSavedFolder()
 	}
@@ -36,10 +35,7 @@ func (r *runner) enterFolder() error {
 	if err := r.session.Agree(err); err != nil {
 		return err
 	}
-	if err := hosts.CheckShared(r.comm, c.dir); err != nil {
-		return err
-	}
-	if err := r.checkSpace(); err != nil {
+	if err := r.session.CheckFolder(r.session.Hosts, c.dir, r.needs()); err != nil {
 		return err
 	}
 	// Nobody owns the folder until it is certain that this run made it.
@@ -64,7 +60,7 @@ func (r *runner) enterSavedFolder() error {
 	if err := r.session.Agree(err); err != nil {
 		return err
 	}
-	return r.session.Hosts.CheckShared(r.comm, r.folder.Path)
+	return r.session.CheckFolder(r.session.Hosts, r.folder.Path, engine.Needs{Shared: true})
 }
 
 // nameFolder gives all ranks the path and the seed, and rank 0 the rest of the manifest.
@@ -96,39 +92,41 @@ func (r *runner) checkDir() error {
 	if err := cmp.Or(r.config.stripe.Check(dir), workdir.Check(dir)); err != nil {
 		return err
 	}
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		if err = os.Mkdir(dir, 0o777); err != nil {
+	if _, err := r.backend.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		if err = r.backend.MakeFolder(dir, 0o777); err != nil {
 			return err
 		}
 		r.session.Own(filepath.Clean(dir)) // it goes if it is empty in the end
-		r.session.Run.FileSystem, err = host.FileSystem(dir)
+		r.session.Run.FileSystem, err = r.backend.Mount(dir)
 		return err
 	}
-	for _, note := range store.Reclaim(dir, r.comm.Host()) {
+	for _, note := range store.Reclaim(r.backend, dir, r.comm.Host()) {
 		r.session.Note(note)
 	}
 	return nil
 }
 
-func (r *runner) checkSpace() error {
-	if r.config.force {
-		return nil
-	}
-	var needed int64
+func (r *runner) needs() engine.Needs {
+	needs := engine.Needs{Shared: true}
 	if r.first() {
-		needed = r.session.Run.Plan.SpaceBytes
+		needs.Bytes = r.session.Run.Plan.SpaceBytes
 	}
-	return r.session.Hosts.CheckSpace(r.comm, r.config.dir, needed, func(fits float64) string {
-		scale := workdir.ScaleThatFits(r.plan.Scale, fits)
-		if scale == "" {
-			return "free some space, or choose another --dir; --scale shrinks the checkpoint"
-		}
-		hint := "try --scale " + scale
-		if held := r.held(); held > 1 {
-			hint += fmt.Sprintf(", or --count 1, as %d checkpoints are on disk at once", held)
-		}
-		return hint
-	})
+	if !r.config.force {
+		needs.Hint = r.spaceHint
+	}
+	return needs
+}
+
+func (r *runner) spaceHint(fits float64) string {
+	scale := workdir.ScaleThatFits(r.plan.Scale, fits)
+	if scale == "" {
+		return "free some space, or choose another --dir; --scale shrinks the checkpoint"
+	}
+	hint := "try --scale " + scale
+	if held := r.held(); held > 1 {
+		hint += fmt.Sprintf(", or --count 1, as %d checkpoints are on disk at once", held)
+	}
+	return hint
 }
 
 // keeps reports whether the checkpoints outlast the run.

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/checkpoint/internal/store"
@@ -74,7 +71,7 @@ func (r *runner) load(a *assignment, written []string, step, repetition int) err
 	measured, err := r.session.Measure(spec, func(w *engine.Worker) error {
 		direct = w.Direct()
 		if !r.traits.NoFiles && a.bytes > 0 {
-			if err := w.Call(engine.Metadata, marker, func() error { return r.folder.CheckMarker(step) }); err != nil {
+			if err := w.Do(engine.Update, marker, func() error { return r.folder.CheckMarker(step) }); err != nil {
 				return err
 			}
 		}
@@ -92,7 +89,7 @@ func (r *runner) load(a *assignment, written []string, step, repetition int) err
 		r.judgeRepeats(a, spec, measured, direct)
 	}
 	if r.Saves == 0 && repetition == 0 {
-		r.inspectStriping(step, measured)
+		r.inspectLayout(step, measured)
 	}
 	return r.record(measured, r.passOf(a, step, measured))
 }
@@ -122,7 +119,7 @@ func (r *runner) checkFiles(a *assignment) error {
 		}
 		var info fs.FileInfo
 		err := r.session.Watch("inspect", t.path, func() (err error) {
-			info, err = freshInfo(t.path)
+			info, err = r.freshInfo(t.path)
 			return err
 		})
 		switch want := r.fileBytes(&t.File); {
@@ -142,8 +139,8 @@ func (r *runner) checkFiles(a *assignment) error {
 }
 
 // freshInfo opens the file, since NFS may answer a bare stat from before another host's writes.
-func freshInfo(path string) (fs.FileInfo, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+func (r *runner) freshInfo(path string) (fs.FileInfo, error) {
+	file, err := r.backend.Peek(path)
 	if err != nil {
 		return nil, err
 	}

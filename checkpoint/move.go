@@ -10,7 +10,6 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/target"
-	"github.com/mlior/mlior/internal/target/posix"
 )
 
 // aim points an assignment at one step's files, before the clock starts.
@@ -41,27 +40,36 @@ func (r *runner) move(w *engine.Worker, a *assignment, step int, direction targe
 
 func (r *runner) moveAlone(w *engine.Worker, t *task, direction target.Direction) (err error) {
 	if t.prepare != nil {
-		if err := w.Call(engine.Metadata, t.path, t.prepare); err != nil {
+		if err := w.Do(engine.Update, t.path, t.prepare); err != nil {
 			return err
 		}
 	}
 	request := target.OpenRequest{Path: t.path, Direction: direction, Size: r.fileBytes(&t.File)}
-	var file *engine.File
+	var backend target.Backend
 	if t.Tail {
-		file, err = w.OpenThrough(cmp.Or(r.buffered, r.backend), request)
+		backend = cmp.Or(r.buffered, r.backend)
+	}
+	err = moveFile(w, backend, request, t, r.transfer)
+	if err == nil && direction == target.Write && t.IsFirst() && t.hasOwnFolder() {
+		folder := filepath.Dir(t.path)
+		return w.Do(engine.Sync, folder, func() error { return r.backend.FlushFolder(folder) })
+	}
+	return err
+}
+
+// moveFile opens a file, moves a task's part of it, flushes a write, and closes it. A nil
+// back end stands for the phase's own.
+func moveFile(w *engine.Worker, backend target.Backend, request target.OpenRequest, t *task, transfer int64) (err error) {
+	var file *engine.File
+	if backend != nil {
+		file, err = w.OpenThrough(backend, request)
 	} else {
 		file, err = w.Open(request)
 	}
 	if err != nil {
 		return err
 	}
-	writes := direction == target.Write
-	err = w.Finish(file, writes, r.transferPart(w, file, t))
-	if err == nil && writes && t.IsFirst() && r.hasOwnFolder(t) {
-		folder := filepath.Dir(t.path)
-		return w.Call(engine.Syncing, folder, func() error { return posix.SyncFolder(folder) })
-	}
-	return err
+	return w.Finish(file, request.Direction == target.Write, t.move(w, file, transfer))
 }
 
 // moveTogether has all ranks open the shared file at once, and make equally many calls.
@@ -78,7 +86,7 @@ func (r *runner) moveTogether(w *engine.Worker, a *assignment, step int, directi
 		if i < len(lane) {
 			t = &lane[i]
 		}
-		err = r.transferPart(w, file, t)
+		err = t.move(w, file, r.transfer)
 		t.done = w.Elapsed()
 	}
 	err = w.Finish(file, direction == target.Write, err)
@@ -88,8 +96,8 @@ func (r *runner) moveTogether(w *engine.Worker, a *assignment, step int, directi
 	return err
 }
 
-func (r *runner) transferPart(w *engine.Worker, file *engine.File, t *task) error {
-	walk := t.Walk(r.transfer)
+func (t *task) move(w *engine.Worker, file *engine.File, transfer int64) error {
+	walk := t.Walk(transfer)
 	transfers := engine.Transfers{Plan: &walk, Pattern: t.pattern}
 	if t.staging != nil {
 		transfers.Memory = func(offset, size int64) []byte { return t.staging[offset-t.From:][:size] }
@@ -114,4 +122,4 @@ func (r *runner) sharedPath(step int) string {
 }
 
 // hasOwnFolder reports that a task's file is in a folder below the step's.
-func (r *runner) hasOwnFolder(t *task) bool { return !r.traits.NoFiles && filepath.Dir(t.Name) != "." }
+func (t *task) hasOwnFolder() bool { return filepath.Dir(t.Name) != "." }

@@ -14,6 +14,7 @@ import (
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/internal/target/backends"
+	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -29,8 +30,8 @@ type runner struct {
 	*schedule
 	session  *engine.Session
 	comm     *mpi.Comm
-	backend  target.Backend
-	buffered target.Backend // for the tails that a direct back end leaves; else nil
+	backend  target.Target
+	buffered target.Target // for the tails that a direct back end leaves; else nil
 	folder   *store.Folder
 	made     bool // the folder, by this run
 	newest   int  // the last step known to be committed
@@ -48,11 +49,7 @@ func (c *Config) run(ctx context.Context, group engine.Group) ([]result.Run, err
 	if err := r.openBackends(); err != nil {
 		return nil, err
 	}
-	dir := c.dir
-	if s.traits.NoFiles {
-		dir = ""
-	}
-	r.session = engine.Begin(ctx, group, s.run(), dir)
+	r.session = engine.Begin(ctx, group.Using(r.backend), s.run(), c.dir)
 	run, err := r.session.End(r.leaveFolder(r.lifeCycle()))
 	if r.first() {
 		report.Summary(r.session.Out, &run, s.cycle())
@@ -76,6 +73,9 @@ func (c *Config) agreeOnSchedule(comm *mpi.Comm) (*schedule, error) {
 	s, err := c.fit(resolved, comm.Size())
 	if err == nil {
 		err = s.checkLimits()
+		if comm.InProcess() {
+			s.shareWorkers()
+		}
 	}
 	return s, cluster.Agree(comm, err)
 }
@@ -94,25 +94,23 @@ func (s *schedule) checkLimits() error {
 func (r *runner) first() bool { return r.comm.Rank() == 0 }
 
 func (r *runner) openBackends() (err error) {
-	options := r.config.backend
-	if r.backend, err = backends.New(r.config.api, options, r.comm); err == nil {
-		r.backend = r.config.stripe.Wrap(r.backend)
-	}
-	if err = cluster.Agree(r.comm, err); err != nil || r.traits.Alignment == 0 {
+	c := r.config
+	request := backends.Request{Location: c.dir, API: c.api, Options: c.backend, Stripe: c.stripe}
+	if r.backend, err = backends.Open(r.comm, request); err != nil || r.traits.Alignment == 0 {
 		return err
 	}
-	plain := backends.Defaults()
-	plain.POSIX.Libc = options.POSIX.Libc
-	r.buffered, err = backends.New("POSIX", plain, r.comm)
+	request.API, request.Options = "", backends.Defaults()
+	request.Options.POSIX.Libc = c.backend.POSIX.Libc
 	// A tail must join a group lock, but only direct I/O can ignore locks.
-	if err == nil && r.config.stripe.CheckBackend(r.buffered.Traits()) == nil {
-		r.buffered = r.config.stripe.Wrap(r.buffered)
+	if c.stripe.CheckBackend(target.Traits{}) != nil {
+		request.Stripe = stripes.Request{}
 	}
-	return cluster.Agree(r.comm, err)
+	r.buffered, err = backends.Open(r.comm, request)
+	return err
 }
 
 func (r *runner) closeBackends() {
-	for _, backend := range []target.Backend{r.backend, r.buffered} {
+	for _, backend := range []target.Target{r.backend, r.buffered} {
 		if backend != nil {
 			_ = backend.Close() // every file has been closed and checked
 		}
@@ -166,7 +164,7 @@ func (r *runner) saveAll(saving *assignment) error {
 
 // prune removes an old checkpoint, outside the timed save.
 func (r *runner) prune(step int) error {
-	if step < 1 || r.traits.NoFiles {
+	if step < 1 {
 		return nil
 	}
 	return r.onFirst("remove", r.folder.StepPath(step), func() error { return r.folder.RemoveStep(step) })

@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -31,7 +30,7 @@ func (r *runner) save(a *assignment, step int) (background time.Duration, err er
 	}
 	r.noteCommitted(step)
 	if step == 1 {
-		r.inspectStriping(step, measured)
+		r.inspectLayout(step, measured)
 	}
 
 	pass := r.passOf(a, step, measured)
@@ -47,47 +46,54 @@ func (r *runner) save(a *assignment, step int) (background time.Duration, err er
 	return background, r.record(measured, pass)
 }
 
-// saveBody is all that the clock covers: the step's folder, every file with its flush,
-// the check that the files are whole, and the commit.
+// saveBody is all that the clock covers.
 func (r *runner) saveBody(w *engine.Worker, a *assignment, step int) error {
-	leads := r.first() && !r.traits.NoFiles
-	folder := r.folder.StepPath(step)
-	if leads {
-		if err := w.Call(engine.Metadata, folder, func() error { return r.beginStep(step) }); err != nil {
+	shared := r.plan.Format == plan.Shared
+	own := func() error {
+		if err := r.move(w, a, step, target.Write); err != nil || shared {
 			return err
 		}
+		return r.checkOwnFiles(w, a)
 	}
+	if !r.first() {
+		return writeAndCommit(w, own, nil)
+	}
+	if err := w.Do(engine.MakeFolder, r.folder.StepPath(step), func() error { return r.beginStep(step) }); err != nil {
+		return err
+	}
+	return writeAndCommit(w, own, func() error {
+		if shared {
+			if err := checkStored(w, r.backend, r.sharedPath(step), r.plan.Bytes); err != nil {
+				return err
+			}
+		}
+		return w.Do(engine.Sync, r.folder.MarkerPath(step), func() error { return r.folder.Commit(step) })
+	})
+}
+
+// writeAndCommit is the order of every save. All ranks begin together, and each writes, flushes
+// and checks its own files. Only then does one rank commit; the others pass a nil commit.
+func writeAndCommit(w *engine.Worker, write, commit func() error) error {
 	if err := w.Meet(nil); err != nil {
 		return err
 	}
-	if err := r.move(w, a, step, target.Write); err != nil {
+	if err := write(); err != nil {
 		return err
 	}
-	if err := r.checkOwnFiles(w, a); err != nil {
+	if err := w.Meet(nil); err != nil || commit == nil {
 		return err
 	}
-	if err := w.Meet(nil); err != nil || !leads {
-		return err
-	}
-	if r.plan.Format == plan.Shared {
-		if err := r.checkStored(w, r.sharedPath(step), r.plan.Bytes); err != nil {
-			return err
-		}
-	}
-	return w.Call(engine.Syncing, r.folder.MarkerPath(step), func() error { return r.folder.Commit(step) })
+	return commit()
 }
 
 // checkOwnFiles checks the files that this rank alone has written, once all its threads have closed them.
 func (r *runner) checkOwnFiles(w *engine.Worker, a *assignment) error {
-	if r.traits.NoFiles || r.plan.Format == plan.Shared {
-		return nil
-	}
 	return w.Parallel(func(number int, w *engine.Worker) error {
 		for _, t := range a.lane(number) {
 			if !t.IsFirst() {
 				continue
 			}
-			if err := r.checkStored(w, t.path, t.Bytes); err != nil {
+			if err := checkStored(w, r.backend, t.path, t.Bytes); err != nil {
 				return err
 			}
 		}
@@ -95,13 +101,13 @@ func (r *runner) checkOwnFiles(w *engine.Worker, a *assignment) error {
 	})
 }
 
-func (r *runner) checkStored(w *engine.Worker, path string, bytes int64) error {
-	var short error // names the file itself, which Call's error would do again
-	err := w.Call(engine.Metadata, path, func() error {
-		if r.traits.OwnFormat {
-			short = engine.CheckFilled(path, bytes)
+func checkStored(w *engine.Worker, storage target.Target, path string, bytes int64) error {
+	var short error // names the file itself, which Do's error would do again
+	err := w.Do(engine.Stat, path, func() error {
+		if storage.Traits().OwnFormat {
+			short = target.CheckFilled(storage, path, bytes)
 		} else {
-			short = engine.CheckStored(path, bytes, true)
+			short = target.CheckStored(storage, path, bytes, true)
 		}
 		return nil
 	})
@@ -109,30 +115,29 @@ func (r *runner) checkStored(w *engine.Worker, path string, bytes int64) error {
 }
 
 func (r *runner) beginStep(step int) error {
-	err := os.MkdirAll(r.folder.StepPath(step), 0o777)
+	err := target.MakeFolders(r.backend, r.folder.StepPath(step), 0o777)
 	if err == nil && r.plan.Format == plan.Shared {
-		return r.config.stripe.Create(r.sharedPath(step))
+		return r.backend.Stripe(r.sharedPath(step))
 	}
 	return err
 }
 
 // planCreation has whichever thread comes first make a file's folder and set its striping.
 func (r *runner) planCreation(a *assignment) {
-	stripe := &r.config.stripe
 	once := map[string]func() error{}
 	for t := range a.tasks {
-		nested := r.hasOwnFolder(t)
-		if r.plan.Format == plan.Shared || (!nested && !stripe.Asked()) {
+		nested := t.hasOwnFolder()
+		if r.plan.Format == plan.Shared || (!nested && !r.config.stripe.Asked()) {
 			continue
 		}
 		if once[t.path] == nil {
 			once[t.path] = untilDone(func() error {
 				if nested {
-					if err := os.MkdirAll(filepath.Dir(t.path), 0o777); err != nil {
+					if err := target.MakeFolders(r.backend, filepath.Dir(t.path), 0o777); err != nil {
 						return err
 					}
 				}
-				return stripe.Create(t.path)
+				return r.backend.Stripe(t.path)
 			})
 		}
 		t.prepare = once[t.path]

@@ -14,7 +14,6 @@ import (
 	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/internal/workload/flagline"
-	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
 
@@ -28,7 +27,7 @@ const (
 	tensorTransfer = 16 * units.MiB
 	minTransfer    = 16 * units.KiB
 	// Default transfers shrink to keep the buffers of all ranks within bufferBudget, but
-	// a launched rank, which may have a host to itself, always gets rankBudget.
+	// a rank, which may have a host to itself, always gets rankBudget.
 	bufferBudget = 256 * units.MiB
 	rankBudget   = 32 * units.MiB
 )
@@ -116,21 +115,24 @@ func (s *schedule) busiestShards() int {
 	return max(s.plan.Shards, s.LoadShards)
 }
 
+// streams is the most streams of data that one rank has.
+func (s *schedule) streams() int {
+	return (s.busiestShards() + s.ranks - 1) / s.ranks * s.config.threads
+}
+
+// shareWorkers holds ranks that share a process to its limit on workers. Their calls stay as planned.
+func (s *schedule) shareWorkers() {
+	s.workers = min(s.workers, max(1, maxWorkers/min(s.ranks, s.busiestShards())))
+}
+
+// fitWorkers goes by the flags and the number of ranks alone, so that a dry run gives a launched run's calls.
 func (s *schedule) fitWorkers() {
-	shards := s.busiestShards()
-	wanted := (shards + s.ranks - 1) / s.ranks * s.config.threads
-	busy := min(s.ranks, shards)
-	budget, limit := bufferBudget/int64(busy), max(1, maxWorkers/busy)
-	if _, launched := mpi.Launcher(); launched {
-		budget, limit = max(budget, rankBudget), maxWorkers
-	}
+	busy := min(s.ranks, s.busiestShards())
+	budget, limit := max(bufferBudget/int64(busy), rankBudget), maxWorkers
 	if s.traits.UsesMPI {
 		limit = 1
 	}
-	if s.workers = min(wanted, limit); s.workers < wanted {
-		s.Notes = append(slices.Clip(s.Notes),
-			fmt.Sprintf("a rank has %d streams of data but works on %d at a time; launch more ranks for all to run at once", wanted, s.workers))
-	}
+	s.workers = min(s.streams(), limit)
 	if s.transfer = int64(s.config.transfer); s.transfer > 0 {
 		return
 	}
@@ -176,6 +178,10 @@ func (s *schedule) run() result.Run {
 	}
 	if !s.traits.NoFiles {
 		run.Plan.SpaceBytes = p.Bytes * int64(s.held())
+	}
+	if s.workers < s.streams() {
+		run.Notes = append(slices.Clip(s.Notes),
+			fmt.Sprintf("a rank has %d streams of data but works on %d at a time; launch more ranks for all to run at once", s.streams(), s.workers))
 	}
 	run.Checkpoint.MinShardBytes, run.Checkpoint.MaxShardBytes = p.ShardBytes()
 	if !job.IsPlain() {

@@ -10,6 +10,7 @@ import (
 	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/checkpoint/internal/store"
 	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/target/backends"
 )
 
 // mlperfSubset is how many ranks MLPerf's subset mode runs.
@@ -130,7 +131,7 @@ func (c *Config) checkShards(spec *plan.Spec) error {
 
 // resolveLoad takes the checkpoint's shape from its manifest.
 func (c *Config) resolveLoad(ranks int) (setup, error) {
-	found, err := store.Find(c.dir)
+	found, err := store.Find(backends.At(c.dir), c.dir)
 	if err != nil {
 		return setup{}, err
 	}

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/format"
 	"github.com/mlior/mlior/training/internal/preset"
@@ -62,12 +62,12 @@ func (t *Train) shared(ctx context.Context, group engine.Group, r *recipe) (set 
 // find reads what the folder holds: a data set of mlior's, or the user's own files.
 func (t *Train) find(ctx context.Context, r *recipe, resultPath string) (*dataset.Set, error) {
 	dir := t.folder(r)
-	switch info, err := os.Stat(dir); {
+	switch info, err := backends.At(dir).Stat(dir); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, exit.With(exit.Usage, absentError{dir, "does not exist"})
 	case err != nil:
 		return nil, exit.Usagef("--dir: %w", err)
-	case !info.IsDir():
+	case !info.Mode.IsDir():
 		return nil, exit.Usagef("--dir %s is a file; name a folder, or pack an archive with mlior dataset --from", dir)
 	}
 	manifest, err := dataset.ReadManifest(dir)
@@ -92,7 +92,7 @@ func (t *Train) findUsers(ctx context.Context, r *recipe, dir, resultPath string
 	if err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(filepath.Join(dir, dataset.DataFolder)); err == nil && info.IsDir() && r.file != nil {
+	if info, err := backends.At(dir).Stat(filepath.Join(dir, dataset.DataFolder)); err == nil && info.Mode.IsDir() && r.file != nil {
 		dir = filepath.Join(dir, dataset.DataFolder) // as DLIO lays a data set out
 	}
 	set, err := dataset.ReadFolder(ctx, dir, asked, resultPath)

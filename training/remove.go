@@ -11,6 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/maker"
 )
@@ -56,7 +57,13 @@ func (d *Dataset) removeSet(ctx context.Context, group engine.Group, r *recipe, 
 	if err = cluster.Agree(comm, err); err != nil {
 		return err
 	}
-	if err = cluster.Locate(comm).CheckShared(comm, dir); err != nil {
+	storage, err := backends.Open(comm, backends.Request{Location: dir, Options: backends.Defaults()})
+	if err != nil {
+		return err
+	}
+	defer storage.Close()
+	group, set.Opened = group.Using(storage), storage
+	if err = group.CheckFolder(cluster.Locate(comm), dir, engine.Needs{Shared: true}); err != nil {
 		return err
 	}
 	set.Dir, set.Manifest = dir, cluster.Broadcast(comm, set.Manifest)
@@ -64,7 +71,7 @@ func (d *Dataset) removeSet(ctx context.Context, group engine.Group, r *recipe, 
 		err = maker.CheckUnchanged(ctx, comm, set)
 	}
 	if err == nil {
-		err = maker.Remove(ctx, group, *set)
+		err = maker.Remove(group, *set)
 	}
 	if err == nil && comm.Rank() == 0 {
 		fmt.Fprintf(group.Out, "Removed the data set in %s (%s)\n", plain.Line(dir), set.Describe())

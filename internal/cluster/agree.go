@@ -9,17 +9,24 @@ import (
 	"github.com/mlior/mlior/mpi"
 )
 
+// ErrStalled marks a call that hung past the stall limit. It keeps its identity on other ranks.
+var ErrStalled = errors.New("--stall-limit")
+
 // placed is an error that already says where it happened, or has no need to.
 type placed struct {
-	Text   string
-	Errno  syscall.Errno
-	NoRoom bool // it stands for exit.ErrNoRoom
-	Agreed bool // every rank holds this error
+	Text    string
+	Errno   syscall.Errno
+	NoRoom  bool // it stands for exit.ErrNoRoom
+	Stalled bool // it stands for ErrStalled
+	Agreed  bool // every rank holds this error
 }
 
 func (p *placed) Error() string { return p.Text }
 
 func (p *placed) Unwrap() error {
+	if p.Stalled {
+		return ErrStalled
+	}
 	if p.NoRoom {
 		return exit.ErrNoRoom
 	}
@@ -40,7 +47,7 @@ func Place(comm *mpi.Comm, err error) error {
 // portable keeps what callers ask of an error, in a form that can be sent to other ranks.
 func portable(err error, text string, agreed bool) placed {
 	errno, _ := errors.AsType[syscall.Errno](err)
-	return placed{Text: text, Errno: errno, NoRoom: errors.Is(err, exit.ErrNoRoom), Agreed: agreed}
+	return placed{Text: text, Errno: errno, NoRoom: errors.Is(err, exit.ErrNoRoom), Stalled: errors.Is(err, ErrStalled), Agreed: agreed}
 }
 
 // Agree returns the same error on every rank: that of the first rank which has one,

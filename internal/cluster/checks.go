@@ -3,7 +3,7 @@ package cluster
 import (
 	"crypto/rand"
 	"fmt"
-	"os"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/result"
 )
 
 const (
@@ -21,10 +22,18 @@ const (
 	visibleWithin = time.Second
 )
 
+// Storage is what these checks need of the storage under test. A target.Target has all but Sees.
+type Storage interface {
+	Create(name string, mode fs.FileMode) error
+	Remove(name string) error
+	Sees(name string) bool
+	Mount(folder string) (*result.FileSystem, error)
+}
+
 // CheckShared refuses a folder that is not the same one on every rank, and names the
 // hosts that differ from rank 0.
-func (h *Hosts) CheckShared(comm *mpi.Comm, dir string) error {
-	apart := h.ranksApart(comm, dir)
+func (h *Hosts) CheckShared(comm *mpi.Comm, storage Storage, dir string) error {
+	apart := h.ranksApart(comm, storage, dir)
 	var err error
 	if len(apart) > 0 {
 		var names []string
@@ -43,32 +52,32 @@ func (h *Hosts) CheckShared(comm *mpi.Comm, dir string) error {
 }
 
 // Shared reports whether every rank sees the same folder.
-func (h *Hosts) Shared(comm *mpi.Comm, dir string) bool {
-	return !Any(comm, len(h.ranksApart(comm, dir)) > 0)
+func (h *Hosts) Shared(comm *mpi.Comm, storage Storage, dir string) bool {
+	return !Any(comm, len(h.ranksApart(comm, storage, dir)) > 0)
 }
 
 // ranksApart returns, on rank 0, the ranks that cannot see a file which it makes in
 // dir. If it cannot make one, they need only see the folder.
-func (h *Hosts) ranksApart(comm *mpi.Comm, dir string) []int {
+func (h *Hosts) ranksApart(comm *mpi.Comm, storage Storage, dir string) []int {
 	if comm.InProcess() || comm.Size() == 1 {
 		return nil
 	}
 	var name string
 	if comm.Rank() == 0 {
 		name = ".mlior-probe-" + rand.Text()
-		if os.WriteFile(filepath.Join(dir, name), nil, 0o644) == nil {
-			defer os.Remove(filepath.Join(dir, name))
+		if storage.Create(filepath.Join(dir, name), 0o644) == nil {
+			defer func() { _ = storage.Remove(filepath.Join(dir, name)) }()
 		} else {
 			name = "."
 		}
 	}
 	probe := filepath.Join(dir, Broadcast(comm, name))
-	_, err := os.Stat(probe)
-	for began := time.Now(); err != nil && time.Since(began) < visibleWithin; _, err = os.Stat(probe) {
+	seen := storage.Sees(probe)
+	for began := time.Now(); !seen && time.Since(began) < visibleWithin; seen = storage.Sees(probe) {
 		time.Sleep(visibleWithin / 10)
 	}
 	var apart []int
-	sees := Gather(comm, err == nil)
+	sees := Gather(comm, seen)
 	for rank := range sees {
 		if sees[rank] != sees[0] {
 			apart = append(apart, rank)
@@ -79,18 +88,18 @@ func (h *Hosts) ranksApart(comm *mpi.Comm, dir string) []int {
 
 // CheckSpace fails if dir's file system has less room than the ranks need. Each passes
 // its own bytes: they add up over all ranks in a shared folder, else host by host.
-// The cure ends the message, and gets the share of the need that would fit.
-func (h *Hosts) CheckSpace(comm *mpi.Comm, dir string, bytes int64, hint func(fits float64) string) error {
+// The hint ends the message, and gets the share of the need that would fit.
+func (h *Hosts) CheckSpace(comm *mpi.Comm, storage Storage, dir string, bytes int64, hint func(fits float64) string) error {
 	needed, checks := h.sumOnHost(comm, bytes), h.Leads(comm.Rank())
-	if h.Count() > 1 && h.Shared(comm, dir) {
+	if h.Count() > 1 && h.Shared(comm, storage, dir) {
 		needed, checks = Sum(comm, bytes), comm.Rank() == 0
 	}
 	if !checks || needed == 0 {
 		return Agree(comm, nil)
 	}
-	fileSystem, err := host.FileSystem(dir)
+	fileSystem, err := storage.Mount(dir)
 	// Some FUSE file systems report no size at all.
-	if err == nil && fileSystem.TotalBytes > 0 && fileSystem.FreeBytes < needed {
+	if err == nil && fileSystem != nil && fileSystem.TotalBytes > 0 && fileSystem.FreeBytes < needed {
 		err = fmt.Errorf("%w in %s: the run needs %s and %s is free; %s", exit.ErrNoRoom, dir,
 			units.Bytes(needed), units.Bytes(fileSystem.FreeBytes), hint(float64(fileSystem.FreeBytes)/float64(needed)))
 	}
@@ -98,7 +107,7 @@ func (h *Hosts) CheckSpace(comm *mpi.Comm, dir string, bytes int64, hint func(fi
 }
 
 // CheckMemory refuses a run whose ranks, each passing its own bytes, need more memory
-// than their host has available. The cure ends the message.
+// than their host has available. The hint ends the message.
 func (h *Hosts) CheckMemory(comm *mpi.Comm, bytes int64, hint string) error {
 	needed := h.sumOnHost(comm, min(bytes, 1<<62/int64(comm.Size())))
 	var err error

@@ -28,8 +28,6 @@ var ownCaches = map[string]ownCache{
 
 // cacheState is what one rank knows of its host's caches.
 type cacheState struct {
-	images pagecache.Images
-
 	evicted     bool // Evict was called since the last phase
 	evictFailed bool
 	imageStays  bool // a loop device's image could not be evicted
@@ -83,10 +81,10 @@ func (s *Session) evictOnce(paths iter.Seq[string]) error {
 	var images []string
 	for path := range paths {
 		err := s.Watch("evict", path, func() error {
-			if behind := c.images.Behind(path); len(behind) > 0 && !slices.Contains(images, behind[0]) {
+			if behind := s.Target.LoopImages(path); len(behind) > 0 && !slices.Contains(images, behind[0]) {
 				images = append(images, behind...)
 			}
-			return pagecache.Evict(path)
+			return s.Target.Evict(path, 0, 0)
 		})
 		if (err != nil && c.unflushed) || s.ctx.Err() != nil {
 			return err
@@ -104,12 +102,13 @@ func (s *Session) evictOnce(paths iter.Seq[string]) error {
 // Evict drops a part of a file from this host's caches, inside the phase's time, so that
 // reading it again reaches the storage. A length of 0 reaches to the end of the file.
 func (w *Worker) Evict(path string, offset, length int64) error {
-	return w.Call(Metadata, path, func() error {
-		err := pagecache.EvictRange(path, offset, length)
-		for _, image := range w.task.session.cache.images.Behind(path) {
+	storage := w.Target()
+	return w.Do(Update, path, func() error {
+		err := storage.Evict(path, offset, length)
+		for _, image := range storage.LoopImages(path) {
 			err = cmp.Or(err, pagecache.EvictImage(image))
 		}
-		var prober pagecache.Prober
+		prober := storage.NewProber()
 		defer prober.Close()
 		if err != nil || prober.Probe(path, offset) == pagecache.Cached {
 			w.counts.stayed++
@@ -136,7 +135,7 @@ func (s *Session) chooseDirect(t *task, samples []sample) {
 	if needed := repeats || (hasOwn && seen); !needed || cannot {
 		return
 	}
-	buffered := len(samples) > 0 && (!s.bypassed(samples[0]) || len(s.cache.images.Behind(samples[0].path)) > 0)
+	buffered := len(samples) > 0 && (!s.bypassed(samples[0]) || len(s.Target.LoopImages(samples[0].path)) > 0)
 	t.bypasses = !s.anyRank(buffered)[0]
 	if t.turnedDirect = t.bypasses && !t.traits.Direct; t.turnedDirect {
 		s.Note("Reads used direct I/O, since a cache that eviction cannot empty would otherwise have served them.")
@@ -151,7 +150,7 @@ func (s *Session) seenHere(spec Spec) bool {
 
 func (s *Session) bypassed(at sample) (passes bool) {
 	_ = s.Watch("inspect", at.path, func() error {
-		passes = pagecache.Bypassed(at.path, at.offset)
+		passes = s.Target.Bypassed(at.path, at.offset)
 		return nil
 	})
 	return passes

@@ -3,9 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,54 +11,67 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/base/oserror"
+	"github.com/mlior/mlior/internal/target"
 )
 
 // sweepLimit bounds a clean-up on storage that may have hung.
 const sweepLimit = 5 * time.Second
 
-// CleanupList is the test files that must go when their run ends, however it ends.
+// CleanupList holds the test files of every run, for a process that must end at once.
 type CleanupList struct {
-	mutex    sync.Mutex
-	owned    map[*Session]map[string]bool // true for a whole tree
+	runs     sync.Map // with each *TestFiles as a key
 	removing atomic.Int32
 }
 
-func (l *CleanupList) add(owner *Session, path string, tree bool) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if l.owned == nil {
-		l.owned = map[*Session]map[string]bool{}
-	}
-	if l.owned[owner] == nil {
-		l.owned[owner] = map[string]bool{}
-	}
-	l.owned[owner][path] = tree
+// TestFiles is what must go when one rank's run ends, however it ends. Its methods are not collective.
+type TestFiles struct {
+	list   *CleanupList
+	target target.Target
+	mutex  sync.Mutex
+	owned  map[string]bool // true for a whole tree
 }
 
-func (l *CleanupList) drop(owner *Session, path string) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	delete(l.owned[owner], path)
+// NewTestFiles starts an empty list on the group's target. Sweep covers it until Forget.
+func (g Group) NewTestFiles() *TestFiles {
+	files := &TestFiles{list: g.Cleanup, target: g.Target, owned: map[string]bool{}}
+	g.Cleanup.runs.Store(files, nil)
+	return files
 }
 
-// remove deletes what one session owns. The list stays, since a worker that has yet
-// to stop may make a file again.
-func (l *CleanupList) remove(owner *Session) error {
-	l.mutex.Lock()
-	owned := maps.Clone(l.owned[owner])
-	l.mutex.Unlock()
+// Own adds a file, or a folder that goes only if it is empty by then. Call it before making
+// the file, and only for what the run may delete. Every rank that uses a shared file
+// should own it, as only one may get the chance.
+func (f *TestFiles) Own(path string) { f.change(func() { f.owned[path] = false }) }
 
-	l.removing.Add(1)
-	defer l.removing.Add(-1)
-	var first error
+// OwnTree is Own for a folder that the run made, with all that it holds.
+func (f *TestFiles) OwnTree(dir string) { f.change(func() { f.owned[dir] = true }) }
+
+// Disown undoes Own or OwnTree.
+func (f *TestFiles) Disown(path string) { f.change(func() { delete(f.owned, path) }) }
+
+// Forget leaves whatever still exists to stay.
+func (f *TestFiles) Forget() { f.list.runs.Delete(f) }
+
+func (f *TestFiles) change(edit func()) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	edit()
+}
+
+// remove deletes the files. The list stays, since a worker that has yet to stop may make a file again.
+func (f *TestFiles) remove() (first error) {
+	var owned map[string]bool
+	f.change(func() { owned = maps.Clone(f.owned) })
+	f.list.removing.Add(1)
+	defer f.list.removing.Add(-1)
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(owned))) { // files before their folders
-		remove := os.Remove
+		var err error
 		if owned[path] {
-			remove = os.RemoveAll
+			err = f.target.RemoveTree(path)
+		} else if err = target.RemoveFileOrFolder(f.target, path); errors.Is(err, syscall.ENOTEMPTY) {
+			continue
 		}
-		err := remove(path)
-		stillInUse := !owned[path] && errors.Is(err, syscall.ENOTEMPTY)
-		if err != nil && first == nil && !errors.Is(err, fs.ErrNotExist) && !stillInUse {
+		if first == nil && target.IgnoreMissing(err) != nil {
 			first = fmt.Errorf("%s: %w", path, oserror.Cause(err))
 		}
 	}
@@ -70,20 +81,11 @@ func (l *CleanupList) remove(owner *Session) error {
 // Removing reports whether files are being deleted right now.
 func (l *CleanupList) Removing() bool { return l.removing.Load() > 0 }
 
-func (l *CleanupList) forget(owner *Session) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	delete(l.owned, owner)
-}
-
-// Sweep removes the files of every session, giving up after a few seconds.
+// Sweep removes the files of every run, giving up after a few seconds.
 func (l *CleanupList) Sweep() {
-	l.mutex.Lock()
-	owners := slices.Collect(maps.Keys(l.owned))
-	l.mutex.Unlock()
 	within(sweepLimit, func() {
-		for _, owner := range owners {
-			_ = l.remove(owner) // the job is ending for a worse reason
+		for files := range l.runs.Range {
+			_ = files.(*TestFiles).remove() // the job is ending for a worse reason
 		}
 	})
 }

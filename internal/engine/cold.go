@@ -47,7 +47,7 @@ func (s *Session) poolReadFacts(e evidence) readFacts {
 	}
 	direct, imageStays := e.traits.Direct || e.turnedDirect, s.cache.imageStays
 	if len(e.samples) > 0 && (!s.cache.evicted || f.again > 0) {
-		imageStays = imageStays || len(s.cache.images.Behind(e.samples[0].path)) > 0
+		imageStays = imageStays || len(s.Target.LoopImages(e.samples[0].path)) > 0
 	}
 	// Whether O_DIRECT is honoured matters only if a cache held something. The probe evicts, so it follows the phase.
 	if at := slices.IndexFunc(e.samples, func(at sample) bool { return at.state == pagecache.Cached || f.again > 0 }); direct && at >= 0 {

@@ -8,9 +8,6 @@ import (
 	"github.com/mlior/mlior/internal/engine/histogram"
 )
 
-// sizeTops are the tops of Darshan's access-size bins. One more bin holds the rest.
-var sizeTops = [...]int64{100, units.KiB, 10 * units.KiB, 100 * units.KiB, units.MiB, 4 * units.MiB, 10 * units.MiB, 100 * units.MiB, units.GiB}
-
 // span runs from the first start to the last end of some calls, on the host's clock.
 // The zero span is empty.
 type span struct{ First, Last time.Duration }
@@ -28,12 +25,15 @@ func (s *span) cover(other span) {
 // counts are private to a worker until the clock stops.
 type counts struct {
 	bytes, opens int64
+	done         int64 // bytes, or the operations of a phase that counts them
+	calls        [verbs]int64
+	callLatency  [verbs]*histogram.Histogram // nil for a verb that has none
 	latency      histogram.Histogram
-	sizes        [len(sizeTops) + 1]int64
-	spent        [actions]time.Duration // transfers aside, which latency holds
-	data         time.Duration          // making and checking it
-	active       time.Duration          // the worker's whole life
-	waited       time.Duration          // of that: waiting for other ranks
+	sizes        [len(units.SizeBinTops) + 1]int64
+	spent        [Create + 1]time.Duration // with all metadata under Create; transfers aside, which latency holds
+	data         time.Duration             // making and checking it
+	active       time.Duration             // the worker's whole life
+	waited       time.Duration             // of that: waiting for other ranks
 	coreWait     time.Duration
 
 	open, transfer, close span
@@ -51,7 +51,7 @@ type counts struct {
 
 func (c *counts) addSize(size int64) {
 	if size != c.lastSize {
-		c.lastSize, c.lastBin = size, sort.Search(len(sizeTops), func(i int) bool { return size <= sizeTops[i] })
+		c.lastSize, c.lastBin = size, sort.Search(len(units.SizeBinTops), func(i int) bool { return size <= units.SizeBinTops[i] })
 	}
 	c.sizes[c.lastBin]++
 }
@@ -63,9 +63,16 @@ func (c *counts) merge(other *counts) {
 	for bin, count := range other.sizes {
 		c.sizes[bin] += count
 	}
-	for action, spent := range other.spent {
-		c.spent[action] += spent
+	for verb, spent := range other.spent {
+		c.spent[verb] += spent
 	}
+	for verb := range verbs {
+		c.calls[verb] += other.calls[verb]
+		if latency := other.callLatency[verb]; latency != nil {
+			c.latencyOf(verb).Merge(latency)
+		}
+	}
+	c.done += other.done
 	c.data += other.data
 	c.active += other.active
 	c.waited += other.waited

@@ -11,7 +11,7 @@ const (
 	curvePoints = 512 // to begin with; an hour takes about 3,700
 )
 
-// curve is one worker's bytes over time. Its points thin out as time passes, so it keeps
+// curve is one worker's bytes or operations over time. Its points thin out as time passes, so it keeps
 // the same relative precision in a millisecond and in a day.
 type curve struct {
 	points []curvePoint
@@ -19,25 +19,25 @@ type curve struct {
 }
 
 type curvePoint struct {
-	time  time.Duration // on the host's clock
-	bytes int64
+	time time.Duration // on the host's clock
+	done int64
 }
 
-func (c *curve) mark(now time.Duration, bytes int64) {
-	c.points = append(c.points, curvePoint{now, bytes})
+func (c *curve) mark(now time.Duration, done int64) {
+	c.points = append(c.points, curvePoint{now, done})
 	c.due = now + max((now-c.points[0].time)/curveSteps, closestGap)
 }
 
-// bytesAt interpolates between the points.
-func (c *curve) bytesAt(when time.Duration) int64 {
+// doneAt interpolates between the points.
+func (c *curve) doneAt(when time.Duration) int64 {
 	next := sort.Search(len(c.points), func(i int) bool { return c.points[i].time > when })
 	if next == 0 {
 		return 0
 	}
 	before := c.points[next-1]
 	if next == len(c.points) {
-		return before.bytes
+		return before.done
 	}
 	after := c.points[next]
-	return before.bytes + int64(float64(after.bytes-before.bytes)*float64(when-before.time)/float64(after.time-before.time))
+	return before.done + int64(float64(after.done-before.done)*float64(when-before.time)/float64(after.time-before.time))
 }

@@ -49,7 +49,7 @@ func (w *Worker) open(backend target.Backend, traits target.Traits, request targ
 	} else if err := w.Stopped(); err != nil {
 		return nil, err
 	}
-	err := w.timedOn(f, Opening, func() (err error) {
+	err := w.timedOn(f, Open, func() (err error) {
 		f.file, err = backend.Open(request)
 		return err
 	})
@@ -65,15 +65,15 @@ func (w *Worker) open(backend target.Backend, traits target.Traits, request targ
 	return f, nil
 }
 
-func (w *Worker) timedOn(f *File, action Action, call func() error) error {
+func (w *Worker) timedOn(f *File, verb Verb, call func() error) error {
 	defer w.status.collective.Store(w.status.collective.Swap(f.peers != nil))
-	return w.timed(action, &f.path, call)
+	return w.timed(verb, f.path, call)
 }
 
 // Sync flushes the file. A rank may leave out a collective Sync only if all do.
 // A file that cannot be flushed, such as a character device, stays counted as unflushed.
 func (w *Worker) Sync(f *File) error {
-	err := w.timedOn(f, Syncing, f.file.Sync)
+	err := w.timedOn(f, Sync, f.file.Sync)
 	if err == nil {
 		f.unsynced = 0
 	} else if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
@@ -88,7 +88,7 @@ func (w *Worker) Sync(f *File) error {
 // made even then, so that no peer is left waiting.
 func (w *Worker) Finish(f *File, sync bool, cause error) error {
 	cause = w.Flush(f, sync, cause)
-	err := w.timedOn(f, Closing, f.file.Close)
+	err := w.timedOn(f, Close, f.file.Close)
 	w.counts.unsynced += f.unsynced
 	return cmp.Or(cause, err)
 }
@@ -125,8 +125,8 @@ func (w *Worker) exchange(f *File, buffer []byte, offset int64, least int) (int,
 	if err := w.Stopped(); err != nil {
 		return 0, err
 	}
-	action := actionOf(f.direction)
-	w.status.enter(action, &f.path, offset)
+	verb := verbOf(f.direction)
+	w.status.enter(verb, &f.path, offset)
 	began := clock.Now()
 	moved, err := f.attempt(buffer, offset)
 	if moved < least || err != nil {
@@ -135,7 +135,7 @@ func (w *Worker) exchange(f *File, buffer []byte, offset int64, least int) (int,
 	ended := clock.Now()
 	w.status.leave()
 	if err != nil {
-		return moved, w.explain(action, f.path, offset, err)
+		return moved, w.explain(verb, f.path, offset, err)
 	}
 	w.count(began, ended, int64(moved))
 	w.noteMoved(f, span{began, ended}, int64(moved))

@@ -10,6 +10,8 @@ import (
 	"github.com/mlior/mlior/internal/base/oserror"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine/progress"
+	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/target/posix"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -21,8 +23,9 @@ const DefaultStallNotice = 30 * time.Second
 // Make one with NewGroup, and change a copy as needed.
 type Group struct {
 	Comm        *mpi.Comm
-	Out         io.Writer // for reports; only rank 0 writes to it
-	Log         io.Writer // for notes, progress and stalls; any rank may write to it
+	Target      target.Target // the storage under test; the mounted file systems until a workload opens its own
+	Out         io.Writer     // for reports; only rank 0 writes to it
+	Log         io.Writer     // for notes, progress and stalls; any rank may write to it
 	Progress    progress.Mode
 	Label       string        // starts each progress line
 	StallLimit  time.Duration // 0 for none
@@ -45,7 +48,7 @@ type Group struct {
 func NewGroup(comm *mpi.Comm) Group {
 	cleanup := &CleanupList{}
 	return Group{
-		Comm: comm, Out: io.Discard, Log: io.Discard, StallNotice: DefaultStallNotice, Cleanup: cleanup,
+		Comm: comm, Target: posix.Local(), Out: io.Discard, Log: io.Discard, StallNotice: DefaultStallNotice, Cleanup: cleanup,
 		Abandon: func(cause error) {
 			fmt.Fprintln(os.Stderr, "mlior:", cause)
 			cleanup.Sweep()
@@ -57,6 +60,12 @@ func NewGroup(comm *mpi.Comm) Group {
 // On returns the same group on other ranks, such as a part of its own.
 func (g Group) On(comm *mpi.Comm) Group {
 	g.Comm = comm
+	return g
+}
+
+// Using returns the same group on another target.
+func (g Group) Using(storage target.Target) Group {
+	g.Target = storage
 	return g
 }
 
@@ -75,7 +84,7 @@ func (g Group) Watch(action, path string, call func() error) error {
 	notice := time.AfterFunc(g.StallNotice, func() { fmt.Fprintln(g.Log, "mlior:", describe(g.StallNotice)) })
 	defer notice.Stop()
 	if limit := g.StallLimit; limit > 0 {
-		end := time.AfterFunc(limit, func() { g.Abandon(stall{describe(limit)}) })
+		end := time.AfterFunc(limit, func() { g.Abandon(stall(describe(limit))) })
 		defer end.Stop()
 	}
 	if err := call(); err != nil {

@@ -48,7 +48,7 @@ func (l *loop) takePart(wanted bool, offset, size int64) error {
 	} else if l.file.collective {
 		l.resume()
 		_, err = l.file.attempt(nil, 0)
-		err = l.worker.explain(l.action, l.file.path, -1, err)
+		err = l.worker.explain(l.verb, l.file.path, -1, err)
 	}
 	if l.SyncEach {
 		err = cmp.Or(err, l.sync())

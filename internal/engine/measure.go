@@ -43,7 +43,7 @@ func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, e
 	began := time.Now()
 	if s.Comm.Rank() == 0 {
 		label := s.Label + string(cmp.Or(spec.Name, "check"))
-		task.meter = progress.Start(s.Progress, s.Log, progress.Goal{Label: label, Bytes: task.planned, TimeLimit: spec.TimeLimit})
+		task.meter = progress.Start(s.Progress, s.Log, progress.Goal{Label: label, Work: task.planned, InOperations: spec.Operation != idle, TimeLimit: spec.TimeLimit})
 	}
 	task.run(body)
 	task.meter.Stop()
@@ -68,7 +68,7 @@ func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, e
 // prepare gives the workers their buffers.
 func (s *Session) prepare(spec Spec) (*task, error) {
 	task := newTask(s, spec)
-	sums := []int64{spec.Bytes, task.bufferBytes() / units.KiB}
+	sums := []int64{cmp.Or(spec.Operations, spec.Bytes), task.bufferBytes() / units.KiB}
 	s.Comm.Allreduce(mpi.Sum, sums)
 	if task.planned = sums[0]; sums[1] > smallBuffers/units.KiB || sums[1] < 0 {
 		hint := "use smaller transfers, or fewer ranks, threads or queued requests"

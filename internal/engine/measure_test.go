@@ -58,7 +58,7 @@ func TestTimeDoesNotDependOnClocksAgreeing(t *testing.T) {
 	const day, s = 24 * time.Hour, time.Second
 	hosts := cluster.NewHosts([]string{"a", "b", "a", "b"})
 	report := func(start, end time.Duration) rankReport {
-		return rankReport{Bytes: 1, Whole: span{start, end}, Transfer: span{start + s, end}}
+		return rankReport{Done: 1, Whole: span{start, end}, Transfer: span{start + s, end}}
 	}
 	reports := []rankReport{report(5*s, 8*s), report(day, day+4*s), report(9*s, 12*s), report(day+s, day+5*s)}
 	line := newTimeline(hosts, reports)
@@ -80,7 +80,7 @@ func TestCurveKeepsItsPrecision(t *testing.T) {
 		}
 	}
 	for when, want := range map[time.Duration]float64{2 * time.Second: 2000, time.Minute: 60_000, 30 * time.Minute: 3_540_000} {
-		if got := float64(c.bytesAt(when)); got < 0.998*want || got > 1.002*want {
+		if got := float64(c.doneAt(when)); got < 0.998*want || got > 1.002*want {
 			t.Errorf("at %v: %v, want %v", when, got, want)
 		}
 	}
@@ -97,7 +97,7 @@ func TestFailureStopsEveryRank(t *testing.T) {
 				case 1:
 					return w.Meet(func(*mpi.Comm) { t.Error("met without a rank") })
 				case 2:
-					return w.Call(Metadata, "data", func() error { return syscall.EDQUOT })
+					return w.Do(Update, "data", func() error { return syscall.EDQUOT })
 				case 3:
 					return w.Sleep(time.Hour)
 				}

@@ -21,7 +21,7 @@ const (
 	sumMeeting
 	sumFinished
 	sumFailed
-	sumBytes
+	sumDone
 	sumCarried // for MeetAdding
 	sums
 )
@@ -54,14 +54,15 @@ func newPulse(t *task) pulse {
 func (p *pulse) step(heading int, timeout time.Duration) []int64 {
 	if p.round == nil {
 		var own [sums]int64
-		if own[heading] = 1; heading == sumMeeting {
+		own[heading] = 1
+		if heading == sumMeeting {
 			own[sumCarried] = p.carried
 		}
 		if p.task.stopping.Load() {
 			own[sumFailed], p.told = 1, true
 		}
 		for _, worker := range p.task.workers {
-			own[sumBytes] += worker.status.bytes.Load()
+			own[sumDone] += worker.status.done.Load()
 		}
 		p.round, p.began = p.comm.StartSum(own[:]), clock.Now()
 	}
@@ -70,7 +71,7 @@ func (p *pulse) step(heading int, timeout time.Duration) []int64 {
 		return nil
 	}
 	p.round = nil
-	p.task.meter.Set(totals[sumBytes])
+	p.task.meter.Set(totals[sumDone])
 	if totals[sumFailed] > 0 {
 		p.alarmed = true
 		p.task.fail(ErrStopped)

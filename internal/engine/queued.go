@@ -45,7 +45,7 @@ func (l *loop) runQueued(queue target.Queue) error {
 		var err error
 		if done, err = queue.Reap(done[:0]); err != nil {
 			l.worker.memory = nil // the kernel may still hold it, so it stays mapped
-			return cmp.Or(q.failure, l.worker.explain(l.action, l.file.path, -1, err))
+			return cmp.Or(q.failure, l.worker.explain(l.verb, l.file.path, -1, err))
 		}
 		ended := clock.Now()
 		l.now = ended
@@ -113,7 +113,7 @@ func (q *queuedLoop) complete(completion target.Completion, ended time.Duration)
 // land frees a slot, and keeps the first error until the rest have landed too.
 func (q *queuedLoop) land(slot int, err error) {
 	if err != nil && q.failure == nil {
-		q.failure = q.worker.explain(q.action, q.file.path, q.flights[slot].offset, err)
+		q.failure = q.worker.explain(q.verb, q.file.path, q.flights[slot].offset, err)
 		q.worker.task.fail(q.failure)
 	}
 	q.flights[slot].buffer = nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
@@ -16,11 +17,11 @@ const seriesIntervals = 100
 
 // rankReport is what each rank tells rank 0. Spans are on its host's clock.
 type rankReport struct {
-	Bytes                      int64
+	Bytes, Done                int64 // Done is the bytes, or the operations of a phase that counts them
 	Whole                      span
 	Open, Transfer, Close      span
 	Waited                     time.Duration
-	Spent                      [actions]time.Duration
+	Spent                      [Create + 1]time.Duration // the last holds all metadata
 	Data, Active, NoCore       time.Duration
 	Opens, Written, NotFlushed int64
 	Notices                    []string         `json:",omitempty"`
@@ -50,7 +51,7 @@ func newTimeline(hosts *cluster.Hosts, reports []rankReport) timeline {
 		line.LastDone = max(line.LastDone, whole.Last-whole.First)
 	}
 	for rank, report := range reports {
-		if report.Bytes > 0 { // a rank with nothing to do is not the first to finish
+		if report.Done > 0 { // a rank with nothing to do is not the first to finish
 			line.FirstDone = min(line.FirstDone, report.Whole.Last-line.Origins[hosts.Of(rank)])
 		}
 	}
@@ -64,7 +65,7 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 	traits := t.spec.Backend.Traits() // they can change as files are opened
 	reports := cluster.Gather(comm, rankReport{
 		Notices: traits.Notices, Warnings: traits.Warnings, CallPath: traits.CallPath,
-		Bytes: own.bytes, Whole: span{t.start, t.end}, Open: own.open, Transfer: own.transfer, Close: own.close,
+		Bytes: own.bytes, Done: own.done, Whole: span{t.start, t.end}, Open: own.open, Transfer: own.transfer, Close: own.close,
 		Waited: own.waited, Spent: own.spent, Data: own.data, Active: own.active, NoCore: own.coreWait,
 		Opens: own.opens, Written: own.written, NotFlushed: own.unsynced, Compared: own.compared,
 		InMemory: s.inMemory(), CannotSync: own.cannotSync,
@@ -76,25 +77,36 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 	line = cluster.Broadcast(comm, line)
 
 	origin := line.Origins[s.Hosts.Of(comm.Rank())]
-	sums := slices.Concat(t.series(origin, line.LastDone), own.sizes[:], []int64{own.bytes, own.bad, t.bytesAt(origin + line.FirstDone)})
+	sums := slices.Concat(t.series(origin, line.LastDone), own.sizes[:], []int64{own.bytes, own.bad, t.doneAt(origin + line.FirstDone), own.done}, own.calls[:])
 	comm.Allreduce(mpi.Sum, sums)
 	series, sizes, totals := sums[:seriesIntervals], sums[seriesIntervals:][:len(own.sizes)], sums[seriesIntervals+len(own.sizes):]
 	own.latency.Pool(comm)
+	s.Calls = Calls{Count: [verbs]int64(totals[4:])}
+	countsOperations := t.spec.Operation != idle
+	if countsOperations {
+		s.poolLatencies(own)
+	}
 
 	phase := &result.Phase{
 		Bytes: totals[0], BadTransfers: totals[1], Transfers: own.latency.Count(),
 		Seconds: line.LastDone.Seconds(), Warnings: []result.Warning{},
 	}
+	if countsOperations {
+		phase.Operations = totals[3]
+	}
 	if comm.Rank() != 0 {
 		return phase, nil
 	}
-	if line.FirstDone > 0 {
+	phase.Latency, phase.AccessSizes = own.latency.Latency(), sizeBins(sizes)
+	if countsOperations {
+		s.Calls.Series, phase.Latency = series, s.Calls.Latency[t.spec.Operation]
+		phase.OperationsPerSecond = new(float64(phase.Operations) / phase.Seconds)
+	} else if line.FirstDone > 0 {
 		seconds := line.FirstDone.Seconds()
 		phase.BytesPerSecond = new(float64(phase.Bytes) / phase.Seconds)
 		phase.FirstDone = &result.FirstDone{Seconds: seconds, Bytes: totals[2], BytesPerSecond: float64(totals[2]) / seconds}
 		phase.Series = &result.Series{IntervalSeconds: phase.Seconds / seriesIntervals, Bytes: series}
 	}
-	phase.Latency, phase.AccessSizes = own.latency.Latency(), sizeBins(sizes)
 	phase.TimeSplit = &result.TimeSplit{TransferSeconds: own.latency.Seconds()}
 	addRanks(phase, s.Hosts, line, reports)
 	s.noteRanks(line, reports)
@@ -126,15 +138,15 @@ func (s *Session) noteRanks(line timeline, reports []rankReport) {
 	}
 }
 
-func (t *task) bytesAt(when time.Duration) int64 {
-	var bytes int64
+func (t *task) doneAt(when time.Duration) int64 {
+	var done int64
 	for _, worker := range t.workers {
-		bytes += worker.curve.bytesAt(when)
+		done += worker.curve.doneAt(when)
 	}
-	return bytes
+	return done
 }
 
-// series returns this rank's bytes in each interval. They add up to its total.
+// series returns this rank's bytes or operations in each interval. They add up to its total.
 func (t *task) series(origin, length time.Duration) []int64 {
 	series := make([]int64, seriesIntervals)
 	var before int64
@@ -143,7 +155,7 @@ func (t *task) series(origin, length time.Duration) []int64 {
 		if i == len(series)-1 {
 			end = math.MaxInt64
 		}
-		after := t.bytesAt(end)
+		after := t.doneAt(end)
 		series[i], before = after-before, after
 	}
 	return series
@@ -157,10 +169,10 @@ func sizeBins(counts []int64) []result.SizeBin {
 		}
 		entry := result.SizeBin{Transfers: count}
 		if bin > 0 {
-			entry.AboveBytes = sizeTops[bin-1]
+			entry.AboveBytes = units.SizeBinTops[bin-1]
 		}
-		if bin < len(sizeTops) {
-			entry.UpToBytes = new(sizeTops[bin])
+		if bin < len(units.SizeBinTops) {
+			entry.UpToBytes = new(units.SizeBinTops[bin])
 		}
 		bins = append(bins, entry)
 	}
@@ -190,10 +202,10 @@ func addRanks(phase *result.Phase, hosts *cluster.Hosts, line timeline, reports 
 		ranks.TransferSeconds = append(ranks.TransferSeconds, report.Transfer.seconds())
 
 		split := phase.TimeSplit
-		split.OpenSeconds += report.Spent[Opening].Seconds()
-		split.SyncSeconds += report.Spent[Syncing].Seconds()
-		split.CloseSeconds += report.Spent[Closing].Seconds()
-		split.MetadataSeconds += report.Spent[Metadata].Seconds()
+		split.OpenSeconds += report.Spent[Open].Seconds()
+		split.SyncSeconds += report.Spent[Sync].Seconds()
+		split.CloseSeconds += report.Spent[Close].Seconds()
+		split.MetadataSeconds += report.Spent[Create].Seconds()
 		split.DataSeconds += report.Data.Seconds()
 		phase.Opens += report.Opens
 		phase.Verified = phase.Verified || report.Compared > 0

@@ -32,7 +32,7 @@ func (s *Session) sampleReads(spec Spec) []sample {
 	count := int64(min(max(samplesInAll/s.Comm.Size(), minSamples), maxSamples))
 	count = min(count, (spec.Bytes-1)/int64(os.Getpagesize())+1)
 	samples := make([]sample, 0, count)
-	var prober pagecache.Prober
+	prober := s.Target.NewProber()
 	defer prober.Close()
 	for i, from := int64(1), int64(0); i <= count && s.ctx.Err() == nil; i++ {
 		to := stratumEnd(spec, float64(i)/float64(count))

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine/record"
 	"github.com/mlior/mlior/internal/figures"
@@ -14,14 +13,18 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// Session is one rank's part in one run.
+// Session is one rank's part in one run. Its Group watches untimed calls for stalls, and End
+// removes its TestFiles.
 type Session struct {
 	Group
+	*TestFiles
 	Hosts *cluster.Hosts
 	// Run is the result so far. The workload fills in its own parts on rank 0.
 	Run *result.Run
 	// Stages holds each rank's times in the last phase, on rank 0.
 	Stages []Stages
+	// Calls holds the calls of the last phase that moved no bytes, over all ranks.
+	Calls Calls
 
 	ctx context.Context
 	// pulseComm keeps the pulse, whose rounds start at any moment, from being matched
@@ -33,18 +36,18 @@ type Session struct {
 }
 
 // Begin starts a run from its plan. Dir is an existing folder on the storage under
-// test, or "" if nothing is stored. Begin touches nothing.
+// test, or "" for none. Begin touches nothing.
 func Begin(ctx context.Context, group Group, plan result.Run, dir string) *Session {
 	comm := group.Comm
-	session := &Session{Group: group, Hosts: cluster.Locate(comm), Run: &plan, ctx: ctx}
+	session := &Session{Group: group, TestFiles: group.NewTestFiles(), Hosts: cluster.Locate(comm), Run: &plan, ctx: ctx}
 	session.pulseComm = comm.Split(0, comm.Rank())
 	record.SetRanks(&plan, comm.Size())
 	plan.Status, plan.Hosts = result.Running, session.Hosts.Count()
 	plan.Phases, plan.Summaries = []result.Phase{}, []result.Summary{}
 	if dir != "" && session.Hosts.Leads(comm.Rank()) {
 		_ = session.Watch("inspect", dir, func() (err error) { // the workload reports a missing folder in its own terms
-			plan.FileSystem, err = host.FileSystem(dir)
-			session.cache.imageInRAM = slices.ContainsFunc(session.cache.images.Behind(dir), pagecache.InMemory)
+			plan.FileSystem, err = group.Target.Mount(dir)
+			session.cache.imageInRAM = slices.ContainsFunc(group.Target.LoopImages(dir), pagecache.InMemory)
 			return err
 		})
 	}
@@ -59,17 +62,6 @@ func (s *Session) Agree(err error) error {
 	}
 	return cluster.Agree(s.Comm, err)
 }
-
-// Own has End remove a file, or a folder if it is empty by then. Call it before making
-// the file, and only for what the run may delete. Every rank that uses a shared file
-// should own it, as only one may get the chance. It is not collective.
-func (s *Session) Own(path string) { s.Cleanup.add(s, path, false) }
-
-// OwnTree is Own for a folder that the run made, with all that it holds.
-func (s *Session) OwnTree(dir string) { s.Cleanup.add(s, dir, true) }
-
-// Disown undoes Own or OwnTree. It is not collective.
-func (s *Session) Disown(path string) { s.Cleanup.drop(s, path) }
 
 // Note adds a sentence that the user must see beside the numbers, once. It counts on
 // rank 0 only, and is not collective.
@@ -114,11 +106,11 @@ func (s *Session) End(cause error) (result.Run, error) {
 	cause = cluster.Agree(s.Comm, cause)
 	var err error
 	if s.stuck {
-		within(sweepLimit, func() { _ = s.Cleanup.remove(s) })
+		within(sweepLimit, func() { _ = s.remove() })
 	} else {
-		err = s.Watch("remove", "the test files", func() error { return s.Cleanup.remove(s) })
+		err = s.Watch("remove", "the test files", s.remove)
 	}
-	s.Cleanup.forget(s)
+	s.Forget()
 	s.pulseComm.Free()
 	if err = cluster.Agree(s.Comm, err); cause == nil {
 		cause = err

@@ -16,7 +16,11 @@ type Spec struct {
 	Name       result.PhaseName
 	Repetition int
 	Backend    target.Backend
-	Bytes      int64         // that this rank plans to move
+	Bytes      int64 // that this rank plans to move
+	// Operation, if set, makes this a phase that counts successful calls of that verb in place of
+	// bytes. It must be the same on all ranks. Operations is how many this rank plans.
+	Operation  Verb
+	Operations int64
 	TimeLimit  time.Duration // that the body will keep to, if any; for the ETA and for sampling
 	Workers    int           // that Parallel runs; 1 if 0
 	// BufferBytes is the largest transfer. Each worker gets a buffer of this size for
@@ -44,7 +48,7 @@ type Spec struct {
 // unless the user asked for such a figure. It is for rank 0.
 func (s Spec) Disqualify(phase *result.Phase, code result.WarningCode, message string) {
 	if !slices.Contains(s.Accepted, code) {
-		phase.BytesPerSecond, phase.FirstDone, phase.Series = nil, nil, nil
+		phase.BytesPerSecond, phase.OperationsPerSecond, phase.FirstDone, phase.Series = nil, nil, nil, nil
 		message = "the " + string(phase.Name) + " has no rate, since " + message
 	}
 	warn(phase, code, message)

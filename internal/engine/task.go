@@ -31,7 +31,7 @@ type task struct {
 	inline   bool // the first worker runs on the rank's goroutine
 	workers  []*Worker
 	attached [][]byte // buffers with a twin on the device
-	planned  int64    // bytes, of all ranks
+	planned  int64    // bytes or operations, of all ranks
 	meter    *progress.Meter
 
 	bypasses     bool // direct reads were seen to pass every cache of this host

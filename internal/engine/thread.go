@@ -27,10 +27,10 @@ func (w *Worker) onOwnThread(await, work func()) {
 	await()
 	delayed := coreWait()
 	began := clock.Now()
-	w.curve.mark(began, w.counts.bytes)
+	w.curve.mark(began, w.counts.done)
 	work()
 	ended := clock.Now()
-	w.curve.mark(ended, w.counts.bytes)
+	w.curve.mark(ended, w.counts.done)
 	w.counts.active += ended - began
 	w.counts.coreWait += max(coreWait()-delayed, 0)
 }

@@ -42,7 +42,7 @@ type Transfers struct {
 // Bad data is counted and does not stop it. On a collective file every rank must call
 // it, with the same TimeLimit and SyncEach, and all stop together.
 func (w *Worker) Transfer(f *File, transfers Transfers) (int64, error) {
-	l := loop{Transfers: transfers, worker: w, file: f, action: actionOf(f.direction), deadline: math.MaxInt64}
+	l := loop{Transfers: transfers, worker: w, file: f, verb: verbOf(f.direction), deadline: math.MaxInt64}
 	l.now = clock.Now()
 	began := l.now
 	if l.Limit == 0 {
@@ -55,7 +55,7 @@ func (w *Worker) Transfer(f *File, transfers Transfers) (int64, error) {
 
 	var err error
 	l.accounted = w.counts.bytes
-	w.status.enter(l.action, &f.path, -1)
+	w.status.enter(l.verb, &f.path, -1)
 	queue, queued := f.file.(target.Queue)
 	switch {
 	case f.collective || (f.peers != nil && l.SyncEach):
@@ -119,7 +119,7 @@ type loop struct {
 	Transfers
 	worker *Worker
 	file   *File
-	action Action
+	verb   Verb
 
 	fills, checks, extras bool
 	device                target.Device
@@ -165,7 +165,7 @@ func (l *loop) one(offset, size int64) error {
 	w.status.offset.Store(offset)
 	var moved int
 	var err error
-	if l.action == Writing { // not through attempt: each frame costs a mispredicted return after the kernel
+	if l.verb == Write { // not through attempt: each frame costs a mispredicted return after the kernel
 		moved, err = l.file.file.WriteAt(buffer, offset)
 	} else {
 		moved, err = l.file.file.ReadAt(buffer, offset)
@@ -177,7 +177,7 @@ func (l *loop) one(offset, size int64) error {
 			_, err = l.file.retry(buffer, offset, len(buffer), moved, err)
 		}
 		if err != nil {
-			return w.explain(l.action, l.file.path, offset, err)
+			return w.explain(l.verb, l.file.path, offset, err)
 		}
 	}
 	began := l.now
@@ -249,7 +249,7 @@ func (l *loop) sync() error {
 
 // resume follows a call of another kind.
 func (l *loop) resume() {
-	l.worker.status.enter(l.action, &l.file.path, -1)
+	l.worker.status.enter(l.verb, &l.file.path, -1)
 	l.now = clock.Now()
 }
 

@@ -11,7 +11,7 @@ import (
 
 const (
 	shortSeconds  = 3
-	steadySeconds = 30 // what the cure for a short phase aims at
+	steadySeconds = 30 // what the hint for a short phase aims at
 	toolLimit     = 0.2
 )
 
@@ -45,7 +45,11 @@ func (s *Session) judge(phase *result.Phase, e evidence) {
 		finding := fmt.Sprintf("the %s took %s, under the %d s that a steady rate needs", phase.Name, units.Seconds(phase.Seconds), shortSeconds)
 		warn(phase, result.ShortPhase, withHint(finding, cmp.Or(s.ShortHint, hint)))
 	}
-	judgeStragglers(phase, e.ranks)
+	unit := "byte"
+	if e.spec.Operation != idle {
+		unit = "operation"
+	}
+	judgeStragglers(phase, e.ranks, unit)
 	judgeTool(phase, e.ranks)
 }
 

@@ -34,9 +34,9 @@ func TestStragglers(t *testing.T) {
 		phase := &result.Phase{PerHost: []result.HostWork{{Name: "a"}, {Name: "b"}, {Name: "c"}}, PerRank: &result.RankWork{Host: []int{0, 0, 1, 1, 2, 2}}}
 		var reports []rankReport
 		for _, e := range c.work {
-			reports = append(reports, rankReport{Bytes: e.bytes, Whole: span{0, time.Duration(e.seconds * 1e9)}})
+			reports = append(reports, rankReport{Done: e.done, Whole: span{0, time.Duration(e.seconds * 1e9)}})
 		}
-		judgeStragglers(phase, reports)
+		judgeStragglers(phase, reports, "byte")
 		if got := messages(phase); !strings.HasPrefix(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: %q, want %q", name, got, c.want)
 		}

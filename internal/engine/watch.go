@@ -1,10 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/mlior/mlior/internal/base/clock"
@@ -23,74 +24,66 @@ const (
 	watchEvery      = 250 * time.Millisecond
 )
 
-// Action is a kind of call, for the time split and for messages.
-type Action uint32
-
-// The actions.
-const (
-	idle Action = iota
-	Opening
-	Writing
-	Reading
-	Syncing
-	Closing
-	Metadata // rename, mkdir, stat and the like
-	actions
-)
-
-func (a Action) String() string {
-	return [...]string{"", "open", "write", "read", "sync", "close", "update"}[a]
-}
-
 // status is what a worker shows to other goroutines while it runs.
 type status struct {
-	action atomic.Uint32
-	path   atomic.Pointer[string]
-	calls  atomic.Int64 // counts changes of action
+	verb atomic.Uint32
+	path atomic.Pointer[string] // nil while name stands for it
+	name struct {
+		sync.Mutex
+		text string
+	}
+	calls  atomic.Int64 // counts changes of verb
 	offset atomic.Int64 // -1 for a call that has none
-	bytes  atomic.Int64
+	done   atomic.Int64 // bytes, or the operations of a phase that counts them
 	// collective is set while calls wait for other ranks, so a hang may be theirs.
 	collective atomic.Bool
 }
 
-func (s *status) enter(action Action, path *string, offset int64) {
+func (s *status) enter(verb Verb, path *string, offset int64) {
 	s.path.Store(path)
 	s.offset.Store(offset)
 	s.calls.Add(1)
-	s.action.Store(uint32(action))
+	s.verb.Store(uint32(verb))
 }
 
-func (s *status) leave() { s.action.Store(uint32(idle)) }
+// enterNamed is enter for a name that is not on the heap, where a pointer to it would put it.
+func (s *status) enterNamed(verb Verb, name string) {
+	s.name.Lock()
+	s.name.text = name
+	s.name.Unlock()
+	s.enter(verb, nil, -1)
+}
+
+func (s *status) leave() { s.verb.Store(uint32(idle)) }
 
 // snapshot is a status at one moment. Two that are equal show the same call.
 type snapshot struct {
-	action               Action
-	path                 *string
-	calls, offset, bytes int64
-	collective           bool
+	verb                Verb
+	path                string
+	calls, offset, done int64
+	collective          bool
 }
 
 func (s *status) snapshot() snapshot {
-	return snapshot{Action(s.action.Load()), s.path.Load(), s.calls.Load(), s.offset.Load(), s.bytes.Load(), s.collective.Load()}
+	s.name.Lock()
+	defer s.name.Unlock()
+	return snapshot{Verb(s.verb.Load()), *cmp.Or(s.path.Load(), &s.name.text), s.calls.Load(), s.offset.Load(), s.done.Load(), s.collective.Load()}
 }
 
-func describeCall(action Action, path string, offset int64) string {
+func describeCall(verb Verb, path string, offset int64) string {
 	if offset < 0 {
-		return fmt.Sprintf("%v %s", action, path)
+		return fmt.Sprintf("%v %s", verb, path)
 	}
-	return fmt.Sprintf("%v %s at offset %d", action, path, offset)
+	return fmt.Sprintf("%v %s at offset %d", verb, path, offset)
 }
 
-// stall is a call that hung past the limit. An errno marks it, since that reaches other ranks.
-type stall struct{ hang error }
-
-func (s stall) Error() string { return s.hang.Error() + " (--stall-limit)" }
-func (stall) Unwrap() error   { return syscall.ETIME }
+// stall is the error for a call that hung past the limit.
+func stall(hang error) error { return fmt.Errorf("%s (%w)", hang.Error(), cluster.ErrStalled) }
 
 // Stalled reports whether a phase ended because a call hung past the stall limit.
-func Stalled(err error) bool { return errors.Is(err, syscall.ETIME) }
+func Stalled(err error) bool { return errors.Is(err, cluster.ErrStalled) }
 
-// stallWatch follows one worker from glimpse to glimpse.
+// stallWatch follows one worker from one snapshot to the next.
 type stallWatch struct {
 	last    snapshot
 	since   time.Duration
@@ -125,20 +118,20 @@ func (t *task) watch() (stop func()) {
 }
 
 func (t *task) checkStall(v *stallWatch, now snapshot) {
-	if now != v.last || now.action == idle {
+	if now != v.last || now.verb == idle {
 		*v = stallWatch{last: now, since: clock.Now()}
 		return
 	}
 	group, length := t.session.Group, clock.Now()-v.since
 	hung := func(length time.Duration) error {
-		call := describeCall(now.action, *now.path, now.offset)
+		call := describeCall(now.verb, now.path, now.offset)
 		if now.collective {
 			call += ", a collective call that may be waiting for another rank,"
 		}
 		return fmt.Errorf("%s has hung for %v", call, length)
 	}
 	if group.StallLimit > 0 && length >= group.StallLimit {
-		t.fail(cluster.Place(t.session.Comm, stall{hung(group.StallLimit)}))
+		t.fail(cluster.Place(t.session.Comm, stall(hung(group.StallLimit))))
 	} else if length >= group.StallNotice && !v.noticed {
 		v.noticed = true
 		fmt.Fprintln(group.Log, "mlior:", cluster.Place(t.session.Comm, hung(group.StallNotice)))

@@ -3,18 +3,14 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/base/clock"
 	"github.com/mlior/mlior/internal/base/oserror"
 	"github.com/mlior/mlior/internal/engine/payload"
 	"github.com/mlior/mlior/internal/target"
-	"github.com/mlior/mlior/internal/target/posix"
 )
 
 // longestNap keeps a sleeping worker quick to notice a failure.
@@ -26,22 +22,26 @@ const yieldEvery = 8 * time.Millisecond
 
 // Worker makes timed calls, on one goroutine. Its errors name the call, file and offset.
 type Worker struct {
-	task      *task
-	status    status
-	counts    counts
-	curve     curve
-	memory    []byte
-	buffers   [][]byte        // one for each queue slot
-	primed    payload.Pattern // what the buffers hold
-	yieldDue  time.Duration
-	pollDue   time.Duration
-	uncounted bool
-	flags     [2]int64 // scratch for agreeing with peers
+	task             *task
+	status           status
+	counts           counts
+	curve            curve
+	memory           []byte
+	buffers          [][]byte        // one for each queue slot
+	primed           payload.Pattern // what the buffers hold
+	yieldDue         time.Duration
+	pollDue          time.Duration
+	uncounted        bool
+	countsOperations bool     // the phase does, in place of bytes
+	flags            [2]int64 // scratch for agreeing with peers
 }
 
 func newWorker(t *task) *Worker {
-	return &Worker{task: t, curve: curve{points: make([]curvePoint, 0, curvePoints)}}
+	return &Worker{task: t, countsOperations: t.spec.Operation != idle, curve: curve{points: make([]curvePoint, 0, curvePoints)}}
 }
+
+// Target returns the storage under test, for the calls that Do times.
+func (w *Worker) Target() target.Target { return w.task.session.Target }
 
 // Elapsed returns the time since this rank began the phase.
 func (w *Worker) Elapsed() time.Duration { return clock.Now() - w.task.start }
@@ -74,7 +74,7 @@ func (w *Worker) Sleep(length time.Duration) error {
 func (w *Worker) endIdle() time.Duration {
 	now := clock.Now()
 	if now >= w.curve.due {
-		w.curve.mark(now, w.counts.bytes)
+		w.curve.mark(now, w.counts.done)
 	}
 	return now
 }
@@ -94,50 +94,21 @@ func (w *Worker) keepInTouch(now time.Duration) {
 	}
 }
 
-// Call times and watches a call that is not the back end's, such as a rename.
-func (w *Worker) Call(action Action, path string, call func() error) error {
-	return w.timed(action, &path, call)
-}
-
-func (w *Worker) timed(action Action, path *string, call func() error) error {
-	w.status.enter(action, path, -1)
-	began := clock.Now()
-	err := call()
-	for action != Closing && errors.Is(err, syscall.EINTR) { // an interrupted close has still closed
-		err = call()
-	}
-	made := span{began, clock.Now()}
-	w.status.leave()
-
-	w.counts.spent[action] += made.Last - made.First
-	switch action {
-	case Opening:
-		w.counts.opens++
-		w.counts.open.cover(made)
-	case Syncing:
-		w.counts.transfer.cover(made)
-	case Closing:
-		w.counts.close.cover(made)
-	default:
-	}
-	return w.explain(action, *path, -1, err)
-}
-
 // Move counts a call that a library makes as one transfer of the bytes that it returns.
 // Offset is for messages, and -1 if there is none. Bytes written count as unflushed
-// until SyncFileSystem or NoteFlushed.
+// until NoteFlushed.
 func (w *Worker) Move(direction target.Direction, path *string, offset int64, call func() (int64, error)) error {
 	if err := w.Stopped(); err != nil {
 		return err
 	}
-	action := actionOf(direction)
-	w.status.enter(action, path, offset)
+	verb := verbOf(direction)
+	w.status.enter(verb, path, offset)
 	began := clock.Now()
 	bytes, err := call()
 	ended := clock.Now()
 	w.status.leave()
 	if err != nil {
-		return w.explain(action, *path, offset, err)
+		return w.explain(verb, *path, offset, err)
 	}
 	w.count(began, ended, bytes)
 	w.counts.transfer.cover(span{began, ended})
@@ -179,32 +150,6 @@ func (w *Worker) NoteCompared(path string, offset int64, found string) {
 // NoteFlushed records that all that this worker has written is durable.
 func (w *Worker) NoteFlushed() { w.counts.unsynced = 0 }
 
-// SyncFolder makes a folder's entries durable.
-func (w *Worker) SyncFolder(dir string) error {
-	return w.Call(Syncing, dir, func() error { return posix.SyncFolder(dir) })
-}
-
-// SyncFileSystem flushes everything on dir's file system, which suits many small files.
-// Call it from the first worker, once the others are done.
-func (w *Worker) SyncFileSystem(dir string) error {
-	err := w.Call(Syncing, dir, func() error { return syncFileSystem(dir) })
-	if err == nil {
-		for _, worker := range w.task.workers {
-			worker.NoteFlushed()
-		}
-	}
-	return err
-}
-
-func syncFileSystem(dir string) error {
-	file, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return unix.Syncfs(int(file.Fd()))
-}
-
 // count records one finished transfer.
 func (w *Worker) count(began, ended time.Duration, bytes int64) {
 	if w.uncounted {
@@ -215,21 +160,29 @@ func (w *Worker) count(began, ended time.Duration, bytes int64) {
 	c.latency.Add(ended - began)
 	c.addSize(bytes)
 	c.bytes += bytes
-	w.status.bytes.Store(c.bytes)
-	if ended >= w.curve.due {
-		w.curve.mark(ended, c.bytes)
+	if !w.countsOperations {
+		w.advance(ended, bytes)
 	}
 }
 
-func actionOf(direction target.Direction) Action {
+// advance adds to the work that progress, the series and the search for stragglers go by.
+func (w *Worker) advance(now time.Duration, work int64) {
+	w.counts.done += work
+	w.status.done.Store(w.counts.done)
+	if now >= w.curve.due {
+		w.curve.mark(now, w.counts.done)
+	}
+}
+
+func verbOf(direction target.Direction) Verb {
 	if direction == target.Write {
-		return Writing
+		return Write
 	}
-	return Reading
+	return Read
 }
 
-// explain names the call in an error, and adds the cure where the errno alone misleads.
-func (w *Worker) explain(action Action, path string, offset int64, err error) error {
+// explain names the call in an error, and adds a hint where the errno alone misleads.
+func (w *Worker) explain(verb Verb, path string, offset int64, err error) error {
 	if err == nil || errors.Is(err, ErrStopped) {
 		return err
 	}
@@ -237,10 +190,10 @@ func (w *Worker) explain(action Action, path string, offset int64, err error) er
 	switch {
 	case errors.Is(err, syscall.EMFILE):
 		hint = "; raise ulimit -n, or use fewer ranks or threads in one process"
-	case errors.Is(err, syscall.EINVAL) && w.task.traits.Direct && action == Opening:
+	case errors.Is(err, syscall.EINVAL) && w.task.traits.Direct && verb == Open:
 		hint = "; this file system may not support direct I/O (O_DIRECT)"
 	case errors.Is(err, syscall.EINVAL) && w.task.traits.Direct && offset >= 0:
 		hint = "; direct I/O (O_DIRECT) needs sizes and offsets aligned to the device's blocks, such as multiples of 4 KiB"
 	}
-	return fmt.Errorf("%s: %w%s", describeCall(action, path, offset), oserror.Cause(err), hint)
+	return fmt.Errorf("%s: %w%s", describeCall(verb, path, offset), oserror.Cause(err), hint)
 }

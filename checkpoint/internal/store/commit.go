@@ -4,19 +4,17 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/internal/base/exit"
-	"github.com/mlior/mlior/internal/target/posix"
+	"github.com/mlior/mlior/internal/target"
 )
 
 const (
@@ -27,24 +25,25 @@ const (
 // MarkerPath is the file that commits a step.
 func (f *Folder) MarkerPath(step int) string { return filepath.Join(f.Path, f.Plan.Commit(step).Name) }
 
-// Commit declares a step complete, once its files are durable. The names of the files
-// become durable before the marker can, and the marker before Commit returns.
+// Commit declares a step complete, once its files are durable.
 func (f *Folder) Commit(step int) error {
-	commit := f.Plan.Commit(step)
-	path := filepath.Join(f.Path, commit.Name)
-	if err := cmp.Or(posix.SyncFolder(f.StepPath(step)), posix.SyncFolder(f.Path)); err != nil {
+	return Commit(f.Target, f.Path, f.StepPath(step), f.Plan.Commit(step))
+}
+
+// Commit writes the marker of a step whose folder lies in root. The names of the step's files
+// become durable before the marker can, and the marker before Commit returns.
+func Commit(t target.Target, root, step string, marker plan.Commit) error {
+	path := filepath.Join(root, marker.Name)
+	if err := cmp.Or(t.FlushFolder(step), t.FlushFolder(root)); err != nil {
 		return err
 	}
-	var err error
-	if commit.Tracker {
-		err = posix.WriteDurably(path, commit.Content)
-	} else if err = posix.WriteDurably(path+temporary, commit.Content); err == nil {
-		err = posix.Rename(path+temporary, path)
+	if !marker.Tracker {
+		return target.Publish(t, path, path+temporary, marker.Content, nil)
 	}
-	if err != nil {
+	if err := t.Put(path, marker.Content); err != nil {
 		return err
 	}
-	return posix.SyncFolder(filepath.Dir(path))
+	return t.FlushFolder(root)
 }
 
 // errIncomplete marks a folder in which no save was finished.
@@ -78,7 +77,9 @@ func (f *Folder) Withdrawn(step int) bool {
 }
 
 // Vanished reports whether an error says that a file is not there, or no longer.
-func Vanished(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESTALE) }
+func Vanished(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESTALE)
+}
 
 func (f *Folder) incomplete(marker string) error {
 	return exit.Corruptf("the checkpoint in %s is %w: it has no commit marker %s; save it again", f.Path, errIncomplete, marker)
@@ -87,7 +88,7 @@ func (f *Folder) incomplete(marker string) error {
 // tracked returns the step that a tracker names.
 func (f *Folder) tracked(name string) (int, error) {
 	path := filepath.Join(f.Path, name)
-	data, err := readSmall(path, markerBuffer)
+	data, err := target.ReadFile(f.Target, path, markerBuffer)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, err
 	}
@@ -112,7 +113,7 @@ func (f *Folder) CheckMarker(step int) error {
 		}
 		return err
 	}
-	file, err := openPlain(path)
+	file, err := target.OpenPlain(f.Target, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return f.incomplete(commit.Name)
 	} else if err != nil {
@@ -131,27 +132,6 @@ func (f *Folder) CheckMarker(step int) error {
 			return exit.Corruptf("%s, offset %d: the commit marker is damaged, or belongs to another checkpoint", path, offset)
 		}
 	}
-}
-
-func openPlain(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // a pipe must not hang the open
-	if err != nil {
-		return nil, err
-	}
-	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
-		return nil, cmp.Or(file.Close(), fmt.Errorf("%s is not a plain file", path))
-	}
-	return file, nil
-}
-
-// readSmall returns up to limit bytes of a plain file.
-func readSmall(path string, limit int64) ([]byte, error) {
-	file, err := openPlain(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, limit))
 }
 
 // lastNumber returns the number that ends a name, or 0.

@@ -5,21 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/oserror"
+	"github.com/mlior/mlior/internal/target"
 )
 
 const whichDir = "give the --dir of a run with --save-only or --keep"
 
 // open reads the manifest of a folder.
-func open(path string) (*Folder, error) {
+func open(t target.Target, path string) (*Folder, error) {
 	name := filepath.Join(path, manifestName)
-	data, err := readSmall(name, manifestLimit)
+	data, err := target.ReadFile(t, name, manifestLimit)
 	if err != nil {
 		return nil, exit.With(exit.Usage, err)
 	}
@@ -27,16 +27,16 @@ func open(path string) (*Folder, error) {
 	if err != nil {
 		return nil, exit.Usagef("cannot use %s: %w", name, err)
 	}
-	return &Folder{Path: path, Manifest: manifest, Plan: p}, nil
+	return &Folder{Target: t, Path: path, Manifest: manifest, Plan: p}, nil
 }
 
 // list returns the runs' folders among dir's entries, newest first, and why one could not be opened.
-func list(dir string, entries []fs.DirEntry) (folders []*Folder, problem error) {
+func list(t target.Target, dir string, entries []fs.DirEntry) (folders []*Folder, problem error) {
 	for _, entry := range entries {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), folderPrefix) {
 			continue
 		}
-		if folder, err := open(filepath.Join(dir, entry.Name())); err == nil {
+		if folder, err := open(t, filepath.Join(dir, entry.Name())); err == nil {
 			folders = append(folders, folder)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			problem = err
@@ -56,13 +56,13 @@ type Found struct {
 // Find returns the newest committed checkpoint in dir, which is a run's own folder or
 // the one above it. It passes over those of live runs, which may remove them at any
 // moment. It changes nothing.
-func Find(dir string) (Found, error) {
-	entries, err := os.ReadDir(dir)
+func Find(t target.Target, dir string) (Found, error) {
+	entries, err := target.ReadFolder(t, dir)
 	if err != nil {
 		return Found{}, exit.Usagef("--dir %s: %w; %s", dir, oserror.Cause(err), whichDir)
 	}
-	folders, problem := list(dir, entries)
-	if own, err := open(dir); err == nil {
+	folders, problem := list(t, dir, entries)
+	if own, err := open(t, dir); err == nil {
 		folders, problem = []*Folder{own}, nil
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return Found{}, err
@@ -92,7 +92,7 @@ func Find(dir string) (Found, error) {
 		found.Folder, found.Step = folder, step
 		return found, err
 	}
-	if above, err := open(filepath.Join(dir, "..")); err == nil && problem == nil {
+	if above, err := open(t, filepath.Join(dir, "..")); err == nil && problem == nil {
 		problem = exit.Usagef("--dir %s is inside a run's folder: give --dir %s, whose newest checkpoint is loaded", dir, above.Path)
 	}
 	return Found{}, cmp.Or(problem, exit.Usagef("--load-only: there is no checkpoint in %s; %s", dir, whichDir))

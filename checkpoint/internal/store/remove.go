@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/mlior/mlior/internal/target/posix"
+	"github.com/mlior/mlior/internal/target"
 )
 
 // A marker always goes before its files, so that a committed checkpoint is a whole one.
@@ -33,16 +29,9 @@ func (f *Folder) RemoveIncomplete() error {
 // RemoveStep removes one checkpoint. It removes by name, so that a file
 // that someone else put there stays.
 func (f *Folder) RemoveStep(step int) error {
-	root, err := os.OpenRoot(f.Path) // a link cannot lead out of it
-	if err != nil {
-		return err
-	}
-	defer root.Close()
 	var first error
 	remove := func(name string) {
-		if err := root.Remove(name); first == nil && !errors.Is(err, fs.ErrNotExist) {
-			first = err
-		}
+		first = cmp.Or(first, target.IgnoreMissing(f.Target.RemoveBelow(f.Path, name)))
 	}
 	if commit := f.Plan.Commit(step); !commit.Tracker {
 		remove(commit.Name)
@@ -62,17 +51,14 @@ func (f *Folder) RemoveStep(step int) error {
 	if first != nil {
 		return fmt.Errorf("cannot remove all of %s: %w", f.StepPath(step), first)
 	}
-	return posix.SyncFolder(f.Path) // so that the next save does not pay for this
+	return f.Target.FlushFolder(f.Path) // so that the next save does not pay for this
 }
 
 // removeAll removes every checkpoint, the manifest and the folder.
 func (f *Folder) removeAll() error {
 	f.Release() // NFS keeps an open file under another name
 	remove := func(name string) error {
-		if err := os.Remove(filepath.Join(f.Path, name)); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
+		return target.IgnoreMissing(target.RemoveFileOrFolder(f.Target, filepath.Join(f.Path, name)))
 	}
 	steps, err := f.steps()
 	if commit := f.Plan.Commit(1); commit.Tracker {
@@ -87,9 +73,9 @@ func (f *Folder) removeAll() error {
 // Reclaim removes what killed runs left under dir and would have removed themselves,
 // and says what it did. Locks need not reach other hosts or mounts, so it judges only runs
 // whose lock it is certain to see.
-func Reclaim(dir, host string) (notes []string) {
-	entries, _ := os.ReadDir(dir) // one that cannot be listed holds nothing to reclaim
-	folders, _ := list(dir, entries)
+func Reclaim(t target.Target, dir, host string) (notes []string) {
+	entries, _ := target.ReadFolder(t, dir) // one that cannot be listed holds nothing to reclaim
+	folders, _ := list(t, dir, entries)
 	for _, folder := range folders {
 		m := &folder.Manifest
 		if _, err := folder.newestStep(); m.Keep || m.Saves != nil || (m.SaveOnly && !errors.Is(err, errIncomplete)) {
@@ -97,7 +83,7 @@ func Reclaim(dir, host string) (notes []string) {
 		}
 		if m.Hosts[0] != host || !folder.seesLock() {
 			notes = append(notes, fmt.Sprintf("%s belongs to a run on %s that may still be at work; remove it if that run has ended", folder.Path, m.Hosts[0]))
-		} else if folder.hold(folder.manifestPath(), unix.LOCK_EX) == nil {
+		} else if folder.claim.Take(t, folder.manifestPath(), true) == nil {
 			notes = append(notes, folder.reclaim())
 		}
 		folder.Release()

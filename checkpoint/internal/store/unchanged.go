@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/target"
 )
 
 // checkUnchanged reads every data file whole, and fails if one is not what the run, finished or
@@ -41,19 +41,19 @@ func (f *Folder) checkUnchanged() error {
 func (f *Folder) checkFile(step int, file *plan.File) error {
 	path := filepath.Join(f.StepPath(step), file.Name)
 	changed := fmt.Errorf("%s is not the file that the run wrote", path)
-	switch info, err := os.Lstat(path); {
+	switch info, err := f.Target.Lstat(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
 		return err
-	case !info.Mode().IsRegular():
+	case !info.Mode.IsRegular():
 		return changed
 	case f.Manifest.Container != "":
 		return fmt.Errorf("%s is in the format of %s, so its content cannot be checked", path, f.Manifest.Container)
-	case info.Size() > file.Bytes:
+	case info.Size > file.Bytes:
 		return changed
 	}
-	stored, err := openPlain(path)
+	stored, err := target.OpenPlain(f.Target, path)
 	if err != nil {
 		return err
 	}

@@ -18,11 +18,9 @@ import (
 	"github.com/mlior/mlior/internal/engine/payload"
 	"github.com/mlior/mlior/internal/native/aligned"
 	"github.com/mlior/mlior/internal/target"
-	"github.com/mlior/mlior/internal/target/aio"
+	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/internal/target/pagecache"
 	"github.com/mlior/mlior/internal/target/posix"
-	"github.com/mlior/mlior/internal/target/queued"
-	"github.com/mlior/mlior/internal/target/uring"
 	"github.com/mlior/mlior/striping"
 )
 
@@ -69,7 +67,7 @@ func examineStriping(dir string) finding {
 func examineIO(dir string) []finding {
 	file, err := os.CreateTemp(dir, ".mlior-doctor-")
 	if err != nil {
-		return []finding{tried("writing", "", oserror.Cause(err)), examineEngine("AIO", aio.NewEngine), examineEngine("io_uring", uring.NewEngine)}
+		return append([]finding{tried("writing", "", oserror.Cause(err))}, examineOffers()...)
 	}
 	path := file.Name()
 	defer os.Remove(path)
@@ -86,18 +84,23 @@ func examineIO(dir string) []finding {
 	}
 	direct, err := posix.New(posix.Options{Direct: true})
 	findings = append(findings, roundTrip("direct I/O", direct, err))
-	native, err := queued.New(queued.Config{Depth: 1, Batch: 1, NewEngine: aio.NewEngine})
-	findings = append(findings, roundTrip("AIO", native, err))
-	ring, err := queued.New(queued.Config{Depth: 1, Batch: 1, NewEngine: uring.NewEngine})
-	return append(findings, roundTrip("io_uring", ring, err))
+	for name, start := range backends.Probes {
+		backend, err := start()
+		findings = append(findings, roundTrip(name, backend, err))
+	}
+	return findings
 }
 
-func examineEngine(name string, start func(depth int) (queued.Engine, error)) finding {
-	engine, err := start(1)
-	if err == nil {
-		err = engine.Close()
+// examineOffers starts the back ends that the kernel may lack, where no file can be made.
+func examineOffers() (findings []finding) {
+	for name, start := range backends.Probes {
+		backend, err := start()
+		if err == nil {
+			err = backend.Close()
+		}
+		findings = append(findings, tried(name, "the kernel offers it", err))
 	}
-	return tried(name, "the kernel offers it", err)
+	return findings
 }
 
 func writeAndRead(backend target.Backend, path string) error {

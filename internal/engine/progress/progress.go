@@ -48,11 +48,12 @@ const (
 	barResolution = 1000
 )
 
-// Goal is when a phase ends: at so many bytes, or at the time limit if there is one.
+// Goal is when a phase ends: after so much work, or at the time limit if there is one.
 type Goal struct {
-	Label     string
-	Bytes     int64
-	TimeLimit time.Duration
+	Label        string
+	Work         int64
+	InOperations bool // Work counts operations, not bytes
+	TimeLimit    time.Duration
 }
 
 // Meter draws from a goroutine of its own, so that a slow terminal holds up no I/O.
@@ -65,7 +66,7 @@ type Meter struct {
 }
 
 type reading struct {
-	bytes   int64
+	done    int64
 	elapsed time.Duration
 }
 
@@ -87,10 +88,10 @@ func Start(mode Mode, out io.Writer, goal Goal) *Meter {
 	return meter
 }
 
-// Set tells the meter the bytes that all ranks have moved.
-func (m *Meter) Set(bytes int64) {
+// Set tells the meter how much work all ranks have done.
+func (m *Meter) Set(done int64) {
 	if m != nil {
-		m.latest.Store(&reading{bytes, time.Since(m.began)})
+		m.latest.Store(&reading{done, time.Since(m.began)})
 	}
 }
 
@@ -136,17 +137,21 @@ func (m *Meter) drawBar(out io.Writer) {
 // status returns the share done, and the bytes, rate and time left in words.
 func (g Goal) status(now reading) (float64, string) {
 	var share float64
-	if g.Bytes > 0 {
-		share = float64(now.bytes) / float64(g.Bytes)
+	if g.Work > 0 {
+		share = float64(now.done) / float64(g.Work)
 	}
 	if g.TimeLimit > 0 {
 		share = max(share, float64(now.elapsed)/float64(g.TimeLimit))
 	}
-	text := units.Bytes(now.bytes)
-	if now.bytes == 0 || now.elapsed <= 0 {
+	text, rate := units.Bytes(now.done), units.Rate
+	if g.InOperations {
+		text = fmt.Sprintf("%d operations", now.done)
+		rate = func(perSecond float64) string { return fmt.Sprintf("%.0f/s", perSecond) }
+	}
+	if now.done == 0 || now.elapsed <= 0 {
 		return min(share, 1), text
 	}
-	text += ", " + units.Rate(float64(now.bytes)/now.elapsed.Seconds())
+	text += ", " + rate(float64(now.done)/now.elapsed.Seconds())
 	if share >= 1 {
 		return 1, text + ", finishing"
 	}

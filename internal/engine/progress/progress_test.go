@@ -12,9 +12,10 @@ func TestStatus(t *testing.T) {
 		share float64
 		text  string
 	}{
-		{Goal{Bytes: 8 << 30}, reading{2 << 30, 4 * time.Second}, 0.25, "2 GiB, 512.00 MiB/s, ETA 12.0 s"},
-		{Goal{Bytes: 8 << 40, TimeLimit: 8 * time.Second}, reading{2 << 30, 4 * time.Second}, 0.5, "2 GiB, 512.00 MiB/s, ETA 4.00 s"},
-		{Goal{Bytes: 1 << 30}, reading{1 << 30, time.Second}, 1, "1 GiB, 1.00 GiB/s, finishing"},
+		{Goal{Work: 8 << 30}, reading{2 << 30, 4 * time.Second}, 0.25, "2 GiB, 512.00 MiB/s, ETA 12.0 s"},
+		{Goal{Work: 8 << 40, TimeLimit: 8 * time.Second}, reading{2 << 30, 4 * time.Second}, 0.5, "2 GiB, 512.00 MiB/s, ETA 4.00 s"},
+		{Goal{Work: 1 << 30}, reading{1 << 30, time.Second}, 1, "1 GiB, 1.00 GiB/s, finishing"},
+		{Goal{Work: 800, InOperations: true}, reading{200, 4 * time.Second}, 0.25, "200 operations, 50/s, ETA 12.0 s"},
 		{Goal{}, reading{}, 0, "0 B"},
 	} {
 		if share, text := c.goal.status(c.now); share != c.share || text != c.text {

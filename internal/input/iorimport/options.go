@@ -2,7 +2,6 @@ package iorimport
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -64,9 +63,9 @@ func (t *test) flushed(command *commandLine) *bool {
 // end, and some ignore them.
 func (t *test) describe(access *result.Access, command *commandLine) {
 	access.API, _, _ = strings.Cut(strings.ToUpper(t.settings["api"]), " ")
-	posix := slices.Contains([]string{"POSIX", "AIO", "URING"}, access.API)
-	access.Direct = posix && command.on("posix.odirect")
-	access.Collective = !posix && access.API != "MMAP" && access.API != "DUMMY" &&
+	traits, unknown := backends.Describe(access.API, backends.Defaults())
+	access.Direct = traits.MayDirect && command.on("posix.odirect")
+	access.Collective = (traits.UsesMPI || unknown != nil) &&
 		(t.settings["type"] == "collective" || strings.HasSuffix(t.settings["access"], "collective"))
 	access.Random = strings.HasPrefix(t.settings["ordering in a file"], "random")
 	access.Threads, access.QueueDepth = 1, queueDepth(access.API, command)

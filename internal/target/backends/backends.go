@@ -1,14 +1,17 @@
-// Package backends picks a back end by name and holds the options of all of them.
+// Package backends lists the targets and the back ends, holds their options, and opens them.
 package backends
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/suggest"
+	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/internal/target/trace"
 	"github.com/mlior/mlior/mpi"
 )
@@ -17,6 +20,8 @@ import (
 type entry struct {
 	name   string
 	choose func(Options) (choice, error)
+	caveat string // follows the name in help
+	probe  string // what mlior doctor calls its trial of the back end; empty for none
 }
 
 // choice is a back end with its options settled.
@@ -74,19 +79,83 @@ func Describe(name string, options Options) (target.Traits, error) {
 	return c.tracing.Mark(withNotices(c.traits, c.notices)), nil
 }
 
-// New makes one rank's back end. Every rank of comm must call it. It touches no data
-// file, so what it refuses, such as CUFILE with no GPU, counts as bad input.
-func New(name string, options Options, comm *mpi.Comm) (target.Backend, error) {
-	c, err := choose(name, options)
+// Request says how a run reaches the storage under test.
+type Request struct {
+	Location string // any name on the storage, such as --dir
+	API      string // empty for POSIX
+	Options  Options
+	Stripe   stripes.Request
+}
+
+// Open makes one rank's target, with its striping and tracing. It is collective, and fails on
+// all ranks or none. It touches no data file, so what it refuses, such as CUFILE with no GPU,
+// counts as bad input.
+func Open(comm *mpi.Comm, request Request) (target.Target, error) {
+	opened, err := request.open(comm)
+	if agreed := cluster.Agree(comm, exit.With(exit.Usage, err)); agreed != nil {
+		if err == nil {
+			_ = opened.Close() // No file was opened.
+		}
+		return nil, agreed
+	}
+	return opened, nil
+}
+
+func (r Request) open(comm *mpi.Comm) (target.Target, error) {
+	c, err := choose(cmp.Or(r.API, table[0].name), r.Options)
 	if err != nil {
 		return nil, err
 	}
-	backend, err := c.build(comm)
-	if err != nil {
-		return nil, exit.With(exit.Usage, err)
+	opened := At(r.Location)
+	if opened.Has(target.LocalPaths) || c.traits.NoFiles {
+		backend, err := c.build(comm)
+		if err != nil {
+			return nil, err
+		}
+		if whole, ok := backend.(target.Target); ok { // DUMMY stands in for the storage too.
+			opened = whole
+		}
+		opened = target.Through(opened, noticed{backend, c.notices})
+	} else if c.traits.Name != table[0].name {
+		return nil, fmt.Errorf("%s opens files by path, and %s is not a mounted file system: leave out the API", c.traits.Name, r.Location)
 	}
-	backend, err = c.tracing.Wrap(noticed{backend, c.notices}, comm.Rank(), comm.Host())
-	return backend, exit.With(exit.Usage, err)
+	if opened, err = c.tracing.Wrap(opened, comm.Rank(), comm.Host()); err != nil {
+		return nil, err
+	}
+	return r.Stripe.Wrap(opened)
+}
+
+// At returns the target that holds a location, for looks that precede a run. It does no I/O,
+// is not traced, and needs no Close.
+func At(location string) target.Target {
+	i := slices.IndexFunc(targets, func(t targetEntry) bool { return strings.HasPrefix(location, t.prefix) })
+	return targets[i].open()
+}
+
+// Choices lists the back ends for a help text.
+func Choices() string {
+	var words []string
+	for _, entry := range table {
+		words = append(words, entry.name+entry.caveat)
+	}
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " or " + words[last]
+}
+
+// Probes yields, by name, the back ends that mlior doctor tries on a file beside POSIX.
+func Probes(yield func(name string, start func() (target.Backend, error)) bool) {
+	for _, entry := range table {
+		start := func() (target.Backend, error) {
+			c, err := entry.choose(Defaults())
+			if err != nil {
+				return nil, err
+			}
+			return c.build(nil)
+		}
+		if entry.probe != "" && !yield(entry.probe, start) {
+			return
+		}
+	}
 }
 
 type noticed struct {

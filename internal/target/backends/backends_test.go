@@ -31,7 +31,7 @@ func build(t *testing.T, line string) (backend target.Backend) {
 	name, options, err := parse(line)
 	if err == nil {
 		err = mpi.Run(mpi.Options{}, func(comm *mpi.Comm) (err error) {
-			backend, err = backends.New(name, options, comm)
+			backend, err = backends.Open(comm, backends.Request{API: name, Options: options})
 			return err
 		})
 	}

@@ -29,15 +29,27 @@ const (
 	ringBatch        = 8 // a whole queue at once would leave the device idle while it is prepared
 )
 
+// targetEntry is one kind of storage, and how its locations begin.
+type targetEntry struct {
+	prefix string
+	open   func() target.Target
+}
+
+// targets are tried in order. The last takes any location.
+var targets = []targetEntry{
+	{"", posix.Local},
+}
+
+// table lists the back ends. The first is the default.
 var table = []entry{
-	{"POSIX", choosePOSIX},
-	{"MPIIO", chooseMPIIO},
-	{"HDF5", chooseHDF5},
-	{"MMAP", chooseMMAP},
-	{"AIO", chooseAIO},
-	{"URING", chooseURING},
-	{"CUFILE", chooseCUFILE},
-	{"DUMMY", chooseDummy},
+	{name: "POSIX", choose: choosePOSIX},
+	{name: "MPIIO", choose: chooseMPIIO},
+	{name: "HDF5", choose: chooseHDF5},
+	{name: "MMAP", choose: chooseMMAP},
+	{name: "AIO", choose: chooseAIO, probe: "AIO"},
+	{name: "URING", choose: chooseURING, probe: "io_uring"},
+	{name: "CUFILE", choose: chooseCUFILE, caveat: " (not yet run on a GPU)"},
+	{name: "DUMMY", choose: chooseDummy},
 }
 
 func (o Options) posix() posix.Options {

@@ -1,8 +1,10 @@
-// Package dummy is the back end that touches no file. It measures mlior itself, and
+// Package dummy is the null target, which touches no file. It measures mlior itself, and
 // with delays it is storage of known speed.
 package dummy
 
 import (
+	"io/fs"
+	"iter"
 	"time"
 
 	"github.com/mlior/mlior/internal/base/clock"
@@ -17,10 +19,26 @@ func Traits() target.Traits {
 	return target.Traits{Name: "DUMMY", Version: "0.5", CallPath: "none", NoFiles: true}
 }
 
-// New makes the back end.
-func New(delays Delays) target.Backend { return &backend{file{delays}} }
+// New makes the target. It accepts every change, and never holds a file.
+func New(delays Delays) target.Target { return &backend{file: file{delays}} }
 
-type backend struct{ file file }
+type backend struct {
+	target.Basic
+	file file
+}
+
+func (*backend) Stat(string) (target.Info, error)   { return target.Info{}, fs.ErrNotExist }
+func (*backend) Lstat(string) (target.Info, error)  { return target.Info{}, fs.ErrNotExist }
+func (*backend) Peek(string) (target.Reader, error) { return nil, fs.ErrNotExist }
+func (*backend) Create(string, fs.FileMode) error   { return nil }
+func (*backend) Put(string, []byte) error           { return nil }
+func (*backend) Remove(string) error                { return nil }
+func (*backend) RemoveTree(string) error            { return nil }
+func (*backend) RemoveBelow(_, _ string) error      { return nil }
+
+func (*backend) List(string) iter.Seq2[fs.DirEntry, error] {
+	return func(func(fs.DirEntry, error) bool) {}
+}
 
 func (*backend) Traits() target.Traits { return Traits() }
 func (*backend) Close() error          { return nil }

@@ -78,15 +78,32 @@ func TestCommitCalls(t *testing.T) {
 		t.Setenv("LD_PRELOAD", preload)
 		dir := t.TempDir()
 		draft, marker := filepath.Join(dir, "draft"), filepath.Join(dir, "marker")
-		err := errors.Join(posix.WriteDurably(draft, []byte("7")), posix.Rename(draft, marker), posix.SyncFolder(dir))
+		err := errors.Join(posix.Local().Put(draft, []byte("7")), posix.Local().Rename(draft, marker), posix.Local().FlushFolder(dir))
 		if got, _ := os.ReadFile(marker); string(got) != "7" || err != nil {
 			t.Errorf("got %q, %v", got, err)
 		}
-		if err := posix.Rename(draft, marker); !errors.Is(err, unix.ENOENT) {
+		if err := posix.Local().Rename(draft, marker); !errors.Is(err, unix.ENOENT) {
 			t.Errorf("renaming a missing file gave %v", err)
 		}
-		if err := errors.Join(os.Symlink(marker, draft), posix.WriteDurably(draft, []byte("8"))); !errors.Is(err, unix.ELOOP) {
+		if err := errors.Join(os.Symlink(marker, draft), posix.Local().Put(draft, []byte("8"))); !errors.Is(err, unix.ELOOP) {
 			t.Errorf("writing through a link gave %v", err)
 		}
+	}
+}
+
+// The system call's own copy of each name is all that a metadata call may allocate.
+func TestMetadataCallsAllocateOnlyTheirNames(t *testing.T) {
+	local, dir := posix.Local(), t.TempDir()
+	from, to := filepath.Join(dir, "a"), filepath.Join(dir, "b")
+	const names = 7
+	got := testing.AllocsPerRun(20, func() {
+		created := local.Create(from, 0o600)
+		_, found := local.Stat(from)
+		if err := errors.Join(created, found, local.Rename(from, to), local.Remove(to), local.MakeFolder(to, 0o700), local.RemoveFolder(to)); err != nil {
+			t.Error(err)
+		}
+	})
+	if got > names {
+		t.Errorf("%v allocations for %d names", got, names)
 	}
 }

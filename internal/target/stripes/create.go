@@ -50,27 +50,24 @@ func (r *Request) Check(dir string) error {
 	return err
 }
 
-// Prepare asks the file system of dir about itself, which the first Create of a process
+// Prepare asks the file system of dir about itself, which the first Stripe of a process
 // would otherwise do while the clock runs. Every rank that creates files calls it.
 func (r *Request) Prepare(dir string) {
 	if r.Asked() {
-		_, _ = probe(workdir.Nearest(dir)) // Create meets the same error, and reports it
+		_, _ = probe(workdir.Nearest(dir)) // Stripe meets the same error, and reports it
 	}
 }
 
-// Create makes an empty file with the layout, for a back end to open. It does nothing
-// if no layout is asked for. One rank calls it, before any rank opens the file.
-//
-// A file that exists is left as it is, with no error; Inspect tells if its layout differs.
-func (r *Request) Create(path string) error {
-	layout, err := r.layout()
-	if layout == nil {
-		return err
+// Stripe makes an empty file with the layout, for a back end to open. One rank calls it, before
+// any rank opens the file. A file that exists is left as it is; Inspect tells if its layout differs.
+func (s striped) Stripe(path string) error {
+	if s.layout == nil {
+		return nil
 	}
 	dir, _ := filepath.Split(path)
 	system, err := probe(dir + ".")
 	if err == nil {
-		err = system.Create(path, *layout)
+		err = system.Create(path, *s.layout)
 	}
 	if err == nil || errors.Is(err, fs.ErrExist) {
 		return nil
@@ -78,8 +75,8 @@ func (r *Request) Create(path string) error {
 	return exit.With(exit.Failed, err) // the run is under way
 }
 
-// probed holds a *stripes.FileSystem for each device, since a probe asks every OST
-// for its free space and Create runs inside the timed phase.
+// probed holds a *striping.FileSystem for each device, since a probe asks every OST
+// for its free space and Stripe runs inside the timed phase.
 var probed sync.Map
 
 func probe(path string) (*striping.FileSystem, error) {

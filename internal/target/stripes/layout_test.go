@@ -11,6 +11,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/target/posix"
 	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/internal/testkit/standin"
 )
@@ -40,7 +41,7 @@ func TestDefaultsAskForNothing(t *testing.T) {
 		"--posix.lustre.stripecount=0|--posix.lustre.stripesize=0|--posix.lustre.startost=-1|--posix.lustre.pool=|--posix.lustre.ignorelocks=0|"+
 		"--posix.beegfs.NumTargets=0|--posix.beegfs.ChunkSize=-1|--posix.gpfs.hintaccess=0|--posix.gpfs.releasetoken=0")
 	dir := t.TempDir()
-	if r.Asked() || r.Check(dir) != nil || r.Create(filepath.Join(dir, "file")) != nil {
+	if r.Asked() || r.Check(dir) != nil || wrapped(t, r).Stripe(filepath.Join(dir, "file")) != nil {
 		t.Errorf("%+v asks for something", r)
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
@@ -93,7 +94,7 @@ func TestCreateAfterPrepareDoesNotProbe(t *testing.T) {
 	mount, r := standin.Replay(t), request(t, "--stripe=-c 2 -S 8M -p flash")
 	r.Prepare(mount.Dir)
 	mount.Set(t, "/proc/fs/lustre", "") // a probe would now find no pools
-	if err := r.Create(filepath.Join(mount.Dir, "file")); err != nil || len(mount.Requests()) != 1 {
+	if err := wrapped(t, r).Stripe(filepath.Join(mount.Dir, "file")); err != nil || len(mount.Requests()) != 1 {
 		t.Errorf("%v, after %d requests", err, len(mount.Requests()))
 	}
 }
@@ -102,4 +103,15 @@ func TestCheckNamesAFileSystemWithoutStriping(t *testing.T) {
 	for _, args := range []string{"--stripe-count=2", "--stripe-locks=group", "--posix.beegfs.NumTargets=2"} {
 		refused(t, request(t, args).Check("/proc/not/yet/made"), "/proc is on proc,")
 	}
+}
+
+func wrapped(t *testing.T, r interface {
+	Wrap(target.Target) (target.Target, error)
+}) target.Target {
+	t.Helper()
+	storage, err := r.Wrap(posix.Local())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return storage
 }

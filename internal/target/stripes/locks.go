@@ -39,40 +39,48 @@ func (r *Request) CheckBackend(traits target.Traits) error {
 	return nil
 }
 
-// Wrap returns a back end that sets the locking mode on each file as it opens it.
-// The files are the back end's own, so transfers cost nothing more.
-func (r *Request) Wrap(backend target.Backend) target.Backend {
-	if r.locks() == defaultLocks {
-		return backend
+// Wrap returns a target whose Stripe sets the layout, which is parsed here, and whose Open
+// sets the locking mode. The files are the back end's own, so transfers cost nothing more.
+func (r *Request) Wrap(inner target.Target) (target.Target, error) {
+	if !r.Asked() || inner.Traits().NoFiles {
+		return inner, nil
 	}
-	return locking{backend, *r}
+	if !inner.Has(target.LocalPaths) {
+		return nil, r.blame(errors.New("only a mounted file system has striping: remove the striping options"))
+	}
+	layout, err := r.layout()
+	return striped{inner, *r, layout}, err
 }
 
-type locking struct {
-	target.Backend
+type striped struct {
+	target.Target
 	request Request
+	layout  *striping.Layout // nil if only a locking mode is asked for
 }
 
-func (l locking) Open(open target.OpenRequest) (target.File, error) {
-	if err := l.request.CheckBackend(l.Traits()); err != nil {
+func (s striped) Open(open target.OpenRequest) (target.File, error) {
+	if s.request.locks() == defaultLocks {
+		return s.Target.Open(open)
+	}
+	if err := s.request.CheckBackend(s.Traits()); err != nil {
 		return nil, err
 	}
-	file, err := l.Backend.Open(open)
+	file, err := s.Target.Open(open)
 	if err != nil {
 		return nil, err
 	}
-	if err := l.lock(file); err != nil {
+	if err := s.lock(file); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
 }
 
-func (l locking) lock(file target.File) error {
+func (s striped) lock(file target.File) error {
 	descriptor, ok := target.Descriptor(file)
 	if !ok {
-		return fmt.Errorf("back end %s has no file descriptor to set locks on: use POSIX", l.Traits().Name)
+		return fmt.Errorf("back end %s has no file descriptor to set locks on: use POSIX", s.Traits().Name)
 	}
-	if l.request.locks() == ignoreLocks {
+	if s.request.locks() == ignoreLocks {
 		return striping.IgnoreLocks(descriptor)
 	}
 	return striping.GroupLock(descriptor, lockGroup) // closing releases it

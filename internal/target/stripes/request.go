@@ -1,7 +1,7 @@
 // Package stripes is how workloads ask for striping and prove that they got it.
 //
 // A workload calls Validate while planning, Check and CheckBackend before it touches a
-// file, Prepare before the clock starts, Create for each new file ahead of the back end's
+// file, the target's Stripe for each new file ahead of the back end's
 // open, and Inspect after writing. Each does the right thing when nothing was asked for.
 package stripes
 

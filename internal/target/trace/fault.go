@@ -77,8 +77,8 @@ func (f *Fault) set(word string) (err error) {
 	case numbers[key] != nil:
 		*numbers[key], err = units.ParseBinarySize(value)
 	case key == "op":
-		if f.op = Op(value); !slices.Contains([]Op{Open, Read, Write, Sync, Close}, f.op) {
-			return errors.New("use open, read, write, sync or close")
+		if f.op = Op(value); !slices.Contains(slices.Concat(fileOps, nameOps), f.op) {
+			return errors.New("use open, read, write, sync or close, or stat, create, put, rename, remove, mkdir, rmdir or flush")
 		}
 	case key == "host":
 		f.host = value
@@ -118,7 +118,7 @@ func (f *Fault) check() error {
 }
 
 func (f *Fault) matches(call *Call) bool {
-	return (f.op == "" || f.op == call.Op) &&
+	return (f.op == call.Op || (f.op == "" && slices.Contains(fileOps, call.Op))) &&
 		(f.rank == unset || f.rank == int64(call.Rank)) &&
 		(f.host == "" || f.host == call.Host) &&
 		strings.Contains(call.Path, f.path) &&

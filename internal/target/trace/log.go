@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Op is a kind of call.
@@ -19,6 +20,21 @@ const (
 	Write Op = "write"
 	Sync  Op = "sync"
 	Close Op = "close"
+
+	Stat         Op = "stat"
+	Create       Op = "create"
+	Put          Op = "put"
+	Rename       Op = "rename"
+	Remove       Op = "remove"
+	MakeFolder   Op = "mkdir"
+	RemoveFolder Op = "rmdir"
+	Flush        Op = "flush"
+)
+
+// fileOps are the calls of a back end, and nameOps are the other calls of a target.
+var (
+	fileOps = []Op{Open, Read, Write, Sync, Close}
+	nameOps = []Op{Stat, Create, Put, Rename, Remove, MakeFolder, RemoveFolder, Flush}
 )
 
 // Call is one line of a trace. It is written when the call returns.
@@ -27,6 +43,7 @@ type Call struct {
 	Host       string `json:"host"`
 	Op         Op     `json:"op"`
 	Path       string `json:"path"`
+	To         string `json:"to,omitempty"`      // of a rename
 	Flags      string `json:"flags,omitempty"`   // of an open: "O_RDWR|O_CREAT|O_DIRECT"
 	Sharers    int    `json:"sharers,omitempty"` // ranks that open the file together
 	Collective bool   `json:"collective,omitempty"`
@@ -47,8 +64,14 @@ func openLog(dir string, rank int) (*os.File, error) {
 	return os.OpenFile(filepath.Join(dir, fmt.Sprintf("rank-%06d.jsonl", rank)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 }
 
-// Load reads every trace in a folder: rank by rank, each in the order of its calls.
+// Load is LoadAll with only the calls of the back end, from open to close.
 func Load(dir string) ([]Call, error) {
+	calls, err := LoadAll(dir)
+	return slices.DeleteFunc(calls, func(call Call) bool { return !slices.Contains(fileOps, call.Op) }), err
+}
+
+// LoadAll reads every trace in a folder: rank by rank, each in the order of its calls.
+func LoadAll(dir string) ([]Call, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-// Package trace wraps a back end to log its calls and to inject faults into them.
+// Package trace wraps a target to log its calls and to inject faults into them.
 // A benchmark's product is its sequence of calls, and this is how tests see it.
 package trace
 
@@ -42,12 +42,12 @@ func (s Settings) Mark(traits target.Traits) target.Traits {
 	return traits
 }
 
-// Wrap returns one rank's back end with the settings applied; with none, inner itself.
-func (s Settings) Wrap(inner target.Backend, rank int, host string) (target.Backend, error) {
+// Wrap returns one rank's target with the settings applied; with none, inner itself.
+func (s Settings) Wrap(inner target.Target, rank int, host string) (target.Target, error) {
 	if s.Dir == "" && len(s.Faults) == 0 {
 		return inner, nil
 	}
-	b := &backend{inner: inner, settings: s, rank: rank, host: host, matched: make([]atomic.Int64, len(s.Faults))}
+	b := &backend{Target: inner, settings: s, rank: rank, host: host, matched: make([]atomic.Int64, len(s.Faults))}
 	if s.Dir != "" {
 		var err error
 		if b.log, err = openLog(s.Dir, rank); err != nil {
@@ -58,7 +58,7 @@ func (s Settings) Wrap(inner target.Backend, rank int, host string) (target.Back
 }
 
 type backend struct {
-	inner    target.Backend
+	target.Target
 	settings Settings
 	rank     int
 	host     string
@@ -66,13 +66,13 @@ type backend struct {
 	log      *os.File
 }
 
-func (b *backend) Traits() target.Traits { return b.settings.Mark(b.inner.Traits()) }
+func (b *backend) Traits() target.Traits { return b.settings.Mark(b.Target.Traits()) }
 
 func (b *backend) Close() error {
 	if b.log == nil {
-		return b.inner.Close()
+		return b.Target.Close()
 	}
-	return errors.Join(b.inner.Close(), b.log.Close())
+	return errors.Join(b.Target.Close(), b.log.Close())
 }
 
 // record logs a call that ended with err. A trace with gaps would mislead, so a
@@ -100,17 +100,17 @@ func (b *backend) Open(request target.OpenRequest) (target.File, error) {
 	fault.hold()
 	var err error
 	if !fault.skipsCall() {
-		f.inner, err = b.inner.Open(request)
+		f.inner, err = b.Target.Open(request)
 	}
 	call.Flags = openFlags(request.Direction, f.inner)
 	if err = b.record(call, fault.outcome(err)); err != nil {
-		if f.inner != nil && !b.inner.Traits().UsesMPI { // a collective close would wait for the others
+		if f.inner != nil && !b.Target.Traits().UsesMPI { // a collective close would wait for the others
 			_ = f.inner.Close() // the open's error is the one to report
 		}
 		return nil, err
 	}
 	if inner, ok := f.inner.(target.Queue); ok {
-		return &queue{file: f, inner: inner, slots: make([]transfer, b.inner.Traits().QueueDepth)}, nil
+		return &queue{file: f, inner: inner, slots: make([]transfer, b.Target.Traits().QueueDepth)}, nil
 	}
 	return f, nil
 }

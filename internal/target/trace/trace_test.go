@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 }
 
 func wrap(t *testing.T, inner target.Backend, dir, rules string) target.Backend {
-	backend := must(trace.Settings{Dir: dir, Faults: must(trace.ParseFaults(rules))}.Wrap(inner, 1, "node"))
+	backend := must(trace.Settings{Dir: dir, Faults: must(trace.ParseFaults(rules))}.Wrap(target.Through(posix.Local(), inner), 1, "node"))
 	t.Cleanup(func() {
 		if err := backend.Close(); err != nil {
 			t.Error(err)
@@ -126,7 +126,7 @@ func TestBadRules(t *testing.T) {
 	for rules, want := range map[string]string{
 		"op=write erno=EIO": "did you mean errno",
 		"op=write":          "does nothing",
-		"op=stat errno=EIO": "use open, read",
+		"op=seek errno=EIO": "use open, read",
 		"errno=EBOGUS":      "not an error name",
 		"op=sync short=1":   "go with op=read",
 		"hang=1":            "no value",

@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"time"
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/lock"
 	"github.com/mlior/mlior/internal/base/oserror"
 	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/ior/internal/option"
 )
 
@@ -65,14 +65,14 @@ func (g *Guard) Inspect(test *option.Test, name string) (Target, error) {
 	if place.err != nil {
 		return Target{}, exit.Usagef("cannot use the test file %s: %w; change -o", name, oserror.Cause(place.err))
 	}
-	mode := place.info.Mode()
+	mode := place.info.Mode
 	if mode.IsDir() {
 		return Target{}, exit.Usagef("the test file %s is a folder: name a file in it, or use --dir %[1]s", name)
 	}
 	if !mode.IsRegular() && mode&fs.ModeDevice == 0 {
 		return Target{}, exit.Usagef("the test file %s is a pipe or a socket, which has no offsets: change -o", name)
 	}
-	target := Target{Path: place.path, Linked: place.linked, Exists: true, Device: !mode.IsRegular(), Bytes: place.info.Size()}
+	target := Target{Path: place.path, Linked: place.linked, Exists: true, Device: !mode.IsRegular(), Bytes: place.info.Size}
 	_, target.Fresh = g.disposable[place.path]
 	// Through a link, IOR would remove the link and never the data.
 	removable := mode.IsRegular() && !place.linked
@@ -123,7 +123,7 @@ func refusal(name string, place place) error {
 	if place.linked {
 		subject += ", a link to " + place.path + ","
 	}
-	if !place.info.Mode().IsRegular() {
+	if !place.info.Mode.IsRegular() {
 		return exit.Usagef("the test file %s is a device: give -E or --force to write over what it holds", subject)
 	}
 	return exit.Usagef("the test file %s exists and is not benchmark data as mlior left it: change -o, or give --force to replace it or -E to write into it; --classic also replaces what IOR wrote", subject)
@@ -144,7 +144,7 @@ func checkFolder(test *option.Test, name string, place place) error {
 func CheckFolder(name string) error { return folderError(parent(name), name) }
 
 func folderError(folder, name string) error {
-	if _, err := os.Stat(folder); err != nil {
+	if _, err := backends.At(folder).Stat(folder); err != nil {
 		return exit.Usagef("the folder %s of the test file %s: %w; create it, or change -o or --dir", folder, name, oserror.Cause(err))
 	}
 	return nil

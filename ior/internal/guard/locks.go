@@ -48,7 +48,7 @@ func (g *Guard) take(name string, force bool) (*lock.Lock, error) {
 		return nil, err
 	}
 	taken, held := g.locks[first.path]
-	if held || first.err == nil && !first.info.Mode().IsRegular() && first.info.Mode().Type() != fs.ModeDevice {
+	if held || first.err == nil && !first.info.Mode.IsRegular() && first.info.Mode.Type() != fs.ModeDevice {
 		return taken, nil
 	}
 	// The name may be that of one task's file in a run with -F.

@@ -2,10 +2,12 @@ package guard
 
 import (
 	"cmp"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/target/backends"
 )
 
 // place is where a name leads, whether or not a file is there.
@@ -14,17 +16,17 @@ type place struct {
 	linked   bool // the name itself is a symbolic link
 	isFolder bool // the name, or a link on the way, ends in a slash
 	isPrefix bool // of the per-transfer files' names
-	info     fs.FileInfo
+	info     target.Info
 	err      error
 }
 
 func locate(name string) place {
 	const maxLinks = 40 // as in Linux
-	p := place{path: name}
-	p.info, p.err = os.Stat(name)
+	p, storage := place{path: name}, backends.At(name)
+	p.info, p.err = storage.Stat(name)
 	for range maxLinks {
 		p.isFolder = strings.HasSuffix(p.path, "/")
-		next, err := os.Readlink(p.path)
+		next, err := storage.ReadLink(p.path)
 		if err != nil {
 			break
 		}
@@ -44,13 +46,13 @@ func Resolve(name string) string { return locate(name).path }
 // canonical makes a path absolute and follows the links among its folders, as far as they exist.
 // The rest stays as written: cleaning "missing/../x" would name a file that the path never reaches.
 func canonical(path string) string {
-	if !filepath.IsAbs(path) {
+	if !filepath.IsAbs(path) && backends.At(path).Has(target.LocalPaths) {
 		if start, err := os.Getwd(); err == nil {
 			path = start + "/" + path
 		}
 	}
 	folder, base := filepath.Split(strings.TrimRight(path, "/"))
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+	if resolved, err := backends.At(folder).Resolve(folder); err == nil {
 		return filepath.Join(resolved, base)
 	}
 	if len(folder) <= 1 {
@@ -69,5 +71,5 @@ func parent(path string) string {
 }
 
 func (p place) same(other place) bool {
-	return p.path == other.path || p.err == nil && other.err == nil && os.SameFile(p.info, other.info)
+	return p.path == other.path || p.err == nil && other.err == nil && p.info.SameFile(other.info)
 }

@@ -2,17 +2,16 @@ package guard
 
 import (
 	"fmt"
-	"io/fs"
 	"math"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
-	"github.com/mlior/mlior/internal/base/mark"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine/payload"
+	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/ior/internal/option"
 )
 
@@ -27,7 +26,7 @@ type (
 		signature int32
 	}
 	answer struct {
-		of  fs.FileInfo
+		of  target.Info
 		yes bool
 	}
 )
@@ -35,26 +34,26 @@ type (
 // isTestFile reports whether there is proof that a file is an unchanged test file. It fails
 // only if the run is ending.
 func (g *Guard) isTestFile(test *option.Test, place place) (bool, error) {
-	regular := place.info.Mode().IsRegular()
+	regular := place.info.Mode.IsRegular()
 	if disposable, known := g.disposable[place.path]; known && (disposable || regular) {
 		return disposable, nil
 	}
 	var marked bool
-	if err := g.watch(place.path, func() { marked = regular && mark.IsTestFile(place.path) }); err != nil || marked {
+	if err := g.watch(place.path, func() { marked = regular && backends.At(place.path).Marked(place.path) }); err != nil || marked {
 		return marked, err
 	}
 	// A killed run could not mark its files, but its lock shows since when it was writing such data.
 	killed := g.killedSince[test.JoinedPaths()]
-	afterKill := !killed.IsZero() && !place.info.ModTime().Before(killed)
+	afterKill := !killed.IsZero() && !place.info.Modified.Before(killed)
 	return g.readAll(question{place.path, test.Classic || test.Force || afterKill, test.Signature}, place.info)
 }
 
-func (g *Guard) readAll(q question, info fs.FileInfo) (bool, error) {
-	if old := g.answers[q]; os.SameFile(old.of, info) && old.of.Size() == info.Size() && old.of.ModTime().Equal(info.ModTime()) {
+func (g *Guard) readAll(q question, info target.Info) (bool, error) {
+	if old := g.answers[q]; old.of.SameFile(info) && old.of.Size == info.Size && old.of.Modified.Equal(info.Modified) {
 		return old.yes, nil
 	}
-	if info.Size() >= longRead && g.log != nil {
-		fmt.Fprintf(g.log, "mlior: note: reading %s (%s) to see whether it is a test file\n", plain.Line(q.path), units.Bytes(info.Size()))
+	if info.Size >= longRead && g.log != nil {
+		fmt.Fprintf(g.log, "mlior: note: reading %s (%s) to see whether it is a test file\n", plain.Line(q.path), units.Bytes(info.Size))
 	}
 	expected := payload.Expected{
 		IOR: q.ior, Signature: q.signature, Unique: func(seed, file uint64) bool { return belongsIn(filepath.Base(q.path), seed, file) },

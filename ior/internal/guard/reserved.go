@@ -56,7 +56,7 @@ func New(suite *option.Suite, resultFile string, watch Watch, log io.Writer) (*G
 func (g *Guard) reserve(file reserved) error {
 	if file.role == perOpRole {
 		file.place = place{path: strings.TrimSuffix(canonical(file.name+"-"), "-"), err: fs.ErrNotExist, isPrefix: true}
-	} else if file.place.err == nil && !file.place.info.Mode().IsRegular() {
+	} else if file.place.err == nil && !file.place.info.Mode.IsRegular() {
 		return nil // such as /dev/stdout or /dev/null
 	}
 	for _, other := range g.reserved {

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/mlior/mlior/internal/target/backends"
 )
 
 // definition is one option. Each of its spellings works as a long flag and as a directive,
@@ -46,7 +48,7 @@ func ownGroups(t *Test) []group {
 func workOptions(t *Test) []*definition {
 	return []*definition{
 		{name: "api", letter: "a", directive: "api", value: text(&t.API), takes: "NAME",
-			usage: "back end: POSIX, MPIIO, HDF5, MMAP, AIO, URING, CUFILE or DUMMY"},
+			usage: "back end: " + backends.Choices()},
 		{name: "write-file", letter: "w", directive: "writeFile", also: []string{"write"}, value: onOff(&t.Write),
 			usage: "timed write; a test with none of -w -r -W -R gets -w -r"},
 		{name: "read-file", letter: "r", directive: "readFile", also: []string{"read"}, value: onOff(&t.Read),

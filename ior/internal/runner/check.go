@@ -7,6 +7,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/native/libmpi"
 	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/ior/internal/guard"
@@ -40,7 +41,7 @@ func (t *test) agree(err error) error { return cluster.Agree(t.comm, err) }
 // watch puts a look at the storage under the stall watch, even before the test has a session.
 // It is not collective.
 func (t *test) watch(action, subject string, look func() error) (err error) {
-	_ = t.suite.watcher.On(t.comm).Watch(action, subject, func() error { err = look(); return nil }) // look words its own errors
+	_ = t.suite.group.On(t.comm).Watch(action, subject, func() error { err = look(); return nil }) // look words its own errors
 	return err
 }
 
@@ -54,8 +55,7 @@ func (t *test) lock() (err error) {
 	t.suite.guard.Killed(t.Test, locked.Killed)
 	if !t.leads && !t.comm.InProcess() { // a rank that aborts the job leaves rank 0 no time to release them
 		for _, file := range locked.Files {
-			t.suite.watcher.Own(string(file))
-			t.suite.peerLocks = append(t.suite.peerLocks, string(file))
+			t.suite.peerLocks.Own(string(file))
 		}
 	}
 	return t.agree(err)
@@ -74,7 +74,7 @@ func (t *test) checkBackend() error {
 	if !t.firstTime(t.Backend()) || t.id == 0 {
 		return nil
 	}
-	backend, err := backends.New(t.Backend(), t.BackendOptions(), t.comm)
+	backend, err := backends.Open(t.comm, backends.Request{Location: t.names.Paths[0], API: t.Backend(), Options: t.BackendOptions()})
 	if err == nil {
 		err = backend.Close()
 	}
@@ -112,16 +112,12 @@ func (t *test) checkFiles(hosts *cluster.Hosts) error {
 		if err := t.agree(t.checkLayout(folder)); err != nil {
 			return err
 		}
-		if (t.geometry.Shared || t.shifts() && (t.Read || t.CheckWrite)) && t.firstTime("folder "+folder) {
-			if err := hosts.CheckShared(t.comm, folder); err != nil {
-				return err
-			}
-		}
-		var needed int64
+		needs := engine.Needs{Hint: spaceHint}
+		needs.Shared = (t.geometry.Shared || t.shifts() && (t.Read || t.CheckWrite)) && t.firstTime("folder "+folder)
 		if t.manages() && t.rank%len(paths) == number {
-			needed = t.spaceNeeded(first)
+			needs.Bytes = t.spaceNeeded(first)
 		}
-		if err := hosts.CheckSpace(t.comm, folder, needed, spaceCure); err != nil {
+		if err := t.suite.group.On(t.comm).Using(backends.At(folder)).CheckFolder(hosts, folder, needs); err != nil {
 			return err
 		}
 	}
@@ -170,6 +166,6 @@ func (t *test) spaceNeeded(existing guard.Target) int64 {
 	return needed
 }
 
-func spaceCure(float64) string {
+func spaceHint(float64) string {
 	return "lower -b or -s, set a time limit with -D, or give --force to try anyway"
 }

@@ -2,11 +2,9 @@ package runner
 
 import (
 	"io"
-	"os"
+	"io/fs"
 	"regexp"
 	"strconv"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine/payload"
@@ -60,17 +58,17 @@ type probe interface {
 
 // openProbe opens a file on this rank alone, at the offsets of the plan.
 func (t *test) openProbe(name string) (probe, error) {
-	if info, err := os.Stat(name); err != nil || info.Mode()&(os.ModeCharDevice|os.ModeNamedPipe) != 0 {
-		return nil, os.ErrInvalid // a look at a stream would use it up
+	if info, err := t.backend.Stat(name); err != nil || info.Mode&(fs.ModeCharDevice|fs.ModeNamedPipe) != 0 {
+		return nil, fs.ErrInvalid // a look at a stream would use it up
 	}
 	if t.backend.Traits().OwnFormat {
 		return t.backend.Open(target.OpenRequest{Path: name, Direction: target.Read, Geometry: t.fileGeometry()})
 	}
-	file, err := os.Open(name)
+	file, err := t.backend.Peek(name)
 	if err != nil {
 		return nil, err
 	}
-	_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_RANDOM) // only advice: no read-ahead
+	target.NoReadAhead(file)
 	return file, nil
 }
 

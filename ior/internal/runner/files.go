@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/mlior/mlior/internal/base/mark"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/ior/internal/report"
 	"github.com/mlior/mlior/result"
@@ -77,7 +76,7 @@ func (r *repetition) clear() error {
 // the write ended. It is not collective.
 func (r *repetition) mark(cause error) {
 	if r.manages() && r.target.Disposable && !engine.Stalled(cause) && (cause == nil || r.Keep || r.KeepWithError) {
-		_ = r.session.Watch("mark", r.name, func() error { mark.TestFile(r.target.Path); return nil })
+		_ = r.session.Watch("mark", r.name, func() error { r.backend.Mark(r.target.Path); return nil })
 	}
 }
 
@@ -87,7 +86,7 @@ func (r *repetition) makeFolder() error {
 		return nil
 	}
 	folder := filepath.Dir(r.target.Path)
-	err := r.session.Watch("make the folder", folder, func() error { return os.Mkdir(folder, taskFolderMode) })
+	err := r.session.Watch("make the folder", folder, func() error { return r.backend.MakeFolder(folder, taskFolderMode) })
 	if errors.Is(err, fs.ErrExist) {
 		return nil
 	}
@@ -98,11 +97,7 @@ func (r *repetition) makeFolder() error {
 }
 
 func (r *repetition) unlink() error {
-	err := r.session.Watch("remove", r.name, func() error { return os.Remove(r.target.Path) })
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
+	return target.IgnoreMissing(r.session.Watch("remove", r.name, func() error { return r.backend.Remove(r.target.Path) }))
 }
 
 // remove ends a repetition.
@@ -138,7 +133,7 @@ func (r *repetition) remove() error {
 
 // evict drops what this rank wrote, and what it will read, from its host's cache.
 func (r *repetition) evict(toRead string) error {
-	if !r.Evict || !r.TouchesFiles() {
+	if !r.Evict {
 		return nil
 	}
 	return r.session.Evict(func(yield func(string) bool) {
@@ -151,14 +146,14 @@ func (r *repetition) evict(toRead string) error {
 // sizeOf also measures a block device. It is not collective.
 func (r *repetition) sizeOf(name string) (bytes int64, err error) {
 	err = r.session.Watch("find the size of", name, func() error {
-		info, err := os.Stat(name)
+		info, err := r.backend.Stat(name)
 		if err != nil {
 			return err
 		}
-		if bytes = info.Size(); info.Mode().IsRegular() {
+		if bytes = info.Size; info.Mode.IsRegular() {
 			return nil
 		}
-		device, err := os.Open(name)
+		device, err := r.backend.Peek(name)
 		if err != nil {
 			return err
 		}
@@ -196,13 +191,13 @@ func (r *repetition) checkSize(moved int64) error {
 
 // inspectLayout reads the striping back, after the repetition's first timed phase.
 func (r *repetition) inspectLayout(measured *result.Phase) {
-	if !r.TouchesFiles() || (r.Write && measured.Name != result.Write) {
+	if r.Write && measured.Name != result.Write {
 		return
 	}
 	var paths []string
 	if r.manages() {
 		paths = []string{r.name}
 	}
-	got, warnings := r.Layout.Inspect(r.comm, paths, stripes.Use{SharedFile: r.geometry.Shared, TransferBytes: r.Transfer})
-	r.session.Run.Layout, measured.Warnings = got, append(measured.Warnings, warnings...)
+	use := stripes.Use{SharedFile: r.geometry.Shared, TransferBytes: r.Transfer}
+	measured.Warnings = append(measured.Warnings, r.session.InspectLayout(&r.Layout, paths, use)...)
 }

@@ -95,9 +95,9 @@ func (p *pass) body(w *engine.Worker) error {
 
 // open first makes a new file with its layout, since an ordinary create would fix the default.
 func (p *pass) open(w *engine.Worker) (*engine.File, error) {
-	if p.direction == target.Write && p.Layout.Asked() && p.TouchesFiles() {
+	if p.direction == target.Write && p.Layout.Asked() {
 		if p.manages() {
-			if err := w.Call(engine.Metadata, p.path, func() error { return p.Layout.Create(p.target.Path) }); err != nil {
+			if err := w.Do(engine.Create, p.path, func() error { return p.backend.Stripe(p.target.Path) }); err != nil {
 				return nil, err
 			}
 		}

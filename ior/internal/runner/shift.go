@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"os"
 	"path/filepath"
 
 	"github.com/mlior/mlior/internal/cluster"
@@ -56,7 +55,7 @@ func (t *test) sharesFiles(hosts *cluster.Hosts) bool {
 		return true
 	}
 	for _, path := range t.names.Paths[:min(len(t.names.Paths), t.geometry.Files())] {
-		if !hosts.Shared(t.comm, filepath.Dir(path)) {
+		if !t.session.Shared(filepath.Dir(path)) {
 			return false
 		}
 	}
@@ -67,17 +66,17 @@ func (t *test) sharesFiles(hosts *cluster.Hosts) bool {
 // its folder is on: behind a link or a device, or out of the next host's sight. It is not collective.
 func (t *test) leavesFolder() bool {
 	name := t.names.File(t.rank, 0)
-	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
+	if info, err := t.backend.Lstat(name); err == nil && !info.Mode.IsRegular() {
 		return true
 	}
-	if info, err := os.Lstat(filepath.Dir(name)); err == nil && t.UniqueDir && !info.IsDir() {
+	if info, err := t.backend.Lstat(filepath.Dir(name)); err == nil && t.UniqueDir && !info.Mode.IsDir() {
 		return true
 	}
 	if t.Write {
 		return false
 	}
 	// No probe can be made in a read-only folder, but there the files themselves tell.
-	_, err := os.Stat(t.names.File(t.session.Hosts.Shifted(t.rank, 1), 0))
+	_, err := t.backend.Stat(t.names.File(t.session.Hosts.Shifted(t.rank, 1), 0))
 	return err != nil
 }
 

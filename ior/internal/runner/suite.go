@@ -24,9 +24,9 @@ type suite struct {
 	ctx   context.Context
 	world *mpi.Comm
 	guard *guard.Guard
-	// watcher stands in for a session outside any test. It owns peerLocks, which are rank 0's.
-	watcher   *engine.Session
-	peerLocks []string
+	group engine.Group
+	// peerLocks are the lock files of rank 0, which this rank removes if it must abort the job.
+	peerLocks *engine.TestFiles
 	output    *output
 	runs      []result.Run
 
@@ -49,9 +49,10 @@ func Run(ctx context.Context, group engine.Group, tests *option.Suite, args []st
 	world := group.Comm
 	s := &suite{
 		Suite: tests, ctx: ctx, world: world, output: newOutput(group, world.Rank() == 0, tests, args),
-		watcher: &engine.Session{Group: group},
+		group: group, peerLocks: group.NewTestFiles(),
 		checked: map[string]bool{}, written: map[string]earlierWrite{},
 	}
+
 	err := s.checkAlike()
 	if err == nil {
 		s.guard, err = guard.New(tests, group.ResultPath, s.watch, s.log())
@@ -70,15 +71,14 @@ func Run(ctx context.Context, group engine.Group, tests *option.Suite, args []st
 }
 
 func (s *suite) unlock() {
-	for _, path := range s.peerLocks {
-		s.watcher.Disown(path)
-	}
+	s.peerLocks.Forget()
+
 	s.guard.Release()
 }
 
 // watch is the guard's Watch.
 func (s *suite) watch(name string, call func()) error {
-	_ = s.watcher.Watch("inspect", name, func() error { call(); return nil })
+	_ = s.group.Watch("inspect", name, func() error { call(); return nil })
 	return context.Cause(s.ctx)
 }
 
@@ -87,7 +87,7 @@ func (s *suite) log() io.Writer {
 	if s.world.Rank() != 0 {
 		return nil
 	}
-	return s.watcher.Log
+	return s.group.Log
 }
 
 // checkAlike catches ranks that read different scripts, which would otherwise hang.

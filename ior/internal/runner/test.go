@@ -37,7 +37,7 @@ type test struct {
 	origin   origin
 
 	session *engine.Session
-	backend target.Backend
+	backend target.Target
 	shown   *report.Test // on rank 0
 	began   time.Time
 	corrupt error
@@ -61,23 +61,19 @@ func (t *test) shifts() bool { return t.Reorder || t.ReorderRandom > 0 }
 func (t *test) run() error {
 	options := t.BackendOptions()
 	options.HintsOutput = t.suite.output.messages
-	backend, err := backends.New(t.Backend(), options, t.comm)
-	if err == nil {
-		defer backend.Close() // every file's own close has been checked
-	}
-	if err = t.agree(err); err != nil {
+	backend, err := backends.Open(t.comm, backends.Request{Location: t.names.Paths[0], API: t.Backend(), Options: options, Stripe: t.Layout})
+	if err != nil {
 		return t.late(err)
 	}
+	defer backend.Close() // every file's own close has been checked
 	t.backend = backend
 	t.detectData()
-	plan, folder := result.Run{}, ""
+	var plan result.Run
 	if t.leads {
 		plan = t.Planned(t.comm.Size())
 	}
-	if t.TouchesFiles() {
-		t.backend, folder = t.Layout.Wrap(backend), t.folder()
-	}
-	t.session = engine.Begin(t.suite.ctx, t.suite.watcher.On(t.comm), plan, folder)
+
+	t.session = engine.Begin(t.suite.ctx, t.suite.group.On(t.comm).Using(backend), plan, t.folder())
 	err = t.late(t.proceed())
 	run, ended := t.session.End(cmp.Or(err, t.corrupt))
 	if t.leads {
@@ -101,8 +97,8 @@ func (t *test) late(err error) error {
 // folder is where this rank's data goes, links followed. It is not collective.
 func (t *test) folder() string {
 	path := t.names.Paths[t.rank%len(t.names.Paths)%t.geometry.Files()]
-	if resolved, err := filepath.EvalSymlinks(t.names.File(t.rank, 0)); err == nil {
-		if info, err := os.Stat(resolved); err == nil && !info.Mode().IsRegular() {
+	if resolved, err := t.backend.Resolve(t.names.File(t.rank, 0)); err == nil {
+		if info, err := t.backend.Stat(resolved); err == nil && !info.Mode.IsRegular() {
 			return "" // a device is on no file system
 		}
 		path = resolved

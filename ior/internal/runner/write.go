@@ -5,7 +5,6 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/cluster"
-	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/result"
 )
@@ -45,9 +44,6 @@ func (r *repetition) write() error {
 
 // checkStored fails unless each file reaches as far as its writers did, and holds what they wrote.
 func (p *pass) checkStored() error {
-	if !p.TouchesFiles() {
-		return nil
-	}
 	end, filled := p.geometry.FileBytes(), p.geometry.FileBytes()
 	if p.cutShort {
 		if end, filled = p.furthestByte(), p.outcome.Reached*p.Transfer; p.geometry.Shared {
@@ -58,7 +54,7 @@ func (p *pass) checkStored() error {
 		return p.session.Agree(nil)
 	}
 	return p.session.Agree(p.watch("check", p.name, func() error {
-		if err := engine.CheckStored(p.name, end, false); err != nil {
+		if err := target.CheckStored(p.backend, p.name, end, false); err != nil {
 			return err
 		}
 		return p.checkHoles(filled, filled == end && !p.backend.Traits().OwnFormat)
@@ -68,9 +64,9 @@ func (p *pass) checkStored() error {
 // checkHoles is bad data where the test verifies, as its read would have found. It is not collective.
 func (p *pass) checkHoles(filled int64, dense bool) (err error) {
 	if dense {
-		err = engine.CheckStored(p.name, filled, true)
+		err = target.CheckStored(p.backend, p.name, filled, true)
 	} else {
-		err = engine.CheckFilled(p.name, filled)
+		err = target.CheckFilled(p.backend, p.name, filled)
 	}
 	if err != nil && (p.CheckRead || p.CheckWrite) {
 		return exit.With(exit.Corrupt, err)

@@ -88,46 +88,6 @@ func (a Audience) Mode() fs.FileMode {
 	}
 }
 
-// MakeFolder makes a folder for the audience. One that is there already stays as it is.
-func (a Audience) MakeFolder(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil
-	}
-	if err := os.MkdirAll(path, a.Mode()); err != nil {
-		return err
-	}
-	err := a.Restrict(path)
-	if err != nil {
-		_ = syscall.Rmdir(path) // the first error says more
-	}
-	return err
-}
-
-// Open opens a file for writing, with more flags. It creates it for the audience if need be.
-func (a Audience) Open(path string, flags int) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, a.Mode()&0o666)
-	if err != nil {
-		return nil, err
-	}
-	if err := a.Restrict(path); err != nil {
-		_ = file.Close() // nothing was written
-		return nil, err
-	}
-	return file, nil
-}
-
-// Create readies a file that other code will write, and leaves what it holds. For everyone, it does nothing.
-func (a Audience) Create(path string) error {
-	if a.Everyone {
-		return nil
-	}
-	file, err := a.Open(path, 0)
-	if err != nil {
-		return err
-	}
-	return file.Close()
-}
-
 // Restrict takes from a file or folder, if it exists, what it allows to others than the audience.
 func (a Audience) Restrict(path string) error {
 	if a.Everyone {

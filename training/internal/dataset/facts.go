@@ -2,10 +2,11 @@ package dataset
 
 import (
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/native/libhdf5"
 	"github.com/mlior/mlior/internal/native/liblmdb"
+	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/internal/target/stripes"
-	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 	"github.com/mlior/mlior/training/internal/format"
 )
@@ -19,7 +20,11 @@ func (s *Set) Summary() *result.Dataset {
 }
 
 // CheckLibrary says what to install if the format needs a library that this host lacks.
-func (s *Spec) CheckLibrary() (err error) {
+func (s *Set) CheckLibrary() (err error) {
+	byPath := s.Format == format.HDF5 || s.Format == format.LMDB || s.Format == format.SquashFS || s.Format == format.NPZ || !s.Audience().Everyone
+	if byPath && !s.Target().Has(target.LocalPaths) {
+		return exit.Usagef("--dir %s: this data set needs a mounted file system, for its format or its permissions", s.Dir)
+	}
 	switch s.Format {
 	case format.HDF5:
 		_, err = libhdf5.Serial()
@@ -39,10 +44,11 @@ func (s *Spec) DataName() string {
 }
 
 // InspectLayout reads back the files' striping. It is collective, and answers on rank 0.
-func (s *Set) InspectLayout(comm *mpi.Comm, asked *stripes.Request) (*result.Layout, []result.Warning) {
+func (s *Set) InspectLayout(session *engine.Session, asked *stripes.Request) []result.Warning {
+	comm := session.Comm
 	var paths []string
 	for file := int64(comm.Rank()); file < s.Files() && len(paths) < layoutsInspected; file += int64(comm.Size()) {
 		paths = append(paths, s.Path(file))
 	}
-	return asked.Inspect(comm, paths, stripes.Use{SharedFile: s.Format.OneFile()})
+	return session.InspectLayout(asked, paths, stripes.Use{SharedFile: s.Format.OneFile()})
 }

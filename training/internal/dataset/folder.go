@@ -115,7 +115,7 @@ func (s *Set) scanShards(ctx context.Context, f format.Format, byName bool) (*Se
 }
 
 func (s *Set) scan(ctx context.Context, location string, size int64) error {
-	file, err := os.Open(location)
+	file, err := s.Target().Peek(location)
 	if err != nil {
 		return err
 	}

@@ -1,16 +1,17 @@
 package dataset
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"io/fs"
-	"os"
+	"math"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/mlior/mlior/internal/target"
 )
 
 const (
@@ -60,22 +61,21 @@ func (j *Journal) Flush() error {
 	if len(j.waiting) == 0 {
 		return nil
 	}
-	file, err := j.set.Audience().Open(j.Path, 0)
-	if err != nil {
+	if err := j.set.Create(j.Path); err != nil {
 		return err
 	}
-	info, err := file.Stat()
+	info, err := j.set.Target().Stat(j.Path)
 	if err == nil {
-		_, err = file.WriteAt(j.waiting, info.Size()/entryBytes*entryBytes) // over any torn entry
+		err = j.set.Target().Patch(j.Path, j.waiting, info.Size/entryBytes*entryBytes) // over any torn entry
 	}
 	j.waiting, j.written = j.waiting[:0], time.Now()
-	return cmp.Or(err, file.Close())
+	return err
 }
 
 // ReadJournals returns what earlier runs finished, whatever their number of ranks.
 func (s *Set) ReadJournals() (Done, error) {
 	folder := filepath.Join(s.Dir, ProgressFolder)
-	entries, err := os.ReadDir(folder)
+	entries, err := target.ReadFolder(s.Target(), folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (s *Set) ReadJournals() (Done, error) {
 		if !journalName.MatchString(entry.Name()) {
 			continue
 		}
-		data, err := os.ReadFile(filepath.Join(folder, entry.Name()))
+		data, err := target.ReadFile(s.Target(), filepath.Join(folder, entry.Name()), math.MaxInt64)
 		if err != nil {
 			return nil, err
 		}

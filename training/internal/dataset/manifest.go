@@ -5,15 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/mlior/mlior/internal/base/lock"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/target/posix"
+	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/training/internal/catalog"
 	"github.com/mlior/mlior/training/internal/format"
 )
@@ -132,12 +130,7 @@ func (s *Spec) checkGenerated() error {
 // ReadManifest reads a folder's manifest. Where there is none, the error is fs.ErrNotExist.
 func ReadManifest(dir string) (Manifest, error) {
 	location := filepath.Join(dir, ManifestName)
-	file, err := os.OpenFile(location, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not hang the open
-	if err != nil {
-		return Manifest{}, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, largestManifest))
+	data, err := target.ReadFile(backends.At(dir), location, largestManifest)
 	if err != nil {
 		return Manifest{}, err
 	}
@@ -164,8 +157,8 @@ func parseManifest(data []byte) (Manifest, error) {
 
 func (s *Set) draftPath() string { return filepath.Join(s.Dir, ProgressFolder, ManifestName) }
 
-// WriteManifest replaces the manifest, atomically and durably. Unlike atomicfile it follows
-// no link, and its draft has a fixed name, so that a later run can remove a killed one's.
+// WriteManifest replaces the manifest, atomically and durably. Its draft has
+// a fixed name, so that a later run can remove a killed one's.
 func (s *Set) WriteManifest() error {
 	stamped := s.Manifest
 	stamped.Kind, stamped.Version = manifestFormat, manifestVersion
@@ -177,20 +170,8 @@ func (s *Set) WriteManifest() error {
 		return err
 	}
 	draft := s.draftPath()
-	if err := cmp.Or(s.Audience().MakeFolder(filepath.Dir(draft)), Unlink(draft)); err != nil {
+	if err := cmp.Or(s.MakeFolder(filepath.Dir(draft)), s.Unlink(draft)); err != nil {
 		return err
 	}
-	file, err := s.Audience().Open(draft, os.O_EXCL)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(append(data, '\n'))
-	if err = cmp.Or(err, file.Sync(), file.Close()); err != nil {
-		_ = Unlink(draft) // the first error says more
-		return err
-	}
-	if err := os.Rename(draft, filepath.Join(s.Dir, ManifestName)); err != nil {
-		return err
-	}
-	return posix.SyncFolder(s.Dir)
+	return target.Publish(s.Target(), filepath.Join(s.Dir, ManifestName), draft, append(data, '\n'), s.Create)
 }

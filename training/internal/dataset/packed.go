@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strconv"
 
@@ -123,7 +122,7 @@ func (s *Set) LoadIndexes() error {
 	var total int64
 	for part := range s.Parts {
 		s.addPart(s.Table.Sizes.Len(), total)
-		file, err := os.Open(s.IndexPath(part))
+		file, err := s.Target().Peek(s.IndexPath(part))
 		if err != nil {
 			return err
 		}

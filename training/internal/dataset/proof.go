@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine/payload"
 	"github.com/mlior/mlior/internal/native/liblmdb"
+	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/training/internal/format"
 )
 
@@ -26,7 +26,7 @@ func (m *Manifest) Pattern(sample int64) payload.Pattern {
 // in a copy of the data set, is read.
 type Prover struct {
 	set      Set
-	manifest os.FileInfo
+	manifest target.Info
 	buffer   []byte
 	sample   int64
 	matched  bool // some of the file's bytes were a sample's
@@ -34,15 +34,15 @@ type Prover struct {
 
 // NewProver takes a data set as its manifest describes it.
 func NewProver(set Set) (*Prover, error) {
-	manifest, err := os.Stat(filepath.Join(set.Dir, ManifestName))
+	manifest, err := set.Target().Stat(filepath.Join(set.Dir, ManifestName))
 	return &Prover{set: set, manifest: manifest}, err
 }
 
 // Prove refuses a file that holds anything but its samples, or the start of them.
 func (p *Prover) Prove(file int64) error {
 	path := p.set.Path(file)
-	info, err := os.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || !info.ModTime().After(p.manifest.ModTime()) {
+	info, err := p.set.Target().Lstat(path)
+	if err != nil || !info.Mode.IsRegular() || info.Size == 0 || !info.Modified.After(p.manifest.Modified) {
 		return nil //nolint:nilerr // whatever removes the file next says what is wrong
 	}
 	if p.buffer == nil {
@@ -51,7 +51,7 @@ func (p *Prover) Prove(file int64) error {
 			err = p.set.LoadIndexes()
 		}
 	}
-	if err != nil || !p.holdsSamples(file, path, info.Size()) {
+	if err != nil || !p.holdsSamples(file, path, info.Size) {
 		return exit.Usagef("%s has changed since mlior wrote it, so it may be someone's own; move it away, or add --force", path)
 	}
 	return nil
@@ -63,12 +63,12 @@ func (p *Prover) holdsSamples(file int64, path string, size int64) bool {
 	if !set.Format.OneFile() {
 		first, end = set.First(file), set.First(file+1)
 	}
-	opened, err := os.Open(path)
+	opened, err := set.Target().Peek(path)
 	if err != nil {
 		return false
 	}
 	defer opened.Close()
-	read, closeReader, err := p.newReader(sizedFile{opened, size})
+	read, closeReader, err := p.newReader(sizedFile{opened, path, size})
 	if err != nil {
 		return set.Format.Begins(opened) // it is cut off, and no program could read it
 	}
@@ -92,12 +92,12 @@ func (p *Prover) newReader(file sizedFile) (read func(format.Record) error, done
 	case format.SquashFS: // its samples cannot be read without a mount
 		return nil, nil, errors.ErrUnsupported
 	case format.LMDB:
-		db, err := liblmdb.Open(file.Name())
+		db, err := liblmdb.Open(file.path)
 		return func(record format.Record) error { return p.readLMDB(db, record) }, func() { db.Close() }, err
 	case format.HDF5:
-		records, err = format.FindHDF5Records(file.Name())
+		records, err = format.FindHDF5Records(file.path)
 	case format.NPZ:
-		err = format.CheckNPZ(file.Name())
+		err = format.CheckNPZ(file.path)
 	default:
 	}
 	window := format.NewWindow(p.buffer[:proofTransfer], proofTransfer, 0)
@@ -143,14 +143,15 @@ func (p *Prover) Take(body io.Reader, record format.Record) error {
 
 // sizedFile implements format.File.
 type sizedFile struct {
-	*os.File
+	target.Reader
+	path string
 	size int64
 }
 
 func (f sizedFile) Size() (int64, error) { return f.size, nil }
 
 func (f sizedFile) ReadAt(buffer []byte, offset int64) (int, error) {
-	n, err := f.File.ReadAt(buffer, offset)
+	n, err := f.Reader.ReadAt(buffer, offset)
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}

@@ -9,6 +9,8 @@ import (
 	"sort"
 	"strconv"
 
+	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/training/internal/audience"
 	"github.com/mlior/mlior/training/internal/catalog"
 	"github.com/mlior/mlior/training/internal/format"
@@ -22,7 +24,41 @@ type Set struct {
 	// Repeats says that more than a trace of a user's folder is further names for the same files.
 	Repeats bool
 
+	// Opened is the target of the run that is changing the data set, or nil.
+	Opened target.Target
+
 	sourceAudience audience.Audience
+}
+
+// Target returns the storage that holds the data set.
+func (s *Set) Target() target.Target {
+	if s.Opened != nil {
+		return s.Opened
+	}
+	return backends.At(s.Dir)
+}
+
+// MakeFolder makes a folder for the audience. One that is there already stays as it is.
+func (s *Set) MakeFolder(path string) error {
+	if info, err := s.Target().Stat(path); err == nil && info.Mode.IsDir() {
+		return nil
+	}
+	if err := target.MakeFolders(s.Target(), path, s.Audience().Mode()); err != nil {
+		return err
+	}
+	err := s.Audience().Restrict(path)
+	if err != nil {
+		_ = s.Target().RemoveFolder(path) // the first error says more
+	}
+	return err
+}
+
+// Create readies a file for the audience before its first byte, and leaves what it holds.
+func (s *Set) Create(path string) error {
+	if err := s.Target().Create(path, s.Audience().Mode()&0o666); err != nil {
+		return err
+	}
+	return s.Audience().Restrict(path)
 }
 
 // Audience is who may read the data set's files and folders.

@@ -42,7 +42,7 @@ func (r *lmdbReader) read(sample int64) error {
 
 func (r *lmdbReader) find(sample int64) error {
 	if r.db == nil {
-		err := r.worker.Call(engine.Opening, r.path, func() (err error) {
+		err := r.worker.Do(engine.Open, r.path, func() (err error) {
 			r.db, err = liblmdb.Open(r.path)
 			return err
 		})
@@ -51,7 +51,7 @@ func (r *lmdbReader) find(sample int64) error {
 		}
 	}
 	r.key = format.AppendLMDBKey(r.key[:0], sample)
-	return r.worker.Call(engine.Reading, r.path, func() (err error) {
+	return r.worker.Do(engine.Read, r.path, func() (err error) {
 		r.rest, r.offset, err = r.db.Get(r.key)
 		return err
 	})

@@ -2,7 +2,6 @@ package loader
 
 import (
 	"errors"
-	"os"
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/exit"
@@ -103,7 +102,7 @@ func (r *fileReader) findRecords() (err error) {
 		r.records = found.offset
 		return nil
 	}
-	err = r.worker.Call(engine.Opening, r.path, func() (err error) {
+	err = r.worker.Do(engine.Open, r.path, func() (err error) {
 		r.records, err = format.FindHDF5Records(r.path)
 		return err
 	})
@@ -127,11 +126,9 @@ func (r *fileReader) ReadAt(buffer []byte, offset int64) (int, error) {
 
 // Size implements format.File.
 func (r *fileReader) Size() (size int64, err error) {
-	err = r.worker.Call(engine.Metadata, r.path, func() error {
-		info, err := os.Stat(r.path)
-		if err == nil {
-			size = info.Size()
-		}
+	err = r.worker.Do(engine.Stat, r.path, func() error {
+		info, err := r.worker.Target().Stat(r.path)
+		size = info.Size
 		return err
 	})
 	return size, err

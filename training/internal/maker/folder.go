@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/target/workdir"
 	"github.com/mlior/mlior/training/internal/dataset"
 )
@@ -44,7 +43,7 @@ func (j *Maker) look(resultPath string) (found survey, err error) {
 	default:
 		for _, name := range []string{dataset.DataFolder, dataset.IndexFolder} {
 			folder := filepath.Join(dir, name)
-			if found.Shared = found.Shared || occupied(folder); found.Shared && !j.Force {
+			if found.Shared = found.Shared || j.occupied(folder); found.Shared && !j.Force {
 				return found, exit.Usagef("%s is not empty and mlior did not make it; use another --dir, or add --force to write among its files", folder)
 			}
 		}
@@ -71,14 +70,11 @@ func (j *Maker) keeps(old *dataset.Set) (bool, error) {
 	return same && (!j.Force || takesOver), nil
 }
 
-func occupied(path string) bool {
-	folder, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if err != nil {
+func (j *Maker) occupied(folder string) bool {
+	for _, err := range j.Set.Target().List(folder) {
 		return !errors.Is(err, fs.ErrNotExist)
 	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(1)
-	return len(names) > 0
+	return false
 }
 
 // checkOverlaps keeps the data set, its source and the result file apart.
@@ -101,13 +97,13 @@ func (j *Maker) checkOverlaps(resultPath string) error {
 // makeFolder also claims a folder that look did not find, unless another run got there first.
 func (j *Maker) makeFolder() error {
 	dir := j.Set.Dir
-	if err := j.Set.Audience().MakeFolder(dir); err != nil || j.Claim.Held() {
+	if err := j.Set.MakeFolder(dir); err != nil || j.Claim.Found() {
 		return err
 	}
 	if err := j.Claim.ToChange(dir); err != nil {
 		return err
 	}
-	if _, err := dataset.ReadManifest(dir); err == nil && j.Claim.Held() {
+	if _, err := dataset.ReadManifest(dir); err == nil && j.Claim.Found() {
 		return dataset.Busy(dir)
 	}
 	return nil
@@ -133,7 +129,7 @@ func (m *making) checkNamesFree(ctx context.Context) error {
 			if old != nil && old.HasPath(part, path) {
 				continue
 			}
-			err := m.session.Watch("inspect", path, func() error { _, err := os.Lstat(path); return err })
+			err := m.session.Watch("inspect", path, func() error { _, err := m.session.Target.Lstat(path); return err })
 			if err == nil {
 				return exit.Usagef("%s is in the way, and mlior did not make it; move it, or use another --dir", path)
 			} else if !errors.Is(err, fs.ErrNotExist) {
@@ -156,12 +152,12 @@ func (m *making) checkRoom(samples int64) error {
 	case old != nil && old.Complete && !m.resumes:
 		need = max(0, need-old.Bytes)
 	}
-	err := m.session.Hosts.CheckSpace(m.comm, set.Dir, need, func(fits float64) string {
+	err := m.session.CheckFolder(m.session.Hosts, set.Dir, engine.Needs{Bytes: need, Hint: func(fits float64) string {
 		if scale := workdir.ScaleThatFits(set.Scale, fits); scale != "" && m.Source == nil {
 			return "--scale " + scale + " would fit"
 		}
 		return "free some space, or use another --dir"
-	})
+	}})
 	if err != nil {
 		return err
 	}
@@ -169,11 +165,11 @@ func (m *making) checkRoom(samples int64) error {
 }
 
 func (m *making) checkInodes() error {
-	target := m.session.Run.FileSystem
-	if target == nil || target.TotalInodes == 0 || m.found.Old != nil {
+	mount := m.session.Run.FileSystem
+	if mount == nil || mount.TotalInodes == 0 || m.found.Old != nil {
 		return nil
 	}
-	if free := target.TotalInodes - target.UsedInodes; free < m.Set.Files() {
+	if free := mount.TotalInodes - mount.UsedInodes; free < m.Set.Files() {
 		return fmt.Errorf("%s has room for %d more files, and the data set has %d; use --scale, or a format with many samples in a file",
 			m.Set.Dir, free, m.Set.Files())
 	}
@@ -196,18 +192,21 @@ func (m *making) open() error {
 		return err
 	}
 	for _, folder := range slices.Backward(set.Folders()) {
-		if err := set.Audience().MakeFolder(folder); err != nil {
+		if err := set.MakeFolder(folder); err != nil {
 			return err
 		}
 	}
 	if !m.sharesFile() {
 		return nil
 	}
-	if err := m.Stripe.Create(set.Path(0)); err != nil {
+	if err := m.session.Target.Stripe(set.Path(0)); err != nil {
 		return fmt.Errorf("creating %s: %w", set.Path(0), err)
 	}
 	for _, path := range set.Written(0) {
-		if err := set.Audience().Create(path); err != nil {
+		if set.Audience().Everyone {
+			break // The back end creates them.
+		}
+		if err := set.Create(path); err != nil {
 			return err
 		}
 	}

@@ -42,15 +42,15 @@ func (j *Maker) BufferBytes() int64 { return chunkBytes + j.TransferBytes }
 // sharesFile reports whether parts are written into a file that outlasts them.
 func (j *Maker) sharesFile() bool { return j.Set.Format.OneFile() && j.Set.Format != format.SquashFS }
 
-// making is a Job under way.
+// making is a Maker under way.
 type making struct {
 	*Maker
-	comm    *mpi.Comm
-	session *engine.Session
-	keeper  *engine.Session // outlasts session; nil unless there is a temporary data set to remove
-	found   survey
-	resumes bool // what an earlier run finished is kept
-	busy    bool // on rank 0: the folder is another run's
+	comm      *mpi.Comm
+	session   *engine.Session
+	temporary *engine.TestFiles // outlasts session; nil unless there is a temporary data set to remove
+	found     survey
+	resumes   bool // what an earlier run finished is kept
+	busy      bool // on rank 0: the folder is another run's
 
 	first, stride int64 // this rank's parts are first, first+stride, and so on
 }
@@ -59,6 +59,11 @@ type making struct {
 // removes a temporary data set; call it whether or not Make failed.
 func (j *Maker) Make(ctx context.Context, group engine.Group, plan result.Run) (run result.Run, tidy func() error, err error) {
 	comm := group.Comm
+	storage, err := backends.Open(comm, backends.Request{Location: j.Set.Dir, Options: backends.Defaults(), Stripe: j.Stripe})
+	if err != nil {
+		return plan, func() error { return nil }, err
+	}
+	group, j.Set.Opened = group.Using(storage), storage
 	m := &making{Maker: j, comm: comm, first: int64(comm.Rank()), stride: int64(comm.Size())}
 	if j.Set.Format.OneWriter() {
 		m.first, m.stride = int64(comm.Rank())*j.Set.Parts, 1
@@ -72,7 +77,7 @@ func (j *Maker) Make(ctx context.Context, group engine.Group, plan result.Run) (
 		}
 	}
 	run, err = m.session.End(err)
-	return run, func() error { return m.tidy(ctx) }, err
+	return run, func() error { return cmp.Or(m.tidy(), storage.Close()) }, err
 }
 
 // survey tells every rank what the folder holds, and finds a host that lacks what the format needs.
@@ -123,7 +128,7 @@ func (m *making) make(ctx context.Context) error {
 	if err := m.onFirst(m.makeFolder); err != nil {
 		return err
 	}
-	if err := m.session.Hosts.CheckShared(m.comm, m.Set.Dir); err != nil {
+	if err := m.session.CheckFolder(m.session.Hosts, m.Set.Dir, engine.Needs{Shared: true}); err != nil {
 		return err
 	}
 	left, err := m.findBacklog(ctx)
@@ -144,12 +149,12 @@ func (m *making) make(ctx context.Context) error {
 		return err
 	}
 	if m.Set.Temporary {
-		m.guard(ctx)
+		m.guard()
 	}
 	if left.parts > 0 {
 		err = m.write(ctx, left)
 	} else {
-		for _, warning := range m.inspectLayout() {
+		for _, warning := range m.Set.InspectLayout(m.session, &m.Stripe) {
 			m.session.Note(warning.Message) // there is no phase to carry it
 		}
 	}
@@ -183,7 +188,7 @@ func (m *making) makeRoom(ctx context.Context, samples int64) error {
 		return err
 	}
 	if old := m.old(); old != nil && !m.resumes {
-		return Remove(ctx, m.session.Group, *old)
+		return Remove(m.session.Group, *old)
 	}
 	return nil
 }
@@ -192,14 +197,10 @@ func (m *making) write(ctx context.Context, left backlog) error {
 	if err := m.onFirst(m.open); err != nil {
 		return err
 	}
-	backend, err := backends.New("POSIX", backends.Defaults(), m.comm)
-	if err = m.session.Agree(err); err != nil {
-		return err
-	}
-	defer backend.Close()
+
 	m.Stripe.Prepare(m.Set.Dir)
 	spec := engine.Spec{
-		Name: result.Write, Backend: m.Stripe.Wrap(backend), Bytes: left.ownBytes, Workers: m.Threads, BufferBytes: m.BufferBytes(),
+		Name: result.Write, Backend: m.session.Target, Bytes: left.ownBytes, Workers: m.Threads, BufferBytes: m.BufferBytes(),
 		Hints: engine.Hints{Short: "make a larger data set to measure its rate"},
 	}
 	journal := m.Set.NewJournal(m.comm.Rank())
@@ -218,7 +219,7 @@ func (m *making) write(ctx context.Context, left backlog) error {
 		}
 		for i, folder := range m.Set.Folders() {
 			if err == nil && i%m.comm.Size() == m.comm.Rank() {
-				err = first.SyncFolder(folder)
+				err = first.Do(engine.Sync, folder, func() error { return first.Target().FlushFolder(folder) })
 			}
 		}
 		return err
@@ -244,21 +245,16 @@ func (m *making) work(ctx context.Context, writer *partWriter, wanted []bool, ne
 		if err := writer.write(ctx, part); err != nil {
 			return err
 		}
-		if err := writer.worker.Call(engine.Metadata, journal.Path, func() error { return journal.Add(part) }); err != nil {
+		if err := writer.worker.Do(engine.Update, journal.Path, func() error { return journal.Add(part) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *making) inspectLayout() (warnings []result.Warning) {
-	m.session.Run.Layout, warnings = m.Set.InspectLayout(m.comm, &m.Stripe)
-	return warnings
-}
-
 // describe adds the layout and the rates in files and samples.
 func (m *making) describe(written *result.Phase, left backlog) {
-	written.Warnings = append(written.Warnings, m.inspectLayout()...)
+	written.Warnings = append(written.Warnings, m.Set.InspectLayout(m.session, &m.Stripe)...)
 	made := m.session.Run.Dataset
 	made.FilesWritten = min(left.parts, m.Set.Files())
 	if !written.Withheld() {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine"
@@ -83,7 +82,7 @@ func (p *partWriter) clear(path string) error {
 	if !p.resumes {
 		return nil
 	}
-	return p.worker.Call(engine.Metadata, path, func() error { return dataset.Unlink(path) })
+	return p.worker.Do(engine.Remove, path, func() error { return p.Set.Unlink(path) })
 }
 
 // create comes before the first byte of a file that not everyone may read.
@@ -91,7 +90,7 @@ func (p *partWriter) create(path string) error {
 	if p.Set.Audience().Everyone {
 		return nil
 	}
-	return p.worker.Call(engine.Metadata, path, func() error { return p.Set.Audience().Create(path) })
+	return p.worker.Do(engine.Create, path, func() error { return p.Set.Create(path) })
 }
 
 func (p *partWriter) sample(number int64) format.Sample {
@@ -101,7 +100,7 @@ func (p *partWriter) sample(number int64) format.Sample {
 func (p *partWriter) writeOwnFile(ctx context.Context, path string) error {
 	err := p.clear(path)
 	if err == nil && p.Stripe.Asked() {
-		err = p.worker.Call(engine.Metadata, path, func() error { return p.Stripe.Create(path) })
+		err = p.worker.Do(engine.Create, path, func() error { return p.worker.Target().Stripe(path) })
 	}
 	if err == nil {
 		err = p.create(path)
@@ -199,7 +198,7 @@ func (p *partWriter) writeHDF5(path string) error {
 		equal = p.Set.Size(sample) == p.Set.Size(p.first)
 	}
 	var places format.HDF5Places
-	err := p.worker.Call(engine.Writing, path, func() (err error) {
+	err := p.worker.Do(engine.Write, path, func() (err error) {
 		places, err = format.CreateHDF5(path, p.end-p.first, p.Set.PartBytes(p.part), equal)
 		return err
 	})
@@ -228,7 +227,7 @@ func (m *memoryWriter) Write(p []byte) (int, error) {
 // writeLMDB stores the part in one transaction.
 func (p *partWriter) writeLMDB(path string) error {
 	var db *liblmdb.DB
-	err := p.worker.Call(engine.Opening, path, func() (err error) {
+	err := p.worker.Do(engine.Open, path, func() (err error) {
 		db, err = liblmdb.Update(path, aligned.RoundUp(2*p.Set.SpaceBytes()+units.GiB)) // only address space
 		return err
 	})
@@ -240,7 +239,7 @@ func (p *partWriter) writeLMDB(path string) error {
 	var value memoryWriter
 	for sample := p.first; sample < p.end; sample++ {
 		key = format.AppendLMDBKey(key[:0], sample)
-		err := p.worker.Call(engine.Writing, path, func() (err error) {
+		err := p.worker.Do(engine.Write, path, func() (err error) {
 			value.rest, err = db.Reserve(key, p.Set.Size(sample))
 			return err
 		})
@@ -289,14 +288,10 @@ func (p *partWriter) writeSquashFS(ctx context.Context, path string) error {
 		}
 	}
 	defer p.worker.NoteFlushed()
-	return p.worker.Call(engine.Syncing, path, func() error {
+	return p.worker.Do(engine.Sync, path, func() error {
 		if err := cmp.Or(encoder.Close(), stream.Flush(), tool.Close()); err != nil {
 			return err
 		}
-		image, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		return cmp.Or(image.Sync(), image.Close())
+		return p.worker.Target().Flush(path)
 	})
 }

@@ -3,10 +3,9 @@ package maker
 import (
 	"context"
 	"io/fs"
-	"os"
 
 	"github.com/mlior/mlior/internal/cluster"
-	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/training/internal/dataset"
 )
 
@@ -66,10 +65,10 @@ func (m *making) isWhole(part int64) bool {
 	set := m.Set
 	dense := !m.found.Old.Complete && !set.Format.OneFile() // the run that wrote it never checked it
 	return m.session.Watch("inspect", set.Path(part), func() error {
-		if info, err := os.Stat(set.Path(part)); err != nil || !info.Mode().IsRegular() {
+		if info, err := set.Target().Stat(set.Path(part)); err != nil || !info.Mode.IsRegular() {
 			return fs.ErrNotExist
 		}
-		if set.Origin == dataset.Packed && engine.CheckStored(set.IndexPath(part), 1, false) != nil {
+		if set.Origin == dataset.Packed && target.CheckStored(set.Target(), set.IndexPath(part), 1, false) != nil {
 			return fs.ErrNotExist
 		}
 		return checkPart(set, part, dense)

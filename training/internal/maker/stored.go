@@ -7,6 +7,7 @@ import (
 
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/native/liblmdb"
+	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/format"
 	"github.com/mlior/mlior/training/internal/squashfs"
@@ -21,7 +22,7 @@ func (m *making) checkArrived(ctx context.Context, wanted []bool, lengths []engi
 		_ = m.session.Watch("inspect", path, func() error { // the test's error names the file
 			if ctx.Err() == nil {
 				if lost = test(); lost != nil {
-					_ = dataset.Unlink(path)
+					_ = m.Set.Unlink(path)
 				}
 			}
 			return nil
@@ -30,7 +31,7 @@ func (m *making) checkArrived(ctx context.Context, wanted []bool, lengths []engi
 	}
 	set := m.Set
 	for _, file := range lengths {
-		check(file.Path, func() error { return engine.CheckStored(file.Path, file.Length, false) })
+		check(file.Path, func() error { return target.CheckStored(set.Target(), file.Path, file.Length, false) })
 	}
 	for turn, written := range wanted {
 		// The last part of a single file stands for all of it.
@@ -52,8 +53,8 @@ func checkPart(set *dataset.Set, part int64, dense bool) (err error) {
 	switch set.Format {
 	case format.Indexed:
 		entries := set.First(part+1) * dataset.IndexedEntryBytes
-		return cmp.Or(engine.CheckStored(path, set.Start(part+1), dense),
-			engine.CheckStored(set.OffsetsPath(), entries, false), engine.CheckStored(set.SizesPath(), entries, dense))
+		return cmp.Or(target.CheckStored(set.Target(), path, set.Start(part+1), dense),
+			target.CheckStored(set.Target(), set.OffsetsPath(), entries, false), target.CheckStored(set.Target(), set.SizesPath(), entries, dense))
 	case format.LMDB:
 		var db *liblmdb.DB
 		if db, err = liblmdb.Open(path); err == nil { // which compares the file's size with its last page
@@ -73,7 +74,7 @@ func checkPart(set *dataset.Set, part int64, dense bool) (err error) {
 	if err != nil {
 		return fmt.Errorf("%s is not whole after the write: %w", path, err)
 	}
-	return engine.CheckStored(path, bytes, dense)
+	return target.CheckStored(set.Target(), path, bytes, dense)
 }
 
 // framedBytes is the least that a part's samples take in their file.

@@ -1,18 +1,18 @@
 package trainer
 
 import (
-	"cmp"
+	"errors"
+	"io/fs"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 
+	"github.com/mlior/mlior/checkpoint"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/payload"
 	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/internal/target/backends"
-	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/result"
 	"github.com/mlior/mlior/training/internal/dataset"
 )
@@ -37,104 +37,83 @@ func (j *Trainer) savesCheckpoint(steps int64) bool {
 	return j.Workload.Epochs >= when.AfterEpoch
 }
 
-// checkpointer writes one rank's equal share of each checkpoint, in place of the last.
+// checkpointer saves one rank's equal share of each checkpoint, in place of the last.
 type checkpointer struct {
-	stripe     stripes.Request
-	backend    target.Backend // buffered, however the data set is read
-	path       string
-	seed       uint64
-	own, whole int64
-	saved      []result.TrainingCheckpoint
+	shard checkpoint.Shard // Its target is buffered, however the data set is read.
+	seed  uint64
+	whole int64
+	saved []result.TrainingCheckpoint
 }
 
-// newCheckpointer is collective. It returns nil for a run without checkpoints.
-func (t *training) newCheckpointer() (*checkpointer, error) {
+// openCheckpoints is collective. It does nothing in a run without checkpoints.
+func (t *training) openCheckpoints() error {
 	if t.CheckpointDir == "" {
-		return nil, nil
+		return nil
 	}
-	rank, ranks, whole := int64(t.comm.Rank()), int64(t.comm.Size()), t.Workload.Checkpoints.Bytes
-	c := &checkpointer{stripe: t.Stripe, seed: rand.Uint64(), own: (whole + ranks - 1 - rank) / ranks, whole: whole}
+	storage, err := backends.Open(t.comm, backends.Request{Location: t.CheckpointDir, Options: backends.Defaults(), Stripe: t.Stripe})
+	if err != nil {
+		return err
+	}
+	rank, ranks, whole, seed := t.comm.Rank(), int64(t.comm.Size()), t.Workload.Checkpoints.Bytes, rand.Uint64()
 	// A name of its own means that nothing can be overwritten.
-	c.path = dataset.CheckpointPath(t.CheckpointDir, cluster.Broadcast(t.comm, uint32(c.seed)), int(rank))
-	folder := filepath.Dir(c.path)
-	backend, err := backends.New("POSIX", backends.Defaults(), t.comm)
-	if err == nil && rank == 0 {
-		err = t.Stripe.Check(t.CheckpointDir)
+	path := dataset.CheckpointPath(t.CheckpointDir, cluster.Broadcast(t.comm, uint32(seed)), rank)
+	shard := checkpoint.Shard{Target: storage, Path: path, Bytes: (whole + ranks - 1 - int64(rank)) / ranks, TransferBytes: checkpointTransfer}
+	if rank == 0 {
+		shard.Marker, err = dataset.CheckpointMarker, t.Stripe.Check(t.CheckpointDir)
 	}
+	t.checkpoints = &checkpointer{shard: shard, seed: seed, whole: whole}
 	if err = t.session.Agree(err); err != nil {
-		return nil, err
+		return err
 	}
-	c.backend = t.Stripe.Wrap(backend)
 	t.Stripe.Prepare(t.CheckpointDir)
-	for missing := folder; !exists(missing) && missing != filepath.Dir(missing); missing = filepath.Dir(missing) {
+	folder := filepath.Dir(path)
+	for missing := folder; missing != filepath.Dir(missing); missing = filepath.Dir(missing) {
+		if _, err := storage.Lstat(missing); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
 		t.session.Own(missing)
 	}
 	t.session.OwnTree(folder)
-	t.comm.Barrier() // no rank makes a folder before all have seen which are new
-	if err := t.session.Agree(os.MkdirAll(folder, 0o777)); err != nil {
-		return nil, err
+	t.comm.Barrier() // No rank makes a folder before all have seen which are new.
+	if err := t.session.Agree(target.MakeFolders(storage, folder, 0o777)); err != nil {
+		return err
 	}
-	return c, t.session.Hosts.CheckSpace(t.comm, folder, c.own, func(float64) string { return "lower --checkpoint-size, or use another --checkpoint-dir" })
+	hint := func(float64) string { return "lower --checkpoint-size, or use another --checkpoint-dir" }
+	return t.session.Using(storage).CheckFolder(t.session.Hosts, folder, engine.Needs{Bytes: shard.Bytes, Hint: hint})
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !os.IsNotExist(err)
-}
-
-// save returns once every rank's share is durable.
+// save returns once the checkpoint is committed.
 func (c *checkpointer) save(w *engine.Worker, epoch int, step int64) error {
 	if len(c.saved) > 0 {
-		if err := w.Call(engine.Metadata, c.path, func() error { return os.Remove(c.path) }); err != nil {
+		if err := c.removeLast(w); err != nil {
 			return err
+		}
+	}
+	c.shard.Pattern = payload.NewUnique(c.seed, uint64(len(c.saved)))
+	began := w.Elapsed()
+	if err := c.shard.Save(w); err != nil {
+		return err
+	}
+	took := w.Elapsed() - began
+	// A worker forgives a file system that refuses to flush, but such a save has no true time.
+	if err := w.Do(engine.Update, c.shard.Path, func() error { return c.shard.Target.Flush(c.shard.Path) }); err != nil {
+		return err
+	}
+	c.saved = append(c.saved, result.TrainingCheckpoint{Epoch: epoch, Step: step, Bytes: c.whole, Seconds: took.Seconds()})
+	return w.Meet(nil)
+}
+
+// removeLast removes the marker before any file, so that a committed checkpoint is a whole one.
+func (c *checkpointer) removeLast(w *engine.Worker) error {
+	for _, name := range []string{c.shard.Marker, filepath.Base(c.shard.Path)} {
+		if path := filepath.Join(filepath.Dir(c.shard.Path), name); name != "" {
+			if err := w.Do(engine.Remove, path, func() error { return c.shard.Target.Remove(path) }); err != nil {
+				return err
+			}
 		}
 		if err := w.Meet(nil); err != nil {
 			return err
 		}
 	}
-	began := w.Elapsed()
-	err := w.Uncounted(func() error { return c.write(w) })
-	if err == nil {
-		err = w.Meet(nil)
-	}
-	took := w.Elapsed() - began
-	if err == nil {
-		err = w.Call(engine.Metadata, c.path, c.check)
-	}
-	if err == nil {
-		err = w.Meet(nil)
-	}
-	if err == nil {
-		c.saved = append(c.saved, result.TrainingCheckpoint{Epoch: epoch, Step: step, Bytes: c.whole, Seconds: took.Seconds()})
-	}
-	return err
-}
-
-// check fails if the share did not arrive, or if the file system refuses to flush it, which a worker forgives.
-func (c *checkpointer) check() error {
-	if err := engine.CheckStored(c.path, c.own, true); err != nil {
-		return err
-	}
-	file, err := os.Open(c.path)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(file.Sync(), file.Close())
-}
-
-func (c *checkpointer) write(w *engine.Worker) error {
-	if err := w.Call(engine.Metadata, c.path, func() error { return c.stripe.Create(c.path) }); err != nil {
-		return err
-	}
-	file, err := w.OpenThrough(c.backend, target.OpenRequest{Path: c.path, Direction: target.Write, Size: c.own})
-	if err != nil {
-		return err
-	}
-	pattern := payload.NewUnique(c.seed, uint64(len(c.saved)))
-	for done := int64(0); done < c.own && err == nil; done += checkpointTransfer {
-		buffer := w.Buffer()[:min(checkpointTransfer, c.own-done)]
-		pattern.Fill(buffer, done)
-		err = w.Exchange(file, buffer, done)
-	}
-	return w.Finish(file, true, err)
+	return nil
 }

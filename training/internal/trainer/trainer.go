@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/mlior/mlior/internal/base/exit"
@@ -16,7 +15,6 @@ import (
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/input/dlio"
 	"github.com/mlior/mlior/internal/native/aligned"
-	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/mpi"
@@ -145,12 +143,11 @@ func (j *Trainer) Plan(ranks int) (result.Run, error) {
 	return run, nil
 }
 
-// training is a Job under way on one rank.
+// training is a Trainer under way on one rank.
 type training struct {
 	Trainer
 	session     *engine.Session
 	comm        *mpi.Comm
-	backend     target.Backend
 	mount       mount
 	checkpoints *checkpointer
 	hostMemory  int64 // of all clients
@@ -168,7 +165,12 @@ func (j *Trainer) run(ctx context.Context, group engine.Group, conclude func(*re
 	if err != nil {
 		return plan, err
 	}
-	t := &training{Trainer: *j, comm: comm, session: engine.Begin(ctx, group, plan, j.Set.Dir)}
+	storage, err := backends.Open(comm, backends.Request{Location: j.Set.Dir, API: j.API, Options: j.Backend, Stripe: j.Stripe})
+	if err != nil {
+		return plan, err
+	}
+	defer storage.Close()
+	t := &training{Trainer: *j, comm: comm, session: engine.Begin(ctx, group.Using(storage), plan, j.Set.Dir)}
 	t.ownCache = cluster.Any(comm, t.session.NeedsDirectRereads())
 	t.session.Run.Plan.MemoryBytes = t.rankBytes()
 	if err = t.train(ctx); err == nil && comm.Rank() == 0 {
@@ -194,17 +196,13 @@ func (t *training) train(ctx context.Context) (err error) {
 	if err := t.session.Agree(cmp.Or(t.CheckHost(t.comm, t.comm.Size()), t.checkVisible())); err != nil {
 		return err
 	}
-	if t.checkpoints, err = t.newCheckpointer(); err != nil {
-		return err
-	}
+	err = t.openCheckpoints()
 	if t.checkpoints != nil {
-		defer t.checkpoints.backend.Close()
+		defer t.checkpoints.shard.Target.Close()
 	}
-	t.backend, err = backends.New(t.API, t.Backend, t.comm)
-	if err = t.session.Agree(err); err != nil {
+	if err != nil {
 		return err
 	}
-	defer t.backend.Close()
 	if t.session.Hosts.Leads(t.comm.Rank()) {
 		t.hostMemory = host.MemoryBytes()
 	}
@@ -218,7 +216,7 @@ func (t *training) train(ctx context.Context) (err error) {
 // checkVisible finds, before any clock starts, a host that cannot see the data set.
 func (t *training) checkVisible() error {
 	for _, path := range []string{t.Set.Path(0), t.Set.Path(t.Set.Parts - 1)} {
-		err := t.session.Watch("open", path, func() error { _, err := os.Stat(path); return err })
+		err := t.session.Watch("open", path, func() error { _, err := t.session.Target.Stat(path); return err })
 		if errors.Is(err, fs.ErrNotExist) && t.comm.Rank() > 0 {
 			return fmt.Errorf("%w; every host must see the data set at this path", err)
 		} else if err != nil {
@@ -268,9 +266,7 @@ func (t *training) runEpoch(ctx context.Context, number int) error {
 	}
 	t.addFigures(measured, epoch, evicts)
 	if number == 0 {
-		var warnings []result.Warning
-		t.session.Run.Layout, warnings = t.Set.InspectLayout(t.comm, &t.Stripe)
-		measured.Warnings = append(measured.Warnings, warnings...)
+		measured.Warnings = append(measured.Warnings, t.Set.InspectLayout(t.session, &t.Stripe)...)
 	}
 	return t.session.Add(measured)
 }
@@ -278,7 +274,7 @@ func (t *training) runEpoch(ctx context.Context, number int) error {
 func (t *training) measure(epoch *loader.Epoch, number int, evicted bool) (*result.Phase, error) {
 	bytes := epoch.MaxBytes()
 	spec := engine.Spec{
-		Name: result.Epoch, Repetition: number, Backend: t.Stripe.Wrap(t.backend), Bytes: bytes,
+		Name: result.Epoch, Repetition: number, Backend: t.session.Target, Bytes: bytes,
 		Workers: t.readers() + 1, BufferBytes: t.bufferBytes(), Inline: t.comm.Size() > 1,
 		Reads: &engine.Reads{At: epoch.Places(bytes), Aligned: t.aligned(), Repeats: t.Set.Repeats},
 		Hints: engine.Hints{Cached: "judge the storage by cold epochs, which are the default", Short: "use a larger data set"},

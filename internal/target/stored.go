@@ -1,9 +1,8 @@
-package engine
+package target
 
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"golang.org/x/sys/unix"
 
@@ -13,8 +12,11 @@ import (
 // CheckStored fails unless a file that was just written and closed holds at least so many
 // bytes and, if it was written densely, no hole among them. Some MPI libraries and file
 // systems report success for writes that were refused. A device passes.
-func CheckStored(path string, bytes int64, dense bool) error {
-	file, err := os.Open(path) // a network file system asks its server at an open
+func CheckStored(t Target, path string, bytes int64, dense bool) error {
+	if t.Traits().NoFiles {
+		return nil
+	}
+	file, err := t.Peek(path)
 	if err != nil {
 		return fmt.Errorf("%s cannot be checked after the write: %w", path, oserror.Cause(err))
 	}
@@ -37,11 +39,11 @@ func CheckStored(path string, bytes int64, dense bool) error {
 
 // CheckFilled is CheckStored for a format such as HDF5, which sets a file's size itself and
 // leaves gaps of its own. It fails unless so many bytes of the file lie outside holes.
-func CheckFilled(path string, bytes int64) error {
-	if err := CheckStored(path, bytes, false); err != nil {
+func CheckFilled(t Target, path string, bytes int64) error {
+	if err := CheckStored(t, path, bytes, false); err != nil || t.Traits().NoFiles {
 		return err
 	}
-	file, err := os.Open(path)
+	file, err := t.Peek(path)
 	if err != nil {
 		return fmt.Errorf("%s cannot be checked after the write: %w", path, oserror.Cause(err))
 	}

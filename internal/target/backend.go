@@ -1,8 +1,3 @@
-// Package target is the seam between the timed loop and the ways of doing I/O.
-//
-// A back end makes the calls and returns what they returned. Timing, retries of
-// short transfers and EINTR, and naming the rank and file in errors all belong to
-// the caller. Each back end is a package below this one; package backends picks one.
 package target
 
 import (
@@ -101,7 +96,7 @@ type Backend interface {
 }
 
 // File is an open file, used by one worker at a time.
-// Where Traits.UsesMPI, buffers must come from package pages: see pages.Free.
+// Where Traits.UsesMPI, buffers must come from package aligned: see aligned.Free.
 type File interface {
 	// ReadAt makes one attempt and may move less than asked. At the end of the
 	// file it returns 0, nil. It does not allocate.
@@ -142,3 +137,15 @@ func Descriptor(file File) (fd int, ok bool) {
 	}
 	return fd, fd >= 0
 }
+
+// Through returns a target that moves its data through another back end.
+func Through(storage Target, backend Backend) Target { return through{storage, backend} }
+
+type through struct {
+	Target
+	backend Backend
+}
+
+func (t through) Traits() Traits                         { return t.backend.Traits() }
+func (t through) Open(request OpenRequest) (File, error) { return t.backend.Open(request) }
+func (t through) Close() error                           { return t.backend.Close() }

@@ -8,12 +8,9 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// inspectStriping reads back the layouts of a step's files. They are dealt out afresh, so
+// inspectLayout reads back the layouts of a step's files. They are dealt out afresh, so
 // that one which several shards of a load have read counts once.
-func (r *runner) inspectStriping(step int, measured *result.Phase) {
-	if r.traits.NoFiles {
-		return
-	}
+func (r *runner) inspectLayout(step int, measured *result.Phase) {
 	var paths []string
 	for shard := r.comm.Rank(); shard < r.plan.Shards; shard += r.ranks {
 		for _, file := range r.plan.ShardFiles(shard) {
@@ -22,6 +19,6 @@ func (r *runner) inspectStriping(step int, measured *result.Phase) {
 			}
 		}
 	}
-	got, warnings := r.config.stripe.Inspect(r.comm, paths, stripes.Use{SharedFile: r.plan.Format == plan.Shared, TransferBytes: r.transfer})
-	r.session.Run.Layout, measured.Warnings = got, append(measured.Warnings, warnings...)
+	use := stripes.Use{SharedFile: r.plan.Format == plan.Shared, TransferBytes: r.transfer}
+	measured.Warnings = append(measured.Warnings, r.session.InspectLayout(&r.config.stripe, paths, use)...)
 }
