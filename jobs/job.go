@@ -24,14 +24,6 @@ const usualHostRate = float64(units.GiB)
 // jobHint ends a job's warnings of a short phase.
 const jobHint = "give the step more data, or a longer time-limit"
 
-// Job is a job file, read and checked. Ranks may share one while they run.
-type Job struct {
-	spec      *spec.Job
-	source    string
-	overrides []string
-	keep      bool
-}
-
 // Ranks returns how many ranks to start for the job: the most that it names outright, and
 // at least otherwise if a step takes whatever it is given.
 func (j *Job) Ranks(otherwise int) int { return j.spec.RanksWanted(otherwise) }
@@ -107,7 +99,7 @@ func (j *Job) lead(ranks *runner.RankGroup, earlier *result.File, update Update)
 	if err != nil {
 		return err
 	}
-	ranks.Reach(plan)
+	ranks.InspectDirs(plan)
 	if err := plan.CheckStorage(); err != nil {
 		return err
 	}
@@ -127,7 +119,7 @@ func (j *Job) newFile(plan *runner.Plan, hosts []result.Host) *result.File {
 	return file
 }
 
-// newFile starts the parts of a result that a job fills in. It leaves no list nil, which the result file would hold as null.
+// newFile starts the parts of a result that a job fills in. A nil list would be stored as null.
 func newFile(job *spec.Job, hosts []result.Host) *result.File {
 	return &result.File{
 		Began: time.Now(), Runs: []result.Run{}, Context: result.Context{Hosts: slices.Clone(hosts)},

@@ -135,7 +135,8 @@ func (a *app) adopt(command *cobra.Command) *cobra.Command {
 	}
 	if run := command.RunE; run != nil {
 		command.RunE = func(c *cobra.Command, args []string) error {
-			if a.alone = c.Flags().Lookup("np") == nil; a.alone && !a.first() {
+			a.alone = c.Flags().Lookup("np") == nil
+			if a.alone && !a.first() {
 				return nil
 			}
 			if err := a.reachFolder(c.Flags()); err != nil {

@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	// tidyAfter fits inside the one second that Open MPI leaves between TERM and KILL.
-	tidyAfter = 400 * time.Millisecond
+	// cleanUpAfter fits inside the one second that Open MPI leaves between TERM and KILL.
+	cleanUpAfter = 400 * time.Millisecond
 	// abandonAfter is how long ranks get to end in order after a signal.
 	abandonAfter = 10 * time.Second
-	// impatientAfter tells a user's second Ctrl-C from a launcher passing on the first.
-	impatientAfter = time.Second
+	// secondSignalAfter tells a user's second Ctrl-C from a launcher passing on the first.
+	secondSignalAfter = time.Second
 )
 
 // guard turns signals into a cancelled context, and ends the process with the result
@@ -39,6 +39,7 @@ type guard struct {
 	ending     sync.Mutex // held for good by whoever abandons the job
 }
 
+// armed is what the guard needs once the ranks have started.
 type armed struct {
 	comm     *mpi.Comm
 	recorder *record.Recorder // nil but on rank 0
@@ -51,10 +52,10 @@ func newGuard(a *app, resultPath string) *guard {
 	signal.Notify(g.signals, syscall.SIGTERM)
 	// A shell starts background jobs with SIGINT ignored, but whoever sends it means it.
 	signal.Notify(g.signals, syscall.SIGINT)
-	if !signal.Ignored(syscall.SIGHUP) { // nohup
+	if !signal.Ignored(syscall.SIGHUP) { // It is ignored under nohup.
 		signal.Notify(g.signals, syscall.SIGHUP)
 	}
-	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ) // the call fails instead, and says why
+	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ) // The call then fails, and says why.
 	go g.watch()
 	return g
 }
@@ -91,12 +92,12 @@ func (g *guard) watch() {
 // sends a signal when one of them has died.
 func (g *guard) windDown(cause error) {
 	signalled := time.Now()
-	tidy, deadline := time.After(tidyAfter), time.After(abandonAfter)
+	cleanUp, deadline := time.After(cleanUpAfter), time.After(abandonAfter)
 	for {
 		select {
 		case <-g.released:
 			return
-		case <-tidy:
+		case <-cleanUp:
 			if state := g.armed.Load(); state != nil && state.recorder != nil {
 				state.recorder.Interrupt(cause)
 			}
@@ -105,19 +106,20 @@ func (g *guard) windDown(cause error) {
 				go lock.ReleaseAll()
 			}
 		case <-deadline:
-			if g.cleanup.Removing() { // a large file takes its time
+			if g.cleanup.Removing() { // Removing a large file takes a while.
 				deadline = time.After(time.Second)
 				continue
 			}
 			g.abandon(cause)
 		case <-g.signals:
-			if time.Since(signalled) > impatientAfter {
+			if time.Since(signalled) > secondSignalAfter {
 				g.abandon(cause)
 			}
 		}
 	}
 }
 
+// abandon saves the result, removes the test files and aborts all ranks. It does not return.
 func (g *guard) abandon(cause error) {
 	g.ending.Lock()
 	g.cancel(cause)
@@ -129,7 +131,7 @@ func (g *guard) abandon(cause error) {
 		os.Exit(exit.Code(cause))
 	}
 	saved := make(chan struct{})
-	go func() { // the result may lie on the storage that hung
+	go func() { // The result may lie on the storage that hung.
 		defer close(saved)
 		defer lock.ReleaseAll()
 		if state.recorder != nil {

@@ -63,7 +63,7 @@ func forHelp(flag *pflag.Flag) *pflag.Flag {
 	}
 	switch flag.DefValue {
 	case "", "0", "0s", "false", "[]":
-	case ".", "default": // which would read as part of the sentence
+	case ".", "default": // These would read as part of the sentence.
 		usage += fmt.Sprintf(" (default %q)", flag.DefValue)
 	default:
 		usage += " (default " + flag.DefValue + ")"

@@ -40,16 +40,7 @@ func (a *app) planJob(flags *runFlags, hostCount int, plan func([]result.Host) (
 	if hostCount < 1 || hostCount > min(ranks, maxHosts) {
 		return exit.Usagef("--hosts %d: give from 1 to %d hosts, each with at least one of the --np ranks", hostCount, min(ranks, maxHosts))
 	}
-	hosts := jobs.HostsLikeThis(hostCount, ranks)
-	recorder, err := record.New(flags.resultTarget(), a.context(ranks, "", hosts))
-	if err != nil {
-		return err
-	}
-	defer recorder.Close()
-	if err := store(recorder); err != nil {
-		return err
-	}
-	return recorder.Finish(nil)
+	return a.withoutRanks(flags, ranks, jobs.HostsLikeThis(hostCount, ranks), store)
 }
 
 // jobWork is the RunOn of a job or an evaluation.

@@ -2,13 +2,13 @@ package cli
 
 import (
 	"errors"
-	"strconv"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/suggest"
+	"github.com/mlior/mlior/internal/workload/flagline"
 )
 
 // flagError rewords pflag's errors, and makes them exit 2.
@@ -25,7 +25,7 @@ func flagError(command *cobra.Command, err error) error {
 		}
 	}
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		return exit.Usagef("--%s %q: %w", bad.GetFlag().Name, bad.GetValue(), plainCause(bad.Unwrap()))
+		return exit.Usagef("--%s %q: %w", bad.GetFlag().Name, bad.GetValue(), flagline.PlainCause(bad.Unwrap()))
 	}
 	return exit.Usagef("%w; see %s --help", err, command.CommandPath())
 }
@@ -42,22 +42,5 @@ func explainArguments(check cobra.PositionalArgs) cobra.PositionalArgs {
 			}
 		}
 		return exit.Usagef("an argument is missing; the form is: %s", command.UseLine())
-	}
-}
-
-// plainCause puts strconv's errors in a user's words.
-func plainCause(err error) error {
-	number, ok := errors.AsType[*strconv.NumError](err)
-	switch {
-	case !ok:
-		return err
-	case errors.Is(err, strconv.ErrRange):
-		return errors.New("the number is too large")
-	case number.Func == "ParseBool":
-		return errors.New("write true or false")
-	case number.Func == "ParseFloat":
-		return errors.New("write a number, such as 0.5")
-	default:
-		return errors.New("write a whole number")
 	}
 }

@@ -34,6 +34,19 @@ func (a *app) context(ranks int, library string, hosts []result.Host) result.Con
 	}
 }
 
+// withoutRanks lets plan fill in the result of a dry run, and then saves it.
+func (a *app) withoutRanks(flags *runFlags, ranks int, hosts []result.Host, plan func(*record.Recorder) error) error {
+	recorder, err := record.New(flags.resultTarget(), a.context(ranks, "", hosts))
+	if err != nil {
+		return err
+	}
+	defer recorder.Close()
+	if err := plan(recorder); err != nil {
+		return err
+	}
+	return recorder.Finish(nil)
+}
+
 // rankWork is a command's work on one rank. The recorder is nil but on rank 0, and the
 // group records every run in it. It must return the same error on all ranks.
 type rankWork func(ctx context.Context, group engine.Group, recorder *record.Recorder) error
@@ -82,12 +95,13 @@ func (a *app) join(options mpi.Options, failure error, work func(*mpi.Comm) erro
 		return err
 	})
 	if !reported {
-		err = cmp.Or(failure, err) // bad input matters more than a library that it did not get to need
+		err = cmp.Or(failure, err) // Bad input matters more than a library that failed to load.
 		a.complain(err)
 	}
 	return err
 }
 
+// openResult gives rank 0 its recorder, and tells the guard of it. It is collective.
 func (a *app) openResult(target record.Target, comm *mpi.Comm, guard *guard) (*record.Recorder, error) {
 	hosts := cluster.Locate(comm).Describe(comm)
 	var recorder *record.Recorder
@@ -112,8 +126,8 @@ func (a *app) openResult(target record.Target, comm *mpi.Comm, guard *guard) (*r
 func (a *app) conclude(comm *mpi.Comm, recorder *record.Recorder, err error) error {
 	err = cmp.Or(err, a.stdout.failure())
 	saidAlready := recorder.StoppedWork()
-	if library := comm.Library(); library != recorder.File().Context.MPI { // loaded late, for MPI-IO
-		_ = recorder.Update(func(file *result.File) { file.Context.MPI = library }) // Finish reports it
+	if library := comm.Library(); library != recorder.File().Context.MPI { // MPI-IO may have loaded it late.
+		_ = recorder.Update(func(file *result.File) { file.Context.MPI = library }) // Finish reports a failure.
 	}
 	saveErr := recorder.Finish(err)
 	if path := recorder.Spared(); path != "" && !exit.Refused(err) {

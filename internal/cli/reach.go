@@ -20,7 +20,7 @@ func (a *app) reachFolder(flags *pflag.FlagSet) error {
 	if dir == nil {
 		return nil
 	}
-	if dir.Changed && dir.Value.String() == "" { // as from a variable that was never set
+	if dir.Changed && dir.Value.String() == "" { // This usually comes from an unset shell variable.
 		return exit.Usagef("--dir is empty: name a folder on the storage under test")
 	}
 	var limit time.Duration
@@ -32,11 +32,11 @@ func (a *app) reachFolder(flags *pflag.FlagSet) error {
 		}
 	}
 	answered := make(chan struct{})
-	go func() { // the command reports a bad folder in its own terms
+	go func() { // The command reports a bad folder in its own terms.
 		defer close(answered)
 		_, _ = os.Stat(dir.Value.String())
 		if a.first() {
-			_, _ = host.FileSystem(dir.Value.String()) // no cache answers this, but it may cost a call to every server
+			_, _ = host.FileSystem(dir.Value.String()) // No cache answers this, but it may cost a call to every server.
 		}
 	}()
 	for notice := time.After(engine.DefaultStallNotice); ; {

@@ -167,7 +167,7 @@ func decodeResults(source io.Reader) ([]*result.File, error) {
 	if err != nil {
 		return nil, iorimport.ErrForeign
 	}
-	if file, err := result.Decode(bytes.NewReader(text)); !errors.Is(err, result.ErrForeign) { // saved again, as UTF-16
+	if file, err := result.Decode(bytes.NewReader(text)); !errors.Is(err, result.ErrForeign) { // An editor may have saved it as UTF-16.
 		return []*result.File{file}, err
 	}
 	if len(bytes.TrimSpace(text)) == 0 {

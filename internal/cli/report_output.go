@@ -151,7 +151,8 @@ func (f *reportFlags) check(files []reportFile, inputs []fs.FileInfo) error {
 		if other, taken := claimed[where]; taken {
 			return exit.Usagef("--%s and --%s both write to %s; name another file", other, file.flag, file.path)
 		}
-		if claimed[where] = file.flag; file.path == "-" || toBeMade(file.path) {
+		claimed[where] = file.flag
+		if file.path == "-" || toBeMade(file.path) {
 			continue
 		}
 		if err := f.checkFile(file.path, inputs); err != nil {
@@ -186,7 +187,7 @@ func isChart(name string) bool {
 // removeStale removes mlior's own files from a folder, of those whose names are stale. It
 // names any that it has to leave.
 func (a *app) removeStale(folder string, stale func(name string) bool) {
-	entries, _ := os.ReadDir(folder) // a drop box can be written and not listed
+	entries, _ := os.ReadDir(folder) // A folder may be writable and yet not readable.
 	for _, entry := range entries {
 		if entry.Type().IsRegular() && stale(entry.Name()) {
 			if err := document.Remove(filepath.Join(folder, entry.Name())); err != nil {

@@ -26,7 +26,7 @@ import (
 type jobCommand struct {
 	*app
 	flags         *runFlags
-	config        *jobs.Config
+	job           *jobs.Job
 	label, report string
 	list          bool
 	print         string
@@ -35,7 +35,7 @@ type jobCommand struct {
 }
 
 func newRunCommand(a *app) *cobra.Command {
-	c := &jobCommand{app: a, config: jobs.NewConfig()}
+	c := &jobCommand{app: a, job: jobs.NewJob()}
 	command := &cobra.Command{
 		Use:   "run JOB",
 		Short: "Run a job file: steps of any workload, swept over any of their options",
@@ -51,7 +51,7 @@ func newRunCommand(a *app) *cobra.Command {
 	flags := command.Flags()
 	c.flags = addRunFlags(flags)
 	flags.Lookup("dry-run").Usage = "print the points, space and time that the run needs, and do no I/O"
-	flags.AddFlagSet(c.config.Flags())
+	flags.AddFlagSet(c.job.Flags())
 	flags.StringVar(&c.label, "label", "", "`name` of the system in reports")
 	flags.Var((*outputPath)(&c.report), "html", "write one self-contained page, charts included, to this `file`")
 	flags.BoolVar(&c.flags.resume, "resume", false, "run only the points that --result lacks; start afresh if it does not exist")
@@ -74,11 +74,11 @@ func (c *jobCommand) execute(args []string) error {
 	case c.hosts != 1 && (!c.flags.dryRun || c.launched):
 		return exit.Usagef("--hosts %d only plans, with --dry-run and no launcher; to run on fewer hosts, use --set hosts=%[1]d", c.hosts)
 	}
-	loaded, err := c.config.Load(args)
+	err := c.job.Load(args)
 	if err != nil {
 		return err
 	}
-	c.flags.defaultRanks = loaded.Ranks(runtime.NumCPU() * min(max(c.hosts, 1), maxHosts))
+	c.flags.defaultRanks = c.job.Ranks(runtime.NumCPU() * min(max(c.hosts, 1), maxHosts))
 	var earlier *result.File
 	if c.first() {
 		if earlier, err = c.checkOutputs(); err != nil {
@@ -86,20 +86,21 @@ func (c *jobCommand) execute(args []string) error {
 		}
 	}
 	if c.flags.dryRun {
-		return c.plan(loaded)
+		return c.plan()
 	}
 	if earlier != nil {
 		c.label = cmp.Or(c.label, earlier.Label)
 	}
 	return c.runJob(c.flags, c.label, c.report, func(ctx context.Context, group engine.Group, update jobs.Update) error {
-		return loaded.RunOn(ctx, group, earlier, update)
+		return c.job.RunOn(ctx, group, earlier, update)
 	})
 }
 
 func (c *jobCommand) showBuiltins() error {
 	var names []string
 	for _, builtin := range jobs.Builtins() {
-		if names = append(names, builtin.Name); c.list {
+		names = append(names, builtin.Name)
+		if c.list {
 			fmt.Fprintf(c.stdout, "%-23s%s\n", builtin.Name, builtin.Description)
 		} else if builtin.Name == c.print {
 			fmt.Fprint(c.stdout, builtin.Text)
@@ -134,12 +135,12 @@ func (c *jobCommand) checkOutputs() (*result.File, error) {
 	return earlier, nil
 }
 
-func (c *jobCommand) plan(loaded *jobs.Job) error {
+func (c *jobCommand) plan() error {
 	rate, err := units.ParseSize(strings.TrimSuffix(c.assumedRate, "/s"))
 	if err != nil || rate == 0 {
 		return exit.Usagef("--assume-rate %q: write a rate such as 2GiB/s", c.assumedRate)
 	}
 	return c.planJob(c.flags, c.hosts, func(hosts []result.Host) (*result.File, error) {
-		return loaded.DryRun(c.stdout, hosts, float64(rate))
+		return c.job.DryRun(c.stdout, hosts, float64(rate))
 	})
 }

@@ -141,7 +141,7 @@ func (s stripeSetter) warnOfLayout(asked striping.Layout, differences []string) 
 // probeTarget probes path, or the folder that it would be made in. info is nil if path does not exist.
 func probeTarget(path string) (system *striping.FileSystem, info fs.FileInfo, err error) {
 	if info, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) && path != "" {
-		if info, _ = os.Lstat(path); info == nil { // else a dangling link, which is not ours to replace
+		if info, _ = os.Lstat(path); info == nil { // A dangling link counts as a file that exists.
 			if _, err = os.Stat(filepath.Dir(path)); err != nil {
 				return nil, nil, exit.Usagef("folder %s does not exist: make it first", filepath.Dir(path))
 			}

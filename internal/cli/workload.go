@@ -132,7 +132,8 @@ func (a *app) runWorkload(flags *runFlags, benchmark workload.Benchmark) error {
 
 // dryRun needs no MPI, and under a launcher leaves the work to the first rank.
 func (a *app) dryRun(flags *runFlags, benchmark workload.Benchmark) error {
-	if a.alone = true; !a.first() {
+	a.alone = true
+	if !a.first() {
 		return nil
 	}
 	ranks := a.rankCount(flags)
@@ -140,21 +141,14 @@ func (a *app) dryRun(flags *runFlags, benchmark workload.Benchmark) error {
 	if err != nil {
 		return err
 	}
-	recorder, err := record.New(flags.resultTarget(), a.context(ranks, "", []result.Host{}))
-	if err != nil {
-		return err
-	}
-	defer recorder.Close()
-	if err := benchmark.Describe(a.stdout, ranks); err != nil {
-		return err
-	}
 	for i := range runs {
 		record.SetRanks(&runs[i], cmp.Or(runs[i].Ranks, ranks))
-		runs[i].Status = result.OK
-		runs[i].Phases, runs[i].Summaries = []result.Phase{}, []result.Summary{}
+		runs[i].Status, runs[i].Phases, runs[i].Summaries = result.OK, []result.Phase{}, []result.Summary{}
 	}
-	if err := recorder.Update(func(file *result.File) { file.DryRun, file.Runs = true, runs }); err != nil {
-		return err
-	}
-	return recorder.Finish(nil)
+	return a.withoutRanks(flags, ranks, []result.Host{}, func(recorder *record.Recorder) error {
+		if err := benchmark.Describe(a.stdout, ranks); err != nil {
+			return err
+		}
+		return recorder.Update(func(file *result.File) { file.DryRun, file.Runs = true, runs })
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -143,7 +144,7 @@ func (r *Recorder) Interrupt(cause error) {
 	defer r.mutex.Unlock()
 	if r.file.Status == result.Running {
 		conclude(&r.file, cause)
-		_ = r.save(false) // Finish will report it, if it comes to that
+		_ = r.save(false) // Finish reports a failure, if the process lives to call it.
 	}
 }
 
@@ -158,7 +159,7 @@ func (r *Recorder) Finish(cause error) error {
 	case !exit.Refused(cause) || Measured(&r.file):
 	case r.written == 0:
 		return nil
-	case r.earlier == nil: // a job is saved as it starts, before its points can be refused
+	case r.earlier == nil: // A job is saved as it starts, before its points can be refused.
 		return os.Remove(atomicfile.Target(r.path))
 	default:
 		return r.earlier.Save(r.path)
@@ -202,7 +203,7 @@ func (r *Recorder) worthSaving(final bool) bool {
 	switch {
 	case Measured(&r.file) || r.file.DryRun:
 		return true
-	case Measured(r.earlier): // a run that found its data set complete has succeeded with nothing to measure
+	case Measured(r.earlier): // A run that found its data set complete has succeeded with nothing to measure.
 		return final && r.file.Status == result.OK && len(r.file.Runs) > 0
 	}
 	return final || slices.ContainsFunc(r.file.Runs, func(run result.Run) bool { return run.Status != result.Failed })
@@ -241,5 +242,13 @@ func FinishFromOtherRank(path string, began time.Time, cause error) {
 		conclude(file, cause)
 		_ = file.Save(path)                                 // the job is ending with a better message than this one
 		_ = os.Remove(lock.Beside(atomicfile.Target(path))) // rank 0 gets no time to release it
+	}
+}
+
+// SetRanks gives a planned run its rank count, and puts that in its command too. With no
+// launcher the command then starts so many ranks, and under one it refuses any other number.
+func SetRanks(run *result.Run, ranks int) {
+	if run.Ranks = ranks; run.Command != "" {
+		run.Command += " --np " + strconv.Itoa(ranks)
 	}
 }

@@ -92,3 +92,17 @@ func TestManyPhasesSkipSavesButLoseNothing(t *testing.T) {
 		expect("at the end", 1200)
 	})
 }
+
+func TestAFailedSaveStopsOnlyARunWithNoErrorOfItsOwn(t *testing.T) {
+	for _, cause := range []error{nil, errors.New("disk full")} {
+		dir := t.TempDir()
+		recorder, err := New(Target{Path: filepath.Join(dir, "result.json")}, result.Context{})
+		must(t, err, os.RemoveAll(dir))
+		run := &result.Run{Phases: []result.Phase{{}}}
+		run.Status, run.Error = Outcome(cause)
+		if err := recorder.Record(run); !errors.Is(err, ErrNotSaved) || recorder.StoppedWork() != (cause == nil) {
+			t.Errorf("a run that ended with %v: got %v, and stopped is %v", cause, err, recorder.StoppedWork())
+		}
+		recorder.Close()
+	}
+}

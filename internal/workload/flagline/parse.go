@@ -1,7 +1,9 @@
 package flagline
 
 import (
+	"errors"
 	"io"
+	"strconv"
 
 	"github.com/spf13/pflag"
 
@@ -25,4 +27,21 @@ func ParseWithOperands(flags *pflag.FlagSet, args []string) ([]string, error) {
 		return nil, exit.Usagef("%v; see mlior %s --help", err, flags.Name()) // not %w: pflag's types must not reach callers
 	}
 	return flags.Args(), nil
+}
+
+// PlainCause puts strconv's errors in a user's words.
+func PlainCause(err error) error {
+	number, ok := errors.AsType[*strconv.NumError](err)
+	switch {
+	case !ok:
+		return err
+	case errors.Is(err, strconv.ErrRange):
+		return errors.New("the number is too large")
+	case number.Func == "ParseBool":
+		return errors.New("write true or false")
+	case number.Func == "ParseFloat":
+		return errors.New("write a number, such as 0.5")
+	default:
+		return errors.New("write a whole number")
+	}
 }

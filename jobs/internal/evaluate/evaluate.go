@@ -47,7 +47,7 @@ func (r Request) sizing(allocation sweep.Allocation) (*sizing, error) {
 	case host.InMemory(fileSystem) && host.AvailableBytes() > 0:
 		free = min(free, host.AvailableBytes())
 	case fileSystem.TotalBytes == 0:
-		free = units.TiB // it does not say, so time alone sets the sizes
+		free = units.TiB // The file system does not say, so time alone sets the sizes.
 	}
 	return newSizing(r, allocation, free), nil
 }
@@ -126,15 +126,16 @@ func maxBytes(runs []result.Run) (most int64) {
 
 // points sizes every slot. The first so many are essential.
 func (s *sizing) points() (points []*sweep.Point, essential int, notes []string) {
-	anyCramped := false
+	anySpaceBound := false
 	for i, slot := range slots(s.allocation) {
-		point, cramped := s.point(slot)
-		point.Index, anyCramped = i, anyCramped || cramped
-		if points = append(points, point); slot.essential {
+		point, spaceBound := s.point(slot)
+		point.Index, anySpaceBound = i, anySpaceBound || spaceBound
+		points = append(points, point)
+		if slot.essential {
 			essential++
 		}
 	}
-	if anyCramped {
+	if anySpaceBound {
 		notes = append(notes, fmt.Sprintf("Free space, not time, held some points to %s.", units.Bytes(s.spaceBytes)))
 	}
 	if s.transfer < sequentialTransfer {
@@ -175,7 +176,7 @@ func (c *clock) admit(turn runner.Turn, essential bool) bool {
 		expected = max(c.share, c.slowest)
 	}
 	if turn.Repetition == 0 && essential {
-		deadline = max(c.budget, keptBudget) / 4 * 5 // an answer is worth running late for
+		deadline = max(c.budget, keptBudget) / 4 * 5 // An answer is worth running late for.
 	}
 	if now.Sub(c.began)+expected > deadline || (turn.Repetition > 0 && !tried) {
 		c.refused++

@@ -28,7 +28,7 @@ func (s *sizing) calibrate(try trial) error {
 		return err
 	}
 	if s.random, err = s.measureSpeed(try, figures.StepRandom); err != nil && !runner.Fatal(err) {
-		s.direct = false // the same storage has just taken buffered I/O
+		s.direct = false // The same storage has just taken buffered I/O.
 		s.random, err = s.measureSpeed(try, figures.StepRandom)
 	}
 	return err
@@ -38,7 +38,8 @@ func (s *sizing) measureSpeed(try trial, step string) (speed, error) {
 	found := speed{ranks: s.allocation.Ranks()}
 	var err error
 	found.one, err = s.pilot(try, slot{step: step, ranks: 1})
-	if found.all = found.one; err == nil && found.ranks > 1 {
+	found.all = found.one
+	if err == nil && found.ranks > 1 {
 		found.all, err = s.pilot(try, slot{step: step, ranks: found.ranks})
 	}
 	return found, err

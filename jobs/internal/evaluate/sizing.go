@@ -104,7 +104,7 @@ func newSizing(request Request, allocation sweep.Allocation, freeBytes int64) *s
 }
 
 // point sizes a slot to fill its share of the time, and reports whether space held it back.
-func (s *sizing) point(slot slot) (point *sweep.Point, cramped bool) {
+func (s *sizing) point(slot slot) (point *sweep.Point, spaceBound bool) {
 	speed, transfer := s.sequential, s.transfer
 	if slot.step == figures.StepRandom {
 		speed, transfer = s.random, randomTransfer

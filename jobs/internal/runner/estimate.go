@@ -21,16 +21,16 @@ func (p *Plan) Seconds(point *sweep.Point, hostRate float64) float64 {
 // Space gives the most that the job has on disk at once: every data set, and the largest
 // other point, or all of them if files are kept.
 func (p *Plan) Space(keep bool) float64 {
-	var staying, passing float64
+	var kept, largest float64
 	for _, turn := range p.Turns() {
 		bytes := float64(p.Runs[turn.Index].Plan.SpaceBytes)
 		switch {
 		case turn.Borrowed || turn.Dataset != nil:
 		case keep || turn.Kind.MakesData:
-			staying += bytes
+			kept += bytes
 		default:
-			passing = max(passing, bytes)
+			largest = max(largest, bytes)
 		}
 	}
-	return staying + passing
+	return kept + largest
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// RankGroup is all the ranks of a launch, as rank 0 commands them.
+// RankGroup is all the ranks of a launch. Rank 0 uses it to give the others their orders.
 type RankGroup struct {
 	Hosts      []result.Host
 	Allocation sweep.Allocation
@@ -30,7 +30,7 @@ type RankGroup struct {
 type action int
 
 const (
-	dismiss action = iota
+	finish action = iota // lets the other ranks return from Lead
 	claimFolder
 	makeFolder
 	removeFolder
@@ -65,9 +65,9 @@ func Lead(ctx context.Context, group engine.Group, shortHint string, lead func(*
 			ranks.Allocation[number].MemoryBytes = host.MemoryBytes
 		}
 		err = lead(ranks)
-		ranks.broadcast(order{Action: dismiss})
+		ranks.broadcast(order{Action: finish})
 	} else {
-		for next := ranks.broadcast(order{}); next.Action != dismiss; next = ranks.broadcast(order{}) {
+		for next := ranks.broadcast(order{}); next.Action != finish; next = ranks.broadcast(order{}) {
 			_ = ranks.carryOut(ranks.session.Group, next) // Rank 0 gets the same error, and decides.
 		}
 	}
@@ -110,14 +110,14 @@ func (g *RankGroup) carryOut(group engine.Group, next order) error {
 	})
 }
 
-// Reach looks at a plan's folders under the stall watch, so that a dead mount is reported
+// InspectDirs looks at a plan's folders under the stall watch, so that a dead mount is reported
 // before a check that is not watched meets it.
-func (g *RankGroup) Reach(plan *Plan) {
+func (g *RankGroup) InspectDirs(plan *Plan) {
 	seen := map[string]bool{}
 	for _, point := range plan.Points {
 		if !seen[point.Dir] {
 			seen[point.Dir] = true
-			_ = g.session.Watch("inspect", point.Dir, func() error { // CheckStorage words the errors
+			_ = g.session.Watch("inspect", point.Dir, func() error { // CheckStorage reports a bad folder.
 				_, err := host.FileSystem(point.Dir)
 				return err
 			})

@@ -44,7 +44,8 @@ func (r *Runner) Run(turns []Turn, admit func(Turn) bool) error {
 			continue
 		}
 		_, err := r.Folders.claim(point.Dir)
-		if r.File.Job.Folders = r.Folders.Paths; err != nil {
+		r.File.Job.Folders = r.Folders.Paths
+		if err != nil {
 			return err
 		}
 	}
@@ -73,7 +74,7 @@ func (r *Runner) take(turn Turn, label string) error {
 			return err
 		}
 	}
-	runs, err := r.measure(turn, label)
+	runs, err := r.measureWithData(turn, label)
 	if err != nil && !slices.ContainsFunc(runs, unfinished) && exit.Code(err) != exit.Unmet {
 		failed := r.Plan.Planned(turn)
 		failed.Status, failed.Error = record.Outcome(err)
@@ -95,12 +96,13 @@ func Fatal(err error) bool { return exit.Interrupted(err) || engine.Stalled(err)
 
 func unfinished(run result.Run) bool { return run.Status != result.OK }
 
-func (r *Runner) measure(turn Turn, label string) ([]result.Run, error) {
+// measureWithData runs a turn where its data lies, which may be the user's folder or an earlier step's.
+func (r *Runner) measureWithData(turn Turn, label string) ([]result.Run, error) {
 	if turn.Borrowed {
 		return r.inFolder(turn, turn.Dir, label)
 	}
 	if data := turn.Dataset; data != nil {
-		if _, tried := r.datasets[data]; !tried { // an earlier launch made it, and may have removed it
+		if _, tried := r.datasets[data]; !tried { // An earlier launch made it, and may have removed it.
 			_, r.datasets[data] = r.Measure(Turn{Point: data}, label+" (its data set)")
 		}
 		if err := r.datasets[data]; Fatal(err) {
@@ -121,6 +123,7 @@ func (r *Runner) measure(turn Turn, label string) ([]result.Run, error) {
 	return runs, err
 }
 
+// path returns a turn's folder inside the job's own.
 func (r *Runner) path(turn Turn) (string, error) {
 	folder, err := r.Folders.claim(turn.Dir)
 	return filepath.Join(folder, fmt.Sprintf("point-%d-%d", turn.Index+1, turn.Repetition+1)), err
@@ -153,34 +156,31 @@ func (r *Runner) inFolder(turn Turn, path, label string) ([]result.Run, error) {
 		dir = filepath.Dir(filepath.Dir(path)) // The path is DIR/mlior-job-NAME/point-N-M.
 		shown = shownDir(dir, turn.Point)
 	}
-	// withShownPath keeps the folder that is about to go out of a copy of a run.
-	withShownPath := func(run result.Run) result.Run {
-		if run.FileSystem != nil && !turn.Borrowed {
-			examined := run.FileSystem.Path
-			run.FileSystem = new(*run.FileSystem)
-			run.FileSystem.Path = shown
-			if examined != path { // The point's folder did not exist yet.
-				run.FileSystem.Path = dir
+	group, recorder := r.Ranks.session.Group, record.InMemory(result.Context{})
+	recorded := func() []result.Run {
+		runs := recorder.File().Runs
+		for i, run := range runs {
+			if run.FileSystem != nil && !turn.Borrowed { // The result must not name a folder that is about to go.
+				runs[i].FileSystem = new(*run.FileSystem)
+				runs[i].FileSystem.Path = shown
+				if run.FileSystem.Path != path { // It was examined before the point's folder was made.
+					runs[i].FileSystem.Path = dir
+				}
 			}
 		}
-		return run
+		return runs
 	}
-	group, recorded := r.Ranks.session.Group, record.InMemory(result.Context{})
 	group.Record = func(run *result.Run) error {
-		if err := recorded.Record(run); err != nil || run.Status != result.Running || len(run.Phases) == 0 {
+		if err := recorder.Record(run); err != nil || run.Status != result.Running || len(run.Phases) == 0 {
 			return err
 		}
-		return r.save(placed(turn, []result.Run{withShownPath(*run)})) // A kill then keeps the phases that finished.
+		return r.save(placed(turn, recorded())) // A kill then keeps the phases that finished.
 	}
 	err := r.Ranks.command(group, order{
 		Action: runWorkload, Folder: []byte(path), ShownFolder: []byte(shown), Label: label,
 		Work: turn.Work, Keep: r.Folders.kept() && !turn.Borrowed && turn.Dataset == nil,
 	})
-	runs := recorded.File().Runs
-	for i := range runs {
-		runs[i] = withShownPath(runs[i])
-	}
-	return runs, err
+	return recorded(), err
 }
 
 // save copies what is new in File to the recorder, with the runs that are under way. The recorder
@@ -232,7 +232,7 @@ func (r *Runner) judge(points []*figures.Point) error {
 	return cmp.Or(r.failure(), unmet(slices.Concat(job.Rules, job.Requirements)))
 }
 
-// failure speaks for all failed points. Bad data outranks the rest.
+// failure returns one error for all the points that failed. Bad data outranks the other causes.
 func (r *Runner) failure() error {
 	if len(r.failures) == 0 {
 		return nil
@@ -246,8 +246,8 @@ func (r *Runner) failure() error {
 		code = exit.Corrupt
 	case has(exit.Failed):
 		code = exit.Failed
-	case has(exit.Usage) && slices.ContainsFunc(r.File.Runs, func(run result.Run) bool { return len(run.Phases) > 0 }):
-		code = exit.Failed // exit 2 would say that nothing ran
+	case has(exit.Usage) && record.Measured(r.File):
+		code = exit.Failed // Exit code 2 would say that nothing ran.
 	case has(exit.Unmet):
 		code = exit.Unmet
 	}

@@ -17,7 +17,7 @@ import (
 // not be pooled with the reading of it as a repetition.
 const datasetSuffix = " (data set)"
 
-// placed gives a turn's runs their place in the job.
+// placed marks a turn's runs with their step, sweep and repetition.
 func placed(turn Turn, runs []result.Run) []result.Run {
 	for i := range runs {
 		run := &runs[i]

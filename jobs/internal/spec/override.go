@@ -20,7 +20,8 @@ func (j *Job) override(override string) error {
 		return exit.Usagef("--set %s: write KEY=VALUE, such as size-per-rank=1G or \"ranks=[1,2,4]\"", quote(override))
 	}
 	node := overrideValue(value)
-	if node.Key = key; match(key, jobKeys) != "" {
+	node.Key = key
+	if match(key, jobKeys) != "" {
 		return j.readKey(origin, node)
 	}
 	path, qualified := cutPrefixFold(key, "steps.")
@@ -32,7 +33,8 @@ func (j *Job) override(override string) error {
 	}
 	rest, _ = cutPrefixFold(rest, "options.")
 	rest, swept := cutPrefixFold(rest, "sweep.")
-	if node.Key = rest; match(rest, []string{"require", "dataset"}) != "" {
+	node.Key = rest
+	if match(rest, []string{"require", "dataset"}) != "" {
 		return j.readStepKey(step, origin, node)
 	}
 	return step.replace(origin, node, swept)

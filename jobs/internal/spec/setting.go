@@ -16,6 +16,7 @@ import (
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/input/tree"
 	"github.com/mlior/mlior/internal/workload"
+	"github.com/mlior/mlior/internal/workload/flagline"
 	"github.com/mlior/mlior/internal/workload/kinds"
 )
 
@@ -148,7 +149,8 @@ func texts(node tree.Node) ([]string, error) {
 	return texts, nil
 }
 
-// valueReader checks the values of one setting. An option's own flag does so for it.
+// valueReader checks the values of one setting, and gives each its canonical text. For a workload's
+// option it asks the option's own flag, so that a bad value is blamed on its key before any plan is made.
 type valueReader struct {
 	Setting
 	flag *pflag.Flag
@@ -204,9 +206,6 @@ var switchWords = map[string]string{
 	"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false",
 }
 
-// hints stand in for strconv's errors, by the kind of flag.
-var hints = map[string]string{"bool": "write true or false", "float64": "write a number, such as 0.5"}
-
 func (r valueReader) readOne(text string) (Value, error) {
 	if r.IsSize() {
 		amount, err := parseAmount(text)
@@ -221,13 +220,10 @@ func (r valueReader) readOne(text string) (Value, error) {
 		text = word
 	}
 	if number, err := wholeNumber(text); err == nil && strings.Contains(kind, "int") {
-		text = strconv.Itoa(number) // pflag reads 010 as octal
+		text = strconv.Itoa(number) // pflag would read 010 as octal.
 	}
 	if err := r.flag.Value.Set(text); err != nil {
-		if _, fromStrconv := errors.AsType[*strconv.NumError](err); fromStrconv {
-			err = errors.New(cmp.Or(hints[kind], "write a whole number"))
-		}
-		return Value{}, err
+		return Value{}, flagline.PlainCause(err)
 	}
 	return canonical(r.flag, text), nil
 }

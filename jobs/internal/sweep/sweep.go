@@ -196,10 +196,27 @@ func (e *expansion) finish(point Point) error {
 	point.Identity = fmt.Sprintf("%s %q on %d/%d%s", point.Workload, point.Label(), point.Placement.Ranks, point.Hosts, point.Identity)
 	if point.size != nil {
 		point.BytesPerRank = max(1, bytesPerRank(point.size.Name, point.size.value.Amount, placed))
-		if point.BytesPerRank*float64(point.Placement.Ranks) >= maxTotalBytes {
+		if point.BytesPerRank*float64(point.Placement.Ranks) >= 1<<60 {
 			return point.size.Errorf(point.size.value.Text, "all ranks together would pass the limit of 1 EiB")
 		}
 	}
 	e.points = append(e.points, &point)
 	return nil
+}
+
+// bytesPerRank is the same for all ranks, so with uneven hosts it is the most that any needs.
+func bytesPerRank(key string, amount spec.Amount, placed Allocation) float64 {
+	var most, allRAM float64
+	for _, host := range placed {
+		need := amount.Of(float64(host.MemoryBytes))
+		if key == spec.SizePerHost {
+			need /= float64(len(host.Ranks))
+		}
+		most = max(most, need)
+		allRAM += float64(host.MemoryBytes)
+	}
+	if key == spec.SizeTotal {
+		return amount.Of(allRAM) / float64(placed.Ranks())
+	}
+	return most
 }

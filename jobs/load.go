@@ -22,46 +22,45 @@ import (
 	"github.com/mlior/mlior/jobs/internal/spec"
 )
 
-// Config is the flags that change a job as it is loaded.
-type Config struct {
+// Job is a job file and the flags that change it. Ranks may share one while they run.
+type Job struct {
 	flags     *pflag.FlagSet
 	dir       string
 	overrides []string
 	verdicts  verdictFlags
 	keep      bool
+	// Load sets these.
+	spec   *spec.Job
+	source string
 }
 
-// NewConfig returns a Config that changes nothing.
-func NewConfig() *Config {
-	c := &Config{flags: pflag.NewFlagSet("run", pflag.ContinueOnError)}
-	c.flags.StringVar(&c.dir, "dir", "", "`folder` on the storage under test; the run makes its own inside it (default: the job's dir)")
-	c.flags.StringArrayVar(&c.overrides, "set", nil, "override `KEY=VALUE` in the job, in every step, or as STEP.KEY in one; [a,b] sweeps it")
-	c.flags.BoolVar(&c.keep, "keep", false, "keep the files of every point on disk")
-	c.verdicts.register(c.flags)
-	return c
+// NewJob returns a Job for the command, which sets its Flags and then calls Load.
+func NewJob() *Job {
+	j := &Job{flags: pflag.NewFlagSet("run", pflag.ContinueOnError)}
+	j.flags.StringVar(&j.dir, "dir", "", "`folder` on the storage under test; the run makes its own inside it (default: the job's dir)")
+	j.flags.StringArrayVar(&j.overrides, "set", nil, "override `KEY=VALUE` in the job, in every step, or as STEP.KEY in one; [a,b] sweeps it")
+	j.flags.BoolVar(&j.keep, "keep", false, "keep the files of every point on disk")
+	j.verdicts.register(j.flags)
+	return j
 }
 
-// Flags returns the flags that set the Config.
-func (c *Config) Flags() *pflag.FlagSet { return c.flags }
+// Flags returns the flags that change the job as it is loaded.
+func (j *Job) Flags() *pflag.FlagSet { return j.flags }
 
 // Load reads the job that the one argument names: a file, or else a Builtin.
-func (c *Config) Load(args []string) (*Job, error) {
+func (j *Job) Load(args []string) error {
 	if len(args) != 1 {
-		return nil, exit.Usagef("name one job file, or one of the built-in jobs that mlior run --list shows")
+		return exit.Usagef("name one job file, or one of the built-in jobs that mlior run --list shows")
 	}
 	text, err := readSource(args[0])
 	if err != nil {
-		return nil, err
+		return err
 	}
-	job, err := spec.Read(args[0], text, c.overrides)
-	if err != nil {
-		return nil, err
+	if j.spec, err = spec.Read(args[0], text, j.overrides); err != nil {
+		return err
 	}
-	job.Dir = cmp.Or(c.dir, job.Dir)
-	if err := c.verdicts.addTo(job); err != nil {
-		return nil, err
-	}
-	return &Job{spec: job, source: redact.Comments(string(text)), overrides: c.overrides, keep: c.keep}, nil
+	j.spec.Dir, j.source = cmp.Or(j.dir, j.spec.Dir), redact.Comments(string(text))
+	return j.verdicts.addTo(j.spec)
 }
 
 // readSource lets a file win over a built-in job, but not a folder, which may be an earlier output.
@@ -109,10 +108,13 @@ func (v *verdictFlags) addTo(job *spec.Job) error {
 // ParseJob reads the job that its one argument names, a file or a built-in job, and flags
 // such as --dir, --set and --require.
 func ParseJob(args []string) (*Job, error) {
-	config := NewConfig()
-	names, err := flagline.ParseWithOperands(config.Flags(), args)
+	job := NewJob()
+	names, err := flagline.ParseWithOperands(job.flags, args)
+	if err == nil {
+		err = job.Load(names)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return config.Load(names)
+	return job, nil
 }
