@@ -1,6 +1,6 @@
 // Package result holds what a run measured and the versioned file that stores it.
 //
-// Every table, plot and verdict derives from a File, so it can be made again later.
+// Every table and plot derives from a File, so it can be made again later.
 // Sizes are bytes and times are seconds. Each field is named after its key in the file.
 // A figure that was not measured is nil. In the file it is null, as is empty text and
 // the zero of a field tagged zero:"null".

@@ -35,23 +35,19 @@ func Best(points []*Point) []result.Answer {
 
 // nameMostAccelerators gives the outcome of each search. Its repetitions may end at different trials.
 func (a *answer) nameMostAccelerators(trials []*Point) {
-	var labels []string
-	searches := map[string][]*result.AcceleratorSearch{}
-	for _, point := range trials {
-		label := Label(point.Step, point.Coordinates[:len(point.Coordinates)-1])
-		for _, run := range point.finishedRuns() {
-			if run.Training == nil || run.Training.Search == nil {
-				continue
+	searchLabel := func(p *Point) string { return Label(p.Step, p.Coordinates[:len(p.Coordinates)-1]) }
+	for _, ofSearch := range lists.GroupBy(trials, searchLabel) {
+		var found []*result.AcceleratorSearch
+		for _, point := range ofSearch {
+			for _, run := range lists.Where(point.finishedRuns(), func(r *result.Run) bool { return r.Training != nil && r.Training.Search != nil }) {
+				found = append(found, run.Training.Search)
+				a.Warnings = union(a.Warnings, point.Measure(point.JudgedKind(result.Epoch)).Codes()...)
 			}
-			if searches[label] == nil {
-				labels = append(labels, label)
-			}
-			searches[label] = append(searches[label], run.Training.Search)
-			a.Warnings = union(a.Warnings, point.Measure(point.JudgedKind(result.Epoch)).Codes()...)
 		}
-	}
-	for _, label := range labels {
-		found := searches[label]
+		if len(found) == 0 {
+			continue
+		}
+		label := searchLabel(ofSearch[0])
 		slices.SortStableFunc(found, func(x, y *result.AcceleratorSearch) int { return x.Accelerators - y.Accelerators })
 		least, most := found[0].Accelerators, found[len(found)-1].Accelerators
 		count := "at most " + units.Plural(most, "accelerator")
@@ -73,9 +69,7 @@ func (a *answer) nameBest(column Figure, points []*Point) {
 	if gaps := a.withheld(column.Heading+" phases", column, points); len(readings) == 0 || len(readings)+gaps < 2 {
 		return
 	}
-	sound := slices.DeleteFunc(slices.Clone(readings), func(r Reading) bool {
-		return len(r.disqualifiers()) > 0 || slices.Contains(r.Warnings, result.LayoutDiffers)
-	})
+	sound := lists.Where(readings, func(r Reading) bool { return CanWin(r.Warnings) })
 	passedOver := 0
 	if len(sound) > 0 {
 		passedOver, readings = len(readings)-len(sound), sound

@@ -91,7 +91,7 @@ func details(run *result.Run, pattern Settings) Settings {
 		s = append(s, choice("buffering", access.Direct, "direct I/O", "buffered"))
 	}
 	s = append(s, Setting{Name: "data", Value: access.Data})
-	if run.Layout != nil && !hasOption(run, StripeCount) && !hasOption(run, StripeSize) {
+	if run.Layout != nil && option(run, StripeCount) == "" && option(run, StripeSize) == "" {
 		s = append(s, Setting{Name: "stripe", Value: run.Layout.Asked})
 	}
 	s = s.Known()
@@ -110,8 +110,12 @@ func Scripted(run *result.Run) bool {
 	return imported && (run.IORCommand == "" || slices.Contains(strings.Fields(run.IORCommand), "-f"))
 }
 
-func hasOption(run *result.Run, name string) bool {
-	return slices.ContainsFunc(run.Options, func(option result.Option) bool { return option.Name == name })
+// option returns the value of a run's option, or "" if it has its default.
+func option(run *result.Run, name string) string {
+	if at := slices.IndexFunc(run.Options, func(o result.Option) bool { return o.Name == name }); at >= 0 {
+		return run.Options[at].Value
+	}
+	return ""
 }
 
 // sweep gives a job's coordinates the spelling of pattern and details.

@@ -163,8 +163,8 @@ func sharedFile(sequential, shared []*Point) result.Answer {
 	for _, point := range slices.Backward(shared) {
 		var clauses []string
 		for _, name := range directions {
-			together, hasShared := bandwidth(name).At(point)
-			if apart, has := bandwidth(name).peak(onRanks(sequential, point.Run().Ranks)); has && hasShared {
+			together := bandwidth(name).At(point)
+			if apart, has := bandwidth(name).peak(onRanks(sequential, point.Run().Ranks)); has && together.Measured {
 				clauses = append(clauses, a.loss(name, together, apart))
 			}
 		}

@@ -89,7 +89,7 @@ func (r Requirement) gap(points []*Point) string {
 // reservations says what a reader should know of a figure that passed.
 func (r Requirement) reservations(reading Reading) string {
 	var text string
-	missed := slices.DeleteFunc(slices.Clone(reading.Stat.Samples), func(sample float64) bool { return r.relation.holds(sample, r.limit) })
+	missed := lists.Where(reading.Stat.Samples, func(sample float64) bool { return !r.relation.holds(sample, r.limit) })
 	if len(missed) > 0 {
 		text = fmt.Sprintf("; %d of %d repetitions missed it", len(missed), len(reading.Stat.Samples))
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/figures/repeats"
 	"github.com/mlior/mlior/result"
 )
@@ -12,6 +13,8 @@ import (
 // Reading is one figure of one point.
 type Reading struct {
 	Point *Point
+	// Measured is false if the point lacks the figure. Withheld and Causes may then say why.
+	Measured bool
 	// Value is the figure over all repetitions. Where lower is better, it is the worst of them.
 	Value    float64
 	Stat     repeats.Stat
@@ -23,22 +26,22 @@ type Reading struct {
 	divisor *Point // of a ratio
 }
 
-// At reads the figure at a point, and reports whether the point has it. If not, the Reading
-// still tells of the phases that were withheld.
-func (f Figure) At(p *Point) (Reading, bool) {
+// At reads the figure at a point.
+func (f Figure) At(p *Point) Reading {
 	kind := p.JudgedKind(f.Phase)
 	reading := Reading{Point: p, Stat: p.Measure(kind).Stat(f.Metric)}
 	if gap := p.Gap(kind); gap != nil {
 		reading.Withheld, reading.Causes = gap.Phases, union(gap.Codes())
 	}
 	if reading.Stat.N == 0 {
-		return reading, false
+		return reading
 	}
 	reading.Value, reading.Warnings = reading.Stat.Value, union(p.Measure(kind).Codes())
 	if metrics[f.Metric].lowerIsBetter {
 		reading.Value = reading.Stat.Max
 	}
-	return reading, reading.Value > 0 || !f.Metric.IsRate()
+	reading.Measured = reading.Value > 0 || !f.Metric.IsRate()
+	return reading
 }
 
 func bandwidth(name result.PhaseName) Figure { return Figure{Phase: name, Metric: Bandwidth} }
@@ -55,15 +58,11 @@ func (f Figure) unit() result.Unit {
 	return f.Metric.Unit()
 }
 
+func (f Figure) all(points []*Point) []Reading { return lists.Map(points, f.At) }
+
 // read gives the readings of the points that have the figure.
 func (f Figure) read(points []*Point) []Reading {
-	var readings []Reading
-	for _, point := range points {
-		if reading, has := f.At(point); has {
-			readings = append(readings, reading)
-		}
-	}
-	return readings
+	return lists.Where(f.all(points), func(r Reading) bool { return r.Measured })
 }
 
 // peak gives the highest reading.
@@ -77,13 +76,7 @@ func (f Figure) peak(points []*Point) (Reading, bool) {
 
 // withheld gives the readings of the points at which a phase behind the figure has no rate.
 func (f Figure) withheld(points []*Point) []Reading {
-	var readings []Reading
-	for _, point := range points {
-		if reading, _ := f.At(point); reading.Withheld > 0 {
-			readings = append(readings, reading)
-		}
-	}
-	return readings
+	return lists.Where(f.all(points), func(r Reading) bool { return r.Withheld > 0 })
 }
 
 // noRate says where phases were withheld, and why. It takes at least one reading.

@@ -3,6 +3,8 @@ package figures
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,9 +29,9 @@ type rule struct {
 	unit     result.Unit
 	relation relation
 	limit    float64
-	// measure gives one run's figures: none if the rule does not apply, and nil for one
+	// measure gives one run's figures: none if the rule does not apply, and notMeasured for one
 	// that was not measured.
-	measure func(subject) []*float64
+	measure func(subject) []float64
 	waiver  string // why it may apply to no run
 }
 
@@ -102,10 +104,10 @@ func (r rule) judge(points []*Point, memory map[string]int64) result.Check {
 		}
 		for _, run := range point.finishedRuns() {
 			for _, value := range r.measure(subject{run, point, memory}) {
-				if value == nil {
+				if math.IsNaN(value) {
 					gap = "not measured at " + point.Label()
 				} else {
-					readings = append(readings, Reading{Point: point, Value: *value})
+					readings = append(readings, Reading{Point: point, Value: value})
 				}
 			}
 		}
@@ -143,34 +145,27 @@ func unrated(points []*Point) string {
 }
 
 // eachPhase measures each phase of one kind. A run that lacks the phase shows nothing.
-func eachPhase(name result.PhaseName, figure func(subject, *result.Phase) []*float64) func(subject) []*float64 {
-	return func(s subject) []*float64 {
+func eachPhase(name result.PhaseName, figure func(subject, *result.Phase) []float64) func(subject) []float64 {
+	return func(s subject) []float64 {
 		phases := phasesOf(s.Run, name)
 		if len(phases) == 0 {
-			return []*float64{nil}
+			return one(notMeasured)
 		}
-		var values []*float64
-		for _, phase := range phases {
-			values = append(values, figure(s, phase)...)
-		}
-		return values
+		return slices.Concat(lists.Map(phases, func(p *result.Phase) []float64 { return figure(s, p) })...)
 	}
 }
 
-func one(value float64) []*float64 { return []*float64{&value} }
+var notMeasured = math.NaN()
 
-func percent(share *float64) []*float64 {
-	if share == nil {
-		return []*float64{nil}
-	}
-	return one(100 * *share)
-}
+func one(value float64) []float64 { return []float64{value} }
+
+func percent(share *float64) []float64 { return one(100 * *cmp.Or(share, &notMeasured)) }
 
 func flushedRule(name result.PhaseName) rule {
 	return rule{"data flushed while timed", result.UnitPercent, ">=", 100,
-		eachPhase(name, func(_ subject, p *result.Phase) []*float64 {
+		eachPhase(name, func(_ subject, p *result.Phase) []float64 {
 			if p.Flushed == nil {
-				return []*float64{nil}
+				return one(notMeasured)
 			} else if *p.Flushed {
 				return one(100)
 			}
@@ -181,7 +176,7 @@ func flushedRule(name result.PhaseName) rule {
 // otherHostRule exempts points on one host, since the same buyers ask for those too.
 func otherHostRule(name result.PhaseName) rule {
 	return rule{"data read on its writer's host", result.UnitPercent, "<=", 0,
-		eachPhase(name, func(s subject, p *result.Phase) []*float64 {
+		eachPhase(name, func(s subject, p *result.Phase) []float64 {
 			if s.Hosts < 2 {
 				return nil
 			}
@@ -191,7 +186,7 @@ func otherHostRule(name result.PhaseName) rule {
 
 func uncachedRule(name result.PhaseName) rule {
 	return rule{"data in the reader's cache", result.UnitPercent, "<=", 100 * CachedLimit,
-		eachPhase(name, func(s subject, p *result.Phase) []*float64 {
+		eachPhase(name, func(s subject, p *result.Phase) []float64 {
 			if p.CachedShare == nil && s.Access.Direct {
 				return one(0)
 			}
@@ -199,33 +194,32 @@ func uncachedRule(name result.PhaseName) rule {
 		}), ""}
 }
 
-func eachHost(name result.PhaseName, figure func(subject, result.HostWork) *float64) func(subject) []*float64 {
-	return eachPhase(name, func(s subject, p *result.Phase) []*float64 {
-		values := make([]*float64, max(1, len(p.PerHost)))
-		for i, host := range p.PerHost {
-			values[i] = figure(s, host)
+func eachHost(name result.PhaseName, figure func(subject, result.HostWork) float64) func(subject) []float64 {
+	return eachPhase(name, func(s subject, p *result.Phase) []float64 {
+		if len(p.PerHost) == 0 {
+			return one(notMeasured)
 		}
-		return values
+		return lists.Map(p.PerHost, func(host result.HostWork) float64 { return figure(s, host) })
 	})
 }
 
-func (s subject) overRAM(host string, bytes float64) *float64 {
+func (s subject) overRAM(host string, bytes float64) float64 {
 	if s.memory[host] <= 0 {
-		return nil
+		return notMeasured
 	}
-	return new(bytes / float64(s.memory[host]))
+	return bytes / float64(s.memory[host])
 }
 
-func dataOverRAM(name result.PhaseName) func(subject) []*float64 {
-	return eachHost(name, func(s subject, h result.HostWork) *float64 { return s.overRAM(h.Name, float64(h.Bytes)) })
+func dataOverRAM(name result.PhaseName) func(subject) []float64 {
+	return eachHost(name, func(s subject, h result.HostWork) float64 { return s.overRAM(h.Name, float64(h.Bytes)) })
 }
 
-var dataPerHost = eachHost(result.Write, func(_ subject, h result.HostWork) *float64 { return new(float64(h.Bytes)) })
+var dataPerHost = eachHost(result.Write, func(_ subject, h result.HostWork) float64 { return float64(h.Bytes) })
 
 // dataOverRAMUnlessCleared exempts a run whose writes were flushed and whose reads were evicted or direct.
-func dataOverRAMUnlessCleared(write, read result.PhaseName) func(subject) []*float64 {
+func dataOverRAMUnlessCleared(write, read result.PhaseName) func(subject) []float64 {
 	unflushed := func(p *result.Phase) bool { return p.Flushed == nil || !*p.Flushed }
-	return func(s subject) []*float64 {
+	return func(s subject) []float64 {
 		kept := func(p *result.Phase) bool {
 			return p.Has(result.UncheckedCache) || (!s.Access.Direct && (p.Evicted == nil || !*p.Evicted))
 		}
@@ -238,46 +232,33 @@ func dataOverRAMUnlessCleared(write, read result.PhaseName) func(subject) []*flo
 	}
 }
 
-func (s subject) option(name string) string {
-	for _, option := range s.Options {
-		if option.Name == name {
-			return option.Value
-		}
-	}
-	return ""
-}
-
 // occupiedMemory is the share of each host's RAM that IOR's -M took before the run.
-var occupiedMemory = eachHost(result.Write, func(s subject, h result.HostWork) *float64 {
-	perHost := s.option("memory-per-node")
+var occupiedMemory = eachHost(result.Write, func(s subject, h result.HostWork) float64 {
+	perHost := option(s.Run, "memory-per-node")
 	if number, isShare := strings.CutSuffix(perHost, "%"); isShare {
 		share, _ := strconv.ParseFloat(strings.TrimSpace(number), 64)
-		return &share
+		return share
 	}
 	bytes, _ := units.ParseBinarySize(perHost) // It is 0 if the option was not given.
-	perRank, _ := units.ParseBinarySize(s.option("memory-per-task"))
+	perRank, _ := units.ParseBinarySize(option(s.Run, "memory-per-task"))
 	return s.overRAM(h.Name, 100*max(float64(bytes), float64(perRank)*float64(h.Ranks)))
 })
 
 // executionSeconds is the length of one write and its read.
-func executionSeconds(s subject) []*float64 {
+func executionSeconds(s subject) []float64 {
 	seconds := map[int]float64{}
 	for i := range s.Phases {
 		seconds[s.Phases[i].Repetition] += s.Phases[i].Seconds
 	}
-	var values []*float64
-	for _, total := range seconds {
-		values = append(values, &total)
-	}
-	return values
+	return slices.Collect(maps.Values(seconds))
 }
 
-func repetitions(s subject) []*float64 {
+func repetitions(s subject) []float64 {
 	return one(float64(s.point.Measure(Kind(result.Write)).Stat(Duration).N))
 }
 
-func phaseCount(name result.PhaseName) func(subject) []*float64 {
-	return func(s subject) []*float64 {
+func phaseCount(name result.PhaseName) func(subject) []float64 {
+	return func(s subject) []float64 {
 		return one(float64(len(slices.DeleteFunc(phasesOf(s.Run, name), (*result.Phase).Withheld))))
 	}
 }
@@ -293,8 +274,8 @@ var mlperfBytes = map[string]float64{
 }
 
 // modelShare counts bytes, since a subset, a narrower type or weights alone shrink a model as a scale does.
-func modelShare(s subject) []*float64 {
-	full, known := mlperfBytes[strings.ToLower(s.option("model"))]
+func modelShare(s subject) []float64 {
+	full, known := mlperfBytes[strings.ToLower(option(s.Run, "model"))]
 	if !known {
 		return one(0)
 	}

@@ -30,6 +30,12 @@ func Disqualifies(code result.WarningCode) bool {
 // Doubtful reports whether a warning disqualifies the measure's figures.
 func (m *Measure) Doubtful() bool { return slices.ContainsFunc(m.Codes(), Disqualifies) }
 
+// CanWin reports whether a figure with these warnings may be called the best of a sweep.
+// It must be sound, and its files must have the layout that was asked for.
+func CanWin(codes []result.WarningCode) bool {
+	return !slices.ContainsFunc(codes, Disqualifies) && !slices.Contains(codes, result.LayoutDiffers)
+}
+
 // warningsOf gives all that qualifies the figures of a phase: its own warnings, and what its run shows.
 func warningsOf(phase *result.Phase, run *result.Run) []result.Warning {
 	warnings := slices.Clone(phase.Warnings)

@@ -48,7 +48,7 @@ func Including(summaries []result.Summary, phase *result.Phase) []result.Summary
 	*lowest, *highest = min(*lowest, rate), max(*highest, rate)
 
 	// Welford's method updates the mean and the deviation without the earlier rates.
-	squares, step := *deviation**deviation*(n-1), rate-*mean
+	squares, step := math.Pow(*deviation, 2)*(n-1), rate-*mean
 	*mean += step / n
 	*deviation = math.Sqrt((squares + step*(rate-*mean)) / n)
 	return summaries

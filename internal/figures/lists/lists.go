@@ -37,3 +37,8 @@ func Where[T any](items []T, keep func(T) bool) []T {
 func Unique[T comparable](items []T) []T {
 	return Map(GroupBy(items, func(item T) T { return item }), func(group []T) T { return group[0] })
 }
+
+// First returns a new list in which the chosen items come before the others.
+func First[T any](items []T, chosen func(T) bool) []T {
+	return append(Where(items, chosen), slices.DeleteFunc(slices.Clone(items), chosen)...)
+}

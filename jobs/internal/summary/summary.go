@@ -7,56 +7,25 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
-	"unicode/utf8"
 
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/result"
 )
 
 const width = 100
 
-// page is text under way. All that it takes may come from users, and is made plain.
+// page collects text for a terminal. It removes control characters, since any of it may come from users.
 type page struct{ strings.Builder }
 
-// paragraph wraps text to the width.
+// paragraph wraps text to the width, and indents every line.
 func (p *page) paragraph(indent, text string) {
-	column := 0
-	for word := range strings.FieldsSeq(plain.Line(text)) {
-		length := utf8.RuneCountInString(word)
-		switch {
-		case column == 0:
-			p.WriteString(indent)
-			column = len(indent)
-		case column+1+length > width:
-			p.WriteString("\n" + indent)
-			column = len(indent)
-		default:
-			p.WriteByte(' ')
-			column++
-		}
-		p.WriteString(word)
-		column += length
-	}
-	p.WriteByte('\n')
+	fmt.Fprintln(p, indent+strings.Join(plain.Wrap(text, width-len(indent), ""), "\n"+indent))
 }
 
-func (p *page) table(rows [][]string) {
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for _, cell := range row {
-			fmt.Fprint(columns, plain.Line(cell), "\t")
-		}
-		fmt.Fprintln(columns)
-	}
-	_ = columns.Flush() // into memory
-	for line := range strings.Lines(text.String()) {
-		p.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-}
+func (p *page) table(rows [][]string) { fmt.Fprintln(p, strings.Join(plain.Table(rows), "\n")) }
 
 // Outcome is a job's tables and verdicts, or an evaluation's verdicts alone.
 func Outcome(file *result.File) string {
@@ -109,11 +78,8 @@ func evaluated(file *result.File) string {
 }
 
 func (p *page) step(points []*figures.Point) {
-	columns := slices.DeleteFunc(figures.Columns(points), func(column figures.Figure) bool {
-		return !slices.ContainsFunc(points, func(point *figures.Point) bool {
-			reading, has := column.At(point)
-			return has || reading.Withheld > 0
-		})
+	columns := lists.Where(figures.Columns(points), func(column figures.Figure) bool {
+		return slices.ContainsFunc(lists.Map(points, column.At), func(r figures.Reading) bool { return r.Measured || r.Withheld > 0 })
 	})
 	first := points[0]
 	// Counts that are not swept may still follow from those that are.
@@ -153,9 +119,8 @@ func cellsOf(point *figures.Point, columns []figures.Figure) []string {
 	var codes []result.WarningCode
 	n := 0
 	for _, column := range columns {
-		reading, has := column.At(point)
-		cell := "-"
-		if has {
+		reading, cell := column.At(point), "-"
+		if reading.Measured {
 			cell = column.Metric.Format(reading.Value)
 		} else if reading.Withheld > 0 {
 			cell = "no rate"

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mlior/mlior/internal/figures/lists"
 
 	"github.com/mlior/mlior/internal/base/units"
@@ -23,10 +25,7 @@ func (b *builder) timeSplit(passes []pass) {
 	for _, p := range passes {
 		split := p.phase.TimeSplit
 		seconds := []float64{split.TransferSeconds, split.SyncSeconds, split.OpenSeconds, split.CloseSeconds, split.MetadataSeconds, split.DataSeconds}
-		var total float64
-		for _, part := range seconds {
-			total += part
-		}
+		total := floats.Sum(seconds)
 		if total <= 0 {
 			continue
 		}

@@ -3,6 +3,7 @@ package charts
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -94,11 +95,7 @@ func setOf(list []*points.Point) map[*points.Point]bool {
 
 func (b *builder) comparing() bool { return len(b.systems) > 1 }
 
-func (b *builder) show(list []*points.Point) {
-	for _, point := range list {
-		b.Shown[point] = true
-	}
-}
+func (b *builder) show(list []*points.Point) { maps.Copy(b.Shown, setOf(list)) }
 
 func (b *builder) add(name string, section Section, picture *chart.Chart, table document.Table) {
 	b.names[name]++
@@ -161,20 +158,13 @@ func notes(list []*points.Point) []string {
 
 // caveats names the warnings that the points carry. doubtful says which figures the serious ones spoil.
 func caveats(list []*points.Point, doubtful string) string {
-	var serious, mild []string
-	for _, code := range lists.Unique(slices.Concat(lists.Map(measuresOf(list), (*figures.Measure).Codes)...)) {
-		if figures.Disqualifies(code) {
-			serious = append(serious, string(code))
-		} else {
-			mild = append(mild, string(code))
-		}
-	}
+	codes := slices.Concat(lists.Map(measuresOf(list), (*figures.Measure).Codes)...)
 	var sentences []string
-	if serious != nil {
-		sentences = append(sentences, doubtful+" may overstate the storage ("+strings.Join(serious, ", ")+").")
+	if serious := lists.Where(codes, figures.Disqualifies); len(serious) > 0 {
+		sentences = append(sentences, doubtful+" may overstate the storage ("+figures.Codes(serious, ", ")+").")
 	}
-	if mild != nil {
-		sentences = append(sentences, "Warnings on some or all figures: "+strings.Join(mild, ", ")+".")
+	if mild := slices.DeleteFunc(codes, figures.Disqualifies); len(mild) > 0 {
+		sentences = append(sentences, "Warnings on some or all figures: "+figures.Codes(mild, ", ")+".")
 	}
 	gaps := slices.Concat(lists.Map(list, func(p *points.Point) []*figures.Gap { return p.Gaps })...)
 	for _, alike := range lists.GroupBy(gaps, func(gap *figures.Gap) figures.Kind { return gap.Kind }) {

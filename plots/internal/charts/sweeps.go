@@ -23,7 +23,7 @@ func (b *builder) sweeps(mapped map[*points.Point]bool) (scaling []points.Line) 
 	lines := lists.Where(b.lines, func(l points.Line) bool {
 		return !mapped[l.Points[0]] || (l.X != figures.StripeCount && l.X != figures.StripeSize)
 	})
-	slices.SortStableFunc(lines, func(a, c points.Line) int { return cmp.Compare(interest(c.X), interest(a.X)) })
+	lines = lists.First(lines, func(l points.Line) bool { return points.Concurrency(l.X) })
 	var charts [][]points.Line
 	for _, group := range lists.GroupBy(lines, b.chartKey) {
 		charts = append(charts, slice(b.withLonePoints(group))...)
@@ -43,13 +43,6 @@ func (b *builder) sweeps(mapped map[*points.Point]bool) (scaling []points.Line) 
 		}
 	}
 	return scaling
-}
-
-func interest(x string) int {
-	if points.Concurrency(x) {
-		return 1
-	}
-	return 0
 }
 
 // chartKey is equal for lines that belong on one chart: a step's own lines, or in a
@@ -116,20 +109,19 @@ func fastest[T any](all []T, members func(T) []*points.Point) (kept []T, note st
 	if len(all) <= maxSlices {
 		return all, ""
 	}
-	peaks := lists.Map(all, func(one T) float64 {
-		list := members(one)
-		best := points.Best(list)
-		if best.Metric() == figures.Operations {
-			return best.Score(figures.Operations, figures.Kinds(list))
-		}
-		return best.Score(figures.Bandwidth, figures.Kinds(list))
-	})
-	order := make([]int, len(all))
-	for i := range order {
-		order[i] = i
+	type scored struct {
+		slice T
+		peak  float64
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(peaks[j], peaks[i]) })
-	kept = lists.Map(order[:maxSlices], func(i int) T { return all[i] })
+	ranked := lists.Map(all, func(one T) scored {
+		list, metric := members(one), figures.Bandwidth
+		if figures.CommonMetric(list) == figures.Operations {
+			metric = figures.Operations
+		}
+		return scored{one, points.Best(list).Score(metric, figures.Kinds(list))}
+	})
+	slices.SortStableFunc(ranked, func(a, b scored) int { return cmp.Compare(b.peak, a.peak) })
+	kept = lists.Map(ranked[:maxSlices], func(s scored) T { return s.slice })
 	return kept, fmt.Sprintf("The results have %d such slices, of which only the fastest are drawn.", len(all))
 }
 

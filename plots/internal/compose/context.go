@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,12 +39,7 @@ func provenance(system *points.System) string {
 
 func tool(file *result.File) string { return points.Join(" ", file.Context.Tool, file.Context.Version) }
 
-func place(target *result.FileSystem) string {
-	if target.MountPoint != "" {
-		return target.MountPoint
-	}
-	return target.Path
-}
+func place(target *result.FileSystem) string { return cmp.Or(target.MountPoint, target.Path) }
 
 // targetsOf lists each file system once, as the first run saw it.
 func targetsOf(system *points.System) []*result.FileSystem {

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"encoding/csv"
 	"io"
 	"slices"
@@ -175,12 +176,7 @@ func withheldRepetitions(r csvRow) string {
 }
 
 func contextColumns() []csvColumn {
-	layout := func(r csvRow) result.Layout {
-		if r.Run().Layout == nil {
-			return result.Layout{}
-		}
-		return *r.Run().Layout
-	}
+	layout := func(r csvRow) *result.Layout { return cmp.Or(r.Run().Layout, &result.Layout{}) }
 	return []csvColumn{
 		textColumn("stripe_asked", func(r csvRow) string { return layout(r).Asked }),
 		textColumn("stripe_got", func(r csvRow) string { return layout(r).Got }),

@@ -113,7 +113,7 @@ func trustNotices(system *points.System, prefix string) []document.Block {
 			say(document.Caution, "unchecked for caching.", "These figures come from IOR's own output, which does not say whether a client's cache served them.")
 		}
 	}
-	var codes []string
+	var codes []result.WarningCode
 	var doubtful, all, unrated int
 	for _, point := range system.Points {
 		unrated += point.Unrated
@@ -121,13 +121,13 @@ func trustNotices(system *points.System, prefix string) []document.Block {
 			serious := lists.Where(measure.Codes(), func(code result.WarningCode) bool {
 				return figures.Disqualifies(code) && (code != result.UncheckedCache || point.File.Context.Tool != "IOR")
 			})
-			codes = append(codes, lists.Map(serious, func(code result.WarningCode) string { return string(code) })...)
+			codes = append(codes, serious...)
 			doubtful, all = doubtful+min(len(serious), 1), all+1
 		}
 	}
 	if doubtful > 0 {
 		say(document.Bad, fmt.Sprintf("%d of %s may overstate the storage", doubtful, units.Plural(all, "figure")),
-			"("+strings.Join(lists.Unique(codes), ", ")+"). Such a figure proves no requirement.")
+			"("+figures.Codes(codes, ", ")+"). Such a figure proves no requirement.")
 	}
 	for _, alike := range withheld(system) {
 		say(document.Caution, "no rate for "+alike.phases+".", alike.why)

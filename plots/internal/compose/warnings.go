@@ -2,7 +2,6 @@ package compose
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/mlior/mlior/internal/figures"
@@ -24,19 +23,14 @@ type warningCase struct {
 
 // warningCases groups the warnings of each system by code, the disqualifying ones first.
 func warningCases(systems []*points.System) [][]warningCase {
-	var serious, mild []warningCase
+	var all []warningCase
 	for _, point := range allPoints(systems) {
 		for _, measure := range point.Measures {
-			for _, warning := range measure.Warnings {
-				if figures.Disqualifies(warning.Code) {
-					serious = append(serious, warningCase{warning, point, measure.Kind})
-				} else {
-					mild = append(mild, warningCase{warning, point, measure.Kind})
-				}
-			}
+			all = append(all, lists.Map(measure.Warnings, func(w result.Warning) warningCase { return warningCase{w, point, measure.Kind} })...)
 		}
 	}
-	return lists.GroupBy(slices.Concat(serious, mild), func(s warningCase) string { return fmt.Sprint(s.Code, " ", s.point.System.Label) })
+	all = lists.First(all, func(c warningCase) bool { return figures.Disqualifies(c.Code) })
+	return lists.GroupBy(all, func(s warningCase) string { return fmt.Sprint(s.Code, " ", s.point.System.Label) })
 }
 
 func warnings(systems []*points.System) document.Section {

@@ -133,10 +133,7 @@ func striping(systems []*points.System) document.Section {
 
 func layoutRow(point *points.Point) []document.Cell {
 	layout := point.Run().Layout
-	row := document.Row(layout.Asked, layout.Got, fmt.Sprint(len(layout.TargetsUsed)))
-	if layout.Asked == "" {
-		row[0].Text = "inherited"
-	}
+	row := document.Row(cmp.Or(layout.Asked, "inherited"), layout.Got, fmt.Sprint(len(layout.TargetsUsed)))
 	if layout.Locks != "" && layout.Locks != "default" {
 		row[0].Detail = "locks: " + layout.Locks
 	}

@@ -89,9 +89,14 @@ func (p *Point) Score(metric figures.Metric, kinds []figures.Kind) float64 {
 	return p.Measure(kinds[0]).Stat(metric).Value
 }
 
-// Best returns the point with the highest Score.
+// Best returns the point with the highest Score. Like a job's own answer, it passes over
+// those that cannot win, as long as another can.
 func Best(points []*Point) *Point {
 	metric, kinds := figures.CommonMetric(points), figures.Kinds(points)
+	canWin := func(p *Point) bool { return p.Measure(kinds[0]) != nil && figures.CanWin(p.Measure(kinds[0]).Codes()) }
+	if sound := lists.Where(points, canWin); len(sound) > 0 {
+		points = sound
+	}
 	return slices.MaxFunc(points, func(a, b *Point) int { return cmp.Compare(a.Score(metric, kinds), b.Score(metric, kinds)) })
 }
 

@@ -164,3 +164,10 @@ func TestStatAgreesWithTheResultsOwnSummary(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestBestPassesOverAnUnsoundPoint(t *testing.T) {
+	unflushed := sample.Warn(sample.IOR(2, []float64{900}, nil), result.Write, result.UnsyncedWrite)
+	if got := Best(system(run(1), unflushed).Points).Run().Ranks; got != 1 {
+		t.Errorf("the best point has %d ranks", got)
+	}
+}
