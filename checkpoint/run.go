@@ -139,7 +139,6 @@ func (r *runner) lifeCycle() error {
 }
 
 func (r *runner) saveAll(saving *assignment) error {
-	r.config.stripe.Prepare(r.folder.Path)
 	if r.async() {
 		release, err := r.stage(saving)
 		if err != nil {

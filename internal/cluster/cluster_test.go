@@ -10,9 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mlior/mlior/internal/base/exit"
-	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/mpi"
-	"github.com/mlior/mlior/result"
 )
 
 func TestShiftedIsAPermutationThatAvoidsTheWritersHost(t *testing.T) {
@@ -64,15 +62,11 @@ func TestAgree(t *testing.T) {
 	}
 }
 
-func TestSpaceAndMemoryAddUpOverRanks(t *testing.T) {
-	dir, hint := t.TempDir(), func(float64) string { return "shrink it" }
+func TestMemoryAddsUpOverRanks(t *testing.T) {
 	_ = mpi.Run(mpi.Options{Ranks: 4}, func(comm *mpi.Comm) error {
 		hosts := Locate(comm)
-		if err := errors.Join(hosts.CheckSpace(comm, mounted{}, dir, 1, hint), hosts.CheckMemory(comm, 1, "")); err != nil {
+		if err := hosts.CheckMemory(comm, 1, ""); err != nil {
 			t.Error(err)
-		}
-		if err := hosts.CheckSpace(comm, mounted{}, dir, 1<<50, hint); exit.Code(err) != exit.Failed || !strings.Contains(err.Error(), "needs 4 PiB") {
-			t.Errorf("space: %v", err)
 		}
 		if err := hosts.CheckMemory(comm, 1<<50, ""); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), "need 4 PiB") {
 			t.Errorf("memory: %v", err)
@@ -80,8 +74,3 @@ func TestSpaceAndMemoryAddUpOverRanks(t *testing.T) {
 		return nil
 	})
 }
-
-// mounted is all that ranks in one process ask of the storage.
-type mounted struct{ Storage }
-
-func (mounted) Mount(dir string) (*result.FileSystem, error) { return host.FileSystem(dir) }

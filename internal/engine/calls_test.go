@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/engine/progress"
 	"github.com/mlior/mlior/internal/target/dummy"
 	"github.com/mlior/mlior/result"
@@ -81,5 +82,18 @@ func TestDoAllocatesNothing(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+	}
+}
+
+func TestSpaceIsAddedUpOverRanks(t *testing.T) {
+	dir, hint := t.TempDir(), func(float64) string { return "" }
+	_, err := onRanks(t.Context(), t, 4, func(s *Session) (*result.Phase, error) {
+		if err := s.CheckFolder(s.Hosts, dir, Needs{Shared: true, Bytes: 1, Hint: hint}); err != nil {
+			t.Error(err)
+		}
+		return nil, s.CheckFolder(s.Hosts, dir, Needs{Bytes: 1 << 50, Hint: hint})
+	})
+	if exit.Code(err) != exit.Failed || !strings.Contains(err.Error(), "needs 4 PiB") {
+		t.Errorf("got %v", err)
 	}
 }

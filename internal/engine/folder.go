@@ -1,10 +1,25 @@
 package engine
 
 import (
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/result"
+)
+
+const (
+	namesShown = 8
+	// visibleWithin allows for clients that cache a folder's entries briefly.
+	visibleWithin = time.Second
 )
 
 // Needs is what a run asks of a folder on the storage under test.
@@ -20,23 +35,12 @@ type Needs struct {
 // CheckFolder refuses a folder that does not meet the run's needs. It is collective.
 func (g Group) CheckFolder(hosts *cluster.Hosts, dir string, needs Needs) (err error) {
 	if needs.Shared {
-		err = hosts.CheckShared(g.Comm, visible{g.Target}, dir)
+		err = g.checkShared(hosts, dir)
 	}
 	if err != nil || needs.Hint == nil {
 		return err
 	}
-	return hosts.CheckSpace(g.Comm, visible{g.Target}, dir, needs.Bytes, needs.Hint)
-}
-
-// Shared reports whether every rank sees the same folder.
-func (s *Session) Shared(dir string) bool { return s.Hosts.Shared(s.Comm, visible{s.Target}, dir) }
-
-// visible makes a target a cluster.Storage.
-type visible struct{ target.Target }
-
-func (v visible) Sees(name string) bool {
-	_, err := v.Stat(name)
-	return err == nil
+	return g.checkSpace(hosts, dir, needs)
 }
 
 // InspectLayout reads back the striping of this rank's files into the run, and returns
@@ -46,4 +50,80 @@ func (s *Session) InspectLayout(asked *stripes.Request, paths []string, use stri
 		s.Run.Layout, warnings = asked.Inspect(s.Comm, paths, use)
 	}
 	return warnings
+}
+
+// checkShared refuses a folder that is not the same one on every rank, and names the
+// hosts that differ from rank 0.
+func (g Group) checkShared(hosts *cluster.Hosts, dir string) error {
+	comm := g.Comm
+	apart := g.ranksApart(dir)
+	var err error
+	if len(apart) > 0 {
+		var names []string
+		for _, rank := range apart {
+			if name := hosts.Name(hosts.Of(rank)); len(names) <= namesShown && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+		if len(names) > namesShown {
+			names[namesShown] = "and more"
+		}
+		err = exit.Usagef("the folder %s is not shared: rank %d on %s does not see what rank 0 sees there (hosts that differ: %s); use a folder that every host mounts",
+			dir, apart[0], names[0], strings.Join(names, ", "))
+	}
+	return cluster.Agree(comm, err)
+}
+
+// Shared reports whether every rank sees the same folder. It is collective.
+func (g Group) Shared(dir string) bool { return !cluster.Any(g.Comm, len(g.ranksApart(dir)) > 0) }
+
+// ranksApart returns, on rank 0, the ranks that cannot see a file which it makes in
+// dir. If it cannot make one, they need only see the folder.
+func (g Group) ranksApart(dir string) []int {
+	comm := g.Comm
+	if comm.InProcess() || comm.Size() == 1 {
+		return nil
+	}
+	var name string
+	if comm.Rank() == 0 {
+		name = ".mlior-probe-" + rand.Text()
+		if g.Target.Create(filepath.Join(dir, name), 0o644) == nil {
+			defer func() { _ = g.Target.Remove(filepath.Join(dir, name)) }()
+		} else {
+			name = "."
+		}
+	}
+	probe := filepath.Join(dir, cluster.Broadcast(comm, name))
+	_, err := g.Target.Stat(probe)
+	for began := time.Now(); err != nil && time.Since(began) < visibleWithin; _, err = g.Target.Stat(probe) {
+		time.Sleep(visibleWithin / 10)
+	}
+	var apart []int
+	sees := cluster.Gather(comm, err == nil)
+	for rank := range sees {
+		if sees[rank] != sees[0] {
+			apart = append(apart, rank)
+		}
+	}
+	return apart
+}
+
+// checkSpace fails if dir's file system has less room than the ranks need. Each passes
+// its own bytes: they add up over all ranks in a shared folder, else host by host.
+func (g Group) checkSpace(hosts *cluster.Hosts, dir string, needs Needs) error {
+	comm := g.Comm
+	needed, checks := hosts.SumOnHost(comm, needs.Bytes), hosts.Leads(comm.Rank())
+	if hosts.Count() > 1 && g.Shared(dir) {
+		needed, checks = cluster.Sum(comm, needs.Bytes), comm.Rank() == 0
+	}
+	if !checks || needed == 0 {
+		return cluster.Agree(comm, nil)
+	}
+	fileSystem, err := g.Target.Mount(dir)
+	// Some FUSE file systems report no size at all.
+	if err == nil && fileSystem != nil && fileSystem.TotalBytes > 0 && fileSystem.FreeBytes < needed {
+		err = fmt.Errorf("%w in %s: the run needs %s and %s is free; %s", exit.ErrNoRoom, dir,
+			units.Bytes(needed), units.Bytes(fileSystem.FreeBytes), needs.Hint(float64(fileSystem.FreeBytes)/float64(needed)))
+	}
+	return cluster.Agree(comm, err)
 }

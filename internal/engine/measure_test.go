@@ -163,7 +163,7 @@ func TestHungCallIsReportedAndEndsTheRun(t *testing.T) {
 			return errors.Join(os.WriteFile(path, nil, 0o600), writeAll(Transfers{Plan: &inOrder{size: 8, count: 5}})(w))
 		})
 	})
-	if exit.Code(err) != exit.Failed || !Stalled(err) || !strings.Contains(err.Error(), "write data at offset 24 has hung for 1s (--stall-limit)") {
+	if exit.Code(err) != exit.Failed || !Stalled(err) || Stalled(syscall.ETIME) || !strings.Contains(err.Error(), "write data at offset 24 has hung for 1s (--stall-limit)") {
 		t.Errorf("error: %v", err)
 	}
 	log.Lock()

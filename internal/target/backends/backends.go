@@ -122,6 +122,9 @@ func (r Request) open(comm *mpi.Comm) (target.Target, error) {
 	if opened, err = c.tracing.Wrap(opened, comm.Rank(), comm.Host()); err != nil {
 		return nil, err
 	}
+	if opened.Has(target.LocalPaths) {
+		r.Stripe.Prepare(r.Location)
+	}
 	return r.Stripe.Wrap(opened)
 }
 

@@ -198,7 +198,6 @@ func (m *making) write(ctx context.Context, left backlog) error {
 		return err
 	}
 
-	m.Stripe.Prepare(m.Set.Dir)
 	spec := engine.Spec{
 		Name: result.Write, Backend: m.session.Target, Bytes: left.ownBytes, Workers: m.Threads, BufferBytes: m.BufferBytes(),
 		Hints: engine.Hints{Short: "make a larger data set to measure its rate"},

@@ -65,7 +65,6 @@ func (t *training) openCheckpoints() error {
 	if err = t.session.Agree(err); err != nil {
 		return err
 	}
-	t.Stripe.Prepare(t.CheckpointDir)
 	folder := filepath.Dir(path)
 	for missing := folder; missing != filepath.Dir(missing); missing = filepath.Dir(missing) {
 		if _, err := storage.Lstat(missing); !errors.Is(err, fs.ErrNotExist) {
