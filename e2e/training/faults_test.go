@@ -262,3 +262,8 @@ func TestFlagsThatContradictTheDataSetAreRefused(t *testing.T) {
 	}
 	p.run("dataset --dir d --workload cosmoflow --files 4 --sample-size 1K --remove")
 }
+
+func TestACheckpointCountsOnlyOnceCommitted(t *testing.T) {
+	p := newPlace(t).on(testenv.InProcess, 2).with("MLIOR_FAULT=op=rename path=COMMITTED skip=1 errno=EIO")
+	p.fails(1, "train --generate --dir d --files 8 --sample-size 100 --checkpoint-size 1K --checkpoint-steps 2", "COMMITTED", "input/output error")
+}

@@ -3,7 +3,7 @@
 // A workload begins a Session, calls Measure for each phase with a body that moves data
 // through a Worker, adds the phases that it wants kept, and ends the Session:
 //
-//	session := engine.Begin(ctx, group, plan, dir)
+//	session := engine.Begin(ctx, group.Using(storage), plan, dir)
 //	session.Own(path)
 //	written, err := session.Measure(spec, func(w *engine.Worker) error {
 //		file, err := w.Open(request)

@@ -187,7 +187,7 @@ func (j *Trainer) CheckHost(comm *mpi.Comm, ranks int) error {
 			ranks, j.readers(), threads, maxThreads)
 	}
 	if j.Set.Format == format.SquashFS {
-		return exit.With(exit.Usage, squashfs.CheckMounter())
+		return cmp.Or(j.Set.CheckLibrary(), exit.With(exit.Usage, squashfs.CheckMounter()))
 	}
 	return j.Set.CheckLibrary()
 }
