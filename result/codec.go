@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 
 	"github.com/mlior/mlior/internal/base/atomicfile"
 	"github.com/mlior/mlior/internal/base/nulljson"
@@ -79,19 +78,9 @@ func readObject(source io.Reader) ([]byte, error) {
 	return data, err
 }
 
-// noOperations matches the keys for operations in a phase or a summary that counted none.
-// It cannot match inside text, where quotes are escaped.
-var noOperations = regexp.MustCompile(`"operations": 0,(\s+"\w*operations_per_second": (0|null),)+\s+`)
-
-// Encode returns the JSON that Save writes.
-func (f *File) Encode() ([]byte, error) {
-	data, err := nulljson.Marshal(f)
-	return noOperations.ReplaceAll(data, nil), err
-}
-
 // Save replaces path atomically and durably.
 func (f *File) Save(path string) error {
-	data, err := f.Encode()
+	data, err := nulljson.Marshal(f)
 	if err == nil {
 		err = atomicfile.Write(path, data, true)
 	}

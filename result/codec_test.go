@@ -38,13 +38,22 @@ func TestEncodeRoundTrip(t *testing.T) {
 func TestOnlyAPhaseThatCountsOperationsHasTheirKeys(t *testing.T) {
 	file := sample()
 	file.Runs[0].Summaries = []Summary{{Name: Write}}
-	if encoded, _ := file.Encode(); !json.Valid(encoded) || bytes.Contains(encoded, []byte("operations")) {
+	if encoded, _ := nulljson.Marshal(file); !json.Valid(encoded) || bytes.Contains(encoded, []byte("operations")) {
 		t.Errorf("%s", encoded)
 	}
 	file.Runs[0].Phases[0].Operations, file.Runs[0].Phases[0].OperationsPerSecond = 8, new(4.0)
-	encoded, _ := file.Encode()
+	encoded, _ := nulljson.Marshal(file)
 	if !bytes.Contains(encoded, []byte(`"operations": 8`)) || !bytes.Contains(encoded, []byte(`"operations_per_second": 4`)) {
 		t.Errorf("%s", encoded)
+	}
+}
+
+func TestOperationsKeepTheirZeroAndWithheldFigures(t *testing.T) {
+	encoded, _ := nulljson.Marshal(&Run{Phases: []Phase{{Operations: 8}}, Summaries: []Summary{{Operations: 8}}})
+	for _, want := range []string{`"operations_per_second": null`, `"stddev_operations_per_second": 0`} {
+		if !bytes.Contains(encoded, []byte(want)) {
+			t.Errorf("no %s in\n%s", want, encoded)
+		}
 	}
 }
 

@@ -28,8 +28,8 @@ type Phase struct {
 	BytesPerSecond *float64 `json:"bytes_per_second"`
 	// Operations counts the calls that succeeded, in a phase that is measured by its calls
 	// and not by its bytes. OperationsPerSecond is Operations over Seconds, or nil if Withheld.
-	Operations          int64    `json:"operations"`
-	OperationsPerSecond *float64 `json:"operations_per_second"`
+	Operations          int64    `json:"operations" with:"Operations"`
+	OperationsPerSecond *float64 `json:"operations_per_second" with:"Operations"`
 
 	FirstDone   *FirstDone `json:"first_done"`
 	Spans       *Spans     `json:"spans"`
@@ -147,12 +147,12 @@ type Summary struct {
 	Seconds     float64   `json:"seconds"`
 
 	// A phase that counts operations has these figures, and its rates of bytes are 0.
-	Operations                int64   `json:"operations"`
-	OperationsPerSecond       float64 `json:"operations_per_second"`
-	MeanOperationsPerSecond   float64 `json:"mean_operations_per_second"`
-	MinOperationsPerSecond    float64 `json:"min_operations_per_second"`
-	MaxOperationsPerSecond    float64 `json:"max_operations_per_second"`
-	StdDevOperationsPerSecond float64 `json:"stddev_operations_per_second"`
+	Operations                int64   `json:"operations" with:"Operations"`
+	OperationsPerSecond       float64 `json:"operations_per_second" with:"Operations"`
+	MeanOperationsPerSecond   float64 `json:"mean_operations_per_second" with:"Operations"`
+	MinOperationsPerSecond    float64 `json:"min_operations_per_second" with:"Operations"`
+	MaxOperationsPerSecond    float64 `json:"max_operations_per_second" with:"Operations"`
+	StdDevOperationsPerSecond float64 `json:"stddev_operations_per_second" with:"Operations"`
 
 	// BytesPerSecond is total bytes over total time. IOR prints the mean of the rates,
 	// which one fast repetition pulls up.

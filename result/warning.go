@@ -25,7 +25,7 @@ const (
 	UncheckedCache WarningCode = "unchecked-cache" // nobody could look at the cache
 )
 
-// Warning qualifies the figures of a phase. Message is one line: the evidence, then the cure.
+// Warning qualifies the figures of a phase. Message is one line: the evidence, then what to do.
 type Warning struct {
 	Code    WarningCode `json:"code"`
 	Message string      `json:"message"`

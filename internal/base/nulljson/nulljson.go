@@ -4,6 +4,7 @@
 // It differs from json.MarshalIndent in these ways:
 //   - Empty text, NaN and infinity are null, as is the zero of a field tagged zero:"null".
 //   - A nil slice is [].
+//   - A field tagged with:"Name" is the one exception: it is left out while the field Name is zero.
 //   - A list of numbers stays on one line: a line for each would triple a result with many ranks.
 package nulljson
 
@@ -38,7 +39,8 @@ func (w *writer) value(v reflect.Value, depth int) {
 	case kind == reflect.Pointer:
 		w.value(v.Elem(), depth)
 	case kind == reflect.Struct && v.Type() != reflect.TypeFor[time.Time]():
-		w.group("{}", v.NumField(), depth, func(i int) { w.field(v.Type().Field(i).Tag, v.Field(i), depth+1) })
+		fields := present(v)
+		w.group("{}", len(fields), depth, func(i int) { w.field(v.Type().Field(fields[i]).Tag, v.Field(fields[i]), depth+1) })
 	case kind == reflect.Slice && (v.Len() == 0 || !isNumber(v.Index(0))):
 		w.group("[]", v.Len(), depth, func(i int) { w.value(v.Index(i), depth+1) })
 	default:
@@ -48,6 +50,17 @@ func (w *writer) value(v reflect.Value, depth int) {
 		}
 		w.Truncate(w.Len() - len("\n"))
 	}
+}
+
+// present returns the indexes of the fields of a struct that are written.
+func present(v reflect.Value) []int {
+	fields := make([]int, 0, v.NumField())
+	for i := range v.NumField() {
+		if with := v.Type().Field(i).Tag.Get("with"); with == "" || !v.FieldByName(with).IsZero() {
+			fields = append(fields, i)
+		}
+	}
+	return fields
 }
 
 func (w *writer) field(tag reflect.StructTag, v reflect.Value, depth int) {
