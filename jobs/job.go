@@ -114,19 +114,16 @@ func (j *Job) lead(ranks *runner.RankGroup, earlier *result.File, update Update)
 
 func (j *Job) newFile(plan *runner.Plan, hosts []result.Host) *result.File {
 	file := newFile(j.spec, hosts)
-	file.Job.Source, file.Job.Overrides = j.source, append(file.Job.Overrides, j.overrides...)
+	file.Job.Source, file.Job.Overrides = j.source, slices.Clone(j.overrides)
 	file.Job.Fingerprint, file.Job.PlannedRuns = plan.Fingerprint(), len(plan.Turns())
 	return file
 }
 
-// newFile starts the parts of a result that a job fills in. A nil list would be stored as null.
+// newFile starts the parts of a result that a job fills in.
 func newFile(job *spec.Job, hosts []result.Host) *result.File {
 	return &result.File{
-		Began: time.Now(), Runs: []result.Run{}, Context: result.Context{Hosts: slices.Clone(hosts)},
-		Job: &result.Job{
-			Name: job.Name, Description: job.Description, Overrides: []string{}, Folders: []string{},
-			Answers: []result.Answer{}, Rules: []result.Check{}, Requirements: []result.Check{}, Notes: []string{},
-		},
+		Began: time.Now(), Context: result.Context{Hosts: slices.Clone(hosts)},
+		Job: &result.Job{Name: job.Name, Description: job.Description},
 	}
 }
 

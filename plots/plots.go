@@ -14,11 +14,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/internal/figures/lists"
-
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/redact"
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/charts"
@@ -50,6 +49,8 @@ type Report struct {
 	// LinkCharts makes Markdown show each chart from the file NAME.FORMAT beside it.
 	// If it is empty, Markdown has the charts' tables alone.
 	LinkCharts Format
+	// Force lets Save replace a report that has been edited.
+	Force bool
 
 	systems []*points.System
 	charts  func() charts.Set
@@ -123,13 +124,13 @@ func (r *Report) Write(w io.Writer, format Format) error {
 
 // Save writes the report to path in one step: as Markdown or CSV if its name ends in .md or
 // .csv, and else as HTML. It refuses to replace a file that is not such a report,
-// or that has been edited since it was saved.
+// or, without Force, one that has been edited since it was saved.
 func (r *Report) Save(path string) error {
 	format := Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")))
 	if format != Markdown && format != CSV {
 		format = HTML
 	}
-	return document.Save(path, false, func(w io.Writer) error { return r.Write(w, format) })
+	return document.Save(path, r.Force, func(w io.Writer) error { return r.Write(w, format) })
 }
 
 // Chart is one picture of a report. It carries its own title, conditions and warnings.

@@ -99,6 +99,16 @@ func TestReportAgreesWithTheResult(t *testing.T) {
 	}
 }
 
+func TestPhasesThatMoveBytesStoreNoOperations(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	measure(t, dir, "r.json")
+	stored := string(read(t, dir, "r.json"))
+	if contains(t, stored, `"mean_bytes_per_second"`); regexp.MustCompile(`"\w*operations\w*":`).MatchString(stored) {
+		t.Errorf("the result has keys for operations:\n%s", stored)
+	}
+}
+
 func TestOutFolderHasEveryChartAndCanBeMadeAgain(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -176,6 +186,7 @@ func TestBadInputTouchesNothing(t *testing.T) {
 		"report other.json":                             "other.json: it is neither an mlior result nor IOR's",
 		"report kind.json":                              `unknown workload "tape"`,
 		"report phase.json --html x.html":               `unknown phase "rewind"`,
+		"report phase.json --out new/o":                 `unknown phase "rewind"`,
 		"compare r.json phase.json":                     `unknown phase "rewind"`,
 		"report empty":                                  "the file is empty",
 		"report binary":                                 "neither",

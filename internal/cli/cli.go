@@ -15,6 +15,7 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/version"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/workload/flagline"
 	"github.com/mlior/mlior/internal/workload/kinds"
 	"github.com/mlior/mlior/mpi"
@@ -98,11 +99,7 @@ func (a *app) complain(err error) {
 
 // say prints a message on standard error. Names inside it cannot steer the terminal.
 func (a *app) say(message string) {
-	lines := strings.Split(message, "\n")
-	for i := range lines {
-		lines[i] = plain.Line(lines[i])
-	}
-	fmt.Fprintln(a.stderr, "mlior:", strings.Join(lines, "\n"))
+	fmt.Fprintln(a.stderr, "mlior:", strings.Join(lists.Map(strings.Split(message, "\n"), plain.Line), "\n"))
 }
 
 func (a *app) root() *cobra.Command {

@@ -8,6 +8,7 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/plots"
 	"github.com/mlior/mlior/result"
@@ -40,7 +41,7 @@ folder of an evaluation, or a folder of such files. With no flags, only a summar
 		case len(labels) != len(paths):
 			return exit.Usagef("--label %q: give one --label for each of the %d results, or none", labels, len(paths))
 		}
-		inputs := &resultReader{stderr: a.stderr, fullNames: sameNames(paths)}
+		inputs := &resultReader{stderr: a.stderr, fullNames: len(lists.Unique(lists.Map(paths, nameOf))) < len(paths)}
 		var reports []*plots.Report
 		for i, path := range paths {
 			files, err := inputs.system([]string{path}, labels[i])

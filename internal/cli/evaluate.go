@@ -6,16 +6,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mlior/mlior/internal/base/exit"
-	"github.com/mlior/mlior/internal/base/oserror"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/record"
 	"github.com/mlior/mlior/internal/render/document"
-	"github.com/mlior/mlior/internal/target/workdir"
 	"github.com/mlior/mlior/jobs"
 	"github.com/mlior/mlior/result"
 )
@@ -71,8 +68,15 @@ func (c *evaluateCommand) execute() error {
 	c.flags.result = filepath.Join(c.out, "result.json")
 	report := filepath.Join(c.out, "report.html")
 	if c.first() {
-		defer removeEmpty(filepath.Clean(c.out), workdir.Nearest(filepath.Clean(c.out)))
-		if err := c.prepare(report); err != nil {
+		if err := c.check(report); err != nil {
+			return err
+		}
+		removeIfEmpty, err := makeOut(c.out)
+		defer removeIfEmpty()
+		if err == nil {
+			err = document.CheckTarget(report, c.flags.force)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -92,15 +96,8 @@ func (c *evaluateCommand) execute() error {
 	})
 }
 
-// removeEmpty removes a folder and those above it, up to one that stays, as far as nothing was written in them.
-func removeEmpty(folder, stays string) {
-	for folder != stays && syscall.Rmdir(folder) == nil {
-		folder = filepath.Dir(folder)
-	}
-}
-
-// prepare makes the output folder, once all else is known to be in order.
-func (c *evaluateCommand) prepare(report string) error {
+// check refuses an evaluation that cannot start, or that would replace an earlier one.
+func (c *evaluateCommand) check(report string) error {
 	if err := c.evaluation.Check(); err != nil {
 		return err
 	}
@@ -109,11 +106,7 @@ func (c *evaluateCommand) prepare(report string) error {
 	if !c.flags.force && (reportErr == nil || (err == nil && record.Measured(earlier))) {
 		return exit.Usagef("--out %s already holds a result.json or report.html: name another folder, or add --force to replace an evaluation", c.out)
 	}
-	if err := os.MkdirAll(c.out, 0o777); err != nil {
-		err = oserror.Cause(err)
-		return exit.Usagef("--out %s: cannot make the folder: %w", c.out, err)
-	}
-	return document.CheckTarget(report, c.flags.force)
+	return nil
 }
 
 // removeDerived removes what was made from an earlier result in --out, so that it does not outlive it.

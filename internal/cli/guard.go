@@ -49,19 +49,14 @@ type armed struct {
 func newGuard(a *app, resultPath string) *guard {
 	g := &guard{app: a, resultPath: resultPath, signals: make(chan os.Signal, 2), released: make(chan struct{})}
 	g.ctx, g.cancel = context.WithCancelCause(context.Background())
-	signal.Notify(g.signals, syscall.SIGTERM)
 	// A shell starts background jobs with SIGINT ignored, but whoever sends it means it.
-	signal.Notify(g.signals, syscall.SIGINT)
+	signal.Notify(g.signals, syscall.SIGINT, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // It is ignored under nohup.
 		signal.Notify(g.signals, syscall.SIGHUP)
 	}
 	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ) // The call then fails, and says why.
 	go g.watch()
 	return g
-}
-
-func (g *guard) arm(comm *mpi.Comm, recorder *record.Recorder, began time.Time) {
-	g.armed.Store(&armed{comm, recorder, began})
 }
 
 func (g *guard) release() {

@@ -6,11 +6,9 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/base/exit"
-	"github.com/mlior/mlior/internal/base/mark"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/record"
-	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/jobs"
 	"github.com/mlior/mlior/plots"
 	"github.com/mlior/mlior/result"
@@ -73,19 +71,13 @@ func (a *app) runJob(flags *runFlags, label, report string, run jobWork) error {
 		if report == "" || exit.Interrupted(err) || !record.Measured(file) {
 			return err
 		}
-		if reportErr := saveReport(plots.NewReport(file), report, flags.force); reportErr != nil {
+		page := plots.NewReport(file)
+		page.Force = flags.force
+		if reportErr := page.Save(report); reportErr != nil {
 			a.complain(err)
 			return exit.With(exit.Failed, reportErr)
 		}
 		fmt.Fprintln(a.stdout, "Report:", plain.Line(report))
 		return err
 	})
-}
-
-// saveReport is Report.Save, which with force also replaces a report that has been edited.
-func saveReport(report *plots.Report, path string, force bool) error {
-	if force && document.CheckTarget(path, false) != nil && document.CheckTarget(path, true) == nil {
-		mark.Output(path)
-	}
-	return report.Save(path)
 }

@@ -27,8 +27,7 @@ func (o *output) Write(text []byte) (int, error) {
 	}
 	written, err := o.to.Write(text)
 	if err != nil {
-		err = oserror.Cause(err)
-		o.err = fmt.Errorf("cannot write to standard output: %w", err)
+		o.err = fmt.Errorf("cannot write to standard output: %w", oserror.Cause(err))
 		close(o.broken)
 	}
 	return written, o.err

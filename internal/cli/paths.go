@@ -3,7 +3,11 @@ package cli
 import (
 	"errors"
 	"os"
+	"path/filepath"
+	"syscall"
 
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/oserror"
 	"github.com/mlior/mlior/internal/target/workdir"
 )
 
@@ -30,4 +34,18 @@ func namesOneFile(a, b string) bool {
 	first, _ := os.Stat(a)
 	second, _ := os.Stat(b)
 	return os.SameFile(first, second) || (workdir.Holds(a, b) && workdir.Holds(b, a))
+}
+
+// makeOut makes the folder of --out and any that are missing above it. Even with an error it
+// returns a function, which removes those of the new folders that are still empty.
+func makeOut(folder string) (removeIfEmpty func(), err error) {
+	stays := workdir.Nearest(filepath.Clean(folder))
+	if err = os.MkdirAll(folder, 0o777); err != nil {
+		err = exit.Usagef("--out %s: cannot make the folder: %w", folder, oserror.Cause(err))
+	}
+	return func() {
+		for path := filepath.Clean(folder); path != stays && syscall.Rmdir(path) == nil; {
+			path = filepath.Dir(path)
+		}
+	}, err
 }

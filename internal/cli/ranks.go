@@ -117,7 +117,7 @@ func (a *app) openResult(target record.Target, comm *mpi.Comm, guard *guard) (*r
 	}
 	began = cluster.Broadcast(comm, began)
 	if comm.Rank() == 0 || !comm.InProcess() {
-		guard.arm(comm, recorder, began)
+		guard.armed.Store(&armed{comm, recorder, began})
 	}
 	return recorder, nil
 }

@@ -37,9 +37,8 @@ func (r *resultReader) system(paths []string, label string) ([]*result.File, err
 	own := &resultReader{stderr: r.stderr}
 	for _, path := range paths {
 		more, err := own.fileOrFolder(path)
-		err = oserror.Cause(err)
 		if err != nil {
-			return nil, exit.Usagef("%s", plain.Line(fmt.Sprintf("cannot read %s: %v", path, err)))
+			return nil, exit.Usagef("%s", plain.Line(fmt.Sprintf("cannot read %s: %v", path, oserror.Cause(err))))
 		}
 		files = append(files, more...)
 	}
@@ -75,14 +74,6 @@ func nameOf(path string) string {
 		return cmp.Or(strings.TrimSuffix(name, filepath.Ext(name)), name)
 	}
 	return name
-}
-
-func sameNames(paths []string) bool {
-	names := map[string]bool{}
-	for _, path := range paths {
-		names[nameOf(path)] = true
-	}
-	return len(names) < len(paths)
 }
 
 func (r *resultReader) fileOrFolder(path string) ([]*result.File, error) {
@@ -123,11 +114,10 @@ func (r *resultReader) fileOrFolder(path string) ([]*result.File, error) {
 }
 
 func inFile(name string, err error) error {
-	err = oserror.Cause(err)
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", name, err)
+	return fmt.Errorf("%s: %w", name, oserror.Cause(err))
 }
 
 func (r *resultReader) file(path string) ([]*result.File, error) {

@@ -56,8 +56,10 @@ func (f *reportFlags) write(a *app, report *plots.Report, inputs []fs.FileInfo) 
 		return err
 	}
 	if f.folder != "" {
-		if err := os.MkdirAll(f.folder, 0o777); err != nil {
-			return exit.Usagef("--out %s: %w", f.folder, err)
+		removeIfEmpty, err := makeOut(f.folder)
+		defer removeIfEmpty()
+		if err != nil {
+			return err
 		}
 	}
 	var written []string
@@ -108,7 +110,7 @@ func (f *reportFlags) plan(report *plots.Report) ([]reportFile, error) {
 		}
 	}
 	// Nobody who types "--out report.html" wants a folder of that name.
-	if format := plots.Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(f.folder), "."))); slices.Contains([]plots.Format{plots.HTML, plots.Markdown, plots.CSV}, format) {
+	if format := plots.Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(f.folder), "."))); slices.Contains(reportFormats, format) {
 		files, f.folder = append(files, reportFile{flag: "out", path: f.folder, write: document(format, "")}), ""
 	} else if f.flags.Changed("out") && (f.folder == "" || f.folder == "-") {
 		return nil, exit.Usagef("--out %q: name a folder", f.folder)
@@ -125,7 +127,7 @@ func (f *reportFlags) plan(report *plots.Report) ([]reportFile, error) {
 	inFolder := func(name string, format plots.Format, write func(io.Writer) error) {
 		files = append(files, reportFile{"out", filepath.Join(f.folder, name+"."+string(format)), true, write})
 	}
-	for _, format := range []plots.Format{plots.HTML, plots.Markdown, plots.CSV} {
+	for _, format := range reportFormats {
 		inFolder(f.stem, format, document(format, pictures))
 	}
 	for _, chart := range report.Charts() {
@@ -178,7 +180,10 @@ func (f *reportFlags) checkFile(path string, inputs []fs.FileInfo) error {
 	return nil
 }
 
-var chartFormats = []plots.Format{plots.SVG, plots.PNG, plots.PDF}
+var (
+	reportFormats = []plots.Format{plots.HTML, plots.Markdown, plots.CSV}
+	chartFormats  = []plots.Format{plots.SVG, plots.PNG, plots.PDF}
+)
 
 func isChart(name string) bool {
 	return slices.Contains(chartFormats, plots.Format(strings.TrimPrefix(filepath.Ext(name), ".")))

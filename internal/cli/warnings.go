@@ -3,42 +3,31 @@ package cli
 import (
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/result"
 )
 
 // printWarnings prints each kind of warning once, with the evidence of its first phase,
 // and then the runs' notes.
 func printWarnings(w io.Writer, runs []result.Run) {
-	var (
-		firsts []result.Warning
-		notes  []string
-	)
-	phases := map[result.WarningCode]int{}
+	var warnings []result.Warning
+	var notes []string
 	for _, run := range runs {
 		for _, phase := range run.Phases {
-			for _, warning := range phase.Warnings {
-				if phases[warning.Code]++; phases[warning.Code] == 1 {
-					firsts = append(firsts, warning)
-				}
-			}
+			warnings = append(warnings, phase.Warnings...)
 		}
-		for _, note := range run.Notes {
-			if !slices.Contains(notes, note) {
-				notes = append(notes, note)
-			}
-		}
+		notes = append(notes, run.Notes...)
 	}
-	for _, warning := range firsts {
+	for _, alike := range lists.GroupBy(warnings, func(w result.Warning) result.WarningCode { return w.Code }) {
 		count := ""
-		if phases[warning.Code] > 1 {
-			count = fmt.Sprintf(" (%d phases)", phases[warning.Code])
+		if len(alike) > 1 {
+			count = fmt.Sprintf(" (%d phases)", len(alike))
 		}
-		fmt.Fprintf(w, "mlior: warning: %s%s: %s\n", warning.Code, count, plain.Line(warning.Message))
+		fmt.Fprintf(w, "mlior: warning: %s%s: %s\n", alike[0].Code, count, plain.Line(alike[0].Message))
 	}
-	for _, note := range notes {
+	for _, note := range lists.Unique(notes) {
 		fmt.Fprintln(w, "mlior: note:", plain.Line(note))
 	}
 }

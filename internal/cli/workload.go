@@ -16,6 +16,7 @@ import (
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/record"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/result"
 )
@@ -100,11 +101,8 @@ func misplacedCommand(parent *cobra.Command, err error) error {
 	return err
 }
 
-func commandNames(parent *cobra.Command) (names []string) {
-	for _, command := range parent.Commands() {
-		names = append(names, command.Name())
-	}
-	return names
+func commandNames(parent *cobra.Command) []string {
+	return lists.Map(parent.Commands(), (*cobra.Command).Name)
 }
 
 // completeOption offers the long flags that cobra does not know of, as it does not parse them.
@@ -143,9 +141,9 @@ func (a *app) dryRun(flags *runFlags, benchmark workload.Benchmark) error {
 	}
 	for i := range runs {
 		record.SetRanks(&runs[i], cmp.Or(runs[i].Ranks, ranks))
-		runs[i].Status, runs[i].Phases, runs[i].Summaries = result.OK, []result.Phase{}, []result.Summary{}
+		runs[i].Status = result.OK
 	}
-	return a.withoutRanks(flags, ranks, []result.Host{}, func(recorder *record.Recorder) error {
+	return a.withoutRanks(flags, ranks, nil, func(recorder *record.Recorder) error {
 		if err := benchmark.Describe(a.stdout, ranks); err != nil {
 			return err
 		}

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/figures/lists"
-
 	"github.com/dustin/go-humanize"
 
 	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/figures/repeats"
 	"github.com/mlior/mlior/result"
 )
@@ -242,7 +241,7 @@ func (a *answer) judgeHalf(write, read Reading) {
 	a.figure("write/read", share, result.UnitRatio)
 	percent := math.Round(100 * share.Value)
 	if share.Value < 0.5 {
-		percent = min(percent, 49) // 49.7% must not read as the 50% that it missed
+		percent = min(percent, 49) // 49.7% must not read as the 50% that it missed.
 	}
 	origin := func(r Reading) string {
 		if r.Point.Step == StepPerProcess {

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mlior/mlior/internal/figures/lists"
-
 	"github.com/dustin/go-humanize"
 
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/result"
 )
 
@@ -79,8 +78,8 @@ func (r Requirement) gap(points []*Point) string {
 		return points[at].Label() + " did not finish"
 	}
 	for _, figure := range []Figure{r.figure, r.figure.divisor()} {
-		if len(figure.withheld(points)) > 0 {
-			return noRate(figure.withheld(points))
+		if readings := figure.withheld(points); len(readings) > 0 {
+			return noRate(readings)
 		}
 	}
 	return ""

@@ -5,10 +5,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/result"
-
-	"github.com/mlior/mlior/internal/base/units"
 )
 
 // Setting is one condition of a run, under the name that job files use where they have one.
@@ -86,10 +85,7 @@ func (s Settings) With(more Settings) Settings {
 
 // Key is equal for equal settings, in whatever order.
 func (s Settings) Key() string {
-	pairs := make([]string, len(s))
-	for i, setting := range s {
-		pairs[i] = setting.Name + "\x00" + setting.Value + "\x00"
-	}
+	pairs := lists.Map(s, func(setting Setting) string { return setting.Name + "\x00" + setting.Value + "\x00" })
 	slices.Sort(pairs)
 	return strings.Join(pairs, "")
 }
@@ -107,11 +103,9 @@ func Common(all ...Settings) Settings {
 // Distinct returns each list without the settings on which all agree.
 func Distinct(all []Settings) []Settings {
 	common := Common(all...)
-	own := make([]Settings, len(all))
-	for i, list := range all {
-		own[i] = lists.Where(list, func(setting Setting) bool { return !common.Has(setting.Name) })
-	}
-	return own
+	return lists.Map(all, func(list Settings) Settings {
+		return lists.Where(list, func(setting Setting) bool { return !common.Has(setting.Name) })
+	})
 }
 
 // SettingUnit says what the named setting counts, if it is a number.

@@ -10,7 +10,7 @@ import (
 // Summarize gives a summary for each kind of phase, in order of first appearance.
 // Phases with no rate are left out.
 func Summarize(phases []result.Phase) []result.Summary {
-	summaries := []result.Summary{}
+	var summaries []result.Summary
 	for i := range phases {
 		summaries = Including(summaries, &phases[i])
 	}
@@ -48,8 +48,8 @@ func Including(summaries []result.Summary, phase *result.Phase) []result.Summary
 	*lowest, *highest = min(*lowest, rate), max(*highest, rate)
 
 	// Welford's method updates the mean and the deviation without the earlier rates.
-	squares, step := math.Pow(*deviation, 2)*(n-1), rate-*mean
+	variance, step := (*deviation)*(*deviation), rate-*mean
 	*mean += step / n
-	*deviation = math.Sqrt((squares + step*(rate-*mean)) / n)
+	*deviation = math.Sqrt((variance*(n-1) + step*(rate-*mean)) / n)
 	return summaries
 }

@@ -127,5 +127,5 @@ func Collect(ctx context.Context, comm *mpi.Comm, benchmark Benchmark) ([]result
 	group, recorder := engine.NewGroup(comm), record.InMemory(result.Context{})
 	group.Record = recorder.Record
 	err := benchmark.RunOn(ctx, group)
-	return append([]result.Run(nil), recorder.File().Runs...), err
+	return recorder.File().Runs, err
 }

@@ -46,7 +46,7 @@ var ErrNotSaved = errors.New("cannot write the result")
 func InMemory(context result.Context) *Recorder {
 	return &Recorder{opened: time.Now(), places: map[*result.Run]int{}, file: result.File{
 		Format: result.Format, Version: result.Version, Status: result.Running,
-		Began: time.Now(), Context: context, Runs: []result.Run{},
+		Began: time.Now(), Context: context,
 	}}
 }
 
@@ -212,16 +212,17 @@ func (r *Recorder) worthSaving(final bool) bool {
 // Outcome turns the error that ended some work into what the result stores.
 // Work that only missed a requirement is done, so it is ok.
 func Outcome(cause error) (result.Status, *result.Failure) {
-	code := exit.Code(cause)
-	switch {
-	case code == exit.OK:
+	if cause == nil {
 		return result.OK, nil
-	case code == exit.Unmet:
-		return result.OK, &result.Failure{ExitCode: code, Message: cause.Error()}
+	}
+	failure := &result.Failure{ExitCode: exit.Code(cause), Message: cause.Error()}
+	switch {
+	case failure.ExitCode == exit.Unmet:
+		return result.OK, failure
 	case exit.Interrupted(cause):
-		return result.Interrupted, &result.Failure{ExitCode: code, Message: cause.Error()}
+		return result.Interrupted, failure
 	default:
-		return result.Failed, &result.Failure{ExitCode: code, Message: cause.Error()}
+		return result.Failed, failure
 	}
 }
 
@@ -240,8 +241,8 @@ func conclude(file *result.File, cause error) {
 func FinishFromOtherRank(path string, began time.Time, cause error) {
 	if file, err := result.ReadFile(path); err == nil && file.Began.Equal(began) && file.Status == result.Running {
 		conclude(file, cause)
-		_ = file.Save(path)                                 // the job is ending with a better message than this one
-		_ = os.Remove(lock.Beside(atomicfile.Target(path))) // rank 0 gets no time to release it
+		_ = file.Save(path)                                 // The job is ending with a better message than this one.
+		_ = os.Remove(lock.Beside(atomicfile.Target(path))) // Rank 0 gets no time to release it.
 	}
 }
 

@@ -1,10 +1,10 @@
 package runner
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/lock"
+	"github.com/mlior/mlior/internal/target/backends"
 )
 
 // Folders are the job's own, one in each dir that it uses. Nothing else is ever removed.
@@ -31,7 +32,7 @@ var folderName = regexp.MustCompile(`^mlior-job-[a-z2-7]{10}(` + keptSuffix + `)
 
 // NewFolders picks a name that nobody else has.
 func NewFolders(ranks *RankGroup, keep bool) *Folders {
-	f := &Folders{Paths: []string{}, ranks: ranks, locks: map[string]*lock.Lock{}, name: "mlior-job-" + strings.ToLower(rand.Text()[:10])}
+	f := &Folders{ranks: ranks, locks: map[string]*lock.Lock{}, name: "mlior-job-" + strings.ToLower(rand.Text()[:10])}
 	if keep {
 		f.name += keptSuffix
 	}
@@ -76,7 +77,7 @@ func (f *Folders) claim(dir string) (string, error) {
 	}
 	return path, f.ranks.session.Watch("lock", path, func() (err error) {
 		f.locks[path], err = lock.Take(lock.Inside(path), f.ranks.session.Force)
-		nameNeighbours(f.ranks.session.Log, dir, f.name)
+		nameNeighbours(f.ranks.session.Log, f.ranks.session.Target, dir, f.name)
 		return err
 	})
 }
@@ -101,11 +102,9 @@ func (f *Folders) release(path string) error {
 func (f *Folders) Close() error {
 	var first error
 	f.Paths = slices.DeleteFunc(f.Paths, func(path string) bool {
-		f.locks[path].Release() // first, since NFS keeps the name of a file that is open
+		f.locks[path].Release() // This comes first, since NFS keeps the name of a file that is open.
 		err := f.release(path)
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 		return err == nil && !f.kept()
 	})
 	return first
@@ -113,11 +112,11 @@ func (f *Folders) Close() error {
 
 // checkDir refuses a dir that is not a folder.
 func checkDir(dir string) error {
-	info, err := os.Stat(dir)
+	info, err := backends.At(dir).Stat(dir)
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return exit.Usagef("cannot work in %s: %w; give --dir an existing folder on the storage to test", dir, pathError.Err)
 	}
-	if err == nil && !info.IsDir() {
+	if err == nil && !info.Mode.IsDir() {
 		return exit.Usagef("cannot work in %s: it is not a folder; give --dir a folder on the storage to test", dir)
 	}
 	return err

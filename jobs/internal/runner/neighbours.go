@@ -4,27 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/lock"
 	"github.com/mlior/mlior/internal/base/plain"
+	"github.com/mlior/mlior/internal/target"
 )
 
 // nameNeighbours points out the folders of other jobs in dir, and removes none.
-func nameNeighbours(w io.Writer, dir, own string) {
+func nameNeighbours(w io.Writer, storage target.Target, dir, own string) {
 	const (
-		maxEntries = 10_000 // a scratch folder may hold millions
+		maxEntries = 10_000 // A scratch folder may hold millions.
 		maxNamed   = 3
 	)
-	folder, err := os.Open(dir)
-	if err != nil {
-		return // a drop box can be written and not listed
+	var names []string
+	for entry, err := range storage.List(dir) {
+		if err != nil || len(names) == maxEntries { // A drop box can be written and not listed.
+			break
+		}
+		names = append(names, entry.Name())
 	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(maxEntries)
 	slices.Sort(names)
 	var running, unseen, left []string
 	for _, name := range names {

@@ -88,7 +88,7 @@ func (p *Plan) add(point *sweep.Point) error {
 		run = next
 	}
 	record.SetRanks(&run, point.Placement.Ranks)
-	run.Hosts, run.Phases, run.Summaries = point.Hosts, []result.Phase{}, []result.Summary{}
+	run.Hosts = point.Hosts
 	p.Runs, p.estimates, p.striping = append(p.Runs, run), append(p.estimates, config.Estimate(&run)), append(p.striping, config.Striping())
 	return nil
 }
@@ -143,7 +143,7 @@ func (p *Plan) Fingerprint() string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, p.Job.Repetitions)
 	for _, point := range p.Points {
-		dir, _ := filepath.Abs(point.Dir) // it fails only where the job cannot run either
+		dir, _ := filepath.Abs(point.Dir) // It fails only where the job cannot run either.
 		fmt.Fprintf(hash, "%q %s\n", dir, point.Identity)
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)[:16])

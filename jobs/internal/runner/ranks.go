@@ -9,11 +9,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 
-	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/jobs/internal/sweep"
 	"github.com/mlior/mlior/result"
 )
@@ -96,14 +95,14 @@ func (g *RankGroup) carryOut(group engine.Group, next order) error {
 	case runWorkload:
 		return cluster.Agree(g.session.Comm, g.run(group, next))
 	case removeFolder:
-		return g.onEachHost("remove", path, os.RemoveAll)
+		return g.onEachHost("remove", path, g.session.Target.RemoveTree)
 	case claimFolder:
 		if !next.Keep && g.session.Hosts.Leads(g.session.Comm.Rank()) {
 			g.session.OwnTree(path)
 		}
 	}
 	return g.onEachHost("make the folder", path, func(path string) error {
-		if err := os.Mkdir(path, 0o777); !errors.Is(err, fs.ErrExist) {
+		if err := g.session.Target.MakeFolder(path, 0o777); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 		return nil
@@ -113,15 +112,11 @@ func (g *RankGroup) carryOut(group engine.Group, next order) error {
 // InspectDirs looks at a plan's folders under the stall watch, so that a dead mount is reported
 // before a check that is not watched meets it.
 func (g *RankGroup) InspectDirs(plan *Plan) {
-	seen := map[string]bool{}
-	for _, point := range plan.Points {
-		if !seen[point.Dir] {
-			seen[point.Dir] = true
-			_ = g.session.Watch("inspect", point.Dir, func() error { // CheckStorage reports a bad folder.
-				_, err := host.FileSystem(point.Dir)
-				return err
-			})
-		}
+	for _, dir := range lists.Unique(lists.Map(plan.Points, func(p *sweep.Point) string { return p.Dir })) {
+		_ = g.session.Watch("inspect", dir, func() error { // CheckStorage reports a bad folder.
+			_, err := g.session.Target.Mount(dir)
+			return err
+		})
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/record"
 	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/jobs/internal/sweep"
 	"github.com/mlior/mlior/result"
 )
@@ -256,7 +257,7 @@ func (r *Runner) failure() error {
 }
 
 func unmet(checks []result.Check) error {
-	missed := slices.DeleteFunc(slices.Clone(checks), func(c result.Check) bool { return c.Outcome == result.Pass })
+	missed := lists.Where(checks, func(c result.Check) bool { return c.Outcome != result.Pass })
 	if len(missed) == 0 {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/mlior/mlior/internal/base/redact"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/result"
 )
 
@@ -34,7 +35,7 @@ func placed(turn Turn, runs []result.Run) []result.Run {
 
 // key identifies the turn that a run came from.
 func key(point *result.Point) string {
-	sweep := slices.DeleteFunc(slices.Clone(point.Sweep), func(c result.Coordinate) bool { return c.Name == figures.Trial })
+	sweep := lists.Where(point.Sweep, func(c result.Coordinate) bool { return c.Name != figures.Trial })
 	return fmt.Sprint(point.Repetition, " ", figures.Label(strings.TrimSuffix(point.Step, datasetSuffix), sweep))
 }
 

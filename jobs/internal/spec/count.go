@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -57,10 +58,7 @@ func parseCount(text string) (Count, error) {
 	if match[2] != "" {
 		count.to, toErr = parseBound(match[2])
 	}
-	if fromErr != nil {
-		return count, fromErr
-	}
-	return count, toErr
+	return count, cmp.Or(fromErr, toErr)
 }
 
 func parseBound(text string) (bound, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/suggest"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/input/tree"
 )
 
@@ -27,7 +28,8 @@ func (j *Job) override(override string) error {
 	path, qualified := cutPrefixFold(key, "steps.")
 	step, rest := j.cutStep(path)
 	if step == nil && qualified {
-		return exit.Usagef("%s: no such step; the job has %s", origin, strings.Join(j.stepNames(), ", "))
+		names := lists.Map(j.Steps, func(s Step) string { return s.Name })
+		return exit.Usagef("%s: no such step; the job has %s", origin, strings.Join(names, ", "))
 	} else if step == nil {
 		return j.overrideAll(origin, node)
 	}
@@ -76,14 +78,6 @@ func (j *Job) cutStep(path string) (*Step, string) {
 		}
 	}
 	return nil, path
-}
-
-func (j *Job) stepNames() []string {
-	names := make([]string, len(j.Steps))
-	for i, step := range j.Steps {
-		names[i] = step.Name
-	}
-	return names
 }
 
 // replace sets a key. An empty value removes it.

@@ -14,6 +14,7 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/input/tree"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/internal/workload/flagline"
@@ -195,11 +196,7 @@ func (r valueReader) double(fromText, toText string) ([]string, error) {
 	if bounds[0] > bounds[1] {
 		return nil, errSeries
 	}
-	var series []string
-	for _, number := range Doubling(bounds[0], bounds[1]) {
-		series = append(series, strconv.FormatInt(number, 10))
-	}
-	return series, nil
+	return lists.Map(Doubling(bounds[0], bounds[1]), func(n int64) string { return strconv.FormatInt(n, 10) }), nil
 }
 
 var switchWords = map[string]string{

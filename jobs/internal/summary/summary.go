@@ -53,7 +53,7 @@ func Outcome(file *result.File) string {
 	return strings.TrimRight(p.String(), "\n") + "\n"
 }
 
-// withheld gives the first case of each warning that cost a phase its rate, since that names the cure.
+// withheld gives the first case of each warning that cost a phase its rate, since that says what to do.
 func (p *page) withheld(runs []result.Run) {
 	said := map[result.WarningCode]bool{}
 	for _, run := range runs {

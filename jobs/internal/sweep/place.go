@@ -1,6 +1,11 @@
 package sweep
 
-import "github.com/mlior/mlior/result"
+import (
+	"slices"
+
+	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/result"
+)
 
 // Allocation is the ranks of one launch, by host. Rank 0 is the first rank of the first host.
 type Allocation []Host
@@ -34,11 +39,7 @@ func (a Allocation) Ranks() int {
 }
 
 func (a Allocation) minRanks() int {
-	least := len(a[0].Ranks)
-	for _, host := range a {
-		least = min(least, len(host.Ranks))
-	}
-	return least
+	return slices.Min(lists.Map(a, func(host Host) int { return len(host.Ranks) }))
 }
 
 // Placement is the part of an allocation that a point runs on. It always includes rank 0.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/result"
@@ -75,7 +76,7 @@ func (e *expansion) run() error {
 	if e.step.Dataset == "" {
 		return e.vary(start, settings)
 	}
-	for _, data := range e.points { // the range is fixed before this step adds to it
+	for _, data := range e.points { // The range is fixed before this step adds to it.
 		if data.Step != e.step.Dataset {
 			continue
 		}
@@ -144,11 +145,7 @@ func (e *expansion) resolve(placement Placement, setting spec.Setting, value spe
 	if err != nil {
 		return nil, setting.Errorf(value.Text, "%w", err)
 	}
-	values := make([]spec.Value, len(counts))
-	for i, count := range counts {
-		values[i] = spec.Value{Text: strconv.Itoa(count), Number: new(float64(count))}
-	}
-	return values, nil
+	return lists.Map(counts, func(n int) spec.Value { return spec.Value{Text: strconv.Itoa(n), Number: new(float64(n))} }), nil
 }
 
 // with returns the point with one more setting made. It shares nothing that it changes.
@@ -191,7 +188,6 @@ func (e *expansion) finish(point Point) error {
 	}
 	placed := e.allocation.Place(point.Placement)
 	point.Index, point.Hosts = len(e.points), len(placed)
-	point.Sweep = append([]result.Coordinate{}, point.Sweep...)
 	point.Borrowed = point.Kind.ReadsData != nil && point.Dataset == nil && point.Options.Get(point.Kind.ReadsData.Generate) != "true"
 	point.Identity = fmt.Sprintf("%s %q on %d/%d%s", point.Workload, point.Label(), point.Placement.Ranks, point.Hosts, point.Identity)
 	if point.size != nil {

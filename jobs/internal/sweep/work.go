@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/internal/workload/kinds"
 	"github.com/mlior/mlior/jobs/internal/spec"
@@ -53,10 +54,10 @@ func (o Options) Get(name string) string {
 
 // With returns the options with one more, or one changed.
 func (o Options) With(name, value string) Options {
-	others := slices.DeleteFunc(slices.Clone(o), func(option result.Option) bool { return option.Name == name })
+	others := lists.Where(o, func(option result.Option) bool { return option.Name != name })
 	return append(others, result.Option{Name: name, Value: value})
 }
 
 func (o Options) only(names []string) Options {
-	return slices.DeleteFunc(slices.Clone(o), func(option result.Option) bool { return !slices.Contains(names, option.Name) })
+	return lists.Where(o, func(option result.Option) bool { return slices.Contains(names, option.Name) })
 }

@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/figures/lists"
-
-	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures/repeats"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
@@ -70,10 +69,6 @@ func compare(systems []*points.System) comparison {
 		}
 	}
 	return c
-}
-
-func (c comparison) labels() []string {
-	return lists.Map(c.systems, func(s *points.System) string { return s.Label })
 }
 
 func (c comparison) verdict(whole bool) document.Section {
@@ -145,7 +140,7 @@ type sideBySide struct {
 }
 
 func (c comparison) sideBySide(heading string) *sideBySide {
-	return &sideBySide{document.Table{Columns: tables.Columns(append([]string{heading}, c.labels()...))}, map[string]int{}}
+	return &sideBySide{document.Table{Columns: tables.Columns(append([]string{heading}, labels(c.systems)...))}, map[string]int{}}
 }
 
 func (t *sideBySide) set(name string, system int, cell document.Cell) {

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mlior/mlior/internal/figures/lists"
-
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/charts"
 	"github.com/mlior/mlior/plots/internal/points"
@@ -78,14 +77,17 @@ func shortened(block document.Block) []document.Block {
 
 func heading(systems []*points.System) *document.Page {
 	if len(systems) > 1 {
-		labels := lists.Map(systems, func(s *points.System) string { return s.Label })
 		return &document.Page{
-			Title:    "Storage comparison: " + tables.List(labels),
-			Subtitle: "The baseline is " + labels[0] + ". A ratio above 1 means faster than the baseline.",
+			Title:    "Storage comparison: " + tables.List(labels(systems)),
+			Subtitle: "The baseline is " + systems[0].Label + ". A ratio above 1 means faster than the baseline.",
 		}
 	}
 	system := systems[0]
 	return &document.Page{Title: points.Join(": ", "Storage report", system.Label), Subtitle: provenance(system)}
+}
+
+func labels(systems []*points.System) []string {
+	return lists.Map(systems, func(s *points.System) string { return s.Label })
 }
 
 func figureSections(set charts.Set, links Links) []document.Section {

@@ -25,7 +25,7 @@ func (l Line) At(p *Point) figures.Setting {
 
 // Held is the part of Sweep that the line does not vary.
 func (l Line) Held() figures.Settings {
-	return figures.Common(lists.Map(l.Points, func(p *Point) figures.Settings { return p.Sweep })...).Without(l.X)
+	return figures.Common(lists.Map(l.Points, sweepOf)...).Without(l.X)
 }
 
 // Pattern is the part of the points' pattern that the line does not vary.
@@ -46,7 +46,7 @@ func (s *System) Lines() []Line {
 	var lines []Line
 	seen := map[string]bool{}
 	for _, family := range lists.GroupBy(s.Measured(), (*Point).Family) {
-		for _, x := range varied(family) {
+		for _, x := range varied(family, sweepOf) {
 			for _, free := range followers(family[0], x) {
 				free = append(free, x)
 				for _, group := range lists.GroupBy(family, func(p *Point) string { return p.Sweep.Without(free...).Key() }) {
@@ -65,11 +65,13 @@ func (l Line) identity() string {
 	return fmt.Sprint(lists.Map(l.Points, func(p *Point) string { return fmt.Sprintf("%p", p) }))
 }
 
-// varied names the settings of Sweep that are not the same at all points.
-func varied(points []*Point) []string {
-	own := slices.Concat(figures.Distinct(lists.Map(points, func(p *Point) figures.Settings { return p.Sweep }))...)
+// varied names the settings that are not the same at all points. of gives a point's settings.
+func varied(points []*Point, of func(*Point) figures.Settings) []string {
+	own := slices.Concat(figures.Distinct(lists.Map(points, of))...)
 	return lists.Unique(lists.Map(own, func(s figures.Setting) string { return s.Name }))
 }
+
+func sweepOf(p *Point) figures.Settings { return p.Sweep }
 
 // followers lists the sets of settings that may change along with x. In a job all else
 // follows from the sweep. Runs that were launched apart must keep the hosts or the ranks

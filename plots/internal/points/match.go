@@ -47,12 +47,12 @@ func separate(group []*Point) [][]*Point {
 	if len(bySystem) == 1 {
 		return nil
 	}
-	own := slices.Concat(figures.Distinct(lists.Map(bySystem[crowded], (*Point).conditions))...)
+	own := varied(bySystem[crowded], (*Point).conditions)
 	if len(own) == 0 { // The system ran the same job twice, so the first speaks for it.
 		return separate(lists.Where(group, func(p *Point) bool { return !slices.Contains(bySystem[crowded][1:], p) }))
 	}
 	var parts [][]*Point
-	name := slices.MinFunc(own, func(a, b figures.Setting) int { return cmp.Compare(splitOrder(a.Name), splitOrder(b.Name)) }).Name
+	name := slices.MinFunc(own, func(a, b string) int { return cmp.Compare(splitOrder(a), splitOrder(b)) })
 	for _, part := range lists.GroupBy(group, func(p *Point) string { return p.conditions().Get(name).Value }) {
 		parts = append(parts, separate(part)...)
 	}
@@ -66,10 +66,7 @@ func splitOrder(name string) int {
 }
 
 // Differences names the settings in which like points differ.
-func Differences(group []*Point) []string {
-	own := slices.Concat(figures.Distinct(lists.Map(group, (*Point).Compared))...)
-	return lists.Unique(lists.Map(own, func(s figures.Setting) string { return s.Name }))
-}
+func Differences(group []*Point) []string { return varied(group, (*Point).Compared) }
 
 // Compared is the settings that a comparison lists.
 func (p *Point) Compared() figures.Settings {

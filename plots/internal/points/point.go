@@ -8,7 +8,6 @@ import (
 
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/figures/lists"
-
 	"github.com/mlior/mlior/result"
 )
 
@@ -44,7 +43,7 @@ func NewSystem(label string, files []*result.File) *System {
 
 // sortBySweep orders numbers by size, and other values as they first appeared.
 func sortBySweep(family []*Point) {
-	values := lists.Unique(slices.Concat(lists.Map(family, func(p *Point) figures.Settings { return p.Sweep })...))
+	values := lists.Unique(slices.Concat(lists.Map(family, sweepOf)...))
 	slices.SortStableFunc(family, func(a, b *Point) int {
 		return slices.CompareFunc(a.Sweep, b.Sweep, func(x, y figures.Setting) int {
 			if x.Number > 0 || y.Number > 0 {
@@ -61,7 +60,7 @@ func nameAll(family, others []*Point) {
 	if family[0].Workload().Prepares && slices.ContainsFunc(others, func(p *Point) bool { return p.Step == step }) {
 		step = Join(", ", step, "data set")
 	}
-	for i, own := range figures.Distinct(lists.Map(family, func(p *Point) figures.Settings { return p.Sweep })) {
+	for i, own := range figures.Distinct(lists.Map(family, sweepOf)) {
 		p := family[i]
 		switch {
 		case len(own) > 0:
