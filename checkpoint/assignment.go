@@ -25,11 +25,11 @@ type task struct {
 // assignment is what one rank does in every save, or in every load.
 type assignment struct {
 	lanes         [][]task // one for each worker
-	streams       int
+	streams       int      // dealt to the lanes so far
 	bytes         int64
 	sameHostBytes int64
-	largest       int64 // task
-	lastCalls     []int64
+	largest       int64   // the bytes of the largest task
+	lastCalls     []int64 // a list of call sizes that later files may share
 	// sharedParts is the most tasks that any rank has in a file shared through MPI.
 	sharedParts int
 	// alignment, if above 0, is that of every call but those of tails.

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/workload/flagline"
 )
 
 const (
@@ -17,35 +19,37 @@ const (
 
 // checkFlags refuses values and pairs that are wrong whatever the model.
 func (c *Config) checkFlags() error {
-	for _, flag := range []struct {
-		name               string
-		value, least, most int
-	}{
-		{"shards", c.shards, 1, model.MaxRanks}, {"load-shards", c.loadShards, 1, model.MaxRanks},
-		{"tp", c.tp, 1, model.MaxRanks}, {"pp", c.pp, 1, model.MaxRanks}, {"dp", c.dp, 1, model.MaxRanks},
-		{"zero", c.zero, 0, 3}, {"subset", c.subset, 1, model.MaxRanks}, {"threads", c.threads, 1, plan.MaxThreads},
-		{"count", c.count, 1, maxPasses}, {"loads", c.loads, 0, maxPasses}, {"keep-last", c.keepLast, 1, maxPasses},
-	} {
-		if c.given(flag.name) && (flag.value < flag.least || flag.value > flag.most) {
-			return fmt.Errorf("--%s %d: use %d to %d", flag.name, flag.value, flag.least, flag.most)
-		}
-	}
+	err := cmp.Or(
+		flagline.InRange(c.flags, "shards", c.shards, 1, model.MaxRanks),
+		flagline.InRange(c.flags, "load-shards", c.loadShards, 1, model.MaxRanks),
+		flagline.InRange(c.flags, "tp", c.tp, 1, model.MaxRanks),
+		flagline.InRange(c.flags, "pp", c.pp, 1, model.MaxRanks),
+		flagline.InRange(c.flags, "dp", c.dp, 1, model.MaxRanks),
+		flagline.InRange(c.flags, "zero", c.zero, 0, 3),
+		flagline.InRange(c.flags, "subset", c.subset, 1, model.MaxRanks),
+		flagline.InRange(c.flags, "threads", c.threads, 1, plan.MaxThreads),
+		flagline.InRange(c.flags, "count", c.count, 1, maxPasses),
+		flagline.InRange(c.flags, "loads", c.loads, 0, maxPasses),
+		flagline.InRange(c.flags, "keep-last", c.keepLast, 1, maxPasses),
+	)
 	switch {
-	case c.given("size") && c.given("model"):
+	case err != nil:
+		return err
+	case c.flags.Changed("size") && c.flags.Changed("model"):
 		return errors.New("--size and --model both say what to save: give one; --scale shrinks a model")
-	case !c.given("size") && c.model == "" && !c.loadOnly:
+	case !c.flags.Changed("size") && c.model == "" && !c.loadOnly:
 		return errors.New("say what to save: --shards 8 --size 172G, or --model with a name from --list-models, a config.json or a DLIO YAML file")
 	case c.saveOnly && c.loadOnly:
 		return errors.New("--save-only and --load-only are separate runs: give one, or neither to do both")
 	case c.saveOnly && (c.loads > 0 || c.loadShards > 0):
 		return errors.New("--save-only does not load: give --loads and --load-shards to the run with --load-only")
-	case c.loadOnly && c.given("loads") && c.loads == 0:
+	case c.loadOnly && c.flags.Changed("loads") && c.loads == 0:
 		return errors.New("--load-only with --loads 0 would do nothing: drop one")
-	case c.given("transfer-size") && (c.transfer < 1 || int64(c.transfer) > maxTransfer):
+	case c.flags.Changed("transfer-size") && (c.transfer < 1 || int64(c.transfer) > maxTransfer):
 		return fmt.Errorf("--transfer-size %s: use 1 byte to %s", c.transfer, units.Bytes(maxTransfer))
 	case !(c.scale > 0 && c.scale <= 1):
 		return fmt.Errorf("--scale %g: use a share above 0 and at most 1, such as 0.01", c.scale)
-	case c.given("mtbf") && c.mtbf == 0:
+	case c.flags.Changed("mtbf") && c.mtbf == 0:
 		return errors.New("--mtbf 0: give the mean time between failures, such as 3h")
 	case c.fileLimit < 1:
 		return errors.New("--max-shard-size 0: give a size, such as 5GB")
@@ -55,14 +59,14 @@ func (c *Config) checkFlags() error {
 	return c.stripe.Validate()
 }
 
-// checkBackend refuses what the back end cannot do with this layout.
-func (c *Config) checkBackend(traits target.Traits, layout plan.Format) error {
+// checkBackend refuses what the back end cannot do with this --layout.
+func (c *Config) checkBackend(traits target.Traits, format plan.Format) error {
 	switch {
-	case c.collective && (!traits.UsesMPI || layout != plan.Shared):
+	case c.collective && (!traits.UsesMPI || format != plan.Shared):
 		return errors.New("--collective needs one file and MPI: add --layout shared --api mpiio")
 	case traits.UsesMPI && c.threads > 1:
 		return fmt.Errorf("--threads is %d, but %s has one caller in each rank: launch more ranks instead", c.threads, traits.Name)
-	case traits.OwnFormat && layout == plan.Safetensors:
+	case traits.OwnFormat && format == plan.Safetensors:
 		return fmt.Errorf("--api %s writes a format of its own, so the files would not be safetensors: choose another --api or --layout", traits.Name)
 	case traits.NoFiles && c.loadOnly:
 		return fmt.Errorf("--load-only reads files, and --api %s reads none: choose another", traits.Name)

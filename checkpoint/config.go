@@ -55,7 +55,7 @@ type Config struct {
 
 	// The model's file may be a pipe, which can be read only once, and a plan may hold
 	// many headers, which ranks in one process should share.
-	found struct {
+	cache struct {
 		sync.Mutex
 		name   string
 		source model.Source
@@ -63,8 +63,8 @@ type Config struct {
 	}
 }
 
-// NewConfig returns a Config with the defaults. It needs "size" or "model" before it can run.
-func NewConfig() *Config {
+// newConfig returns a Config with the defaults. It needs "size" or "model" before it can run.
+func newConfig() *Config {
 	c := &Config{flags: pflag.NewFlagSet("checkpoint", pflag.ContinueOnError), backend: backends.Defaults()}
 	c.flags.SetOutput(io.Discard)
 	c.flags.SortFlags = false
@@ -76,7 +76,7 @@ func NewConfig() *Config {
 
 // Parse returns the Config that a command line sets, once its flags agree with each other.
 func Parse(args []string) (*Config, error) {
-	c := NewConfig()
+	c := newConfig()
 	if err := flagline.Parse(c.flags, args); err != nil {
 		return nil, err
 	}
@@ -135,36 +135,26 @@ func (c *Config) addStorageFlags() {
 // Flags returns the flags that set the Config.
 func (c *Config) Flags() *pflag.FlagSet { return c.flags }
 
-func (c *Config) given(flag string) bool { return c.flags.Changed(flag) }
-
-// firstGiven returns the first of the flags that was set, or "".
-func (c *Config) firstGiven(flags ...string) string {
-	for _, flag := range flags {
-		if c.given(flag) {
-			return flag
-		}
-	}
-	return ""
-}
-
+// source returns the model that --model names.
 func (c *Config) source() (model.Source, error) {
-	c.found.Lock()
-	defer c.found.Unlock()
-	if c.found.name != c.model {
+	c.cache.Lock()
+	defer c.cache.Unlock()
+	if c.cache.name != c.model {
 		source, err := model.Find(c.model)
 		if err != nil {
 			return source, err
 		}
-		c.found.name, c.found.source = c.model, source
+		c.cache.name, c.cache.source = c.model, source
 	}
-	return c.found.source, nil
+	return c.cache.source, nil
 }
 
+// planOf returns the files of a checkpoint, and works them out only once for each spec.
 func (c *Config) planOf(spec plan.Spec) (_ *plan.Plan, err error) {
-	c.found.Lock()
-	defer c.found.Unlock()
-	if c.found.plan == nil || !reflect.DeepEqual(c.found.plan.Spec, spec) {
-		c.found.plan, err = plan.New(spec)
+	c.cache.Lock()
+	defer c.cache.Unlock()
+	if c.cache.plan == nil || !reflect.DeepEqual(c.cache.plan.Spec, spec) {
+		c.cache.plan, err = plan.New(spec)
 	}
-	return c.found.plan, err
+	return c.cache.plan, err
 }

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/mlior/mlior/checkpoint/internal/store"
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/repeats"
 	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/result"
 )
@@ -21,7 +21,7 @@ type shardTime struct {
 	Seconds     float64
 }
 
-// passOf is collective, and its result whole on rank 0.
+// passOf describes one save or load, with its slowest shard. It is collective, and only rank 0 learns of the shards.
 func (r *runner) passOf(a *assignment, step int, measured *result.Phase) result.CheckpointPass {
 	done := map[int]time.Duration{}
 	for t := range a.tasks {
@@ -42,34 +42,37 @@ func (r *runner) passOf(a *assignment, step int, measured *result.Phase) result.
 }
 
 // conclude derives a run's figures from its passes. Saves is nil if none is known.
-func conclude(figures *result.Checkpoint, phases []result.Phase, saves *store.Saves, mtbf time.Duration, traits target.Traits) {
-	saved, loaded := rated(figures.Saves, phases, result.Save), rated(figures.Loads, phases, result.Load)
-	figures.Save = spread(saved, passSeconds)
-	figures.Stall = spread(saved, func(pass *result.CheckpointPass) float64 { return *pass.StallSeconds })
-	figures.Load = spread(loaded, passSeconds)
+func conclude(outcome *result.Checkpoint, phases []result.Phase, saves *store.Saves, mtbf time.Duration, traits target.Traits) {
+	saved, loaded := rated(outcome.Saves, phases, result.Save), rated(outcome.Loads, phases, result.Load)
+	outcome.Save = spread(saved, passSeconds)
+	outcome.Stall = spread(saved, func(pass *result.CheckpointPass) float64 { return *pass.StallSeconds })
+	outcome.Load = spread(loaded, passSeconds)
 
 	loadDoubt := doubt(phases, result.Load)
 	switch {
 	case traits.NoFiles:
-		figures.RatioWithheld = traits.Name + " does no I/O"
-	case len(figures.Loads) == 0:
-		figures.RatioWithheld = "nothing was loaded"
+		outcome.RatioWithheld = traits.Name + " does no I/O"
+	case len(outcome.Loads) == 0:
+		outcome.RatioWithheld = "nothing was loaded"
 	case saves == nil:
-		figures.RatioWithheld = "the run that saved did not finish, so its rate is unknown"
+		outcome.RatioWithheld = "the run that saved did not finish, so its rate is unknown"
+	case len(loaded) == 0:
+		outcome.RatioWithheld = cmp.Or(loadDoubt, "no load has a rate")
 	default:
-		figures.RatioWithheld = cmp.Or(loadDoubt, saves.Doubt)
+		outcome.RatioWithheld = cmp.Or(loadDoubt, saves.Doubt)
 	}
-	if figures.WriteReadRatio = nil; figures.RatioWithheld == "" {
-		figures.WriteReadRatio = new(saves.BytesPerSecond / rate(phases, result.Load))
+	outcome.WriteReadRatio = nil
+	if outcome.RatioWithheld == "" {
+		outcome.WriteReadRatio = new(saves.BytesPerSecond / rate(phases, result.Load))
 	}
 
-	figures.Cost = nil
-	if mtbf > 0 && saves != nil && saves.Seconds > 0 && len(loaded) == len(figures.Loads) {
+	outcome.Cost = nil
+	if mtbf > 0 && saves != nil && saves.Seconds > 0 && len(loaded) == len(outcome.Loads) {
 		var restart *float64
-		if figures.Load != nil && loadDoubt == "" {
-			restart = &figures.Load.MeanSeconds
+		if outcome.Load != nil && loadDoubt == "" {
+			restart = &outcome.Load.MeanSeconds
 		}
-		figures.Cost = youngDaly(saves, restart, mtbf.Seconds())
+		outcome.Cost = youngDaly(saves, restart, mtbf.Seconds())
 	}
 }
 
@@ -93,13 +96,11 @@ func spread(passes []result.CheckpointPass, seconds func(*result.CheckpointPass)
 	for i := range passes {
 		times[i] = seconds(&passes[i])
 	}
-	s := &result.Spread{Repetitions: len(times), MeanSeconds: stat.Mean(times, nil), MinSeconds: slices.Min(times), MaxSeconds: slices.Max(times)}
-	if s.MinSeconds < s.MaxSeconds {
-		s.StdDevSeconds = stat.PopStdDev(times, nil)
-	}
-	return s
+	s := repeats.Of(times, slices.Repeat([]float64{1}, len(times)))
+	return &result.Spread{Repetitions: s.N, MeanSeconds: s.Mean, MinSeconds: s.Min, MaxSeconds: s.Max, StdDevSeconds: s.StdDev}
 }
 
+// summarizeSaves returns what the manifest keeps of the saves, or nil if there were none.
 func summarizeSaves(passes []result.CheckpointPass, phases []result.Phase) *store.Saves {
 	if len(passes) == 0 {
 		return nil
@@ -114,15 +115,14 @@ func summarizeSaves(passes []result.CheckpointPass, phases []result.Phase) *stor
 	}
 }
 
-// rate is total bytes over total time.
+// rate returns the summary's rate for one kind of phase, or 0 if none has a rate.
 func rate(phases []result.Phase, name result.PhaseName) float64 {
-	var bytes, seconds float64
-	for i := range phases {
-		if phases[i].Name == name {
-			bytes, seconds = bytes+float64(phases[i].Bytes), seconds+phases[i].Seconds
+	for _, summary := range figures.Summarize(phases) {
+		if summary.Name == name {
+			return summary.BytesPerSecond
 		}
 	}
-	return bytes / seconds
+	return 0
 }
 
 var doubts = map[result.WarningCode]string{
@@ -138,7 +138,7 @@ var doubts = map[result.WarningCode]string{
 func doubt(phases []result.Phase, name result.PhaseName) string {
 	for i := range phases {
 		for _, warning := range phases[i].Warnings {
-			if phases[i].Name == name && warning.Code.Disqualifies() {
+			if phases[i].Name == name && figures.Disqualifies(warning.Code) {
 				return fmt.Sprintf("the %s %s (%s)", name, cmp.Or(doubts[warning.Code], "is not sound"), warning.Code)
 			}
 		}

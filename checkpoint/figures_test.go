@@ -41,7 +41,7 @@ func FuzzPlan(f *testing.F) {
 	f.Add("--model gpt3-13b --layout dcp --dp 7 --threads 3 --direct --load-shards 5", 1)
 	f.Add("--model mlperf-8b --layout safetensors --max-shard-size 1G", 2)
 	f.Fuzz(func(t *testing.T, flags string, ranks int) {
-		config := NewConfig()
+		config := newConfig()
 		err := config.Flags().Parse(strings.Fields(flags))
 		if err != nil || strings.ContainsAny(config.model, "./") || config.loadOnly {
 			return

@@ -154,14 +154,14 @@ func (r *runner) leaveFolder(cause error) error {
 		return cause
 	}
 	run := r.session.Run
-	figures := *run.Checkpoint
-	figures.Folder = r.folder.Path
-	run.Checkpoint = &figures
+	outcome := *run.Checkpoint
+	outcome.Folder = r.folder.Path
+	run.Checkpoint = &outcome
 	if cause != nil {
 		if !r.config.keep {
 			_ = r.session.Watch("remove", r.folder.Path, r.folder.RemoveIncomplete) // the cause says more
 		}
 		return cause
 	}
-	return r.session.Watch("update", r.folder.Path, func() error { return r.folder.Record(*r.savesOf(&figures, run.Phases)) })
+	return r.session.Watch("update", r.folder.Path, func() error { return r.folder.Record(*r.savesOf(&outcome, run.Phases)) })
 }

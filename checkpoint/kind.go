@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/internal/workload"
+	"github.com/mlior/mlior/internal/workload/flagline"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -28,7 +28,7 @@ folder of its own under --dir and removes only that.`,
   mlior checkpoint --model config.json --tp 4 --dp 16 --layout dcp --dry-run
   mpirun -np 64 mlior checkpoint --model mlperf-70b --count 10 --interval 5s --save-only
   mpirun -np 64 mlior checkpoint --load-only`,
-	New:      func() workload.Config { return benchmark{NewConfig()} },
+	New:      func() workload.Config { return benchmark{newConfig()} },
 	Listing:  &workload.Listing{Flag: "list-models", Usage: "print the built-in models", Print: printModels},
 	Reserved: map[string]string{"load-only": "each point starts in an empty folder, which the job removes: leave this out"},
 }
@@ -42,14 +42,9 @@ func (c *Config) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error) 
 // benchmark adds the methods that only the command and jobs call.
 type benchmark struct{ *Config }
 
-func (b benchmark) RunOn(ctx context.Context, group engine.Group) error {
-	_, err := b.run(ctx, group)
-	return err
-}
-
 func (b benchmark) Fit(point workload.Point) error {
 	if point.BytesPerRank > 0 {
-		if b.firstGiven("size", "model") != "" {
+		if flagline.FirstGiven(b.flags, "size", "model") != "" {
 			return errors.New("the step has a size, and the options size and model also set the size: keep one")
 		}
 		b.size = units.Size(math.Round(point.BytesPerRank * float64(point.Ranks)))
@@ -62,7 +57,7 @@ func (b benchmark) Striping() stripes.Request { return b.stripe }
 
 func (b benchmark) Estimate(*result.Run) workload.Estimate {
 	loads := b.count
-	if b.given("loads") {
+	if b.flags.Changed("loads") {
 		loads = b.loads
 	}
 	return workload.Estimate{Passes: b.count + loads, PauseSeconds: time.Duration(b.interval).Seconds() * float64(b.count-1)}

@@ -45,7 +45,7 @@ func (r *runner) excuseRemoval(step int, cause error) error {
 
 // load reads and verifies one checkpoint.
 func (r *runner) load(a *assignment, written []string, step, repetition int) error {
-	r.aim(a, step)
+	r.selectStep(a, step)
 	if !r.traits.NoFiles {
 		if err := r.session.Agree(r.checkFiles(a)); err != nil {
 			return err

@@ -3,21 +3,21 @@ package checkpoint
 import (
 	"fmt"
 	"io"
-	"text/tabwriter"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/mlior/mlior/checkpoint/internal/model"
+	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 )
 
 // printModels lists the built-in models, each as --model plans it.
 func printModels(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "model\tparameters\tTP x PP x DP\tZeRO\tfiles\tbytes\tsize\t")
+	rows := [][]string{{"model", "parameters", "TP x PP x DP", "ZeRO", "files", "bytes", "size"}}
 	for _, preset := range model.Presets() {
-		job := &preset.Training
-		config, err := Parse([]string{"--model", job.Name})
+		training := &preset.Training
+		config, err := Parse([]string{"--model", training.Name})
 		if err != nil {
 			return err
 		}
@@ -26,8 +26,11 @@ func printModels(w io.Writer) error {
 			return err
 		}
 		plan := runs[0].Plan
-		fmt.Fprintf(table, "%s\t%s\t%d x %d x %d\t%d\t%d\t%s\t%s\t%s\n", job.Name, humanize.Comma(*plan.Parameters),
-			job.TP, job.PP, job.DP, job.Zero, plan.Files, humanize.Comma(plan.Bytes), units.Bytes(plan.Bytes), preset.About)
+		rows = append(rows, []string{
+			training.Name, humanize.Comma(*plan.Parameters), fmt.Sprintf("%d x %d x %d", training.TP, training.PP, training.DP), fmt.Sprint(training.Zero),
+			fmt.Sprint(plan.Files), humanize.Comma(plan.Bytes), units.Bytes(plan.Bytes), preset.About,
+		})
 	}
-	return table.Flush()
+	_, err := fmt.Fprintln(w, strings.Join(plain.Table(rows), "\n"))
+	return err
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/mlior/mlior/internal/target"
 )
 
-// aim points an assignment at one step's files, before the clock starts.
-func (r *runner) aim(a *assignment, step int) {
+// selectStep points an assignment at one step's files, before the clock starts.
+func (r *runner) selectStep(a *assignment, step int) {
 	folder := r.folder.StepPath(step)
 	for t := range a.tasks {
 		t.path = filepath.Join(folder, t.Name)

@@ -8,14 +8,14 @@ import (
 	"github.com/mlior/mlior/internal/cluster"
 )
 
-// table holds a number for each shard. Ranks in one process share its bytes, where a
+// shardTable holds a number for each shard. Ranks in one process share its bytes, where a
 // list each would grow with the square of their number.
-type table []byte
+type shardTable []byte
 
 const entryBytes = 4
 
 // share sends rank 0's numbers to all ranks.
-func (r *runner) share(numbers []int) table {
+func (r *runner) share(numbers []int) shardTable {
 	var encoded []byte
 	for _, number := range numbers {
 		encoded = binary.LittleEndian.AppendUint32(encoded, uint32(number))
@@ -23,7 +23,9 @@ func (r *runner) share(numbers []int) table {
 	return r.comm.Broadcast(encoded)
 }
 
-func (t table) at(shard int) int { return int(int32(binary.LittleEndian.Uint32(t[entryBytes*shard:]))) }
+func (t shardTable) at(shard int) int {
+	return int(int32(binary.LittleEndian.Uint32(t[entryBytes*shard:])))
+}
 
 func (r *runner) hostOf() []int {
 	hostOf := make([]int, r.ranks)
@@ -33,6 +35,7 @@ func (r *runner) hostOf() []int {
 	return hostOf
 }
 
+// planSave returns the files that this rank writes. It is collective.
 func (r *runner) planSave() *assignment {
 	var dealt []int
 	if r.first() {
@@ -48,6 +51,7 @@ func (r *runner) planSave() *assignment {
 	return a
 }
 
+// planLoad returns the files that this rank reads, which another host wrote where possible. It is collective.
 func (r *runner) planLoad() *assignment {
 	var hosts, chosen []int
 	var repeats, rereads bool

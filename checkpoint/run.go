@@ -37,26 +37,29 @@ type runner struct {
 	newest   int  // the last step known to be committed
 }
 
-// run saves and loads. It is collective, and the run is whole on rank 0.
-func (c *Config) run(ctx context.Context, group engine.Group) ([]result.Run, error) {
+// RunOn saves and loads, on every rank. The flags become a setup on rank 0 (setup.go), which each
+// rank fits to the back end as a schedule (schedule.go). A runner then gives each rank an assignment
+// of files (placement.go), times the passes (save.go, load.go) and sums them up (figures.go).
+func (b benchmark) RunOn(ctx context.Context, group engine.Group) error {
 	comm := group.Comm
-	s, err := c.agreeOnSchedule(comm)
+	s, err := b.agreeOnSchedule(comm)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	r := &runner{schedule: s, comm: comm, newest: s.Step}
 	defer r.closeBackends()
 	if err := r.openBackends(); err != nil {
-		return nil, err
+		return err
 	}
-	r.session = engine.Begin(ctx, group.Using(r.backend), s.run(), c.dir)
-	run, err := r.session.End(r.leaveFolder(r.lifeCycle()))
+	r.session = engine.Begin(ctx, group.Using(r.backend), s.plannedRun(), b.dir)
+	run, err := r.session.End(r.leaveFolder(r.saveAndLoad()))
 	if r.first() {
 		report.Summary(r.session.Out, &run, s.cycle())
 	}
-	return []result.Run{run}, err
+	return err
 }
 
+// agreeOnSchedule is collective. Only rank 0 reads the model's file or the manifest.
 func (c *Config) agreeOnSchedule(comm *mpi.Comm) (*schedule, error) {
 	var resolved setup
 	var err error
@@ -70,7 +73,7 @@ func (c *Config) agreeOnSchedule(comm *mpi.Comm) (*schedule, error) {
 	resolved.Manifest.Writers = nil
 	resolved = cluster.Broadcast(comm, resolved)
 	resolved.Manifest.Writers = writers
-	s, err := c.fit(resolved, comm.Size())
+	s, err := c.newSchedule(resolved, comm.Size())
 	if err == nil {
 		err = s.checkLimits()
 		if comm.InProcess() {
@@ -91,8 +94,10 @@ func (s *schedule) checkLimits() error {
 	return nil
 }
 
+// first reports whether this is rank 0, which keeps the folder, the manifest and the result.
 func (r *runner) first() bool { return r.comm.Rank() == 0 }
 
+// openBackends also opens a buffered back end beside a direct one, for the unaligned end of each file.
 func (r *runner) openBackends() (err error) {
 	c := r.config
 	request := backends.Request{Location: c.dir, API: c.api, Options: c.backend, Stripe: c.stripe}
@@ -117,7 +122,7 @@ func (r *runner) closeBackends() {
 	}
 }
 
-func (r *runner) lifeCycle() error {
+func (r *runner) saveAndLoad() error {
 	if err := r.enterFolder(); err != nil {
 		return err
 	}
@@ -182,23 +187,23 @@ func (r *runner) onFirst(action, path string, call func() error) error {
 func (r *runner) record(measured *result.Phase, pass result.CheckpointPass) error {
 	if r.first() {
 		run := r.session.Run
-		figures := *run.Checkpoint // the recorder may still hold the last
-		passes := &figures.Loads
+		outcome := *run.Checkpoint // the recorder may still hold the last
+		passes := &outcome.Loads
 		if measured.Name == result.Save {
-			passes = &figures.Saves
+			passes = &outcome.Saves
 		}
 		*passes = append(*passes, pass)
-		run.Checkpoint = &figures
+		run.Checkpoint = &outcome
 		phases := append(slices.Clip(run.Phases), *measured)
-		conclude(&figures, phases, r.savesOf(&figures, phases), time.Duration(r.config.mtbf), r.traits)
+		conclude(&outcome, phases, r.savesOf(&outcome, phases), time.Duration(r.config.mtbf), r.traits)
 		report.Pass(r.session.Out, measured, &pass)
 	}
 	return r.session.Add(measured)
 }
 
-// savesOf sums up this run's saves or, for a load on its own, the earlier job's.
-func (r *runner) savesOf(figures *result.Checkpoint, phases []result.Phase) *store.Saves {
-	return cmp.Or(summarizeSaves(figures.Saves, phases), r.folder.Manifest.Saves)
+// savesOf sums up this run's saves or, for a load on its own, the earlier run's.
+func (r *runner) savesOf(outcome *result.Checkpoint, phases []result.Phase) *store.Saves {
+	return cmp.Or(summarizeSaves(outcome.Saves, phases), r.folder.Manifest.Saves)
 }
 
 func (r *runner) hints() engine.Hints {

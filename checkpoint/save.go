@@ -15,7 +15,7 @@ import (
 // save writes and commits one checkpoint. It returns how long training would have gone
 // on meanwhile.
 func (r *runner) save(a *assignment, step int) (background time.Duration, err error) {
-	r.aim(a, step)
+	r.selectStep(a, step)
 	r.planCreation(a)
 	spec := engine.Spec{Name: result.Save, Repetition: step - 1, Backend: r.backend, Bytes: a.bytes, Workers: len(a.lanes), Hints: r.hints()}
 	var copySeconds float64

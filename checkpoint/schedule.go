@@ -53,7 +53,7 @@ func (c *Config) Plan(ranks int) ([]result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []result.Run{s.run()}, nil
+	return []result.Run{s.plannedRun()}, nil
 }
 
 // Describe prints the files, bytes, space and memory of a run on so many ranks.
@@ -62,7 +62,7 @@ func (c *Config) Describe(w io.Writer, ranks int) error {
 	if err != nil {
 		return err
 	}
-	run := s.run()
+	run := s.plannedRun()
 	return report.DryRun(w, s.plan, &run, s.cycle())
 }
 
@@ -74,10 +74,11 @@ func (c *Config) scheduleFor(ranks int) (*schedule, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.fit(resolved, ranks)
+	return c.newSchedule(resolved, ranks)
 }
 
-func (c *Config) fit(resolved setup, ranks int) (*schedule, error) {
+// newSchedule checks a setup against the back end, and chooses the workers and the size of calls.
+func (c *Config) newSchedule(resolved setup, ranks int) (*schedule, error) {
 	s := &schedule{setup: resolved, config: c, ranks: ranks}
 	var err error
 	if s.plan, err = c.planOf(s.Manifest.Spec); err != nil {
@@ -96,7 +97,7 @@ func (c *Config) fit(resolved setup, ranks int) (*schedule, error) {
 		return nil, exit.Usagef("the run would hold or read more than the limit of 4 EiB: lower --size, --keep-last or --load-shards")
 	}
 	s.LoadShards = cmp.Or(s.LoadShards, s.plan.Shards)
-	s.collective = s.sharesThroughMPI() && (c.collective || !c.given("collective"))
+	s.collective = s.sharesThroughMPI() && (c.collective || !c.flags.Changed("collective"))
 	s.fitWorkers()
 	return s, nil
 }
@@ -106,6 +107,7 @@ func (s *schedule) sharesThroughMPI() bool { return s.traits.UsesMPI && s.plan.F
 // held is the most checkpoints on disk at once.
 func (s *schedule) held() int { return min(s.Saves, s.config.keepLast+1) }
 
+// busiestShards is the most shards that any pass of the run has.
 func (s *schedule) busiestShards() int {
 	if s.Saves == 0 {
 		return s.LoadShards
@@ -160,9 +162,9 @@ func (s *schedule) cycle() report.Cycle {
 	return cycle
 }
 
-// run is the result before any phase.
-func (s *schedule) run() result.Run {
-	p, job := s.plan, &s.plan.Training
+// plannedRun returns the result before any phase.
+func (s *schedule) plannedRun() result.Run {
+	p, training := s.plan, &s.plan.Training
 	run := result.Run{
 		Workload: result.WorkloadCheckpoint, Ranks: s.ranks, Notes: s.Notes,
 		Plan: result.Plan{Bytes: p.Bytes, Files: p.Files, Scale: p.Scale, MemoryBytes: s.bufferBytes() + s.cycle().StagingBytes},
@@ -171,7 +173,7 @@ func (s *schedule) run() result.Run {
 			Direct: s.traits.Direct, TransferBytes: s.transfer, Threads: s.workers, QueueDepth: max(s.traits.QueueDepth, 1), Data: payload.Unique.String(),
 		},
 		Checkpoint: &result.Checkpoint{
-			Model: job.Name, Layout: string(p.Format), Shards: p.Shards, LoadShards: s.LoadShards,
+			Model: training.Name, Layout: string(p.Format), Shards: p.Shards, LoadShards: s.LoadShards,
 			Subset: p.Subset > 0 && p.Shards < p.Writers(), Async: s.async(), Folder: string(s.Folder),
 			Saves: []result.CheckpointPass{}, Loads: []result.CheckpointPass{},
 		},
@@ -184,10 +186,10 @@ func (s *schedule) run() result.Run {
 			fmt.Sprintf("a rank has %d streams of data but works on %d at a time; launch more ranks for all to run at once", s.streams(), s.workers))
 	}
 	run.Checkpoint.MinShardBytes, run.Checkpoint.MaxShardBytes = p.ShardBytes()
-	if !job.IsPlain() {
-		run.Plan.Parameters = new(job.Architecture.Parameters())
+	if !training.IsPlain() {
+		run.Plan.Parameters = new(training.Architecture.Parameters())
 		if p.Format != plan.Safetensors {
-			run.Checkpoint.Parallelism = &result.Parallelism{Tensor: job.TP, Pipeline: job.PP, Data: job.DP, ZeroStage: job.Zero}
+			run.Checkpoint.Parallelism = &result.Parallelism{Tensor: training.TP, Pipeline: training.PP, Data: training.DP, ZeroStage: training.Zero}
 		}
 	}
 	run.Options, run.Command = flagline.Describe(s.config.flags)

@@ -11,6 +11,7 @@ import (
 	"github.com/mlior/mlior/checkpoint/internal/store"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/target/backends"
+	"github.com/mlior/mlior/internal/workload/flagline"
 )
 
 // mlperfSubset is how many ranks MLPerf's subset mode runs.
@@ -49,7 +50,7 @@ func (c *Config) resolve(ranks int) (setup, error) {
 		return s, usage(err)
 	}
 	spec, err := c.spec(&source, ranks)
-	if flag := c.firstGiven("tp", "pp", "dp", "zero", "optimizer-dtype"); flag != "" && spec.Format == plan.Safetensors {
+	if flag := flagline.FirstGiven(c.flags, "tp", "pp", "dp", "zero", "optimizer-dtype"); flag != "" && spec.Format == plan.Safetensors {
 		s.Notes = append(s.Notes, fmt.Sprintf("--%s has no effect: safetensors hold whole weights and no optimizer", flag))
 	}
 	s.Manifest.Spec, s.Manifest.KeepLast = spec, c.keepLast
@@ -62,7 +63,7 @@ func (c *Config) resolveCycle(s *setup, source *model.Source) error {
 		return fmt.Errorf("%s: num_checkpoints_write and num_checkpoints_read can be %d at most, and time_between_checkpoints 1e9", c.model, maxPasses)
 	}
 	s.Loads = s.Saves
-	if !c.given("count") {
+	if !c.flags.Changed("count") {
 		if source.OnlyLoads {
 			return fmt.Errorf("%s: num_checkpoints_write asks for no save: add --load-only to load an earlier run's, or --count to save", c.model)
 		}
@@ -71,10 +72,10 @@ func (c *Config) resolveCycle(s *setup, source *model.Source) error {
 			s.Loads = 0
 		}
 	}
-	if c.given("loads") || c.saveOnly {
+	if c.flags.Changed("loads") || c.saveOnly {
 		s.Loads = c.loads
 	}
-	if !c.given("interval") {
+	if !c.flags.Changed("interval") {
 		s.Interval = time.Duration(source.IntervalSeconds * float64(time.Second))
 	}
 	return nil
@@ -82,50 +83,50 @@ func (c *Config) resolveCycle(s *setup, source *model.Source) error {
 
 func (c *Config) spec(source *model.Source, ranks int) (plan.Spec, error) {
 	spec := plan.Spec{Training: source.Training, Format: cmp.Or(c.format, plan.DefaultFormat(&source.Training)), Subset: c.subset, Scale: c.scale, Threads: c.threads}
-	job := &spec.Training
-	if job.IsPlain() {
-		if flag := c.firstGiven("tp", "pp", "dp", "zero", "dtype", "optimizer-dtype", "weights-only", "max-shard-size"); flag != "" {
+	training := &spec.Training
+	if training.IsPlain() {
+		if flag := flagline.FirstGiven(c.flags, "tp", "pp", "dp", "zero", "dtype", "optimizer-dtype", "weights-only", "max-shard-size"); flag != "" {
 			return spec, fmt.Errorf("--%s needs a --model with layers; a plain size is divided by --shards alone", flag)
 		}
-		job.TP = cmp.Or(c.shards, job.TP)
+		training.TP = cmp.Or(c.shards, training.TP)
 		return spec, nil
 	}
-	job.TP, job.PP = cmp.Or(c.tp, job.TP), cmp.Or(c.pp, job.PP)
-	job.Datatype, job.OptimizerDatatype = cmp.Or(c.datatype, job.Datatype), cmp.Or(c.optimizer, job.OptimizerDatatype)
-	job.WeightsOnly = c.weightsOnly
-	if c.given("zero") {
-		job.Zero = c.zero
+	training.TP, training.PP = cmp.Or(c.tp, training.TP), cmp.Or(c.pp, training.PP)
+	training.Datatype, training.OptimizerDatatype = cmp.Or(c.datatype, training.Datatype), cmp.Or(c.optimizer, training.OptimizerDatatype)
+	training.WeightsOnly = c.weightsOnly
+	if c.flags.Changed("zero") {
+		training.Zero = c.zero
 	}
 	if spec.Format == plan.Safetensors {
-		job.TP, job.PP, job.DP, job.WeightsOnly = 1, 1, 1, true
+		training.TP, training.PP, training.DP, training.WeightsOnly = 1, 1, 1, true
 		spec.Files, spec.FileLimit = c.shards, int64(c.fileLimit)
 		return spec, nil
 	}
-	job.DP = cmp.Or(c.dp, c.shards/job.ModelRanks(), job.DP, max(1, ranks/job.ModelRanks()))
+	training.DP = cmp.Or(c.dp, c.shards/training.ModelRanks(), training.DP, max(1, ranks/training.ModelRanks()))
 	if source.Subset && c.subset == 0 {
 		if ranks == 1 {
 			ranks = mlperfSubset
 		}
-		spec.Subset = min(ranks, job.ModelRanks()*job.DP)
+		spec.Subset = min(ranks, training.ModelRanks()*training.DP)
 	}
 	return spec, c.checkShards(&spec)
 }
 
 // checkShards refuses a --shards that the model and layout would not come to.
 func (c *Config) checkShards(spec *plan.Spec) error {
-	job := &spec.Training
-	if c.given("max-shard-size") {
+	training := &spec.Training
+	if c.flags.Changed("max-shard-size") {
 		return fmt.Errorf("--max-shard-size needs --layout %s", plan.Safetensors)
 	}
 	switch writers := spec.Writers(); {
 	case c.shards == 0 || c.shards == writers:
 		return nil
-	case c.shards != job.ModelRanks()*job.DP:
+	case c.shards != training.ModelRanks()*training.DP:
 		return fmt.Errorf("--shards is %d, but --tp %d x --pp %d x --dp %d is %d: make them agree, or use --subset %d",
-			c.shards, job.TP, job.PP, job.DP, job.ModelRanks()*job.DP, c.shards)
+			c.shards, training.TP, training.PP, training.DP, training.ModelRanks()*training.DP, c.shards)
 	default:
 		return fmt.Errorf("--shards is %d, but with ZeRO stage %d and --layout %s only data rank 0 writes, which makes %d: "+
-			"raise --tp or --pp, or use --layout dcp", c.shards, job.Zero, spec.Format, writers)
+			"raise --tp or --pp, or use --layout dcp", c.shards, training.Zero, spec.Format, writers)
 	}
 }
 
@@ -145,7 +146,7 @@ func (c *Config) resolveLoad(ranks int) (setup, error) {
 			return s, err
 		}
 	}
-	if c.firstGiven("loads", "count") == "" {
+	if flagline.FirstGiven(c.flags, "loads", "count") == "" {
 		s.Loads = min(max(1, source.Loads), maxPasses)
 	}
 	if s.LoadShards == 0 && ranks > 1 && ranks != found.Manifest.Ranks {
@@ -160,24 +161,24 @@ func (c *Config) resolveLoad(ranks int) (setup, error) {
 // checkSaved lets a load repeat the save's flags, but not contradict them.
 func (c *Config) checkSaved(folder *store.Folder, named *model.Training) error {
 	spec := &folder.Manifest.Spec
-	job := &spec.Training
-	sameModel := named.Name == job.Name && named.Bytes == job.Bytes && named.Architecture.Parameters() == job.Architecture.Parameters()
+	training := &spec.Training
+	sameModel := named.Name == training.Name && named.Bytes == training.Bytes && named.Architecture.Parameters() == training.Architecture.Parameters()
 	whole := spec.Format == plan.Safetensors // which has no parallel degrees
 	for _, flag := range []struct {
 		name  string
 		same  bool
 		saved any
 	}{
-		{"size", int64(c.size) == job.Bytes, cmp.Or(job.Name, units.Size(job.Bytes).String())},
-		{"model", sameModel, cmp.Or(job.Name, "none")},
+		{"size", int64(c.size) == training.Bytes, cmp.Or(training.Name, units.Size(training.Bytes).String())},
+		{"model", sameModel, cmp.Or(training.Name, "none")},
 		{"layout", c.format == spec.Format, spec.Format}, {"scale", c.scale == spec.Scale, spec.Scale},
-		{"subset", c.subset == spec.Subset, spec.Subset}, {"weights-only", c.weightsOnly == job.WeightsOnly, job.WeightsOnly},
-		{"dtype", c.datatype == job.Datatype, job.Datatype}, {"optimizer-dtype", c.optimizer == job.OptimizerDatatype, job.OptimizerDatatype},
-		{"tp", whole || c.tp == job.TP, job.TP}, {"pp", whole || c.pp == job.PP, job.PP},
-		{"dp", whole || c.dp == job.DP, job.DP}, {"zero", c.zero == job.Zero, job.Zero},
+		{"subset", c.subset == spec.Subset, spec.Subset}, {"weights-only", c.weightsOnly == training.WeightsOnly, training.WeightsOnly},
+		{"dtype", c.datatype == training.Datatype, training.Datatype}, {"optimizer-dtype", c.optimizer == training.OptimizerDatatype, training.OptimizerDatatype},
+		{"tp", whole || c.tp == training.TP, training.TP}, {"pp", whole || c.pp == training.PP, training.PP},
+		{"dp", whole || c.dp == training.DP, training.DP}, {"zero", c.zero == training.Zero, training.Zero},
 		{"max-shard-size", int64(c.fileLimit) == spec.FileLimit, units.Size(spec.FileLimit)},
 	} {
-		if c.given(flag.name) && !flag.same {
+		if c.flags.Changed(flag.name) && !flag.same {
 			return usage(fmt.Errorf("--%s is %s, but %s was saved with %v: leave it out, or give another --dir; --load-shards restores onto other ranks",
 				flag.name, c.flags.Lookup(flag.name).Value, folder.Path, flag.saved))
 		}

@@ -32,8 +32,8 @@ type Dataset struct {
 	remove  bool
 }
 
-// NewDataset returns the defaults of `mlior dataset`.
-func NewDataset() *Dataset {
+// newDataset returns the defaults of `mlior dataset`.
+func newDataset() *Dataset {
 	d := &Dataset{}
 	d.transfer = units.Size(defaultTransfer)
 	f := d.addFlags("dataset")
@@ -50,32 +50,32 @@ func (d *Dataset) Flags() *pflag.FlagSet { return d.flags }
 
 // resolve checks the flags and plans the data set, but for the samples of --from.
 func (d *Dataset) resolve() (*recipe, *maker.Maker, error) {
-	if err := cmp.Or(d.check(), inRange(&d.options, "threads", d.threads, 1, maxThreads)); err != nil {
+	if err := cmp.Or(d.check(), flagline.InRange(d.flags, "threads", d.threads, 1, maxThreads)); err != nil {
 		return nil, nil, err
 	}
 	r, err := readRecipe(d.workload)
 	if err != nil {
 		return nil, nil, err
 	}
-	job := &maker.Maker{Threads: d.threads, TransferBytes: int64(d.transfer), Stripe: d.stripe, Force: d.force, Seeded: d.given("seed")}
-	if d.given("from") {
-		job.Set, err = d.packed(r)
+	making := &maker.Maker{Threads: d.threads, TransferBytes: int64(d.transfer), Stripe: d.stripe, Force: d.force, Seeded: d.flags.Changed("seed")}
+	if d.flags.Changed("from") {
+		making.Set, err = d.packed(r)
 	} else {
-		job.Set, err = d.generated(r, d.seed)
+		making.Set, err = d.generated(r, d.seed)
 	}
-	return r, job, err
+	return r, making, err
 }
 
 // packed returns a data set that has only its format and its place so far.
 func (d *Dataset) packed(r *recipe) (*dataset.Set, error) {
 	asked, err := d.askedFormat()
-	name := d.firstGiven("samples", "sample-size", "sample-stdev", "scale", "seed", "remove")
+	name := flagline.FirstGiven(d.flags, "samples", "sample-size", "sample-stdev", "scale", "seed", "remove")
 	switch {
 	case err != nil:
 		return nil, err
 	case name != "":
 		return nil, exit.Usagef("--from packs the samples as they are; leave out --%s", name)
-	case d.given("files") && d.given("samples-per-file"):
+	case d.flags.Changed("files") && d.flags.Changed("samples-per-file"):
 		return nil, exit.Usagef("with --from, --files and --samples-per-file decide each other; give one")
 	case asked == "" && d.workload != "":
 		asked = format.Format(r.Format)
@@ -94,35 +94,35 @@ func (d *Dataset) list(ctx context.Context) (*source.Source, error) {
 	return from, err
 }
 
-func (d *Dataset) pack(job *maker.Maker, from *source.Source) error {
-	set, err := dataset.Pack(from, job.Set.Format, d.files, d.samplesPerFile)
+func (d *Dataset) pack(making *maker.Maker, from *source.Source) error {
+	set, err := dataset.Pack(from, making.Set.Format, d.files, d.samplesPerFile)
 	if err != nil {
 		return exit.Usagef("--from %s: %w", d.from, err)
 	}
-	set.Dir, set.Workload, set.Scale, set.Subfolders = job.Set.Dir, job.Set.Workload, 1, d.subfolders
-	job.Set, job.Source = set, from
+	set.Dir, set.Workload, set.Scale, set.Subfolders = making.Set.Dir, making.Set.Workload, 1, d.subfolders
+	making.Set, making.Source = set, from
 	return nil
 }
 
 // planOf describes the making of a data set.
-func (o *options) planOf(job *maker.Maker, r *recipe, ranks int) result.Run {
-	set := job.Set
+func (o *options) planOf(making *maker.Maker, r *recipe, ranks int) result.Run {
+	set := making.Set
 	if set.Format.OneWriter() {
-		job.Threads = 1
+		making.Threads = 1
 	}
 	run := result.Run{
 		Workload: result.WorkloadDataset, Ranks: ranks, Notes: slices.Clone(r.notes),
-		Plan: result.Plan{Bytes: set.Bytes, Files: set.Files(), SpaceBytes: set.SpaceBytes(), MemoryBytes: job.BufferBytes() * int64(job.Threads), Scale: set.Scale},
+		Plan: result.Plan{Bytes: set.Bytes, Files: set.Files(), SpaceBytes: set.SpaceBytes(), MemoryBytes: making.BufferBytes() * int64(making.Threads), Scale: set.Scale},
 		Access: result.Access{
-			API: "POSIX", CallPath: "syscall", SharedFile: set.Format == format.Indexed, TransferBytes: job.TransferBytes,
-			Threads: job.Threads, QueueDepth: 1, Data: set.DataName(),
+			API: "POSIX", CallPath: "syscall", SharedFile: set.Format == format.Indexed, TransferBytes: making.TransferBytes,
+			Threads: making.Threads, QueueDepth: 1, Data: set.DataName(),
 		},
 		Dataset: set.Summary(),
 	}
 	if set.Format.OneWriter() && ranks > 1 {
 		run.Notes = append(run.Notes, fmt.Sprintf("format %s allows one writer, so the first rank makes it alone", set.Format))
 	}
-	if o.given("files") && o.scale == 1 && o.files != set.Files() {
+	if o.flags.Changed("files") && o.scale == 1 && o.files != set.Files() {
 		run.Notes = append(run.Notes, fmt.Sprintf("--files is %d, but format %s puts these %d samples in %d", o.files, set.Format, set.Samples, set.Files()))
 	}
 	run.Options, run.Command = flagline.Describe(o.flags)
@@ -131,23 +131,22 @@ func (o *options) planOf(job *maker.Maker, r *recipe, ranks int) result.Run {
 
 // plan also returns the data set's folder.
 func (d *Dataset) plan(ranks int) ([]result.Run, string, error) {
-	r, job, err := d.resolve()
-	if err == nil && d.given("from") {
+	r, making, err := d.resolve()
+	if err == nil && d.flags.Changed("from") {
 		var from *source.Source
 		if from, err = d.list(context.Background()); err == nil {
-			err = d.pack(job, from)
+			err = d.pack(making, from)
 		}
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, "", err
-	}
-	if d.remove && job.Set.Dir == "" {
+	case !d.remove:
+		return []result.Run{d.planOf(making, r, ranks)}, making.Set.Dir, nil
+	case making.Set.Dir == "":
 		return nil, "", errNoDir
 	}
-	if d.remove {
-		return []result.Run{}, job.Set.Dir, nil
-	}
-	return []result.Run{d.planOf(job, r, ranks)}, job.Set.Dir, nil
+	return []result.Run{}, making.Set.Dir, nil
 }
 
 // Plan checks the settings and returns the run that they ask for, or none for --remove.
@@ -177,35 +176,34 @@ func describeRuns(w io.Writer, runs []result.Run, dir string) {
 	}
 }
 
-// run makes what is missing of the data set. Every rank of comm calls it and gets the
-// same error. The runs are whole on rank 0. After a failure, a second Run resumes.
-func (d *Dataset) run(ctx context.Context, group engine.Group) ([]result.Run, error) {
+// RunOn makes what is missing of the data set, so after a failure a second run resumes.
+func (b datasetBenchmark) RunOn(ctx context.Context, group engine.Group) error {
 	comm := group.Comm
-	r, job, err := d.resolve()
-	if err == nil && job.Set.Dir == "" {
+	r, making, err := b.resolve()
+	if err == nil && making.Set.Dir == "" {
 		err = errNoDir
 	}
-	if err == nil && !d.remove && comm.Rank() == 0 {
-		err = d.checkDir(r)
+	if err == nil && !b.remove && comm.Rank() == 0 {
+		err = b.checkDir(r)
 	}
 	if err = cluster.Agree(comm, err); err != nil {
-		return nil, err
+		return err
 	}
-	defer job.Claim.Release()
-	if d.remove {
-		return nil, d.removeSet(ctx, group, r, &job.Claim)
+	defer making.Claim.Release()
+	if b.remove {
+		return b.removeSet(ctx, group, r, &making.Claim)
 	}
-	if d.given("from") {
-		if err := d.share(ctx, comm, job); err != nil {
-			return nil, err
+	if b.flags.Changed("from") {
+		if err := b.share(ctx, comm, making); err != nil {
+			return err
 		}
 	}
-	run, _, err := makeAndReport(ctx, group, job, d.planOf(job, r, comm.Size()))
-	return []result.Run{run}, err
+	tidy, err := b.makeSet(ctx, group, making, r)
+	return cmp.Or(err, tidy())
 }
 
 // share lists the source on rank 0 for all.
-func (d *Dataset) share(ctx context.Context, comm *mpi.Comm, job *maker.Maker) (err error) {
+func (d *Dataset) share(ctx context.Context, comm *mpi.Comm, making *maker.Maker) (err error) {
 	from := &source.Source{}
 	if comm.Rank() == 0 {
 		from, err = d.list(ctx)
@@ -216,15 +214,15 @@ func (d *Dataset) share(ctx context.Context, comm *mpi.Comm, job *maker.Maker) (
 	from.Path, from.Kind, from.Changed = d.from, cluster.Broadcast(comm, from.Kind), cluster.Broadcast(comm, from.Changed)
 	from.Audience = cluster.Broadcast(comm, from.Audience)
 	from.Table.Share(comm.Broadcast)
-	return cluster.Agree(comm, d.pack(job, from))
+	return cluster.Agree(comm, d.pack(making, from))
 }
 
-func makeAndReport(ctx context.Context, group engine.Group, job *maker.Maker, plan result.Run) (run result.Run, tidy func() error, err error) {
-	comm := group.Comm
-	if run, tidy, err = job.Make(ctx, group, plan); err == nil && comm.Rank() == 0 {
-		out := group.Out
-		report.Heading(out, &run, job.Set.Dir)
-		report.Made(out, &run)
+// makeSet makes the data set and prints how that went. Call tidy whether or not it failed.
+func (o *options) makeSet(ctx context.Context, group engine.Group, making *maker.Maker, r *recipe) (tidy func() error, err error) {
+	run, tidy, err := making.Make(ctx, group, o.planOf(making, r, group.Comm.Size()))
+	if err == nil && group.Comm.Rank() == 0 {
+		report.Heading(group.Out, &run, making.Set.Dir)
+		report.Made(group.Out, &run)
 	}
-	return run, tidy, err
+	return tidy, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/internal/workload/flagline"
@@ -25,7 +24,7 @@ The data set stays on disk for mlior train. The same command resumes an interrup
   mpirun -np 16 mlior dataset --workload cosmoflow --format tar --dir /scratch/cosmoflow
   mlior dataset --from images.zip --format squashfs --dir /scratch/images
   mlior dataset --remove --dir /scratch/resnet50`,
-	New:       func() workload.Config { return datasetBenchmark{NewDataset()} },
+	New:       func() workload.Config { return datasetBenchmark{newDataset()} },
 	Reserved:  map[string]string{"remove": "each point starts in an empty folder, which the job removes: leave this out"},
 	SizedBy:   sizedBy,
 	MakesData: true,
@@ -42,7 +41,7 @@ official submissions.`,
 	Example: `  mpirun -np 8 mlior train --workload resnet50 --accelerator h100 --dir /scratch/resnet50
   mlior train --workload cosmoflow --scale 0.001 --generate --find-max --dir /scratch/trial
   mlior train --dir /data/my-images --batch 64 --compute-time 50ms --readers 8`,
-	New:       func() workload.Config { return trainBenchmark{NewTrain()} },
+	New:       func() workload.Config { return trainBenchmark{newTrain()} },
 	Reserved:  map[string]string{"require-pass": `a job has requirements instead: write require: ["utilisation >= 90%"]`},
 	SizedBy:   sizedBy,
 	Search:    "find-max",
@@ -51,7 +50,7 @@ official submissions.`,
 
 // ParseDataset reads the arguments that follow "mlior dataset".
 func ParseDataset(args []string) (*Dataset, error) {
-	config := NewDataset()
+	config := newDataset()
 	if err := flagline.Parse(config.flags, args); err != nil {
 		return nil, err
 	}
@@ -60,7 +59,7 @@ func ParseDataset(args []string) (*Dataset, error) {
 
 // ParseTrain reads the arguments that follow "mlior train".
 func ParseTrain(args []string) (*Train, error) {
-	config := NewTrain()
+	config := newTrain()
 	if err := flagline.Parse(config.flags, args); err != nil {
 		return nil, err
 	}
@@ -90,18 +89,8 @@ func (b datasetBenchmark) Fit(point workload.Point) error       { return point.S
 func (b datasetBenchmark) Striping() stripes.Request            { return b.stripe }
 func (datasetBenchmark) Estimate(*result.Run) workload.Estimate { return workload.Estimate{Passes: 1} }
 
-func (b datasetBenchmark) RunOn(ctx context.Context, group engine.Group) error {
-	_, err := b.run(ctx, group)
-	return err
-}
-
 func (b trainBenchmark) Fit(point workload.Point) error { return point.SetDir(b.flags) }
 func (b trainBenchmark) Striping() stripes.Request      { return b.stripe }
-
-func (b trainBenchmark) RunOn(ctx context.Context, group engine.Group) error {
-	_, err := b.run(ctx, group)
-	return err
-}
 
 // Estimate allows an epoch no less than the compute time of its steps.
 func (b trainBenchmark) Estimate(planned *result.Run) workload.Estimate {

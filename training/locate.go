@@ -11,6 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/target/backends"
+	"github.com/mlior/mlior/internal/workload/flagline"
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/format"
 	"github.com/mlior/mlior/training/internal/preset"
@@ -27,7 +28,7 @@ func (absentError) Is(target error) bool { return target == fs.ErrNotExist }
 
 // expected returns the data set that a run would read, whether or not it exists yet.
 func (t *Train) expected(r *recipe) (*dataset.Set, error) {
-	described := t.workload != "" || t.firstGiven(shapeFlags...) != ""
+	described := t.workload != "" || flagline.FirstGiven(t.flags, shapeFlags...) != ""
 	switch {
 	case t.generate || (described && t.folder(r) == ""):
 		return t.generated(r, defaultSeed)
@@ -96,7 +97,7 @@ func (t *Train) findUsers(ctx context.Context, r *recipe, dir, resultPath string
 		dir = filepath.Join(dir, dataset.DataFolder) // as DLIO lays a data set out
 	}
 	set, err := dataset.ReadFolder(ctx, dir, asked, resultPath)
-	switch flag := t.firstGiven("files", "samples", "samples-per-file", "scale"); {
+	switch flag := flagline.FirstGiven(t.flags, "files", "samples", "samples-per-file", "scale"); {
 	case errors.Is(err, dataset.ErrEmpty):
 		return nil, exit.With(exit.Usage, absentError{dir, "holds no samples"})
 	case err != nil && exit.Code(err) != exit.Failed:

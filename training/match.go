@@ -3,6 +3,7 @@ package training
 import (
 	"fmt"
 
+	"github.com/mlior/mlior/internal/workload/flagline"
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/format"
 	"github.com/mlior/mlior/training/internal/preset"
@@ -16,11 +17,11 @@ func (o *options) checkMatch(r *recipe, set *dataset.Set) error {
 	}
 	_, preset := preset.Find(set.Workload)
 	flag := ""
-	switch shaped := o.firstGiven(shapeFlags...); {
+	switch shaped := flagline.FirstGiven(o.flags, shapeFlags...); {
 	case asked != "" && asked != set.Format:
 		flag = "format"
 	case set.Origin != dataset.Generated:
-		flag = o.firstGiven("samples", "scale")
+		flag = flagline.FirstGiven(o.flags, "samples", "scale")
 	case preset && o.workload != "" && r.file == nil && r.Name != set.Workload:
 		flag = "workload"
 	case shaped != "":
@@ -35,7 +36,7 @@ func (o *options) checkMatch(r *recipe, set *dataset.Set) error {
 
 // differingShape returns a size flag that the data set contradicts, or "".
 func (o *options) differingShape(set *dataset.Set) string {
-	if o.given("scale") && o.scale != set.Scale {
+	if o.flags.Changed("scale") && o.scale != set.Scale {
 		return "scale"
 	}
 	if set.Scale != 1 {
@@ -43,15 +44,15 @@ func (o *options) differingShape(set *dataset.Set) string {
 	}
 	regrouped := set.Format.OneFile() || set.Format == format.Files
 	switch {
-	case o.given("samples") && o.samples != set.Samples:
+	case o.flags.Changed("samples") && o.samples != set.Samples:
 		return "samples"
-	case o.given("sample-size") && int64(o.sampleSize) != set.Mean():
+	case o.flags.Changed("sample-size") && int64(o.sampleSize) != set.Mean():
 		return "sample-size"
-	case o.given("sample-stdev") && int64(o.sampleStdev) != set.SampleStdev:
+	case o.flags.Changed("sample-stdev") && int64(o.sampleStdev) != set.SampleStdev:
 		return "sample-stdev"
-	case o.given("files") && o.files != set.Parts && (!regrouped || set.Samples%o.files != 0):
+	case o.flags.Changed("files") && o.files != set.Parts && (!regrouped || set.Samples%o.files != 0):
 		return "files"
-	case o.given("samples-per-file") && !regrouped && min(o.samplesPerFile, set.Samples) != set.SamplesPerPart:
+	case o.flags.Changed("samples-per-file") && !regrouped && min(o.samplesPerFile, set.Samples) != set.SamplesPerPart:
 		return "samples-per-file"
 	default:
 		return ""

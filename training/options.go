@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -15,6 +14,7 @@ import (
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/internal/target/workdir"
+	"github.com/mlior/mlior/internal/workload/flagline"
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/format"
 	"github.com/mlior/mlior/training/internal/preset"
@@ -62,29 +62,11 @@ func (o *options) addFlags(name string) *pflag.FlagSet {
 	return f
 }
 
-func (o *options) given(name string) bool { return o.flags.Changed(name) }
-
-// firstGiven returns the first of the flags that is given, or "".
-func (o *options) firstGiven(names ...string) string {
-	if at := slices.IndexFunc(names, o.given); at >= 0 {
-		return names[at]
-	}
-	return ""
-}
-
 // override replaces a workload's value with a flag's, if that is given.
-func override[T any](o *options, name string, target *T, value T) {
-	if o.given(name) {
+func override[T any](flags *pflag.FlagSet, name string, target *T, value T) {
+	if flags.Changed(name) {
 		*target = value
 	}
-}
-
-// inRange refuses a flag that is given and out of its range.
-func inRange[T cmp.Ordered](o *options, name string, value, least, most T) error {
-	if o.given(name) && !(value >= least && value <= most) { //nolint:staticcheck // this way round refuses NaN
-		return exit.Usagef("--%s %v: use %v to %v", name, value, least, most)
-	}
-	return nil
 }
 
 // oneOf returns a name as the list spells it.
@@ -98,18 +80,18 @@ func oneOf(flag, value string, names []string) (string, error) {
 }
 
 func (o *options) check() error {
-	if o.given("files") && o.given("samples") {
+	if o.flags.Changed("files") && o.flags.Changed("samples") {
 		return exit.Usagef("--files %d and --samples %d both set the size; give one", o.files, o.samples)
 	}
 	return cmp.Or(
-		inRange(o, "scale", o.scale, 1e-12, 1e6),
-		inRange(o, "files", o.files, 1, dataset.MaxFiles),
-		inRange(o, "samples", o.samples, 1, dataset.MaxSamples),
-		inRange(o, "samples-per-file", o.samplesPerFile, 1, dataset.MaxSamples),
-		inRange(o, "subfolders", o.subfolders, 0, dataset.MaxSubfolders),
-		inRange(o, "sample-size", o.sampleSize, 1, units.Size(dataset.LargestMean)),
-		inRange(o, "sample-stdev", o.sampleStdev, 0, units.Size(dataset.LargestMean)),
-		inRange(o, "transfer-size", o.transfer, 512, units.Size(largestTransfer)),
+		flagline.InRange(o.flags, "scale", o.scale, 1e-12, 1e6),
+		flagline.InRange(o.flags, "files", o.files, 1, dataset.MaxFiles),
+		flagline.InRange(o.flags, "samples", o.samples, 1, dataset.MaxSamples),
+		flagline.InRange(o.flags, "samples-per-file", o.samplesPerFile, 1, dataset.MaxSamples),
+		flagline.InRange(o.flags, "subfolders", o.subfolders, 0, dataset.MaxSubfolders),
+		flagline.InRange(o.flags, "sample-size", o.sampleSize, 1, units.Size(dataset.LargestMean)),
+		flagline.InRange(o.flags, "sample-stdev", o.sampleStdev, 0, units.Size(dataset.LargestMean)),
+		flagline.InRange(o.flags, "transfer-size", o.transfer, 512, units.Size(largestTransfer)),
 		o.stripe.Validate(),
 	)
 }
@@ -138,39 +120,39 @@ func (o *options) checkDir(r *recipe) error {
 
 // askedFormat returns --format, or "" if it is not given.
 func (o *options) askedFormat() (format.Format, error) {
-	if !o.given("format") {
+	if !o.flags.Changed("format") {
 		return "", nil
 	}
 	name, err := oneOf("format", o.format, format.Names())
 	return format.Format(name), err
 }
 
-// shape applies the flags to a workload's data set, and returns it with its number of samples.
-func (o *options) shape(r *recipe) (shape preset.Shape, samples int64, err error) {
-	shape = r.Shape
-	if o.given("sample-size") { // the spread keeps its share of the size
+// shape applies the flags to a workload's data set.
+func (o *options) shape(r *recipe) (preset.Shape, error) {
+	shape := r.Shape
+	if o.flags.Changed("sample-size") { // the spread keeps its share of the size
 		shape.SampleStdev = int64(float64(shape.SampleStdev) * float64(o.sampleSize) / float64(shape.SampleBytes))
 		shape.SampleBytes = int64(o.sampleSize)
 	}
-	override(o, "sample-stdev", &shape.SampleStdev, int64(o.sampleStdev))
-	if o.given("files") && shape.Files == 1 { // a workload of one large file is split, not multiplied
+	override(o.flags, "sample-stdev", &shape.SampleStdev, int64(o.sampleStdev))
+	if o.flags.Changed("files") && shape.Files == 1 { // a workload of one large file is split, not multiplied
 		shape.SamplesPerFile = (shape.SamplesPerFile + o.files - 1) / o.files
 	}
-	override(o, "files", &shape.Files, o.files)
-	override(o, "samples-per-file", &shape.SamplesPerFile, o.samplesPerFile)
-	if o.given("samples") {
+	override(o.flags, "files", &shape.Files, o.files)
+	override(o.flags, "samples-per-file", &shape.SamplesPerFile, o.samplesPerFile)
+	if o.flags.Changed("samples") {
 		shape.Files, shape.SamplesPerFile = o.samples, 1
 	}
-	held := preset.Held{Files: o.given("files") || o.given("samples"), SamplesPerFile: o.given("samples-per-file"), SampleBytes: o.given("sample-size")}
+	held := preset.Held{Files: o.flags.Changed("files") || o.flags.Changed("samples"), SamplesPerFile: o.flags.Changed("samples-per-file"), SampleBytes: o.flags.Changed("sample-size")}
 	if o.scale != 1 && held.Files && held.SampleBytes && (held.SamplesPerFile || shape.SamplesPerFile == 1) {
 		held = preset.Held{} // nothing else is left to scale
 	}
 	shape = shape.Scale(o.scale, r.Accelerator("").Batch, held)
 	if float64(shape.Files)*float64(shape.SamplesPerFile) > dataset.MaxSamples || shape.Bytes() > float64(dataset.MaxBytes) {
-		return shape, 0, exit.Usagef("%d files of %d samples of %s are more than a data set may have (%d samples, %s); lower --files or --scale",
+		return shape, exit.Usagef("%d files of %d samples of %s are more than a data set may have (%d samples, %s); lower --files or --scale",
 			shape.Files, shape.SamplesPerFile, units.Bytes(shape.SampleBytes), int64(dataset.MaxSamples), units.Bytes(dataset.MaxBytes))
 	}
-	return shape, shape.Samples(), nil
+	return shape, nil
 }
 
 // generated plans the data set that the flags and the workload describe.
@@ -179,23 +161,24 @@ func (o *options) generated(r *recipe, seed uint64) (*dataset.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	shape, samples, err := o.shape(r)
+	shape, err := o.shape(r)
 	if err != nil {
 		return nil, err
 	}
+	samples := shape.Samples()
 	spec := dataset.Spec{
 		Format: cmp.Or(asked, format.Format(r.Format)), Origin: dataset.Generated, Samples: samples, Bytes: samples * shape.SampleBytes,
 		SamplesPerPart: shape.SamplesPerFile, SampleStdev: shape.SampleStdev, Subfolders: r.subfolders, Seed: seed,
 	}
-	override(o, "subfolders", &spec.Subfolders, o.subfolders)
-	counted := o.given("files") || spec.Format == format.Format(r.Format) || (shape.SamplesPerFile > 1 && shape.Files > 1)
+	override(o.flags, "subfolders", &spec.Subfolders, o.subfolders)
+	counted := o.flags.Changed("files") || spec.Format == format.Format(r.Format) || (shape.SamplesPerFile > 1 && shape.Files > 1)
 	switch {
 	case spec.Format == format.Files || spec.Format.OneFile():
 		spec.SamplesPerPart = dataset.Grouping(spec.Format, samples, shape.SampleBytes)
-	case o.given("samples-per-file") && o.given("samples"):
+	case o.flags.Changed("samples-per-file") && o.flags.Changed("samples"):
 		spec.SamplesPerPart = min(o.samplesPerFile, samples)
-	case o.given("samples-per-file"):
-	case o.given("samples") || !counted:
+	case o.flags.Changed("samples-per-file"):
+	case o.flags.Changed("samples") || !counted:
 		if spec.SamplesPerPart = 1; spec.Format != format.NPZ { // an npz is commonly one sample
 			spec.SamplesPerPart = dataset.Grouping(spec.Format, samples, shape.SampleBytes)
 		}

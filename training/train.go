@@ -43,8 +43,8 @@ type Train struct {
 	checkpointDir    string
 }
 
-// NewTrain returns the defaults of `mlior train`.
-func NewTrain() *Train {
+// newTrain returns the defaults of `mlior train`.
+func newTrain() *Train {
 	t := &Train{}
 	f := t.addFlags("train")
 	f.StringVar(&t.accelerator, "accelerator", "h100", "`name` of the accelerator whose published batch size and step time to use: "+strings.Join(preset.AcceleratorNames(), ", "))
@@ -78,7 +78,7 @@ func NewTrain() *Train {
 // Flags returns the settings, under the names that the command gives them.
 func (t *Train) Flags() *pflag.FlagSet { return t.flags }
 
-// maker returns the job that --generate asks for.
+// maker returns the maker of the data set that --generate asks for.
 func (t *Train) maker(set *dataset.Set) *maker.Maker {
 	set.Temporary = !t.keep
 	return &maker.Maker{Set: set, Threads: defaultThreads, TransferBytes: defaultTransfer, Stripe: t.stripe, Force: t.force}
@@ -94,11 +94,11 @@ func (t *Train) plan(ranks int) ([]result.Run, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	job, err := t.job(r, set)
+	training, err := t.newTrainer(r, set)
 	if err != nil {
 		return nil, "", err
 	}
-	run, err := job.Plan(t.firstRanks(ranks))
+	run, err := training.Plan(t.firstRanks(ranks))
 	if err != nil {
 		return nil, "", err
 	}
@@ -132,40 +132,39 @@ func (t *Train) Describe(w io.Writer, ranks int) error {
 	return err
 }
 
-// run trains. Every rank of comm calls it and gets the same error. The runs are whole on rank 0.
-func (t *Train) run(ctx context.Context, group engine.Group) (runs []result.Run, err error) {
+// RunOn trains, after making the data set if --generate asks for that.
+func (b trainBenchmark) RunOn(ctx context.Context, group engine.Group) (err error) {
 	comm := group.Comm
-	r, job, err := t.prepare(ctx, group)
+	r, training, err := b.prepare(ctx, group)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	claim := new(dataset.Claim)
 	defer func() { claim.Release() }()
-	if t.generate {
-		making := t.maker(job.Set)
+	if b.generate {
+		making := b.maker(training.Set)
 		claim = &making.Claim
-		made, tidy, failure := makeAndReport(ctx, group, making, t.planOf(making, r, comm.Size()))
+		tidy, failure := b.makeSet(ctx, group, making, r)
 		defer func() { err = cmp.Or(err, tidy()) }()
-		if runs = append(runs, made); failure != nil {
-			return runs, failure
+		if failure != nil {
+			return failure
 		}
 		if comm.Rank() == 0 {
 			fmt.Fprintln(group.Out)
 		}
 	}
 	// A data set that this run will remove stays its own, and a user's folder is never changed.
-	if removes := t.generate && job.Set.Temporary; comm.Rank() == 0 && !removes && job.Set.Origin != dataset.Folder {
-		err = claim.ToRead(job.Set.Dir)
+	if removes := b.generate && training.Set.Temporary; comm.Rank() == 0 && !removes && training.Set.Origin != dataset.Folder {
+		err = claim.ToRead(training.Set.Dir)
 	}
 	if err = cluster.Agree(comm, err); err != nil {
-		return runs, err
+		return err
 	}
-	trained, err := t.train(ctx, group, job)
-	runs = append(runs, trained...)
-	if err == nil && t.requirePass && comm.Rank() == 0 {
-		err = unmet(trained[len(trained)-1].Training)
+	last, err := b.train(ctx, group, training)
+	if err == nil && b.requirePass && comm.Rank() == 0 {
+		err = unmet(last)
 	}
-	return runs, cluster.Agree(comm, err)
+	return cluster.Agree(comm, err)
 }
 
 // prepare is collective, and finds all that is wrong with the settings before anything is written.
@@ -182,46 +181,50 @@ func (t *Train) prepare(ctx context.Context, group engine.Group) (*recipe, *trai
 		return nil, nil, err
 	}
 	set, err := t.shared(ctx, group, r)
-	var job *trainer.Trainer
+	var training *trainer.Trainer
 	if err == nil {
-		job, err = t.job(r, set)
+		training, err = t.newTrainer(r, set)
 	}
 	if err == nil {
-		_, err = job.Plan(t.firstRanks(comm.Size()))
+		_, err = training.Plan(t.firstRanks(comm.Size()))
 	}
 	if err == nil {
-		err = job.CheckHost(comm, t.firstRanks(comm.Size()))
+		err = training.CheckHost(comm, t.firstRanks(comm.Size()))
 	}
 	if err == nil && comm.Rank() == 0 {
-		err = cmp.Or(t.stripe.Check(set.Dir), checkCheckpointDir(job))
+		err = cmp.Or(t.stripe.Check(set.Dir), checkCheckpointDir(training))
 	}
-	return r, job, cluster.Agree(comm, err)
+	return r, training, cluster.Agree(comm, err)
 }
 
 // checkCheckpointDir holds --checkpoint-dir to the rule for --dir. The data set's folder may be yet to come.
-func checkCheckpointDir(job *trainer.Trainer) error {
-	dir := job.CheckpointDir
-	if dir == "" || workdir.Holds(job.Set.Dir, dir) || workdir.Check(dir) == nil {
+func checkCheckpointDir(training *trainer.Trainer) error {
+	dir := training.CheckpointDir
+	if dir == "" || workdir.Holds(training.Set.Dir, dir) || workdir.Check(dir) == nil {
 		return nil
 	}
 	return exit.Usagef("--checkpoint-dir %s: it is neither a folder nor a new name in one; create it, or mount the file system", dir)
 }
 
-func (t *Train) train(ctx context.Context, group engine.Group, job *trainer.Trainer) ([]result.Run, error) {
-	comm := group.Comm
+// train returns, on rank 0, the figures of the run or of a search's last trial.
+func (t *Train) train(ctx context.Context, group engine.Group, training *trainer.Trainer) (last *result.Training, err error) {
 	out := io.Discard
-	if comm.Rank() == 0 {
+	if group.Comm.Rank() == 0 {
 		out = group.Out
 	}
-	plan, _ := job.Plan(1) // prepare has checked it
-	report.Heading(out, &plan, job.Set.Dir)
+	plan, _ := training.Plan(1) // prepare has checked it
+	report.Heading(out, &plan, training.Set.Dir)
 	if t.findMax {
 		report.TrialHeading(out)
-		return job.FindMax(ctx, group, func(run *result.Run) { report.Trial(out, run) })
+		err = training.FindMax(ctx, group, func(run *result.Run) {
+			report.Trial(out, run)
+			last = run.Training
+		})
+		return last, err
 	}
-	run, err := job.Run(ctx, group)
+	run, err := training.Run(ctx, group)
 	report.Epochs(out, &run)
-	return []result.Run{run}, err
+	return run.Training, err
 }
 
 func unmet(figures *result.Training) error {

@@ -7,7 +7,7 @@ import (
 	"github.com/mlior/mlior/checkpoint/internal/model"
 )
 
-// SharedName is the one file of the Shared layout.
+// SharedName is the one file of the Shared format.
 const SharedName = "checkpoint.bin"
 
 const (
@@ -22,7 +22,7 @@ func (p *Plan) ownFiles(shard int) []File {
 	if p.tensors != nil {
 		return []File{p.tensors.files[shard]}
 	}
-	s := shardState{Plan: p, at: p.job.PlaceOf(shard), weights: p.job.Weights(shard), optimizer: p.job.Optimizer(shard)}
+	s := shardState{Plan: p, at: p.divided.PlaceOf(shard), weights: p.divided.Weights(shard), optimizer: p.divided.Optimizer(shard)}
 	switch p.Format {
 	case DLIO:
 		s.dlio()
@@ -115,9 +115,9 @@ func (s *shardState) addEach(pieces []model.Piece, name func(model.Piece) string
 func (s *shardState) dlio() {
 	rank := fmt.Sprintf("zero_pp_rank_%d_mp_rank_%d", s.at.Data, s.at.Model)
 	switch {
-	case s.job.Zero == 0 || s.job.Zero == 3:
+	case s.divided.Zero == 0 || s.divided.Zero == 3:
 		s.add(rank+"_model_states.pt", s.weights)
-	case s.job.PP == 1:
+	case s.divided.PP == 1:
 		s.add(fmt.Sprintf("model_%d_model_states.pt", s.at.Model), s.weights)
 	default:
 		for i := range s.weights {
@@ -132,10 +132,10 @@ func (s *shardState) dlio() {
 
 func (s *shardState) megatron() {
 	folder := fmt.Sprintf("mp_rank_%02d", s.at.Tensor)
-	if s.job.PP > 1 {
+	if s.divided.PP > 1 {
 		folder += fmt.Sprintf("_%03d", s.at.Stage)
 	}
-	if s.job.Zero == 0 || s.job.IsPlain() {
+	if s.divided.Zero == 0 || s.divided.IsPlain() {
 		s.add(folder+"/model_optim_rng.pt", s.weights, s.optimizer)
 		return
 	}
@@ -147,22 +147,22 @@ func (s *shardState) deepSpeed() {
 	rank := fmt.Sprintf("mp_rank_%02d", s.at.Model)
 	zeroRank := fmt.Sprintf("zero_pp_rank_%d_%s", s.at.Data, rank)
 	main, inMain := rank+"_model_states.pt", s.weights
-	if s.job.Zero == 3 {
+	if s.divided.Zero == 3 {
 		main = zeroRank + "_model_states.pt"
-		if !s.job.WeightsOnly {
+		if !s.divided.WeightsOnly {
 			inMain = nil // they are restored from the optimizer's master weights
 		}
 	} else {
 		inMain = s.addDeepSpeedLayers(rank)
 	}
-	if s.job.Zero == 0 {
+	if s.divided.Zero == 0 {
 		inMain = slices.Concat(inMain, s.optimizer)
 	}
-	if !s.add(main, inMain) && (s.at.Data == 0 || s.job.Zero == 3) && !s.job.IsPlain() {
+	if !s.add(main, inMain) && (s.at.Data == 0 || s.divided.Zero == 3) && !s.divided.IsPlain() {
 		s.add(main, []model.Piece{{Bytes: placeholderBytes}})
 	}
-	if s.job.Zero > 0 {
-		if s.job.Datatype == model.BF16 {
+	if s.divided.Zero > 0 {
+		if s.divided.Datatype == model.BF16 {
 			zeroRank = "bf16_" + zeroRank
 		}
 		s.addStream(zeroRank+"_optim_states.pt", s.optimizer) // flat buffers
@@ -182,7 +182,7 @@ func (s *shardState) addDeepSpeedLayers(rank string) []model.Piece {
 	s.addEach(experts, func(piece model.Piece) string {
 		return fmt.Sprintf("layer_%d_expert_%d_%s_model_states.pt", piece.Layer-1, piece.Expert, rank)
 	})
-	if s.job.PP == 1 {
+	if s.divided.PP == 1 {
 		return dense
 	}
 	s.addEach(dense, func(piece model.Piece) string {

@@ -24,51 +24,51 @@ const (
 	Shared      Format = "shared"
 )
 
-var layouts = []Format{Files, DLIO, Megatron, DeepSpeed, DCP, Safetensors, Shared}
+var formats = []Format{Files, DLIO, Megatron, DeepSpeed, DCP, Safetensors, Shared}
 
 // DefaultFormat is a file for each shard, except that DLIO's models keep DLIO's files.
-func DefaultFormat(job *model.Training) Format {
-	if job.Architecture.Family == model.DLIO {
+func DefaultFormat(training *model.Training) Format {
+	if training.Architecture.Family == model.DLIO {
 		return DLIO
 	}
 	return Files
 }
 
 // Set implements pflag.Value.
-func (l *Format) Set(text string) error {
-	if layout := Format(strings.ToLower(strings.TrimSpace(text))); slices.Contains(layouts, layout) {
-		*l = layout
+func (f *Format) Set(text string) error {
+	if format := Format(strings.ToLower(strings.TrimSpace(text))); slices.Contains(formats, format) {
+		*f = format
 		return nil
 	}
-	names := make([]string, len(layouts))
-	for i, layout := range layouts {
-		names[i] = string(layout)
+	names := make([]string, len(formats))
+	for i, format := range formats {
+		names[i] = string(format)
 	}
 	return fmt.Errorf("use one of %s%s", strings.Join(names, ", "), suggest.Hint(text, names))
 }
 
-func (l Format) String() string { return string(l) }
+func (f Format) String() string { return string(f) }
 
 // Type implements pflag.Value.
 func (Format) Type() string { return "layout" }
 
 // IsStream reports that writes ignore where tensors end.
-func (l Format) IsStream() bool { return l == Files || l == Shared }
+func (f Format) IsStream() bool { return f == Files || f == Shared }
 
-// divide returns the job as the layout's framework divides its state for saving.
-func (l Format) divide(job model.Training) model.Training {
-	switch l {
+// divide returns the training job as the format's framework divides its state for saving.
+func (f Format) divide(training model.Training) model.Training {
+	switch f {
 	case Megatron: // gathers on data rank 0
-		job.DP = 1
+		training.DP = 1
 	case DCP: // spreads even replicated state over the data ranks
-		job.Zero = 3
+		training.Zero = 3
 	}
-	return job
+	return training
 }
 
 // Folder names the folder of a step. Steps count from 1.
-func (l Format) Folder(step int) string {
-	switch l {
+func (f Format) Folder(step int) string {
+	switch f {
 	case DLIO:
 		return fmt.Sprintf("global_epoch1_step%d", step)
 	case Megatron:

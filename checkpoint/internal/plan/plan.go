@@ -58,7 +58,7 @@ type Plan struct {
 	Files  int64 // without the commit marker
 	Groups []Group
 
-	job     model.Training // as the layout divides it
+	divided model.Training // as the format's framework divides it
 	tensors *tensorFiles
 }
 
@@ -67,8 +67,8 @@ func New(spec Spec) (*Plan, error) {
 	if err := spec.check(); err != nil {
 		return nil, err
 	}
-	p := &Plan{Spec: spec, job: spec.Format.divide(spec.Training)}
-	p.Shards = p.job.Writers()
+	p := &Plan{Spec: spec, divided: spec.Format.divide(spec.Training)}
+	p.Shards = p.divided.Writers()
 	if spec.Format == Safetensors {
 		var err error
 		if p.tensors, err = cutTensors(&spec); err != nil {
@@ -98,7 +98,7 @@ func (s *Spec) check() error {
 		return err
 	}
 	switch ranks := s.Training.ModelRanks() * s.Training.DP; {
-	case !slices.Contains(layouts, s.Format):
+	case !slices.Contains(formats, s.Format):
 		return fmt.Errorf("unknown layout %q", s.Format)
 	case math.IsNaN(s.Scale) || s.Scale <= 0 || s.Scale > 1:
 		return fmt.Errorf("a scale of %g is out of range", s.Scale)
@@ -126,12 +126,12 @@ func (p *Plan) findGroups() {
 		}
 		return
 	}
-	tensor, data := p.job.Steps()
+	tensor, data := p.divided.Steps()
 	for d := range len(data) - 1 {
-		for stage := range p.job.PP {
+		for stage := range p.divided.PP {
 			for t := range len(tensor) - 1 {
 				group := Group{stage: stage, tensor: [2]int(tensor[t:]), data: [2]int(data[d:])}
-				group.First = data[d]*p.job.ModelRanks() + stage*p.job.TP + tensor[t]
+				group.First = data[d]*p.divided.ModelRanks() + stage*p.divided.TP + tensor[t]
 				if group.Count = p.membersBelow(&group, p.Shards); group.Count > 0 {
 					add(group)
 				}
@@ -143,10 +143,10 @@ func (p *Plan) findGroups() {
 // membersBelow counts the group's shards with a number below limit.
 func (p *Plan) membersBelow(group *Group, limit int) int {
 	inside := func(span [2]int, below int) int { return min(max(below, span[0]), span[1]) - span[0] }
-	copies, rest := limit/p.job.ModelRanks(), limit%p.job.ModelRanks()
+	copies, rest := limit/p.divided.ModelRanks(), limit%p.divided.ModelRanks()
 	count := inside(group.data, copies) * (group.tensor[1] - group.tensor[0])
 	if group.data[0] <= copies && copies < group.data[1] {
-		count += inside(group.tensor, rest-group.stage*p.job.TP)
+		count += inside(group.tensor, rest-group.stage*p.divided.TP)
 	}
 	return count
 }
@@ -182,10 +182,10 @@ func (p *Plan) Sources(reader, readers int) (first, end int) {
 	return reader * p.Shards / readers, ((reader+1)*p.Shards + readers - 1) / readers
 }
 
-// Writers is how many ranks of the whole job write, in a layout that has parallel degrees.
+// Writers is how many ranks of the whole job write, in a format that has parallel degrees.
 func (s *Spec) Writers() int {
-	job := s.Format.divide(s.Training)
-	return job.Writers()
+	training := s.Format.divide(s.Training)
+	return training.Writers()
 }
 
 // FullBytes is the size of the checkpoint without its scale. Headers and framing are

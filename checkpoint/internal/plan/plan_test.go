@@ -19,9 +19,9 @@ func preset(t *testing.T, name string) model.Training {
 	return source.Training
 }
 
-func mustPlan(t *testing.T, job model.Training, layout Format, subset int) *Plan {
+func mustPlan(t *testing.T, training model.Training, layout Format, subset int) *Plan {
 	t.Helper()
-	p, err := New(Spec{Training: job, Format: layout, Subset: subset, Scale: 1, Threads: 1, FileLimit: 5e9})
+	p, err := New(Spec{Training: training, Format: layout, Subset: subset, Scale: 1, Threads: 1, FileLimit: 5e9})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,11 +36,11 @@ func TestMLPerfModels(t *testing.T) {
 		"mlperf-405b": {405_853_388_800, 811_764_809_728, 4_870_743_982_080, 1544, 105_811_532_800, 48},
 		"mlperf-1t":   {1_183_035_102_480, 2_366_163_292_416, 14_198_010_802_176, 2072, 154_322_342_880, 32},
 	} {
-		job := preset(t, name)
-		full, subset := mustPlan(t, job, DLIO, 0), mustPlan(t, job, DLIO, 8)
-		job.WeightsOnly = true
-		weights := mustPlan(t, job, DLIO, 0)
-		got := figures{job.Architecture.Parameters(), weights.Bytes, full.Bytes - weights.Bytes, full.Files, subset.Bytes, subset.Files}
+		training := preset(t, name)
+		full, subset := mustPlan(t, training, DLIO, 0), mustPlan(t, training, DLIO, 8)
+		training.WeightsOnly = true
+		weights := mustPlan(t, training, DLIO, 0)
+		got := figures{training.Architecture.Parameters(), weights.Bytes, full.Bytes - weights.Bytes, full.Files, subset.Bytes, subset.Files}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
@@ -69,10 +69,10 @@ func tiny(family model.Family, experts int64, tp, pp, dp, zero int) model.Traini
 
 func TestNames(t *testing.T) {
 	for _, c := range []struct {
-		layout Format
-		job    model.Training
-		shard  int
-		want   []string // the step's folder, its marker, and the shard's files
+		layout   Format
+		training model.Training
+		shard    int
+		want     []string // the step's folder, its marker, and the shard's files
 	}{
 		{Megatron, tiny(model.Llama, 0, 2, 1, 1, 0), 1, []string{"iter_0000012", "latest_checkpointed_iteration.txt", "mp_rank_01/model_optim_rng.pt"}},
 		{Megatron, tiny(model.Llama, 0, 2, 2, 4, 1), 2, []string{
@@ -94,7 +94,7 @@ func TestNames(t *testing.T) {
 		{DCP, tiny(model.Llama, 0, 1, 1, 4, 0), 3, []string{"step-12", "step-12/.metadata", "__3_0.distcp"}},
 		{Safetensors, model.OfSize(1000, 3), 1, []string{"step-12", "step-12/model.safetensors.index.json", "model-00002-of-00003.safetensors"}},
 	} {
-		p := mustPlan(t, c.job, c.layout, 0)
+		p := mustPlan(t, c.training, c.layout, 0)
 		got := []string{c.layout.Folder(12), p.Commit(12).Name}
 		for _, file := range p.ShardFiles(c.shard) {
 			got = append(got, file.Name)
@@ -106,8 +106,8 @@ func TestNames(t *testing.T) {
 }
 
 func TestDCPWritesEachValueOnce(t *testing.T) {
-	job := tiny(model.GPT2, 0, 2, 3, 5, 0)
-	p := mustPlan(t, job, DCP, 0)
+	training := tiny(model.GPT2, 0, 2, 3, 5, 0)
+	p := mustPlan(t, training, DCP, 0)
 	var state int64
 	for shard := range p.Shards {
 		for calls := range slices.Chunk(p.ShardFiles(shard)[0].Calls, 3) {
@@ -116,7 +116,7 @@ func TestDCPWritesEachValueOnce(t *testing.T) {
 			}
 		}
 	}
-	if want := 14 * job.Architecture.Parameters(); state != want {
+	if want := 14 * training.Architecture.Parameters(); state != want {
 		t.Errorf("%d bytes of tensors, want %d", state, want)
 	}
 }
@@ -139,22 +139,22 @@ func TestHugeJobsHaveFewGroups(t *testing.T) {
 }
 
 func anySpec(t *rapid.T) Spec {
-	job := model.OfSize(rapid.Int64Range(20, 1<<33).Draw(t, "size"), rapid.IntRange(1, 20).Draw(t, "shards"))
+	training := model.OfSize(rapid.Int64Range(20, 1<<33).Draw(t, "size"), rapid.IntRange(1, 20).Draw(t, "shards"))
 	family := rapid.SampledFrom([]model.Family{model.Plain, model.DLIO, model.GPT2, model.GPT3, model.Qwen2, model.Mixtral}).Draw(t, "family")
 	if family != model.Plain {
-		job = tiny(family, 0, rapid.IntRange(1, 4).Draw(t, "tp"), rapid.IntRange(1, 3).Draw(t, "pp"),
+		training = tiny(family, 0, rapid.IntRange(1, 4).Draw(t, "tp"), rapid.IntRange(1, 3).Draw(t, "pp"),
 			rapid.IntRange(1, 9).Draw(t, "dp"), rapid.IntRange(0, 3).Draw(t, "zero"))
 	}
 	if family == model.Mixtral {
-		job.Architecture.Experts = 3
+		training.Architecture.Experts = 3
 	}
-	job.WeightsOnly = rapid.Bool().Draw(t, "weights only")
+	training.WeightsOnly = rapid.Bool().Draw(t, "weights only")
 	spec := Spec{
-		Training: job, Format: rapid.SampledFrom(layouts).Draw(t, "layout"), Scale: rapid.SampledFrom([]float64{1, 0.3, 1e-4}).Draw(t, "scale"),
+		Training: training, Format: rapid.SampledFrom(formats).Draw(t, "layout"), Scale: rapid.SampledFrom([]float64{1, 0.3, 1e-4}).Draw(t, "scale"),
 		Threads: rapid.IntRange(1, 3).Draw(t, "threads"), Files: rapid.IntRange(0, 9).Draw(t, "files"), FileLimit: 9000,
 	}
 	if spec.Format != Safetensors {
-		spec.Subset = rapid.IntRange(0, job.ModelRanks()*job.DP).Draw(t, "subset")
+		spec.Subset = rapid.IntRange(0, training.ModelRanks()*training.DP).Draw(t, "subset")
 	}
 	return spec
 }

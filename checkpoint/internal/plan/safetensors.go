@@ -23,19 +23,19 @@ type tensorFiles struct {
 
 func cutTensors(spec *Spec) (*tensorFiles, error) {
 	var cuts [][]model.Tensor
-	job := &spec.Training
+	training := &spec.Training
 	switch {
-	case job.IsPlain() && job.TP <= maxTensorFiles:
-		cuts = plainCuts(job)
-	case job.IsPlain():
+	case training.IsPlain() && training.TP <= maxTensorFiles:
+		cuts = plainCuts(training)
+	case training.IsPlain():
 	case spec.Files > 0:
-		tensors := slices.Collect(job.Architecture.Tensors())
+		tensors := slices.Collect(training.Architecture.Tensors())
 		if spec.Files > len(tensors) {
 			return nil, fmt.Errorf("--shards is %d, but the model has %d tensors and safetensors splits none: use fewer", spec.Files, len(tensors))
 		}
-		cuts = cutEvenly(tensors, job.Architecture.Parameters(), spec.Files)
+		cuts = cutEvenly(tensors, training.Architecture.Parameters(), spec.Files)
 	default:
-		cuts = cutAtLimit(slices.Collect(job.Architecture.Tensors()), spec.FileLimit/job.Datatype.Bytes())
+		cuts = cutAtLimit(slices.Collect(training.Architecture.Tensors()), spec.FileLimit/training.Datatype.Bytes())
 	}
 	if len(cuts) == 0 || len(cuts) > maxTensorFiles {
 		return nil, fmt.Errorf("safetensors has at most %d files: lower --shards or raise --max-shard-size", maxTensorFiles)
@@ -47,7 +47,7 @@ func cutTensors(spec *Spec) (*tensorFiles, error) {
 			cuts[i] = thinTensors(cuts[i], spec.Scale)
 		}
 	}
-	return encode(job.Datatype, cuts), nil
+	return encode(training.Datatype, cuts), nil
 }
 
 // thinTensors returns the tensors that a scale leaves in a file. One that is cut has one dimension.
@@ -79,11 +79,11 @@ func shrinkTensors(cuts [][]model.Tensor, scale float64) {
 	}
 }
 
-func plainCuts(job *model.Training) [][]model.Tensor {
-	cuts := make([][]model.Tensor, job.TP)
+func plainCuts(training *model.Training) [][]model.Tensor {
+	cuts := make([][]model.Tensor, training.TP)
 	for shard := range cuts {
-		pieces := slices.Concat(job.Weights(shard), job.Optimizer(shard))
-		tensors := make([]model.Tensor, min(len(pieces), max(1, plainTensors/job.TP)))
+		pieces := slices.Concat(training.Weights(shard), training.Optimizer(shard))
+		tensors := make([]model.Tensor, min(len(pieces), max(1, plainTensors/training.TP)))
 		for i, piece := range pieces {
 			tensors[i%len(tensors)].Rows += piece.Bytes
 		}

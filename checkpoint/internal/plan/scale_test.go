@@ -56,7 +56,7 @@ func meanCall(p *Plan) float64 {
 func TestScaleKeepsCallsInEveryLayout(t *testing.T) {
 	const scale = 0.02
 	for _, name := range []string{"gpt3-13b", "mlperf-8b", "mlperf-405b"} {
-		for _, layout := range layouts {
+		for _, layout := range formats {
 			full := mustPlan(t, preset(t, name), layout, 0)
 			spec := full.Spec
 			spec.Scale = scale

@@ -16,6 +16,7 @@ import (
 	"github.com/mlior/mlior/checkpoint/internal/plan"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/workload/sheet"
 	"github.com/mlior/mlior/result"
 )
@@ -181,7 +182,7 @@ func withheld(w io.Writer, run *result.Run, label string, name result.PhaseName)
 			continue
 		}
 		left++
-		if at := slices.IndexFunc(phase.Warnings, func(w result.Warning) bool { return w.Code.Disqualifies() }); at >= 0 {
+		if at := slices.IndexFunc(phase.Warnings, func(w result.Warning) bool { return figures.Disqualifies(w.Code) }); at >= 0 {
 			reason = phase.Warnings[at].Message
 		}
 	}

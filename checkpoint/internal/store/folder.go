@@ -54,7 +54,7 @@ func (f *Folder) Create() error {
 	return err
 }
 
-// Record adds what the saves measured to the manifest, for a load in another job.
+// Record adds what the saves measured to the manifest, for a load in another run.
 func (f *Folder) Record(saves Saves) error {
 	f.Manifest.Saves = &saves
 	return f.publish(nil)

@@ -25,17 +25,17 @@ type survey struct {
 	Nearest string            // the folder, or its nearest parent that exists
 }
 
-// look refuses a folder that is not the job's to use. It touches nothing.
-func (j *Maker) look(resultPath string) (found survey, err error) {
-	dir := j.Set.Dir
+// look refuses a folder that is not the run's to use. It touches nothing.
+func (m *Maker) look(resultPath string) (found survey, err error) {
+	dir := m.Set.Dir
 	found.Nearest = workdir.Nearest(dir)
-	if err := cmp.Or(workdir.Check(found.Nearest), j.checkOverlaps(resultPath), j.Claim.ToChange(dir)); err != nil {
+	if err := cmp.Or(workdir.Check(found.Nearest), m.checkOverlaps(resultPath), m.Claim.ToChange(dir)); err != nil {
 		return found, err
 	}
 	switch old, err := dataset.ReadManifest(dir); {
 	case err == nil:
 		found.Old = &old
-		if found.Resumes, err = j.keeps(&dataset.Set{Dir: dir, Manifest: old}); err != nil {
+		if found.Resumes, err = m.keeps(&dataset.Set{Dir: dir, Manifest: old}); err != nil {
 			return found, err
 		}
 	case !errors.Is(err, fs.ErrNotExist):
@@ -43,51 +43,51 @@ func (j *Maker) look(resultPath string) (found survey, err error) {
 	default:
 		for _, name := range []string{dataset.DataFolder, dataset.IndexFolder} {
 			folder := filepath.Join(dir, name)
-			if found.Shared = found.Shared || j.occupied(folder); found.Shared && !j.Force {
+			if found.Shared = found.Shared || m.occupied(folder); found.Shared && !m.Force {
 				return found, exit.Usagef("%s is not empty and mlior did not make it; use another --dir, or add --force to write among its files", folder)
 			}
 		}
 	}
 	if found.Resumes {
 		found.Salt = found.Old.Salt
-	} else if j.Source == nil && !j.Seeded {
+	} else if m.Source == nil && !m.Seeded {
 		found.Salt = rand.Uint64()
 	}
-	return found, j.Stripe.Check(dir)
+	return found, m.Stripe.Check(dir)
 }
 
 // keeps reports whether the data set in the folder is resumed. Otherwise it is replaced, or refused.
-func (j *Maker) keeps(old *dataset.Set) (bool, error) {
-	if err := j.Claim.CheckEnded(old, j.Force); err != nil {
+func (m *Maker) keeps(old *dataset.Set) (bool, error) {
+	if err := m.Claim.CheckEnded(old, m.Force); err != nil {
 		return false, err
 	}
 	// Where --force is needed to say that a run on another host has ended, it must not cost that run's work.
-	takesOver := !old.Complete && j.Claim.CheckEnded(old, false) != nil
-	same := old.Spec == j.Set.Spec && (!j.Seeded || old.Salt == 0)
-	if !same && !old.Temporary && !j.Force {
+	takesOver := !old.Complete && m.Claim.CheckEnded(old, false) != nil
+	same := old.Spec == m.Set.Spec && (!m.Seeded || old.Salt == 0)
+	if !same && !old.Temporary && !m.Force {
 		return false, exit.Usagef("--dir %s holds another data set (%s); use another folder, or add --force to replace it", old.Dir, old.Describe())
 	}
-	return same && (!j.Force || takesOver), nil
+	return same && (!m.Force || takesOver), nil
 }
 
-func (j *Maker) occupied(folder string) bool {
-	for _, err := range j.Set.Target().List(folder) {
+func (m *Maker) occupied(folder string) bool {
+	for _, err := range m.Set.Target().List(folder) {
 		return !errors.Is(err, fs.ErrNotExist)
 	}
 	return false
 }
 
 // checkOverlaps keeps the data set, its source and the result file apart.
-func (j *Maker) checkOverlaps(resultPath string) error {
+func (m *Maker) checkOverlaps(resultPath string) error {
 	var from string
-	if j.Source != nil {
-		from = j.Source.Path
+	if m.Source != nil {
+		from = m.Source.Path
 	}
-	if workdir.Holds(from, j.Set.Dir) || workdir.Holds(from, resultPath) {
+	if workdir.Holds(from, m.Set.Dir) || workdir.Holds(from, resultPath) {
 		return exit.Usagef("--from %s is only read, so neither --dir nor --result may lie inside it", from)
 	}
 	for _, name := range []string{dataset.DataFolder, dataset.IndexFolder, dataset.ProgressFolder, dataset.ManifestName} {
-		if own := filepath.Join(j.Set.Dir, name); workdir.Holds(own, from) || workdir.Holds(own, resultPath) {
+		if own := filepath.Join(m.Set.Dir, name); workdir.Holds(own, from) || workdir.Holds(own, resultPath) {
 			return exit.Usagef("%s is the data set's own place, so neither --from nor --result may lie there; use another --dir", own)
 		}
 	}
@@ -95,15 +95,15 @@ func (j *Maker) checkOverlaps(resultPath string) error {
 }
 
 // makeFolder also claims a folder that look did not find, unless another run got there first.
-func (j *Maker) makeFolder() error {
-	dir := j.Set.Dir
-	if err := j.Set.MakeFolder(dir); err != nil || j.Claim.Found() {
+func (m *Maker) makeFolder() error {
+	dir := m.Set.Dir
+	if err := m.Set.MakeFolder(dir); err != nil || m.Claim.Found() {
 		return err
 	}
-	if err := j.Claim.ToChange(dir); err != nil {
+	if err := m.Claim.ToChange(dir); err != nil {
 		return err
 	}
-	if _, err := dataset.ReadManifest(dir); err == nil && j.Claim.Found() {
+	if _, err := dataset.ReadManifest(dir); err == nil && m.Claim.Found() {
 		return dataset.Busy(dir)
 	}
 	return nil

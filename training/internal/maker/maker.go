@@ -23,7 +23,7 @@ import (
 	"github.com/mlior/mlior/training/internal/squashfs"
 )
 
-// Maker is one rank's order for a data set.
+// Maker holds one rank's settings for making a data set.
 type Maker struct {
 	Set           *dataset.Set
 	Source        *source.Source // nil for generated samples
@@ -37,10 +37,10 @@ type Maker struct {
 }
 
 // BufferBytes is what each thread needs.
-func (j *Maker) BufferBytes() int64 { return chunkBytes + j.TransferBytes }
+func (m *Maker) BufferBytes() int64 { return chunkBytes + m.TransferBytes }
 
 // sharesFile reports whether parts are written into a file that outlasts them.
-func (j *Maker) sharesFile() bool { return j.Set.Format.OneFile() && j.Set.Format != format.SquashFS }
+func (m *Maker) sharesFile() bool { return m.Set.Format.OneFile() && m.Set.Format != format.SquashFS }
 
 // making is a Maker under way.
 type making struct {
@@ -57,27 +57,27 @@ type making struct {
 
 // Make writes what is missing of the data set. It is collective. Tidy, also collective,
 // removes a temporary data set; call it whether or not Make failed.
-func (j *Maker) Make(ctx context.Context, group engine.Group, plan result.Run) (run result.Run, tidy func() error, err error) {
+func (m *Maker) Make(ctx context.Context, group engine.Group, plan result.Run) (run result.Run, tidy func() error, err error) {
 	comm := group.Comm
-	storage, err := backends.Open(comm, backends.Request{Location: j.Set.Dir, Options: backends.Defaults(), Stripe: j.Stripe})
+	storage, err := backends.Open(comm, backends.Request{Location: m.Set.Dir, Options: backends.Defaults(), Stripe: m.Stripe})
 	if err != nil {
 		return plan, func() error { return nil }, err
 	}
-	group, j.Set.Opened = group.Using(storage), storage
-	m := &making{Maker: j, comm: comm, first: int64(comm.Rank()), stride: int64(comm.Size())}
-	if j.Set.Format.OneWriter() {
-		m.first, m.stride = int64(comm.Rank())*j.Set.Parts, 1
+	group, m.Set.Opened = group.Using(storage), storage
+	active := &making{Maker: m, comm: comm, first: int64(comm.Rank()), stride: int64(comm.Size())}
+	if m.Set.Format.OneWriter() {
+		active.first, active.stride = int64(comm.Rank())*m.Set.Parts, 1
 	}
-	err = m.survey(group.ResultPath)
-	m.session = engine.Begin(ctx, group, plan, m.found.Nearest)
+	err = active.survey(group.ResultPath)
+	active.session = engine.Begin(ctx, group, plan, active.found.Nearest)
 	if err == nil {
-		if err = m.make(ctx); err != nil {
-			err = m.offerResume(err)
-			m.removeNewFolders()
+		if err = active.make(ctx); err != nil {
+			err = active.offerResume(err)
+			active.removeNewFolders()
 		}
 	}
-	run, err = m.session.End(err)
-	return run, func() error { return cmp.Or(m.tidy(), storage.Close()) }, err
+	run, err = active.session.End(err)
+	return run, func() error { return cmp.Or(active.tidy(), storage.Close()) }, err
 }
 
 // survey tells every rank what the folder holds, and finds a host that lacks what the format needs.

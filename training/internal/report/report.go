@@ -6,10 +6,10 @@ import (
 	"io"
 	"math"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/workload/sheet"
 	"github.com/mlior/mlior/result"
@@ -145,21 +145,11 @@ func Epochs(w io.Writer, run *result.Run) {
 	t := run.Training
 	sheet.Line(w, "Ranks", "%s, %s in an epoch", units.Plural(run.Ranks, "accelerator"), units.Plural(run.Phases[0].Epoch.Steps, "step"))
 	sheet.Striping(w, run.Layout)
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(columns, "\nepoch\tcache\tsamples/s\tread\trate\ttime\tutilisation\tverdict\twait p50\twait p99\twait max")
+	rows := [][]string{{"epoch", "cache", "samples/s", "read", "rate", "time", "utilisation", "verdict", "wait p50", "wait p99", "wait max"}}
 	for i := range run.Phases {
-		phase := &run.Phases[i]
-		epoch, wait := phase.Epoch, phase.Epoch.BatchWait
-		if phase.Withheld() {
-			fmt.Fprintf(columns, "%d\t%s\t-\t%s\t-\t%s\t-\t-\t-\t-\t-\n", phase.Repetition+1, cacheName(epoch.Warm), units.Bytes(phase.Bytes), units.Seconds(phase.Seconds))
-			continue
-		}
-		fmt.Fprintf(columns, "%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", phase.Repetition+1, cacheName(epoch.Warm), rate(epoch.SamplesPerSecond),
-			units.Bytes(phase.Bytes), units.Rate(float64(phase.Bytes)/phase.Seconds), units.Seconds(phase.Seconds),
-			Percent(phase.AUPercent), verdict(epoch.Pass), units.Seconds(wait.P50Seconds), units.Seconds(wait.P99Seconds), units.Seconds(wait.MaxSeconds))
+		rows = append(rows, epochRow(&run.Phases[i]))
 	}
-	fmt.Fprintln(columns)
-	_ = columns.Flush() // the command's output remembers a failure
+	fmt.Fprintf(w, "\n%s\n\n", strings.Join(plain.Table(rows), "\n"))
 	if run.Status != result.OK {
 		return
 	}
@@ -174,6 +164,18 @@ func Epochs(w io.Writer, run *result.Run) {
 		return
 	}
 	sheet.Line(w, "Result", "%s; MLPerf-like, not an official submission", outcome(t))
+}
+
+func epochRow(phase *result.Phase) []string {
+	epoch, wait := phase.Epoch, phase.Epoch.BatchWait
+	number, read, took := fmt.Sprint(phase.Repetition+1), units.Bytes(phase.Bytes), units.Seconds(phase.Seconds)
+	if phase.Withheld() {
+		return []string{number, cacheName(epoch.Warm), "-", read, "-", took, "-", "-", "-", "-", "-"}
+	}
+	return []string{
+		number, cacheName(epoch.Warm), rate(epoch.SamplesPerSecond), read, units.Rate(float64(phase.Bytes) / phase.Seconds), took,
+		Percent(phase.AUPercent), verdict(epoch.Pass), units.Seconds(wait.P50Seconds), units.Seconds(wait.P99Seconds), units.Seconds(wait.MaxSeconds),
+	}
 }
 
 func group(w io.Writer, name string, epochs *result.EpochGroup) {

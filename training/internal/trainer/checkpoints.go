@@ -20,8 +20,8 @@ import (
 const checkpointTransfer = 4 * units.MiB
 
 // checkpointDue says whether a checkpoint follows a step, which counts from 1, of an epoch, which counts from 0.
-func (j *Trainer) checkpointDue(epoch int, step, steps int64) bool {
-	when := j.Workload.Checkpoints
+func (t *Trainer) checkpointDue(epoch int, step, steps int64) bool {
+	when := t.Workload.Checkpoints
 	if when.EverySteps > 0 {
 		return (int64(epoch)*steps+step)%when.EverySteps == 0
 	}
@@ -29,12 +29,12 @@ func (j *Trainer) checkpointDue(epoch int, step, steps int64) bool {
 	return step == steps && since >= 0 && since%max(1, when.EveryEpochs) == 0
 }
 
-func (j *Trainer) savesCheckpoint(steps int64) bool {
-	when := j.Workload.Checkpoints
+func (t *Trainer) savesCheckpoint(steps int64) bool {
+	when := t.Workload.Checkpoints
 	if when.EverySteps > 0 {
-		return int64(j.Workload.Epochs)*steps >= when.EverySteps
+		return int64(t.Workload.Epochs)*steps >= when.EverySteps
 	}
-	return j.Workload.Epochs >= when.AfterEpoch
+	return t.Workload.Epochs >= when.AfterEpoch
 }
 
 // checkpointer saves one rank's equal share of each checkpoint, in place of the last.

@@ -4,21 +4,17 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/cluster"
+	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/repeats"
 	"github.com/mlior/mlior/result"
 	"github.com/mlior/mlior/training/internal/loader"
 	"github.com/mlior/mlior/training/internal/preset"
 )
 
-const (
-	// warmShare is the cached share above which an epoch is warm, as for the cached-read warning.
-	warmShare = 0.05
-	// stepsPerPrefetched is how many steps an epoch needs for each batch that is fetched before the first.
-	stepsPerPrefetched = 4
-)
+// stepsPerPrefetched is how many steps an epoch needs for each batch that is fetched before the first.
+const stepsPerPrefetched = 4
 
 // addFigures is collective. It completes the phase and the run's summaries on rank 0.
 func (t *training) addFigures(measured *result.Phase, epoch *loader.Epoch, evicted bool) {
@@ -27,19 +23,19 @@ func (t *training) addFigures(measured *result.Phase, epoch *loader.Epoch, evict
 	if t.comm.Rank() != 0 {
 		return
 	}
-	figures := &result.EpochFigures{
+	own := &result.EpochFigures{
 		Steps: epoch.Steps, Samples: epoch.Samples() * int64(len(timings)), CheckpointSeconds: epoch.Checkpoints.Seconds(),
 		Warm: !t.Backend.Direct && !evicted, // unless the cache could be seen
 	}
 	if measured.CachedShare != nil {
-		figures.Warm = *measured.CachedShare > warmShare
+		own.Warm = *measured.CachedShare > figures.CachedLimit
 	}
 	if epoch.Checkpoints > 0 {
-		measured.Seconds -= figures.CheckpointSeconds
+		measured.Seconds -= own.CheckpointSeconds
 		t.session.Run.Training.Checkpoints = slices.Clone(t.checkpoints.saved)
 	}
-	if measured.Epoch = figures; !measured.Withheld() {
-		figures.BatchWait = epoch.Waits.Latency()
+	if measured.Epoch = own; !measured.Withheld() {
+		own.BatchWait = epoch.Waits.Latency()
 		t.addRates(measured, timings)
 	}
 	if message := t.smallness(epoch.Steps); message != "" {
@@ -57,7 +53,7 @@ func (t *training) addRates(measured *result.Phase, timings []preset.Timing) {
 		}
 	}
 	if len(percents) > 0 {
-		measured.AUPercent = new(stat.Mean(percents, nil))
+		measured.AUPercent = new(unweighted(percents).Mean)
 		measured.Epoch.Pass = new(*measured.AUPercent >= t.Workload.Threshold)
 	}
 	if measured.Epoch.CheckpointSeconds > 0 {
@@ -111,19 +107,16 @@ func groupOf(epochs []result.Phase, threshold float64) *result.EpochGroup {
 	}
 	group := &result.EpochGroup{Epochs: len(epochs), BytesPerSecond: bytes / seconds}
 	group.SamplesPerSecond = float64(len(epochs)) / secondsPerSample // all samples over all the time, as epochs have equally many
-	_, group.StdDevSamplesPerSecond = meanAndDeviation(rates)
+	group.StdDevSamplesPerSecond = unweighted(rates).StdDev
 	if len(percents) > 0 {
-		mean, deviation := meanAndDeviation(percents)
-		group.AUPercent, group.StdDevAUPercent, group.Pass = &mean, &deviation, new(mean >= threshold)
+		busy := unweighted(percents)
+		group.AUPercent, group.StdDevAUPercent, group.Pass = &busy.Mean, &busy.StdDev, new(busy.Mean >= threshold)
 	}
 	return group
 }
 
-func meanAndDeviation(values []float64) (mean, deviation float64) {
-	if slices.Min(values) == slices.Max(values) {
-		return values[0], 0 // rounding could make the variance negative
-	}
-	return stat.PopMeanStdDev(values, nil)
+func unweighted(values []float64) repeats.Stat {
+	return repeats.Of(values, slices.Repeat([]float64{1}, len(values)))
 }
 
 // Passed reports whether a run kept its accelerators busy: over all epochs, as the rules

@@ -43,43 +43,38 @@ func (b *bracket) note(count int, passed bool) {
 // search is FindMax under way. Only rank 0's bracket is kept up.
 type search struct {
 	bracket
-	job   *Trainer
-	limit result.SearchLimit
+	trainer *Trainer
+	limit   result.SearchLimit
 }
 
 // FindMax looks for the most accelerators that pass, among the ranks of comm. A lone
 // goroutine rank starts as many others as it needs. It is collective, and report hears
 // of each trial on rank 0. A trial whose figures are withheld ends the search without an answer.
-func (j *Trainer) FindMax(ctx context.Context, group engine.Group, report func(*result.Run)) ([]result.Run, error) {
+func (t *Trainer) FindMax(ctx context.Context, group engine.Group, report func(*result.Run)) error {
 	comm := group.Comm
-	s := search{job: j, limit: result.LimitedByRanks, bracket: bracket{ceiling: comm.Size()}}
+	s := search{trainer: t, limit: result.LimitedByRanks, bracket: bracket{ceiling: comm.Size()}}
 	grows := comm.InProcess() && comm.Size() == 1
 	if grows {
-		s.ceiling = int(max(1, min(maxGrown, maxThreads/int64(j.readers()+1), host.AvailableBytes()/2/j.rankBytes())))
+		s.ceiling = int(max(1, min(maxGrown, maxThreads/int64(t.readers()+1), host.AvailableBytes()/2/t.rankBytes())))
 	}
 	// Each reader's first batch arrives during the step that utilisation leaves out, so it needs a second.
-	if most := j.Set.Samples / j.Batch / int64(2*j.readers()); most < int64(s.ceiling) {
+	if most := t.Set.Samples / t.Batch / int64(2*t.readers()); most < int64(s.ceiling) {
 		s.ceiling, s.limit = int(max(1, most)), result.LimitedByDataset
 	}
 	place := spreadOverHosts(cluster.Locate(comm), comm.Rank())
-	var runs []result.Run
 	for count := 1; count > 0; count = cluster.Broadcast(comm, s.next()) {
-		var run result.Run
 		var err error
 		if grows {
-			err = mpi.Run(mpi.Options{Ranks: count}, func(trial *mpi.Comm) error { return s.try(ctx, group.On(trial), &run) })
+			err = mpi.Run(mpi.Options{Ranks: count}, func(trial *mpi.Comm) error { return s.try(ctx, group.On(trial), report) })
 		} else if trial := comm.Split(colorOf(place < count), place); trial != nil {
-			err = s.try(ctx, group.On(trial), &run)
+			err = s.try(ctx, group.On(trial), report)
 			trial.Free()
 		}
-		if runs = append(runs, run); comm.Rank() == 0 && err == nil {
-			report(&run)
-		}
 		if err = cluster.Agree(comm, err); err != nil {
-			return runs, err
+			return err
 		}
 	}
-	return runs, nil
+	return nil
 }
 
 func colorOf(takesPart bool) int {
@@ -102,9 +97,9 @@ func spreadOverHosts(hosts *cluster.Hosts, rank int) (place int) {
 	return place
 }
 
-// try runs one trial, and on its rank 0 stores the run and narrows the bracket.
-func (s *search) try(ctx context.Context, trial engine.Group, into *result.Run) error {
-	run, err := s.job.run(ctx, trial, func(run *result.Run) {
+// try runs one trial, and on its rank 0 narrows the bracket and reports the run.
+func (s *search) try(ctx context.Context, trial engine.Group, report func(*result.Run)) error {
+	run, err := s.trainer.run(ctx, trial, func(run *result.Run) {
 		if run.Training.All == nil { // a trial without figures neither passed nor failed
 			s.bracket = bracket{}
 			return
@@ -120,8 +115,8 @@ func (s *search) try(ctx context.Context, trial engine.Group, into *result.Run) 
 			run.Training.Search = &result.AcceleratorSearch{Accelerators: s.passed, LimitedBy: s.limit}
 		}
 	})
-	if trial.Comm.Rank() == 0 {
-		*into = run
+	if err == nil && trial.Comm.Rank() == 0 {
+		report(&run)
 	}
 	return err
 }

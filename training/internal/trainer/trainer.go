@@ -67,79 +67,79 @@ type Trainer struct {
 	ownCache bool // the file system has a cache that only direct reads pass
 }
 
-func (j *Trainer) readers() int { return max(1, j.Workload.Readers) }
+func (t *Trainer) readers() int { return max(1, t.Workload.Readers) }
 
-func (j *Trainer) steps(ranks int) int64 {
-	steps := preset.Steps(j.Set.Samples, j.Batch, ranks)
-	if j.Workload.Steps > 0 {
-		return min(steps, j.Workload.Steps)
+func (t *Trainer) steps(ranks int) int64 {
+	steps := preset.Steps(t.Set.Samples, t.Batch, ranks)
+	if t.Workload.Steps > 0 {
+		return min(steps, t.Workload.Steps)
 	}
 	return steps
 }
 
 // aligned reports whether files are read in whole pages: for direct I/O that was asked for,
 // or so that an epoch can turn to it where eviction is not enough.
-func (j *Trainer) aligned() bool {
-	possible := j.API == "POSIX" && !j.Set.Format.OneWriter() && j.TransferBytes%aligned.Alignment == 0
-	return j.Backend.Direct || (possible && j.Evict != EvictNever && (j.Set.Repeats || j.ownCache))
+func (t *Trainer) aligned() bool {
+	possible := t.API == "POSIX" && !t.Set.Format.OneWriter() && t.TransferBytes%aligned.Alignment == 0
+	return t.Backend.Direct || (possible && t.Evict != EvictNever && (t.Set.Repeats || t.ownCache))
 }
 
-func (j *Trainer) memory() loader.Memory {
-	prefetch := j.Prefetch
-	if j.Workload.Readers == 0 {
+func (t *Trainer) memory() loader.Memory {
+	prefetch := t.Prefetch
+	if t.Workload.Readers == 0 {
 		prefetch = 1
 	}
-	return loader.NewMemory(j.Set, j.Batch, prefetch, j.TransferBytes, j.aligned())
+	return loader.NewMemory(t.Set, t.Batch, prefetch, t.TransferBytes, t.aligned())
 }
 
 // bufferBytes is what each worker gets. The accelerator's serves for checkpoints.
-func (j *Trainer) bufferBytes() int64 {
-	if j.CheckpointDir != "" {
-		return max(j.memory().Bytes(), checkpointTransfer)
+func (t *Trainer) bufferBytes() int64 {
+	if t.CheckpointDir != "" {
+		return max(t.memory().Bytes(), checkpointTransfer)
 	}
-	return j.memory().Bytes()
+	return t.memory().Bytes()
 }
 
-func (j *Trainer) rankBytes() int64 { return j.bufferBytes() * int64(j.readers()+1) }
+func (t *Trainer) rankBytes() int64 { return t.bufferBytes() * int64(t.readers()+1) }
 
 // Plan describes the run on so many ranks, or says why there can be none.
-func (j *Trainer) Plan(ranks int) (result.Run, error) {
-	set := j.Set
-	traits, err := backends.Describe(j.API, j.Backend)
+func (t *Trainer) Plan(ranks int) (result.Run, error) {
+	set := t.Set
+	traits, err := backends.Describe(t.API, t.Backend)
 	if err != nil {
 		return result.Run{}, err
 	}
 	if set.Format == format.LMDB {
 		traits.Name, traits.CallPath = "LMDB", "mmap"
 	}
-	steps := j.steps(ranks)
+	steps := t.steps(ranks)
 	if steps == 0 {
 		return result.Run{}, exit.Usagef("%d samples do not fill one batch of %d on each of %d ranks; use a larger data set, a smaller --batch or fewer ranks",
-			set.Samples, j.Batch, ranks)
+			set.Samples, t.Batch, ranks)
 	}
 	run := result.Run{
-		Workload: result.WorkloadTrain, Ranks: ranks, Notes: slices.Clone(j.Notes),
-		Plan: result.Plan{Bytes: set.Bytes, Files: set.Files(), MemoryBytes: j.rankBytes(), Scale: set.Scale},
+		Workload: result.WorkloadTrain, Ranks: ranks, Notes: slices.Clone(t.Notes),
+		Plan: result.Plan{Bytes: set.Bytes, Files: set.Files(), MemoryBytes: t.rankBytes(), Scale: set.Scale},
 		Access: result.Access{
 			API: traits.Name, CallPath: traits.CallPath, SharedFile: set.Format.OneFile(), Direct: traits.Direct,
-			Random: j.Shuffle && !set.Format.Streamed(), TransferBytes: j.TransferBytes, Threads: j.readers(), QueueDepth: 1, Data: set.DataName(),
+			Random: t.Shuffle && !set.Format.Streamed(), TransferBytes: t.TransferBytes, Threads: t.readers(), QueueDepth: 1, Data: set.DataName(),
 		},
 		Dataset: set.Summary(),
 		Training: &result.Training{
-			Workload: j.Workload.Name, Accelerator: j.Accelerator, BatchSamples: j.Batch,
-			ComputeSeconds: j.Compute.Mean, Readers: j.Workload.Readers, Prefetch: j.Prefetch, ThresholdPercent: j.Workload.Threshold,
+			Workload: t.Workload.Name, Accelerator: t.Accelerator, BatchSamples: t.Batch,
+			ComputeSeconds: t.Compute.Mean, Readers: t.Workload.Readers, Prefetch: t.Prefetch, ThresholdPercent: t.Workload.Threshold,
 		},
 	}
-	if j.CheckpointDir != "" {
-		run.Plan.SpaceBytes = j.Workload.Checkpoints.Bytes
-		if !j.savesCheckpoint(steps) {
+	if t.CheckpointDir != "" {
+		run.Plan.SpaceBytes = t.Workload.Checkpoints.Bytes
+		if !t.savesCheckpoint(steps) {
 			run.Notes = append(run.Notes, "the run ends before its first checkpoint; see --checkpoint-steps and --checkpoint-epochs")
 		}
 	}
-	if steps == 1 && j.Compute.Mean > 0 {
+	if steps == 1 && t.Compute.Mean > 0 {
 		run.Notes = append(run.Notes, "utilisation leaves out an epoch's first step, and these epochs have no other; use a larger data set")
 	}
-	run.Options, run.Command = j.Describe()
+	run.Options, run.Command = t.Describe()
 	return run, nil
 }
 
@@ -153,43 +153,43 @@ type training struct {
 	hostMemory  int64 // of all clients
 }
 
-// Run is collective.
-func (j *Trainer) Run(ctx context.Context, group engine.Group) (result.Run, error) {
-	return j.run(ctx, group, func(*result.Run) {})
+// Run trains for all epochs. It is collective, and the run is whole on rank 0.
+func (t *Trainer) Run(ctx context.Context, group engine.Group) (result.Run, error) {
+	return t.run(ctx, group, func(*result.Run) {})
 }
 
 // run lets conclude add to a finished run, on rank 0, before it is saved for the last time.
-func (j *Trainer) run(ctx context.Context, group engine.Group, conclude func(*result.Run)) (result.Run, error) {
+func (t *Trainer) run(ctx context.Context, group engine.Group, conclude func(*result.Run)) (result.Run, error) {
 	comm := group.Comm
-	plan, err := j.Plan(comm.Size())
+	plan, err := t.Plan(comm.Size())
 	if err != nil {
 		return plan, err
 	}
-	storage, err := backends.Open(comm, backends.Request{Location: j.Set.Dir, API: j.API, Options: j.Backend, Stripe: j.Stripe})
+	storage, err := backends.Open(comm, backends.Request{Location: t.Set.Dir, API: t.API, Options: t.Backend, Stripe: t.Stripe})
 	if err != nil {
 		return plan, err
 	}
 	defer storage.Close()
-	t := &training{Trainer: *j, comm: comm, session: engine.Begin(ctx, group.Using(storage), plan, j.Set.Dir)}
-	t.ownCache = cluster.Any(comm, t.session.NeedsDirectRereads())
-	t.session.Run.Plan.MemoryBytes = t.rankBytes()
-	if err = t.train(ctx); err == nil && comm.Rank() == 0 {
-		conclude(t.session.Run)
+	active := &training{Trainer: *t, comm: comm, session: engine.Begin(ctx, group.Using(storage), plan, t.Set.Dir)}
+	active.ownCache = cluster.Any(comm, active.session.NeedsDirectRereads())
+	active.session.Run.Plan.MemoryBytes = active.rankBytes()
+	if err = active.train(ctx); err == nil && comm.Rank() == 0 {
+		conclude(active.session.Run)
 	}
-	t.mount.close()
-	return t.session.End(err)
+	active.mount.close()
+	return active.session.End(err)
 }
 
 // CheckHost refuses a run of so many ranks that this host cannot take part in. It needs no data set on disk.
-func (j *Trainer) CheckHost(comm *mpi.Comm, ranks int) error {
-	if threads := ranks * (j.readers() + 1); comm.InProcess() && threads > maxThreads {
+func (t *Trainer) CheckHost(comm *mpi.Comm, ranks int) error {
+	if threads := ranks * (t.readers() + 1); comm.InProcess() && threads > maxThreads {
 		return exit.Usagef("%d ranks with %d readers each need %d threads, and one process may have %d; lower --np or --readers",
-			ranks, j.readers(), threads, maxThreads)
+			ranks, t.readers(), threads, maxThreads)
 	}
-	if j.Set.Format == format.SquashFS {
-		return cmp.Or(j.Set.CheckLibrary(), exit.With(exit.Usage, squashfs.CheckMounter()))
+	if t.Set.Format == format.SquashFS {
+		return cmp.Or(t.Set.CheckLibrary(), exit.With(exit.Usage, squashfs.CheckMounter()))
 	}
-	return j.Set.CheckLibrary()
+	return t.Set.CheckLibrary()
 }
 
 func (t *training) train(ctx context.Context) (err error) {
