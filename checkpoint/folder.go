@@ -72,7 +72,8 @@ func (r *runner) nameFolder() {
 	c, hosts, m := r.config, r.session.Hosts, &r.folder.Manifest
 	id := cluster.Broadcast(r.comm, identity{store.NewName(), rand.Uint64()})
 	r.folder.Path = filepath.Join(c.dir, id.Name)
-	if m.Seed = id.Seed; !r.first() {
+	m.Seed = id.Seed
+	if !r.first() {
 		return
 	}
 	m.Created, m.Container = time.Now().UTC(), container(r.traits)
@@ -136,7 +137,8 @@ func (r *runner) keeps() bool {
 
 // noteCommitted settles what the end of the run does with a checkpoint.
 func (r *runner) noteCommitted(step int) {
-	if r.newest = step; r.keeps() {
+	r.newest = step
+	if r.keeps() {
 		r.session.Disown(r.folder.Path)
 	} else if r.made && r.first() {
 		r.session.Own(r.folder.MarkerPath(step)) // so that it goes before the files that it vouches for

@@ -151,7 +151,8 @@ func (r *runner) freshInfo(path string) (fs.FileInfo, error) {
 // evict empties the writers' caches too: some file systems serve a read from there.
 func (r *runner) evict(step int, names []string) error {
 	if r.plan.Format == plan.Shared {
-		if names = nil; r.session.Hosts.Leads(r.comm.Rank()) {
+		names = nil
+		if r.session.Hosts.Leads(r.comm.Rank()) {
 			names = []string{plan.SharedName}
 		}
 	}

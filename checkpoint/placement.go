@@ -74,7 +74,8 @@ func (r *runner) planLoad() *assignment {
 		var files []plan.File
 		for source, end := r.plan.Sources(shard, r.LoadShards); source < end; source++ {
 			for _, file := range r.plan.ShardFiles(source) {
-				if files = append(files, file); wroteOn.at(source) == here {
+				files = append(files, file)
+				if wroteOn.at(source) == here {
 					a.sameHostBytes += file.Bytes
 				}
 			}

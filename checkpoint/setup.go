@@ -68,7 +68,8 @@ func (c *Config) resolveCycle(s *setup, source *model.Source) error {
 			return fmt.Errorf("%s: num_checkpoints_write asks for no save: add --load-only to load an earlier run's, or --count to save", c.model)
 		}
 		s.Saves = cmp.Or(source.Saves, s.Saves)
-		if s.Loads = cmp.Or(source.Loads, s.Saves); source.OnlySaves {
+		s.Loads = cmp.Or(source.Loads, s.Saves)
+		if source.OnlySaves {
 			s.Loads = 0
 		}
 	}

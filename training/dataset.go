@@ -129,7 +129,7 @@ func (o *options) planOf(making *maker.Maker, r *recipe, ranks int) result.Run {
 	return run
 }
 
-// plan also returns the data set's folder.
+// plan returns the planned runs and the data set's folder.
 func (d *Dataset) plan(ranks int) ([]result.Run, string, error) {
 	r, making, err := d.resolve()
 	if err == nil && d.flags.Changed("from") {

@@ -84,7 +84,7 @@ func (t *Train) maker(set *dataset.Set) *maker.Maker {
 	return &maker.Maker{Set: set, Threads: defaultThreads, TransferBytes: defaultTransfer, Stripe: t.stripe, Force: t.force}
 }
 
-// plan also returns the data set's folder.
+// plan returns the planned runs and the data set's folder.
 func (t *Train) plan(ranks int) ([]result.Run, string, error) {
 	r, err := t.resolve()
 	if err != nil {

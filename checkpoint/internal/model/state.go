@@ -93,83 +93,83 @@ func share(total int64, parts, part int) int64 {
 }
 
 // divide is share, except that DLIO drops remainders.
-func (j *Training) divide(total int64, parts, part int) int64 {
-	if j.Architecture.Family == DLIO {
+func (t *Training) divide(total int64, parts, part int) int64 {
+	if t.Architecture.Family == DLIO {
 		return total / int64(parts)
 	}
 	return share(total, parts, part)
 }
 
-func (j *Training) padded() *Architecture {
-	a := j.Architecture
-	if multiple := int64(vocabMultiple * j.TP); a.Family == GPT3 {
+func (t *Training) padded() *Architecture {
+	a := t.Architecture
+	if multiple := int64(vocabMultiple * t.TP); a.Family == GPT3 {
 		a.Vocab = (a.Vocab + multiple - 1) / multiple * multiple
 	}
 	return &a
 }
 
 // pieces returns a rank's part of each tensor of its stage, cut over so many data ranks.
-func (j *Training) pieces(at Place, dataRanks int, datatype Datatype) []Piece {
+func (t *Training) pieces(at Place, dataRanks int, datatype Datatype) []Piece {
 	if at.Data >= dataRanks {
 		return nil
 	}
 	var pieces []Piece
-	for t := range j.padded().stage(at.Stage, j.PP) {
-		elements := t.Elements()
-		if t.Split {
-			elements = j.divide(elements, j.TP, at.Tensor)
+	for weight := range t.padded().stage(at.Stage, t.PP) {
+		elements := weight.Elements()
+		if weight.Split {
+			elements = t.divide(elements, t.TP, at.Tensor)
 		}
 		pieces = append(pieces, Piece{
-			Bytes: j.divide(elements, dataRanks, at.Data) * datatype.Bytes(),
-			Layer: t.layer, Expert: t.expert, Repeat: t.Copy || (!t.Split && at.Tensor > 0),
+			Bytes: t.divide(elements, dataRanks, at.Data) * datatype.Bytes(),
+			Layer: weight.layer, Expert: weight.expert, Repeat: weight.Copy || (!weight.Split && at.Tensor > 0),
 		})
 	}
 	return pieces
 }
 
 // Weights returns the weights that a rank saves. Pieces may be empty.
-func (j *Training) Weights(rank int) []Piece {
-	if j.IsPlain() {
-		return plainPieces(j.plainWeights(rank))
+func (t *Training) Weights(rank int) []Piece {
+	if t.IsPlain() {
+		return plainPieces(t.plainWeights(rank))
 	}
-	if j.Zero == 3 {
-		return j.pieces(j.PlaceOf(rank), j.DP, j.Datatype)
+	if t.Zero == 3 {
+		return t.pieces(t.PlaceOf(rank), t.DP, t.Datatype)
 	}
-	return j.pieces(j.PlaceOf(rank), 1, j.Datatype)
+	return t.pieces(t.PlaceOf(rank), 1, t.Datatype)
 }
 
 // Optimizer returns the optimizer state that a rank saves.
-func (j *Training) Optimizer(rank int) []Piece {
-	at, dataRanks := j.PlaceOf(rank), j.DP
-	if j.Zero == 0 {
+func (t *Training) Optimizer(rank int) []Piece {
+	at, dataRanks := t.PlaceOf(rank), t.DP
+	if t.Zero == 0 {
 		dataRanks = 1
 	}
-	switch a := &j.Architecture; {
-	case j.WeightsOnly || at.Data >= dataRanks:
+	switch a := &t.Architecture; {
+	case t.WeightsOnly || at.Data >= dataRanks:
 		return nil
-	case j.IsPlain():
-		return plainPieces(share(j.Bytes, j.TP, rank) - j.plainWeights(rank))
+	case t.IsPlain():
+		return plainPieces(share(t.Bytes, t.TP, rank) - t.plainWeights(rank))
 	case a.Family != DLIO:
-		return slices.Repeat(j.pieces(at, dataRanks, j.OptimizerDatatype), optimizerCopies)
+		return slices.Repeat(t.pieces(at, dataRanks, t.OptimizerDatatype), optimizerCopies)
 	default:
 		groups := a.OptimizerElements
 		if len(groups) == 0 {
-			pair := []int64{a.Parameters() / int64(dataRanks*j.ModelRanks()), dlioOptimizerRows * a.Hidden}
+			pair := []int64{a.Parameters() / int64(dataRanks*t.ModelRanks()), dlioOptimizerRows * a.Hidden}
 			groups = slices.Repeat(pair, optimizerCopies)
 		}
 		pieces := make([]Piece, len(groups))
 		for i, elements := range groups {
-			pieces[i] = Piece{Bytes: elements * j.OptimizerDatatype.Bytes(), Expert: -1}
+			pieces[i] = Piece{Bytes: elements * t.OptimizerDatatype.Bytes(), Expert: -1}
 		}
 		return pieces
 	}
 }
 
-func (j *Training) plainWeights(rank int) int64 {
-	if j.WeightsOnly {
-		return share(j.Bytes, j.TP, rank)
+func (t *Training) plainWeights(rank int) int64 {
+	if t.WeightsOnly {
+		return share(t.Bytes, t.TP, rank)
 	}
-	return share(j.Bytes, j.TP, rank) / plainWeightsShare
+	return share(t.Bytes, t.TP, rank) / plainWeightsShare
 }
 
 func plainPieces(bytes int64) []Piece {
@@ -183,18 +183,18 @@ func plainPieces(bytes int64) []Piece {
 // Steps returns the tensor indexes and the data indexes at which a rank's state may
 // differ in size from the rank's before it. Both begin with 0 and end with the degree.
 // They are few, whatever the number of ranks.
-func (j *Training) Steps() (tensor, data []int) {
-	tensor, data = []int{0, 1, j.TP}, []int{0, 1, j.DP}
-	tp, dp := int64(j.TP), int64(j.DP)
-	if j.IsPlain() {
-		tensor = append(tensor, int(j.Bytes%tp))
-	} else if j.Architecture.Family != DLIO {
-		p := j.padded().parts()
-		for _, t := range slices.Concat(p.embedding, p.layer, p.output, p.norm) {
-			elements := t.Elements()
-			if t.Split {
+func (t *Training) Steps() (tensor, data []int) {
+	tensor, data = []int{0, 1, t.TP}, []int{0, 1, t.DP}
+	tp, dp := int64(t.TP), int64(t.DP)
+	if t.IsPlain() {
+		tensor = append(tensor, int(t.Bytes%tp))
+	} else if t.Architecture.Family != DLIO {
+		p := t.padded().parts()
+		for _, weight := range slices.Concat(p.embedding, p.layer, p.output, p.norm) {
+			elements := weight.Elements()
+			if weight.Split {
 				tensor = append(tensor, int(elements%tp))
-				data = append(data, int(share(elements, j.TP, 0)%dp))
+				data = append(data, int(share(elements, t.TP, 0)%dp))
 				elements /= tp
 			}
 			data = append(data, int(elements%dp))

@@ -13,7 +13,7 @@ import (
 // Format is a framework's way of putting a checkpoint into files. It is also a flag.
 type Format string
 
-// The layouts.
+// These are the values of --layout.
 const (
 	Files       Format = "files"
 	DLIO        Format = "dlio"

@@ -1,6 +1,8 @@
 package format
 
 import (
+	"archive/tar"
+	"archive/zip"
 	"io"
 )
 
@@ -27,11 +29,11 @@ type Encoder interface {
 func (f Format) NewEncoder(w io.Writer, samples int64) Encoder {
 	switch f {
 	case NPZ:
-		return newNPZEncoder(w, samples == 1)
+		return &npzEncoder{archive: zip.NewWriter(w), lone: samples == 1}
 	case TFRecord:
 		return &recordEncoder{w: w}
 	case Tar, SquashFS:
-		return newTarEncoder(w)
+		return tarEncoder{tar.NewWriter(w)}
 	default:
 		return rawEncoder{w}
 	}

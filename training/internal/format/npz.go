@@ -32,10 +32,6 @@ type npzEncoder struct {
 	header  [npyHeader]byte
 }
 
-func newNPZEncoder(w io.Writer, lone bool) *npzEncoder {
-	return &npzEncoder{archive: zip.NewWriter(w), lone: lone}
-}
-
 func (e *npzEncoder) array(name, elementType string, elements int64) (io.Writer, error) {
 	member, err := e.archive.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Store, Modified: memberTime})
 	if err == nil {

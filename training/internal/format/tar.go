@@ -22,8 +22,6 @@ var memberTime = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 
 type tarEncoder struct{ archive *tar.Writer }
 
-func newTarEncoder(w io.Writer) tarEncoder { return tarEncoder{tar.NewWriter(w)} }
-
 func (e tarEncoder) Begin(sample Sample) (io.Writer, error) {
 	header := tar.Header{Typeflag: tar.TypeReg, Name: sample.Name, Size: sample.Size, Mode: 0o444, ModTime: memberTime}
 	if sample.Private {

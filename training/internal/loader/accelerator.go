@@ -8,8 +8,8 @@ import (
 	"github.com/mlior/mlior/internal/engine"
 )
 
-// touchEvery is how often an accelerator that waits for a batch hears of other ranks.
-const touchEvery = 25 * time.Millisecond
+// pollInterval is how often an accelerator that waits for a batch checks whether another rank has failed.
+const pollInterval = 25 * time.Millisecond
 
 // timetable says when steps begin and end, as if sleeping and barriers cost nothing.
 //
@@ -36,7 +36,7 @@ func (t *timetable) join(least, beyond, now time.Duration) {
 // accelerate takes the steps.
 func (e *Epoch) accelerate(w *engine.Worker) error {
 	random := rand.NewPCG(e.Seed, uint64(e.Rank)<<32)
-	ticker := time.NewTicker(touchEvery)
+	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	var times timetable
 	for step := range e.Steps {
@@ -93,7 +93,7 @@ func (e *Epoch) takeReadySteps(w *engine.Worker) {
 	}
 }
 
-// await takes from a channel, without losing touch with the other ranks.
+// await takes from a channel, and meanwhile exchanges failures and progress with the other ranks.
 func await(w *engine.Worker, from <-chan time.Duration, ticks <-chan time.Time) (time.Duration, error) {
 	for {
 		select {
@@ -139,7 +139,7 @@ func (e *Epoch) checkpoint(w *engine.Worker, times *timetable, steps int64) erro
 		idle <- 0
 		<-saved
 	}()
-	ticker := time.NewTicker(touchEvery)
+	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	if _, err := await(w, idle, ticker.C); err != nil {
 		return err

@@ -119,7 +119,7 @@ func (e *Epoch) Run(first *engine.Worker) error {
 	})
 }
 
-// load is a reader's life.
+// load reads all the batches of one reader.
 func (e *Epoch) load(w *engine.Worker, number int) error {
 	buffer := w.Buffer()
 	into := &batch{worker: w, set: e.Set, verify: e.Verify, transfer: e.Memory.transfer}

@@ -142,7 +142,7 @@ func (r *fileReader) close(cause error) error {
 	return r.worker.Finish(file, false, cause)
 }
 
-// reworded is an error under other words.
+// reworded gives an error another message, and keeps its exit code.
 type reworded struct {
 	error
 	text string

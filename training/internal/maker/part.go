@@ -2,6 +2,7 @@ package maker
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -216,14 +217,6 @@ func (p *partWriter) writeHDF5(path string) error {
 	})
 }
 
-// memoryWriter fills a slice.
-type memoryWriter struct{ rest []byte }
-
-func (m *memoryWriter) Write(p []byte) (int, error) {
-	m.rest = m.rest[copy(m.rest, p):]
-	return len(p), nil
-}
-
 // writeLMDB stores the part in one transaction.
 func (p *partWriter) writeLMDB(path string) error {
 	var db *liblmdb.DB
@@ -236,11 +229,12 @@ func (p *partWriter) writeLMDB(path string) error {
 	}
 	defer db.Close()
 	var key []byte
-	var value memoryWriter
+	var value bytes.Buffer
 	for sample := p.first; sample < p.end; sample++ {
 		key = format.AppendLMDBKey(key[:0], sample)
-		err := p.worker.Do(engine.Write, path, func() (err error) {
-			value.rest, err = db.Reserve(key, p.Set.Size(sample))
+		err := p.worker.Do(engine.Write, path, func() error {
+			room, err := db.Reserve(key, p.Set.Size(sample))
+			value = *bytes.NewBuffer(room[:0]) // The sample fits exactly, so it is written in place.
 			return err
 		})
 		if err == nil {

@@ -148,7 +148,8 @@ type training struct {
 	Trainer
 	session     *engine.Session
 	comm        *mpi.Comm
-	mount       mount
+	mount       *squashfs.Mount // nil unless this rank mounted an image
+	mountRoot   string          // Goroutine ranks share the first one's.
 	checkpoints *checkpointer
 	hostMemory  int64 // of all clients
 }
@@ -176,7 +177,7 @@ func (t *Trainer) run(ctx context.Context, group engine.Group, conclude func(*re
 	if err = active.train(ctx); err == nil && comm.Rank() == 0 {
 		conclude(active.session.Run)
 	}
-	active.mount.close()
+	active.unmount()
 	return active.session.End(err)
 }
 
@@ -237,7 +238,7 @@ func (t *training) newEpoch(number int) *loader.Epoch {
 			Rank: t.comm.Rank(), Readers: t.readers(), Steps: t.steps(t.comm.Size()), Batch: t.Batch,
 		},
 		Memory: t.memory(), Ranks: t.comm.Size(), Verify: t.Verify, Synchronous: t.Workload.Readers == 0,
-		Compute: t.Compute, Preprocess: t.Preprocess, Seed: t.Seed + uint64(number), Mounted: t.mount.root,
+		Compute: t.Compute, Preprocess: t.Preprocess, Seed: t.Seed + uint64(number), Mounted: t.mountRoot,
 	}
 	if t.checkpoints != nil {
 		epoch.CheckpointDue = func(step int64) bool { return t.checkpointDue(number, step, epoch.Steps) }
