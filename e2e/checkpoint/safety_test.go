@@ -172,6 +172,7 @@ func (b *bench) startWaiting(flags string) (*testenv.Process, string) {
 	b.t.Helper()
 	command, out := b.command("--size 64K --count 2 --interval 1h " + flags)
 	process := command.Start(b.t)
+	b.t.Cleanup(func() { _ = process.Wait() }) // An interrupted run still writes its result, so it must end before its folders go.
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if file, err := result.ReadFile(filepath.Join(out, "result.json")); err == nil && len(file.Runs) > 0 && len(file.Runs[0].Phases) > 0 {
 			break
