@@ -44,13 +44,13 @@ func ExampleConfig_Describe() {
 		log.Fatal(err)
 	}
 	// Output:
-	// Test 0      mlior -b 8G -t 1M --dir=/mnt/fs -F --strict
-	// Phases      write, read, with POSIX on 64 ranks, 1 repetition
-	// Files       /mnt/fs/testFile.00000000 to /mnt/fs/testFile.00000063: 64 files of 8 GiB, removed afterwards
-	// Each phase  512 GiB (549755813888 bytes) in transfers of 1 MiB
-	// Space       512 GiB
-	// Memory      1 MiB for each rank
-	// With IOR    ior -w -r -b 8G -t 1M -o /mnt/fs/testFile -F -e -C -l random
+	// Test 0       mlior -b 8G -t 1M --dir=/mnt/fs -F --strict
+	// Phases       write, read, with POSIX on 64 ranks, 1 repetition
+	// Files        /mnt/fs/testFile.00000000 to /mnt/fs/testFile.00000063: 64 files of 8 GiB, removed afterwards
+	// Each phase   512 GiB (549755813888 bytes) in transfers of 1 MiB
+	// Space        512 GiB
+	// Memory       1 MiB for each rank
+	// With IOR     ior -w -r -b 8G -t 1M -o /mnt/fs/testFile -F -e -C -l random
 }
 
 func ExampleConfig_Plan() {

@@ -12,10 +12,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/ior/internal/option"
-	"github.com/mlior/mlior/ior/internal/runner"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -40,12 +38,4 @@ func Parse(args []string) (*Config, error) {
 // The runs are returned on rank 0, with whatever was measured before a failure. It prints nothing.
 func (c *Config) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error) {
 	return workload.Collect(ctx, comm, benchmark{c})
-}
-
-// run runs the tests in order. It is collective.
-func (c *Config) run(ctx context.Context, group engine.Group) ([]result.Run, error) {
-	if err := c.suite.CheckSize(group.Comm.Size()); err != nil {
-		return nil, err
-	}
-	return runner.Run(ctx, group, c.suite, c.args)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/ior/internal/option"
+	"github.com/mlior/mlior/ior/internal/runner"
 	"github.com/mlior/mlior/result"
 )
 
@@ -63,8 +64,7 @@ func parseCommand(args []string, extra *pflag.FlagSet, linked bool) (workload.Be
 type benchmark struct{ *Config }
 
 func (b benchmark) RunOn(ctx context.Context, group engine.Group) error {
-	_, err := b.run(ctx, group)
-	return err
+	return runner.Run(ctx, group, b.suite, b.args)
 }
 
 // step is a job's one test. Fit turns the draft into the benchmark.

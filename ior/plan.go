@@ -5,8 +5,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/mlior/mlior/internal/workload/sheet"
+
 	"github.com/mlior/mlior/internal/base/exit"
-	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/ior/internal/option"
 	"github.com/mlior/mlior/result"
@@ -34,22 +35,19 @@ func (c *Config) Describe(w io.Writer, ranks int) error {
 		return err
 	}
 	var text strings.Builder
-	line := func(key, format string, args ...any) {
-		fmt.Fprintf(&text, "%-12s%s\n", key, plain.Line(fmt.Sprintf(format, args...)))
-	}
 	for i := range runs {
 		run, test := &runs[i], &c.suite.Tests[i]
 		if i > 0 {
 			text.WriteString("\n")
 		}
-		line(fmt.Sprintf("Test %d", i), "%s", run.Command)
-		line("Phases", "%s, with %s on %s, %s", phaseNames(test), run.Access.API, units.Plural(run.Ranks, "rank"),
+		sheet.Line(&text, fmt.Sprintf("Test %d", i), "%s", run.Command)
+		sheet.Line(&text, "Phases", "%s, with %s on %s, %s", phaseNames(test), run.Access.API, units.Plural(run.Ranks, "rank"),
 			units.Plural(test.Repetitions, "repetition"))
-		line("Files", "%s", fileNames(test, ranks))
-		line("Each phase", "%s%s (%d bytes) in transfers of %s", upTo(test), units.Bytes(run.Plan.Bytes), run.Plan.Bytes, units.Bytes(test.Transfer))
-		line("Space", "%s%s", upTo(test), units.Bytes(run.Plan.SpaceBytes))
-		line("Memory", "%s for each rank%s", units.Bytes(run.Plan.MemoryBytes), heldMemory(test))
-		line("With IOR", "%s", run.IORCommand)
+		sheet.Line(&text, "Files", "%s", fileNames(test, ranks))
+		sheet.Line(&text, "Each phase", "%s%s (%d bytes) in transfers of %s", upTo(test), units.Bytes(run.Plan.Bytes), run.Plan.Bytes, units.Bytes(test.Transfer))
+		sheet.Line(&text, "Space", "%s%s", upTo(test), units.Bytes(run.Plan.SpaceBytes))
+		sheet.Line(&text, "Memory", "%s for each rank%s", units.Bytes(run.Plan.MemoryBytes), heldMemory(test))
+		sheet.Line(&text, "With IOR", "%s", run.IORCommand)
 	}
 	_, err = io.WriteString(w, text.String())
 	return err

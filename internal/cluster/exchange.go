@@ -37,11 +37,34 @@ func Min(comm *mpi.Comm, value int64) int64 { return reduce(comm, mpi.Min, value
 
 // Any reports whether a condition holds on some rank.
 func Any(comm *mpi.Comm, condition bool) bool {
-	var flag int64
-	if condition {
-		flag = 1
+	AnyEach(comm, &condition)
+	return condition
+}
+
+// AnyEach sets each condition that holds on some rank, in one collective call.
+func AnyEach(comm *mpi.Comm, conditions ...*bool) {
+	flags := make([]int64, len(conditions))
+	for i, holds := range conditions {
+		if *holds {
+			flags[i] = 1
+		}
 	}
-	return Max(comm, flag) == 1
+	comm.Allreduce(mpi.Max, flags)
+	for i, holds := range conditions {
+		*holds = flags[i] == 1
+	}
+}
+
+// SumEach replaces each value by its total over all ranks, in one collective call.
+func SumEach(comm *mpi.Comm, values ...*int64) {
+	sums := make([]int64, len(values))
+	for i, value := range values {
+		sums[i] = *value
+	}
+	comm.Allreduce(mpi.Sum, sums)
+	for i, value := range values {
+		*value = sums[i]
+	}
 }
 
 func reduce(comm *mpi.Comm, op mpi.Op, value int64) int64 {

@@ -76,7 +76,7 @@ func Locate(comm *mpi.Comm) *Hosts {
 		local.Lock()
 		defer local.Unlock()
 		if local.hosts == nil || len(local.hosts.hostOf) != comm.Size() {
-			local.hosts = newHosts(placement{[]string{comm.Host()}, make([]int, comm.Size())})
+			local.hosts = NewHosts(slices.Repeat([]string{comm.Host()}, comm.Size()))
 		}
 		return local.hosts
 	}

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/cluster"
+
 	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/internal/target/pagecache"
-	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
 
@@ -130,13 +131,13 @@ func (s *Session) chooseDirect(t *task, samples []sample) {
 	}
 	cache, hasOwn := s.ownCache()
 	may := t.traits.MayDirect && (reads.Aligned || t.spec.Bytes == 0) && !slices.Contains(t.spec.Accepted, result.CachedRead)
-	all := s.anyRank(reads.Repeats, hasOwn, s.seenHere(t.spec), (!may && !t.traits.Direct) || (hasOwn && !cache.directPasses))
-	repeats, hasOwn, seen, cannot := all[0], all[1], all[2], all[3]
+	repeats, seen, cannot := reads.Repeats, s.seenHere(t.spec), (!may && !t.traits.Direct) || (hasOwn && !cache.directPasses)
+	cluster.AnyEach(s.Comm, &repeats, &hasOwn, &seen, &cannot)
 	if needed := repeats || (hasOwn && seen); !needed || cannot {
 		return
 	}
 	buffered := len(samples) > 0 && (!s.bypassed(samples[0]) || len(s.Target.LoopImages(samples[0].path)) > 0)
-	t.bypasses = !s.anyRank(buffered)[0]
+	t.bypasses = !cluster.Any(s.Comm, buffered)
 	if t.turnedDirect = t.bypasses && !t.traits.Direct; t.turnedDirect {
 		s.Note("Reads used direct I/O, since a cache that eviction cannot empty would otherwise have served them.")
 	}
@@ -149,24 +150,6 @@ func (s *Session) seenHere(spec Spec) bool {
 }
 
 func (s *Session) bypassed(at sample) (passes bool) {
-	_ = s.Watch("inspect", at.path, func() error {
-		passes = s.Target.Bypassed(at.path, at.offset)
-		return nil
-	})
+	s.Look("inspect", at.path, func() { passes = s.Target.Bypassed(at.path, at.offset) })
 	return passes
-}
-
-// anyRank reports, for each condition, whether it holds on some rank.
-func (s *Session) anyRank(conditions ...bool) []bool {
-	flags := make([]int64, len(conditions))
-	for i, holds := range conditions {
-		if holds {
-			flags[i] = 1
-		}
-	}
-	s.Comm.Allreduce(mpi.Max, flags)
-	for i, flag := range flags {
-		conditions[i] = flag == 1
-	}
-	return conditions
 }

@@ -85,7 +85,7 @@ func (l *CleanupList) Removing() bool { return l.removing.Load() > 0 }
 func (l *CleanupList) Sweep() {
 	within(sweepLimit, func() {
 		for files := range l.runs.Range {
-			_ = files.(*TestFiles).remove() // the job is ending for a worse reason
+			_ = files.(*TestFiles).remove() // The run is ending for a worse reason.
 		}
 	})
 }

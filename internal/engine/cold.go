@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlior/mlior/internal/cluster"
+
 	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/target/pagecache"
-	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
 
@@ -38,6 +39,7 @@ func (s *Session) poolReadFacts(e evidence) readFacts {
 	f := readFacts{
 		onDisk: states[pagecache.OnDisk], cached: states[pagecache.Cached], holes: states[pagecache.Hole], unknown: states[pagecache.Unknown],
 		evicted: e.own.evicted, stayed: e.own.stayed,
+		evictFailed: s.cache.evictFailed, imageStays: s.cache.imageStays, seen: s.seenHere(e.spec),
 	}
 	if planned > 0 && !e.bypasses && f.evicted+f.stayed == 0 {
 		f.again = max(read-planned, 0)
@@ -45,26 +47,19 @@ func (s *Session) poolReadFacts(e evidence) readFacts {
 	if reads.WriterKnown && planned > 0 {
 		f.sameHost, f.writerKnown = int64(float64(read)*(float64(reads.SameHostBytes)/float64(planned))), read
 	}
-	direct, imageStays := e.traits.Direct || e.turnedDirect, s.cache.imageStays
+	direct := e.traits.Direct || e.turnedDirect
 	if len(e.samples) > 0 && (!s.cache.evicted || f.again > 0) {
-		imageStays = imageStays || len(s.Target.LoopImages(e.samples[0].path)) > 0
+		f.imageStays = f.imageStays || len(s.Target.LoopImages(e.samples[0].path)) > 0
 	}
 	// Whether O_DIRECT is honoured matters only if a cache held something. The probe evicts, so it follows the phase.
 	if at := slices.IndexFunc(e.samples, func(at sample) bool { return at.state == pagecache.Cached || f.again > 0 }); direct && at >= 0 {
 		direct = s.bypassed(e.samples[at])
 	}
 
-	counters := []*int64{&f.onDisk, &f.cached, &f.holes, &f.unknown, &f.again, &f.sameHost, &f.writerKnown, &f.evicted, &f.stayed}
-	sums := make([]int64, len(counters))
-	for i, counter := range counters {
-		sums[i] = *counter
-	}
-	s.Comm.Allreduce(mpi.Sum, sums)
-	for i, counter := range counters {
-		*counter = sums[i]
-	}
-	all := s.anyRank(!direct, s.cache.evictFailed, imageStays, s.seenHere(e.spec))
-	f.direct, f.evictFailed, f.imageStays, f.seen = !all[0], all[1], all[2], all[3]
+	cluster.SumEach(s.Comm, &f.onDisk, &f.cached, &f.holes, &f.unknown, &f.again, &f.sameHost, &f.writerKnown, &f.evicted, &f.stayed)
+	buffered := !direct
+	cluster.AnyEach(s.Comm, &buffered, &f.evictFailed, &f.imageStays, &f.seen)
+	f.direct = !buffered
 	return f
 }
 

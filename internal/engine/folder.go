@@ -55,7 +55,6 @@ func (s *Session) InspectLayout(asked *stripes.Request, paths []string, use stri
 // checkShared refuses a folder that is not the same one on every rank, and names the
 // hosts that differ from rank 0.
 func (g Group) checkShared(hosts *cluster.Hosts, dir string) error {
-	comm := g.Comm
 	apart := g.ranksApart(dir)
 	var err error
 	if len(apart) > 0 {
@@ -71,7 +70,7 @@ func (g Group) checkShared(hosts *cluster.Hosts, dir string) error {
 		err = exit.Usagef("the folder %s is not shared: rank %d on %s does not see what rank 0 sees there (hosts that differ: %s); use a folder that every host mounts",
 			dir, apart[0], names[0], strings.Join(names, ", "))
 	}
-	return cluster.Agree(comm, err)
+	return cluster.Agree(g.Comm, err)
 }
 
 // Shared reports whether every rank sees the same folder. It is collective.

@@ -40,7 +40,7 @@ type Group struct {
 	Record func(*result.Run) error
 	// Cleanup holds the test files of every session, for a process that must end at once.
 	Cleanup *CleanupList
-	// Abandon ends the job from any goroutine, when ranks are stuck and cannot agree.
+	// Abandon ends the process, and so the run, from any goroutine, when ranks are stuck and cannot agree.
 	Abandon func(cause error)
 }
 
@@ -77,7 +77,15 @@ func (g Group) Unrecorded() Group {
 
 // Watch runs an untimed call on the storage, such as an unlink, under the stall watch.
 // Its error names the action and the path. It is not collective.
-func (g Group) Watch(action, path string, call func() error) error {
+func (g Group) Watch(action, path string, call func() error) (err error) {
+	if g.Look(action, path, func() { err = call() }); err != nil {
+		return fmt.Errorf("%s %s: %w", action, path, oserror.Cause(err))
+	}
+	return nil
+}
+
+// Look is Watch for a call that cannot fail, or that deals with its own errors.
+func (g Group) Look(action, path string, call func()) {
 	describe := func(length time.Duration) error {
 		return cluster.Place(g.Comm, fmt.Errorf("%s %s has hung for %v", action, path, length))
 	}
@@ -87,8 +95,5 @@ func (g Group) Watch(action, path string, call func() error) error {
 		end := time.AfterFunc(limit, func() { g.Abandon(stall(describe(limit))) })
 		defer end.Stop()
 	}
-	if err := call(); err != nil {
-		return fmt.Errorf("%s %s: %w", action, path, oserror.Cause(err))
-	}
-	return nil
+	call()
 }

@@ -28,7 +28,7 @@ func (l *loop) runInStep() error {
 			offset, size, wanted = l.Plan.Next()
 		}
 		if !counted || round%agreeEvery == 0 {
-			if failed, more := l.agree(wanted); failed {
+			if failed, more := l.anyPeer(w.task.stopping.Load(), wanted); failed {
 				return cmp.Or(failure, ErrStopped)
 			} else if !more {
 				break
@@ -56,19 +56,19 @@ func (l *loop) takePart(wanted bool, offset, size int64) error {
 	return err
 }
 
-// agree reports whether any rank has failed, and whether any has a transfer to make.
-func (l *loop) agree(wanted bool) (failed, more bool) {
-	flags := l.anyOf(l.worker.task.stopping.Load(), wanted)
-	return flags[0] != 0, flags[1] != 0
-}
-
 // agreeOnTime reports whether any rank is past the time limit. It comes before the plan
 // is asked for more, so that no transfer is lost to a plan that will be continued.
 func (l *loop) agreeOnTime() bool {
-	return l.TimeLimit > 0 && l.anyOf(clock.Now() >= l.deadline, false)[0] != 0
+	if l.TimeLimit == 0 {
+		return false
+	}
+	late, _ := l.anyPeer(clock.Now() >= l.deadline, false)
+	return late
 }
 
-func (l *loop) anyOf(first, second bool) []int64 {
+// anyPeer reports whether each of two conditions holds on some rank that shares the file.
+// Unlike cluster.AnyEach it allocates nothing, since it runs between timed transfers.
+func (l *loop) anyPeer(first, second bool) (bool, bool) {
 	flags := l.worker.flags[:]
 	clear(flags)
 	if first {
@@ -80,5 +80,5 @@ func (l *loop) anyOf(first, second bool) []int64 {
 	l.worker.status.leave()
 	l.file.peers.Allreduce(mpi.Max, flags)
 	l.resume()
-	return flags
+	return flags[0] != 0, flags[1] != 0
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine/progress"
-	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
 
@@ -68,9 +67,10 @@ func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, e
 // prepare gives the workers their buffers.
 func (s *Session) prepare(spec Spec) (*task, error) {
 	task := newTask(s, spec)
-	sums := []int64{cmp.Or(spec.Operations, spec.Bytes), task.bufferBytes() / units.KiB}
-	s.Comm.Allreduce(mpi.Sum, sums)
-	if task.planned = sums[0]; sums[1] > smallBuffers/units.KiB || sums[1] < 0 {
+	task.planned = cmp.Or(spec.Operations, spec.Bytes)
+	bufferKiB := task.bufferBytes() / units.KiB
+	cluster.SumEach(s.Comm, &task.planned, &bufferKiB)
+	if bufferKiB > smallBuffers/units.KiB || bufferKiB < 0 {
 		hint := "use smaller transfers, or fewer ranks, threads or queued requests"
 		if err := s.Hosts.CheckMemory(s.Comm, task.bufferBytes(), hint); err != nil {
 			return nil, err

@@ -8,7 +8,7 @@ import (
 	"github.com/mlior/mlior/internal/target/pagecache"
 )
 
-// Each sample can cost a call to a server, so a large job takes few for each rank.
+// Each sample can cost a call to a server, so a large run takes few for each rank.
 const (
 	samplesInAll    = 4096
 	maxSamples      = 1000
@@ -40,10 +40,7 @@ func (s *Session) sampleReads(spec Spec) []sample {
 			continue
 		}
 		path, offset := spec.Reads.At(from + rand.Int64N(to-from))
-		_ = s.Watch("inspect", path, func() error {
-			samples = append(samples, sample{from, to, prober.Probe(path, offset), path, offset})
-			return nil
-		})
+		s.Look("inspect", path, func() { samples = append(samples, sample{from, to, prober.Probe(path, offset), path, offset}) })
 		from = to
 	}
 	return samples

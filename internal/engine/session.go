@@ -45,10 +45,9 @@ func Begin(ctx context.Context, group Group, plan result.Run, dir string) *Sessi
 	plan.Status, plan.Hosts = result.Running, session.Hosts.Count()
 	plan.Phases, plan.Summaries = []result.Phase{}, []result.Summary{}
 	if dir != "" && session.Hosts.Leads(comm.Rank()) {
-		_ = session.Watch("inspect", dir, func() (err error) { // the workload reports a missing folder in its own terms
-			plan.FileSystem, err = group.Target.Mount(dir)
+		session.Look("inspect", dir, func() {
+			plan.FileSystem, _ = group.Target.Mount(dir) // The workload reports a missing folder in its own terms.
 			session.cache.imageInRAM = slices.ContainsFunc(group.Target.LoopImages(dir), pagecache.InMemory)
-			return err
 		})
 	}
 	return session

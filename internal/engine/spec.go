@@ -60,7 +60,7 @@ type Reads struct {
 	// Spec.Bytes, is stored. It is called a thousand times at most, with rising positions.
 	At func(position int64) (path string, offset int64)
 	// SameHostBytes is how much of Spec.Bytes this host wrote. Leave WriterKnown false
-	// if an earlier job wrote the data and left no record of where.
+	// if an earlier run wrote the data and left no record of where.
 	SameHostBytes int64
 	WriterKnown   bool
 	// Aligned says that every read's offset, length and memory is a multiple of the page

@@ -126,11 +126,17 @@ func (t *task) supervise(timed func()) {
 		t.workers[0].onOwnThread(func() { close(ready); <-start }, timed)
 	}()
 	<-ready
-	ticker := time.NewTicker(t.pulse.every)
-	defer ticker.Stop()
 	t.session.Comm.TightBarrier()
 	close(start)
-	for {
+	t.await(done)
+}
+
+// await keeps in touch with the other ranks until done is closed. After a failure it gives up
+// on workers that do not return. Only the rank's goroutine may call it.
+func (t *task) await(done <-chan struct{}) {
+	ticker := time.NewTicker(t.pulse.every)
+	defer ticker.Stop()
+	for !t.leftBehind {
 		select {
 		case <-done:
 			return
@@ -138,10 +144,7 @@ func (t *task) supervise(timed func()) {
 			request.over <- t.pulse.meet(request.then)
 		case <-ticker.C:
 			t.pulse.poll(clock.Now())
-			if t.stoppedFor() > leaveAfter {
-				t.leftBehind = true
-				return
-			}
+			t.leftBehind = t.stoppedFor() > leaveAfter
 		}
 	}
 }
@@ -174,26 +177,11 @@ func (w *Worker) Parallel(work func(number int, w *Worker) error) error {
 	go func() { group.Wait(); close(joined) }()
 	defer w.endIdle()
 	if t.inline {
-		t.joinInline(joined)
+		t.await(joined)
 	} else {
 		<-joined
 	}
 	return w.Stopped()
-}
-
-// joinInline waits for the other workers while doing a supervisor's job.
-func (t *task) joinInline(joined <-chan struct{}) {
-	ticker := time.NewTicker(t.pulse.every)
-	defer ticker.Stop()
-	for !t.leftBehind {
-		select {
-		case <-joined:
-			return
-		case <-ticker.C:
-			t.pulse.poll(clock.Now())
-			t.leftBehind = t.stoppedFor() > leaveAfter
-		}
-	}
 }
 
 // Meet is a barrier inside a phase, for the first worker only. Once every rank is there

@@ -86,7 +86,7 @@ func (w *Worker) yield(now time.Duration) {
 	w.yieldDue = now + yieldEvery
 }
 
-// keepInTouch does a supervisor's job, for a worker that runs in its place.
+// keepInTouch polls the other ranks, for a worker that runs on the rank's own goroutine.
 func (w *Worker) keepInTouch(now time.Duration) {
 	if t := w.task; now >= w.pollDue && t.inline && w == t.workers[0] {
 		t.pulse.poll(now)

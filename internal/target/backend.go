@@ -59,7 +59,7 @@ type Device interface {
 	Detach(buffer []byte)
 }
 
-// Geometry is IOR's layout, for back ends that describe a file before they move data.
+// Geometry is how IOR arranges blocks in a file, for back ends that describe a file before they move data.
 type Geometry struct {
 	Tasks         int // with a block in each segment of this file: 1 for a private file
 	Task          int // whose blocks this rank touches: 0 for a private file

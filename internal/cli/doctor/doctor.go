@@ -56,18 +56,17 @@ func Report(w io.Writer, dir, library string) error {
 }
 
 func writeTable(w io.Writer, sections []section) error {
-	width := 0
+	var rows [][]string
 	for _, subject := range sections {
 		for _, found := range subject.findings {
-			width = max(width, len(found.name))
+			rows = append(rows, []string{fmt.Sprintf("  %-4s", found.state), found.name, found.detail})
 		}
 	}
-	blocks := make([]string, len(sections))
-	for i, subject := range sections {
-		blocks[i] = subject.title + "\n"
-		for _, found := range subject.findings {
-			blocks[i] += fmt.Sprintf("  %-4s  %-*s  %s\n", found.state, width, found.name, plain.Line(found.detail))
-		}
+	lines := plain.Table(rows) // One table aligns the columns of all sections.
+	var blocks []string
+	for _, subject := range sections {
+		count := len(subject.findings)
+		blocks, lines = append(blocks, subject.title+"\n"+strings.Join(lines[:count], "\n")+"\n"), lines[count:]
 	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
 	return err

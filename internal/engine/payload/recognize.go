@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"os"
 	"time"
+
+	"github.com/mlior/mlior/internal/target"
 )
 
 // windowBytes are read at once.
@@ -25,13 +27,13 @@ type Expected struct {
 // none of these, and leaves the page cache as it was. In doubt the answer is no.
 //
 // Each call on the storage is made inside watch, whose error ends the reading.
-func Recognize(path string, expected Expected, watch func(call func()) error) (benchmarkData bool, err error) {
-	var info os.FileInfo
+func Recognize(storage target.Target, path string, expected Expected, watch func(call func()) error) (benchmarkData bool, err error) {
+	var info target.Info
 	var source *source
 	stopped := watch(func() {
 		// Opening a pipe or a tape could block, or have effects.
-		if info, err = os.Stat(path); err == nil && (info.Mode().IsRegular() || info.Mode().Type() == os.ModeDevice) {
-			source, err = openSource(path)
+		if info, err = storage.Stat(path); err == nil && (info.Mode.IsRegular() || info.Mode.Type() == os.ModeDevice) {
+			source, err = openSource(storage, path)
 		}
 	})
 	if source == nil {
@@ -40,10 +42,10 @@ func Recognize(path string, expected Expected, watch func(call func()) error) (b
 	defer source.close()
 	if source.size == 0 {
 		n, _ := source.file.ReadAt(source.buffer, 0) // files under /proc claim to be empty too
-		return n == 0 && info.Mode().IsRegular(), stopped
+		return n == 0 && info.Mode.IsRegular(), stopped
 	}
-	clues := clues{Expected: expected, name: path, modified: info.ModTime()}
-	if !info.Mode().IsRegular() {
+	clues := clues{Expected: expected, name: path, modified: info.Modified}
+	if !info.Mode.IsRegular() {
 		clues.modified = time.Now() // writing a device leaves no date
 	}
 	// Unique data goes first and alone, since a word of it may pass for one of IOR's.

@@ -15,6 +15,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/mlior/mlior/internal/target/posix"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/mlior/mlior/internal/native/aligned"
@@ -35,7 +37,7 @@ func unwatched(call func()) error { call(); return nil }
 // recognized lets IOR's patterns count, with a signature if one is given.
 func recognized(t *testing.T, path string, signature ...int32) bool {
 	t.Helper()
-	ours, err := Recognize(path, Expected{Unique: anyUnique, IOR: true, Signature: cmp.Or(signature...)}, unwatched)
+	ours, err := Recognize(posix.Local(), path, Expected{Unique: anyUnique, IOR: true, Signature: cmp.Or(signature...)}, unwatched)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -191,7 +193,7 @@ func TestOnlyExpectedDataCounts(t *testing.T) {
 		"IOR's":        {sharedFile(Random, 3, 2, 4096, 4), false},
 		"prefill":      {bytes.Repeat([]byte{0xff}, 8192), false},
 	} {
-		if got, err := Recognize(saveWhole(t, t.TempDir(), c.content), expected, unwatched); got != c.want || err != nil {
+		if got, err := Recognize(posix.Local(), saveWhole(t, t.TempDir(), c.content), expected, unwatched); got != c.want || err != nil {
 			t.Errorf("%s: %v, %v", name, got, err)
 		}
 	}
@@ -250,11 +252,11 @@ func TestOnlyFilesAreBenchmarkData(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range []string{dir, pipe, os.DevNull, "/proc/self/status"} {
-		if ours, _ := Recognize(path, Expected{}, unwatched); ours {
+		if ours, _ := Recognize(posix.Local(), path, Expected{}, unwatched); ours {
 			t.Errorf("%s: taken for benchmark data", path)
 		}
 	}
-	if _, err := Recognize(filepath.Join(dir, "missing"), Expected{}, unwatched); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := Recognize(posix.Local(), filepath.Join(dir, "missing"), Expected{}, unwatched); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing file gave %v", err)
 	}
 }

@@ -1,10 +1,12 @@
 package payload
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"io"
-	"os"
+
+	"github.com/mlior/mlior/internal/base/oserror"
+	"github.com/mlior/mlior/internal/target"
 
 	"golang.org/x/sys/unix"
 
@@ -13,17 +15,18 @@ import (
 
 // source reads a file around the page cache. It keeps the first error.
 type source struct {
-	file   *os.File
+	file   target.Reader
+	path   string
 	direct bool
 	size   int64
 	buffer []byte
 	err    error
 }
 
-func openSource(path string) (*source, error) {
-	s := &source{}
+func openSource(storage target.Target, path string) (*source, error) {
+	s := &source{path: path}
 	var err error
-	if s.file, err = os.Open(path); err != nil {
+	if s.file, err = storage.Peek(path); err != nil {
 		return nil, err
 	}
 	if s.size, err = s.file.Seek(0, io.SeekEnd); err == nil {
@@ -33,7 +36,7 @@ func openSource(path string) (*source, error) {
 		return nil, errors.Join(err, s.file.Close())
 	}
 	s.setDirect(true)
-	_ = unix.Fadvise(int(s.file.Fd()), 0, 0, unix.FADV_RANDOM) // only advice: no read-ahead
+	target.NoReadAhead(s.file)
 	return s, nil
 }
 
@@ -42,12 +45,20 @@ func (s *source) close() {
 	_ = s.file.Close()
 }
 
+// descriptor is -1 on storage that the kernel does not know, where calls on it fail harmlessly.
+func (s *source) descriptor() int {
+	if local, ok := s.file.(interface{ Fd() uintptr }); ok {
+		return int(local.Fd())
+	}
+	return -1
+}
+
 func (s *source) setDirect(direct bool) {
 	flags := 0
 	if direct {
 		flags = unix.O_DIRECT
 	}
-	_, err := unix.FcntlInt(s.file.Fd(), unix.F_SETFL, flags)
+	_, err := unix.FcntlInt(uintptr(s.descriptor()), unix.F_SETFL, flags)
 	s.direct = direct && err == nil
 }
 
@@ -56,24 +67,20 @@ func (s *source) read(offset int64) []byte {
 	if s.err != nil || offset >= s.size {
 		return nil
 	}
-	fd, skip := int(s.file.Fd()), offset%aligned.Alignment
+	skip := offset % aligned.Alignment
 	length := min(windowBytes, s.size-offset)
 	span := s.buffer[:aligned.RoundUp(skip+length)]
-	for done := int64(0); done < skip+length; {
-		n, err := unix.Pread(fd, span[done:], offset-skip+done)
-		switch {
-		case errors.Is(err, unix.EINTR):
-		case errors.Is(err, unix.EINVAL) && s.direct:
-			s.setDirect(false)
-		case err != nil || n == 0:
-			s.err = &os.PathError{Op: "read", Path: s.file.Name(), Err: cmp.Or(err, io.ErrUnexpectedEOF)}
-			return nil
-		default:
-			done += int64(n)
-		}
+	n, err := s.file.ReadAt(span, offset-skip)
+	if int64(n) < skip+length && s.direct && errors.Is(err, unix.EINVAL) {
+		s.setDirect(false)
+		n, err = s.file.ReadAt(span, offset-skip)
+	}
+	if int64(n) < skip+length {
+		s.err = fmt.Errorf("read %s: %w", s.path, oserror.Cause(err))
+		return nil
 	}
 	if !s.direct {
-		_ = unix.Fadvise(fd, offset-skip, int64(len(span)), unix.FADV_DONTNEED) // only advice
+		_ = unix.Fadvise(s.descriptor(), offset-skip, int64(len(span)), unix.FADV_DONTNEED) // only advice
 	}
 	return span[skip : skip+length]
 }

@@ -53,13 +53,13 @@ func (o Options) Traits() target.Traits {
 	return traits
 }
 
-// Traits implements storage.Backend.
+// Traits implements target.Backend.
 func (b *Backend) Traits() target.Traits { return b.options.Traits() }
 
-// Close implements storage.Backend.
+// Close implements target.Backend.
 func (*Backend) Close() error { return nil }
 
-// Open implements storage.Backend.
+// Open implements target.Backend.
 func (b *Backend) Open(request target.OpenRequest) (target.File, error) {
 	file, err := b.OpenFile(request)
 	if err != nil {
@@ -111,42 +111,32 @@ func (f *File) open(path string, flags int) error {
 	})
 }
 
-// Descriptor serves storage.Descriptor.
+// Descriptor serves target.Descriptor.
 func (f *File) Descriptor() int { return f.fd }
 
-// ReadAt implements storage.File.
+// ReadAt implements target.File.
 func (f *File) ReadAt(buffer []byte, offset int64) (int, error) {
 	if f.plain {
 		return outcome(transfer(unix.SYS_PREAD64, f.fd, buffer, offset))
 	}
-	if f.rangeLocks {
-		return f.locked(unix.F_RDLCK, calls.pread, buffer, offset)
-	}
-	n, err := f.calls.pread(f.fd, buffer, offset)
-	if err != nil {
-		return 0, err
-	}
-	return n, nil
+	return f.move(unix.F_RDLCK, calls.pread, buffer, offset)
 }
 
-// WriteAt implements storage.File.
+// WriteAt implements target.File.
 func (f *File) WriteAt(buffer []byte, offset int64) (int, error) {
 	if f.plain {
 		return outcome(transfer(unix.SYS_PWRITE64, f.fd, buffer, offset))
 	}
-	if f.rangeLocks {
-		return f.locked(unix.F_WRLCK, calls.pwrite, buffer, offset)
-	}
-	n, err := f.calls.pwrite(f.fd, buffer, offset)
-	if err != nil {
-		return 0, err
-	}
-	return n, nil
+	return f.move(unix.F_WRLCK, calls.pwrite, buffer, offset)
 }
 
-// locked makes a transfer under a lock. The lock belongs to the open file and not to
-// the process, so that it holds between ranks that share a process.
-func (f *File) locked(kind int16, move func(calls, int, []byte, int64) (int, error), buffer []byte, offset int64) (int, error) {
+// move makes a transfer through f.calls, under a range lock if those were asked for. The lock belongs
+// to the open file and not to the process, so that it holds between ranks that share a process.
+func (f *File) move(kind int16, call func(calls, int, []byte, int64) (int, error), buffer []byte, offset int64) (int, error) {
+	if !f.rangeLocks {
+		n, err := call(f.calls, f.fd, buffer, offset)
+		return max(n, 0), err
+	}
 	if len(buffer) == 0 {
 		return 0, nil // a lock of length 0 would cover the whole file
 	}
@@ -154,7 +144,7 @@ func (f *File) locked(kind int16, move func(calls, int, []byte, int64) (int, err
 	if err := retry(func() error { return f.calls.lock(f.fd, &f.lock) }); err != nil {
 		return 0, fmt.Errorf("taking a range lock: %w", err)
 	}
-	n, err := move(f.calls, f.fd, buffer, offset)
+	n, err := call(f.calls, f.fd, buffer, offset)
 	f.lock.Type = unix.F_UNLCK
 	unlockErr := retry(func() error { return f.calls.lock(f.fd, &f.lock) })
 	switch {
@@ -166,10 +156,10 @@ func (f *File) locked(kind int16, move func(calls, int, []byte, int64) (int, err
 	return n, nil
 }
 
-// Sync implements storage.File.
+// Sync implements target.File.
 func (f *File) Sync() error { return retry(func() error { return f.calls.fsync(f.fd) }) }
 
-// Close implements storage.File.
+// Close implements target.File.
 func (f *File) Close() error {
 	fd := f.fd
 	f.fd = -1 // the number may be another worker's from now on

@@ -23,7 +23,7 @@ type Engine interface {
 	Prepare(slot, fd int, direction target.Direction, buffer []byte, offset int64)
 	// Submit hands the prepared requests to the kernel. What it cannot is left for Reap.
 	Submit()
-	// Reap is Submit, and then as in storage.Queue. Some request must be outstanding.
+	// Reap is Submit, and then as in target.Queue. Some request must be outstanding.
 	Reap(done []target.Completion) ([]target.Completion, error)
 	Close() error
 }

@@ -53,13 +53,9 @@ func (f *file) WriteAt(buffer []byte, offset int64) (int, error) {
 	return f.move(Write, f.inner.WriteAt, buffer, offset)
 }
 
-func (f *file) Sync() (err error) {
+func (f *file) Sync() error {
 	call := f.call(Sync)
-	fault := f.backend.pick(&call)
-	fault.hold()
-	if !fault.skipsCall() {
-		err = f.inner.Sync()
-	}
+	fault, err := f.backend.attempt(&call, f.inner.Sync)
 	return f.backend.record(call, fault.outcome(err))
 }
 

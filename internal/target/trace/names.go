@@ -9,13 +9,9 @@ import (
 )
 
 // named makes a call on a name, unless a fault takes its place, and logs it.
-func (b *backend) named(call Call, inner func() error) (err error) {
+func (b *backend) named(call Call, inner func() error) error {
 	call.Rank, call.Host = b.rank, b.host
-	fault := b.pick(&call)
-	fault.hold()
-	if !fault.skipsCall() {
-		err = inner()
-	}
+	fault, err := b.attempt(&call, inner)
 	if fault.errno != 0 && call.Op == Rename {
 		err = &os.LinkError{Op: string(Rename), Old: call.Path, New: call.To, Err: fault.errno}
 	} else if fault.errno != 0 {

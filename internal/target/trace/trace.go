@@ -75,6 +75,16 @@ func (b *backend) Close() error {
 	return errors.Join(b.Target.Close(), b.log.Close())
 }
 
+// attempt makes a call, unless a fault takes its place. It returns the fault that hit the call.
+func (b *backend) attempt(call *Call, inner func() error) (*Fault, error) {
+	fault := b.pick(call)
+	fault.hold()
+	if fault.skipsCall() {
+		return fault, nil
+	}
+	return fault, inner()
+}
+
 // record logs a call that ended with err. A trace with gaps would mislead, so a
 // failure to log fails the call.
 func (b *backend) record(call Call, err error) error {
@@ -96,12 +106,7 @@ func (b *backend) Open(request target.OpenRequest) (target.File, error) {
 	if request.Shared != nil {
 		call.Sharers = request.Shared.Size()
 	}
-	fault := b.pick(&call)
-	fault.hold()
-	var err error
-	if !fault.skipsCall() {
-		f.inner, err = b.Target.Open(request)
-	}
+	fault, err := b.attempt(&call, func() (err error) { f.inner, err = b.Target.Open(request); return err })
 	call.Flags = openFlags(request.Direction, f.inner)
 	if err = b.record(call, fault.outcome(err)); err != nil {
 		if f.inner != nil && !b.Target.Traits().UsesMPI { // a collective close would wait for the others

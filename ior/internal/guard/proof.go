@@ -59,7 +59,7 @@ func (g *Guard) readAll(q question, info target.Info) (bool, error) {
 		IOR: q.ior, Signature: q.signature, Unique: func(seed, file uint64) bool { return belongsIn(filepath.Base(q.path), seed, file) },
 	}
 	var stopped error
-	yes, _ := payload.Recognize(q.path, expected, func(call func()) error { // what cannot be read is not known to be ours
+	yes, _ := payload.Recognize(backends.At(q.path), q.path, expected, func(call func()) error { // what cannot be read is not known to be ours
 		stopped = g.watch(q.path, call)
 		return stopped
 	})

@@ -131,12 +131,12 @@ func (t *Test) backendForIOR() {
 	const minPending = 8
 	modules := &t.Modules
 	modules.POSIX.Direct = modules.POSIX.Direct || modules.Direct
-	switch traits, _ := backends.Describe(t.API, t.Modules); traits.Name {
-	case "URING", "AIO":
+	switch traits, _ := backends.Describe(t.API, t.Modules); {
+	case traits.QueueDepth > 0: // AIO is the only back end of IOR that has a queue.
 		t.API = "AIO"
 		modules.AIO.MaxPending = max(int64(traits.QueueDepth), minPending)
 		modules.AIO.Granularity = min(modules.AIO.Granularity, modules.AIO.MaxPending)
-	case "CUFILE":
+	case traits.Name == "CUFILE":
 		t.API, t.GPUDirect, t.GPUBuffers = "POSIX", !modules.CUFILE.ThroughHost, cmp.Or(t.GPUBuffers, deviceMemory)
 	}
 }

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
+
+	"github.com/mlior/mlior/internal/base/plain"
 )
 
 // steering describes the flags that are not options of a test.
@@ -42,8 +43,7 @@ func (d *definition) shownDefault() string {
 func Help() string {
 	var text strings.Builder
 	for _, group := range documented() {
-		fmt.Fprintf(&text, "%s:\n", group.title)
-		table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+		var rows [][]string
 		for _, option := range group.options {
 			forms := option.flagForms()
 			if option.retired {
@@ -56,10 +56,9 @@ func Help() string {
 			if option.letter == "" {
 				indent = "    "
 			}
-			fmt.Fprintf(table, "  %s%s %s\t%s\n", indent, strings.Join(forms[:min(len(forms), 2)], ", "), option.takes, usage)
+			rows = append(rows, []string{"  " + indent + strings.Join(forms[:min(len(forms), 2)], ", ") + " " + option.takes, usage})
 		}
-		_ = table.Flush() // a Builder cannot fail
-		text.WriteString("\n")
+		fmt.Fprintf(&text, "%s:\n%s\n\n", group.title, strings.Join(plain.Table(rows), "\n"))
 	}
 	return text.String()
 }

@@ -39,9 +39,9 @@ func (t *test) check() error {
 func (t *test) agree(err error) error { return cluster.Agree(t.comm, err) }
 
 // watch puts a look at the storage under the stall watch, even before the test has a session.
-// It is not collective.
+// The look words its own errors. It is not collective.
 func (t *test) watch(action, subject string, look func() error) (err error) {
-	_ = t.suite.group.On(t.comm).Watch(action, subject, func() error { err = look(); return nil }) // look words its own errors
+	t.suite.group.On(t.comm).Look(action, subject, func() { err = look() })
 	return err
 }
 
@@ -53,7 +53,7 @@ func (t *test) lock() (err error) {
 	}
 	locked = cluster.Broadcast(t.comm, locked)
 	t.suite.guard.Killed(t.Test, locked.Killed)
-	if !t.leads && !t.comm.InProcess() { // a rank that aborts the job leaves rank 0 no time to release them
+	if !t.leads && !t.comm.InProcess() { // a rank that aborts the run leaves rank 0 no time to release them
 		for _, file := range locked.Files {
 			t.suite.peerLocks.Own(string(file))
 		}
@@ -98,6 +98,11 @@ func (t *test) checkMPIPath() error {
 	return t.agree(err)
 }
 
+// usedPaths returns the paths of -o that get a file. It is not collective.
+func (t *test) usedPaths() []string {
+	return t.names.Paths[:min(len(t.names.Paths), t.geometry.Files())]
+}
+
 func (t *test) checkFiles(hosts *cluster.Hosts) error {
 	first, err := t.checkTargets()
 	if err = t.agree(err); err != nil {
@@ -106,7 +111,7 @@ func (t *test) checkFiles(hosts *cluster.Hosts) error {
 	if t.DualMount || cluster.Any(t.comm, first.Device || first.Linked) {
 		return t.agree(t.checkLayout(filepath.Dir(first.Path))) // the names do not tell where the data goes
 	}
-	paths := t.names.Paths[:min(len(t.names.Paths), t.geometry.Files())]
+	paths := t.usedPaths()
 	for number, path := range paths {
 		folder := filepath.Dir(path)
 		if err := t.agree(t.checkLayout(folder)); err != nil {

@@ -57,7 +57,7 @@ func (p *pass) eachOffset(source int, transfers int64, visit func(int64)) {
 	}
 }
 
-// warnOfOutliers is -j.
+// warnOfOutliers names the tasks whose times lie further from the mean than -j allows.
 func (p *pass) warnOfOutliers() error {
 	if p.Outlier == 0 {
 		return nil

@@ -34,13 +34,11 @@ func (t *test) detectData() {
 	found := origin{Data: t.Data}
 	if t.leads {
 		name := t.names.File(0, 0)
-		_ = t.watch("inspect", name, func() error {
-			file, err := t.openProbe(name)
-			if err == nil {
+		t.suite.group.On(t.comm).Look("inspect", name, func() {
+			if file, err := t.openProbe(name); err == nil {
 				defer file.Close()
 				found = t.originOf(name, file)
 			}
-			return err
 		})
 	}
 	if found = cluster.Broadcast(t.comm, found); t.DetectsData() {

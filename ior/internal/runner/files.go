@@ -76,11 +76,11 @@ func (r *repetition) clear() error {
 // the write ended. It is not collective.
 func (r *repetition) mark(cause error) {
 	if r.manages() && r.target.Disposable && !engine.Stalled(cause) && (cause == nil || r.Keep || r.KeepWithError) {
-		_ = r.session.Watch("mark", r.name, func() error { r.backend.Mark(r.target.Path); return nil })
+		r.session.Look("mark", r.name, func() { r.backend.Mark(r.target.Path) })
 	}
 }
 
-// makeFolder is -u. It is not collective.
+// makeFolder makes the task's own folder, for -u. It is not collective.
 func (r *repetition) makeFolder() error {
 	if !r.UniqueDir || r.geometry.Shared {
 		return nil

@@ -139,9 +139,21 @@ func (p *pass) transfers() engine.Transfers {
 	return transfers
 }
 
+// timeLeft is what remains of -D, or 0 for no limit.
+func (p *pass) timeLeft(w *engine.Worker) time.Duration {
+	if p.Deadline == 0 {
+		return 0
+	}
+	return max(p.moveBegan+p.Deadline-w.Elapsed(), 1)
+}
+
 func (p *pass) move(w *engine.Worker, file *engine.File) error {
 	p.moveBegan = w.Elapsed()
-	made, err := p.firstTrip(w, file)
+	trip := p.trip
+	if p.Prefill > 0 && p.direction == target.Write {
+		trip = p.prefilledTrip
+	}
+	made, err := trip(w, file)
 	p.outcome.AtWall, p.outcome.Reached = made, made
 	if err == nil && p.MinDuration > 0 && p.timed {
 		err = p.repeat(w, file)
@@ -165,11 +177,4 @@ func (p *pass) move(w *engine.Worker, file *engine.File) error {
 	made, err = w.Transfer(file, catchUp)
 	p.outcome.Reached += made
 	return err
-}
-
-func (p *pass) firstTrip(w *engine.Worker, file *engine.File) (int64, error) {
-	if p.prefills() {
-		return p.prefilledTrip(w, file)
-	}
-	return p.trip(w, file)
 }

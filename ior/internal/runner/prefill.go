@@ -3,12 +3,9 @@ package runner
 import (
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
-	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/ior/internal/pattern"
 	"github.com/mlior/mlior/mpi"
 )
-
-func (p *pass) prefills() bool { return p.Prefill > 0 && p.direction == target.Write }
 
 // prefillsBySegment reports whether a time limit may end the write before all is filled. A
 // share that is dealt in several lists is not written segment by segment, so it cannot be.
@@ -37,9 +34,7 @@ func (p *pass) prefilledTrip(w *engine.Worker, file *engine.File) (made int64, e
 			return made, err
 		}
 		transfers := p.transfers()
-		if p.Deadline > 0 {
-			transfers.TimeLimit = max(p.moveBegan+p.Deadline-w.Elapsed(), 1)
-		}
+		transfers.TimeLimit = p.timeLeft(w)
 		if rounds > 1 {
 			p.steps.left = min(p.steps.walk.Length()/rounds, p.limit-made)
 		}

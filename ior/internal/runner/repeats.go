@@ -82,10 +82,7 @@ func (p *pass) trip(w *engine.Worker, file *engine.File) (made int64, err error)
 		transfers.Limit = p.Block / p.Transfer
 	}
 	for {
-		left := p.moveBegan + p.Deadline - w.Elapsed()
-		if p.Deadline > 0 {
-			transfers.TimeLimit = max(left, 1)
-		}
+		transfers.TimeLimit = p.timeLeft(w)
 		count, err := w.Transfer(file, transfers)
 		if made += count; err != nil || !byBlock || count < transfers.Limit {
 			return made, err

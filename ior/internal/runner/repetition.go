@@ -76,7 +76,7 @@ func (r *repetition) run() (more bool, err error) {
 	return more, r.remove()
 }
 
-// pause is -d.
+// pause waits before a phase, for -d.
 func (r *repetition) pause() error {
 	if r.TestDelay == 0 {
 		return nil

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/ior/internal/option"
@@ -9,15 +10,15 @@ import (
 
 // chooseShift turns the default shift on where every task can read another host's data, and
 // returns the reason where it cannot. Eviction then has to serve alone.
-func (t *test) chooseShift(hosts *cluster.Hosts) (obstacle string) {
+func (t *test) chooseShift() (obstacle string) {
 	switch {
 	case !t.ShiftsByDefault:
 		return ""
-	case hosts.Count() == 1:
+	case t.session.Hosts.Count() == 1:
 		return "one host" // IOR's -C does nothing there, so its command keeps the flag
 	case cluster.Any(t.comm, t.leads && !t.extentsKnown()):
 		obstacle = "how far each writer got is unknown"
-	case t.DualMount || !t.sharesFiles(hosts):
+	case t.DualMount || !t.sharesFiles():
 		obstacle = "the hosts may not share the files"
 	}
 	t.ShiftsByDefault, t.Reorder = obstacle == "", obstacle == ""
@@ -42,24 +43,16 @@ func (t *test) sizeTellsExtent() bool {
 }
 
 // sharesFiles reports whether every host finds the same files under the test's names.
-func (t *test) sharesFiles(hosts *cluster.Hosts) bool {
+func (t *test) sharesFiles() bool {
 	elsewhere := false
-	_ = t.watch("inspect", t.names.File(t.rank, 0), func() error {
-		elsewhere = t.leavesFolder()
-		return nil
-	})
+	t.session.Look("inspect", t.names.File(t.rank, 0), func() { elsewhere = t.leavesFolder() })
 	if cluster.Any(t.comm, elsewhere) {
 		return false
 	}
 	if t.geometry.Shared { // the checks have refused a folder that is not shared
 		return true
 	}
-	for _, path := range t.names.Paths[:min(len(t.names.Paths), t.geometry.Files())] {
-		if !t.session.Shared(filepath.Dir(path)) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(t.usedPaths(), func(path string) bool { return !t.session.Shared(filepath.Dir(path)) })
 }
 
 // leavesFolder reports whether this task's file may lie on storage of its own host, whatever

@@ -15,7 +15,6 @@ import (
 	"github.com/mlior/mlior/ior/internal/option"
 	"github.com/mlior/mlior/ior/internal/pattern"
 	"github.com/mlior/mlior/mpi"
-	"github.com/mlior/mlior/result"
 )
 
 // suite is one rank's state across all tests.
@@ -25,10 +24,9 @@ type suite struct {
 	world *mpi.Comm
 	guard *guard.Guard
 	group engine.Group
-	// peerLocks are the lock files of rank 0, which this rank removes if it must abort the job.
+	// peerLocks are the lock files of rank 0, which this rank removes if it must abort the run.
 	peerLocks *engine.TestFiles
 	output    *output
-	runs      []result.Run
 
 	checked map[string]bool         // back ends and shared folders that need no second look
 	written map[string]earlierWrite // by the name of task 0's file
@@ -45,8 +43,11 @@ type earlierWrite struct {
 }
 
 // Run checks every test and then runs them. It is collective.
-func Run(ctx context.Context, group engine.Group, tests *option.Suite, args []string) ([]result.Run, error) {
+func Run(ctx context.Context, group engine.Group, tests *option.Suite, args []string) error {
 	world := group.Comm
+	if err := tests.CheckSize(world.Size()); err != nil {
+		return err
+	}
 	s := &suite{
 		Suite: tests, ctx: ctx, world: world, output: newOutput(group, world.Rank() == 0, tests, args),
 		group: group, peerLocks: group.NewTestFiles(),
@@ -67,18 +68,17 @@ func Run(ctx context.Context, group engine.Group, tests *option.Suite, args []st
 		err = s.eachTest((*test).run)
 	}
 	err = cmp.Or(err, s.output.finish(err), s.corrupt, s.unmet)
-	return s.runs, cluster.Agree(world, err)
+	return cluster.Agree(world, err)
 }
 
 func (s *suite) unlock() {
 	s.peerLocks.Forget()
-
 	s.guard.Release()
 }
 
 // watch is the guard's Watch.
 func (s *suite) watch(name string, call func()) error {
-	_ = s.group.Watch("inspect", name, func() error { call(); return nil })
+	s.group.Look("inspect", name, call)
 	return context.Cause(s.ctx)
 }
 

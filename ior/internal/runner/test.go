@@ -75,10 +75,7 @@ func (t *test) run() error {
 
 	t.session = engine.Begin(t.suite.ctx, t.suite.group.On(t.comm).Using(backend), plan, t.folder())
 	err = t.late(t.proceed())
-	run, ended := t.session.End(cmp.Or(err, t.corrupt))
-	if t.leads {
-		t.suite.runs = append(t.suite.runs, run)
-	}
+	_, ended := t.session.End(cmp.Or(err, t.corrupt))
 	if err == nil && t.corrupt != nil {
 		t.suite.corrupt = cmp.Or(t.suite.corrupt, ended)
 		return nil
@@ -112,7 +109,7 @@ func (t *test) proceed() error {
 		return err
 	}
 	defer release()
-	obstacle := t.chooseShift(t.session.Hosts)
+	obstacle := t.chooseShift()
 	if err := t.session.Agree(t.announce(obstacle)); err != nil {
 		return err
 	}
