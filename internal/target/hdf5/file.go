@@ -22,7 +22,7 @@ type shape struct {
 	callsPerDataset int64 // from each rank
 }
 
-func layoutOf(request target.OpenRequest) shape {
+func shapeOf(request target.OpenRequest) shape {
 	if g := request.Geometry; g != nil && g.BlockBytes > 0 {
 		return shape{libhdf5.Int64, g.Segments, int64(g.Tasks) * g.BlockBytes, g.BlockBytes / g.TransferBytes}
 	}

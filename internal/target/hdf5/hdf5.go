@@ -1,4 +1,4 @@
-// Package hdf5 does I/O through parallel HDF5, in IOR's layout: one dataset of 64-bit
+// Package hdf5 does I/O through parallel HDF5, arranged as IOR does: one dataset of 64-bit
 // integers for each segment. Outside IOR's patterns a file is one dataset of bytes.
 package hdf5
 
@@ -21,7 +21,7 @@ const (
 	maxChunkElements = 1<<29 - 1 // HDF5 counts a chunk's bytes in 32 bits
 )
 
-// Options say how files are laid out.
+// Options say how files are arranged.
 type Options struct {
 	CollectiveMetadata bool
 	NoFill             bool
@@ -82,7 +82,7 @@ func (b *backend) Open(request target.OpenRequest) (target.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{shape: layoutOf(request), path: path, mpi: comm.Library, collectiveCalls: mpiio.CollectiveCalls(request), writable: request.Direction == target.Write}
+	f := &file{shape: shapeOf(request), path: path, mpi: comm.Library, collectiveCalls: mpiio.CollectiveCalls(request), writable: request.Direction == target.Write}
 	// Opening a dataset is then collective, and independent transfers do not keep step.
 	f.keepOpen = b.options.CollectiveMetadata && !request.Collective && comm.Size > 1
 	if err := f.check(); err != nil {

@@ -32,7 +32,6 @@ func Local() target.Target { return &local{} }
 
 // visibleCalls makes the calls that commit files. They are timed with the data's, so a
 // preloaded library must see them too.
-
 func visibleCalls() calls {
 	if dl.Preloaded() {
 		if functions, err := loadLibc(); err == nil { // or no back end could have started

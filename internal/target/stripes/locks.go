@@ -15,7 +15,7 @@ const lockGroup = 0x6d6c696f
 // allowIgnoreLocks is the variable by which a user accepts the risk of ignoring locks.
 const allowIgnoreLocks = "MLIOR_ALLOW_IGNORE_LOCKS"
 
-// checkLockRisk keeps a line in an old IOR script from taking down every host of a job.
+// checkLockRisk keeps a line in an old IOR script from taking down every host of a run.
 func (r *Request) checkLockRisk() error {
 	if r.locks() != ignoreLocks || os.Getenv(allowIgnoreLocks) == "1" {
 		return nil

@@ -2,6 +2,7 @@
 package workdir
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"math"
@@ -47,10 +48,7 @@ func Nearest(path string) string {
 func Resolve(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if parent, base := filepath.Split(strings.TrimRight(path, "/")); errors.Is(err, fs.ErrNotExist) && base != "" {
-		if parent == "" {
-			parent = "."
-		}
-		resolved, err = Resolve(parent)
+		resolved, err = Resolve(cmp.Or(parent, "."))
 		resolved = filepath.Join(resolved, base)
 	}
 	if err != nil || filepath.IsAbs(resolved) {

@@ -2,7 +2,7 @@
 // order. It does no I/O, and its memory does not grow with the size of a test.
 package pattern
 
-// Geometry is IOR's layout: a file is a row of segments, a segment holds one block of
+// Geometry is how IOR arranges data: a file is a row of segments, a segment holds one block of
 // each task that shares the file, and a block is moved in transfers.
 type Geometry struct {
 	Tasks    int

@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 )
@@ -13,17 +14,6 @@ type Sources []int
 
 // Hosts is the number of hosts.
 func (p Placement) Hosts() int { return slices.Max(p) + 1 }
-
-// tasksOn is the number of tasks on a host.
-func (p Placement) tasksOn(host int) int {
-	tasks := 0
-	for _, own := range p {
-		if own == host {
-			tasks++
-		}
-	}
-	return tasks
-}
 
 // Own has every task read its own data.
 func (p Placement) Own() Sources { return p.rotated(0) }
@@ -39,12 +29,9 @@ func (p Placement) rotated(distance int) Sources {
 // Constant is -C: the sources for the read, and for the check after the write, which must
 // not fill the reader's cache. It keeps IOR's shift of so many nodes where that reaches
 // another host for every task, and else follows the hosts as they are. A tasksPerNode
-// above 0 is the user's word on the layout, and is believed.
+// above 0 is the user's word on the placement, and is believed.
 func (p Placement) Constant(nodes, tasksPerNode int) (read, check Sources) {
-	stride := tasksPerNode
-	if stride == 0 {
-		stride = p.tasksOn(0)
-	}
+	stride := cmp.Or(tasksPerNode, len(p.byHost()[0]))
 	if len(p) > 1 && p[0] != p[1] {
 		stride = 1
 	}

@@ -18,16 +18,16 @@ const (
 
 const csvHeading = "access,bw(MiB/s),IOPS,Latency,block(KiB),xfer(KiB),open(s),wr/rd(s),close(s),total(s),numTasks,iter"
 
-type csvLayout struct{ *printer }
+type csvStyle struct{ *printer }
 
-func (csvLayout) begin(Head)                       {}
-func (csvLayout) beginTest(*Test)                  {}
-func (csvLayout) endTest(*Test)                    {}
-func (csvLayout) finish([]*Test, time.Time, error) {}
+func (csvStyle) begin(Head)                       {}
+func (csvStyle) beginTest(*Test)                  {}
+func (csvStyle) endTest(*Test)                    {}
+func (csvStyle) finish([]*Test, time.Time, error) {}
 
-func (l csvLayout) beginTable() { l.printf(csvHeading + "\n") }
+func (l csvStyle) beginTable() { l.printf(csvHeading + "\n") }
 
-func (l csvLayout) row(t *Test, row Row) {
+func (l csvStyle) row(t *Test, row Row) {
 	if row.Phase == nil {
 		return
 	}

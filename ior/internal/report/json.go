@@ -7,23 +7,23 @@ import (
 	"time"
 )
 
-// jsonLayout keeps IOR's odd spacing, since some scripts pick lines out of it. It prints
+// jsonStyle keeps IOR's odd spacing, since some scripts pick lines out of it. It prints
 // nothing until the end, so that the document is whole or absent.
-type jsonLayout struct {
+type jsonStyle struct {
 	*printer
 	head  Head
 	tests []*Test
 }
 
-func (l *jsonLayout) begin(head Head)   { l.head = head }
-func (l *jsonLayout) beginTest(t *Test) { l.tests = append(l.tests, t) }
-func (*jsonLayout) beginTable()         {}
-func (*jsonLayout) row(*Test, Row)      {}
-func (*jsonLayout) endTest(*Test)       {}
+func (l *jsonStyle) begin(head Head)   { l.head = head }
+func (l *jsonStyle) beginTest(t *Test) { l.tests = append(l.tests, t) }
+func (*jsonStyle) beginTable()         {}
+func (*jsonStyle) row(*Test, Row)      {}
+func (*jsonStyle) endTest(*Test)       {}
 
 const betweenObjects = ", \n"
 
-func (l *jsonLayout) finish(finished []*Test, at time.Time, failure error) {
+func (l *jsonStyle) finish(finished []*Test, at time.Time, failure error) {
 	var tests, summaries []string
 	for _, t := range l.tests {
 		tests = append(tests, t.json())

@@ -1,4 +1,4 @@
-// Package report prints results in IOR's text, JSON and CSV layouts.
+// Package report prints results in IOR's text, JSON and CSV formats.
 package report
 
 import (
@@ -71,7 +71,7 @@ type style interface {
 // Report prints one run as it proceeds.
 type Report struct {
 	out, messages *printer
-	layout        style
+	style         style
 	finished      []*Test
 }
 
@@ -80,41 +80,41 @@ func New(format option.Format, out, messages io.Writer, head Head) *Report {
 	r := &Report{out: &printer{to: out}, messages: &printer{to: messages}}
 	switch format {
 	case option.JSON:
-		r.layout = &jsonLayout{printer: r.out}
+		r.style = &jsonStyle{printer: r.out}
 	case option.CSV:
-		r.layout = csvLayout{r.out}
+		r.style = csvStyle{r.out}
 	default:
-		r.layout = textLayout{r.out}
+		r.style = textStyle{r.out}
 	}
-	r.layout.begin(head)
+	r.style.begin(head)
 	return r
 }
 
 // BeginTest prints a test's settings.
 func (r *Report) BeginTest(test *Test) {
-	r.layout.beginTest(test)
-	if _, noSettings := r.layout.(csvLayout); noSettings && test.Method != "" {
+	r.style.beginTest(test)
+	if _, noSettings := r.style.(csvStyle); noSettings && test.Method != "" {
 		r.Say("%s: %s", methodKey, test.Method)
 	}
 }
 
 // BeginTable prints the heading of a test's rows.
-func (r *Report) BeginTable() { r.layout.beginTable() }
+func (r *Report) BeginTable() { r.style.beginTable() }
 
 // Add prints a row of the test.
 func (r *Report) Add(test *Test, row Row) {
-	r.layout.row(test, row)
+	r.style.row(test, row)
 	test.rows = append(test.rows, row)
 }
 
 // EndTest closes a test that ran to its end.
 func (r *Report) EndTest(test *Test) {
-	r.layout.endTest(test)
+	r.style.endTest(test)
 	r.finished = append(r.finished, test)
 }
 
 // Finish ends the report. After a failure there is no summary, but JSON is still whole.
-func (r *Report) Finish(at time.Time, failure error) { r.layout.finish(r.finished, at, failure) }
+func (r *Report) Finish(at time.Time, failure error) { r.style.finish(r.finished, at, failure) }
 
 // Say prints one line among the messages.
 func (r *Report) Say(format string, args ...any) {
@@ -136,7 +136,7 @@ func (r *Report) Stonewall(t *Test, wall *Stonewall) {
 // Err returns the first error in writing.
 func (r *Report) Err() error { return cmp.Or(r.out.err, r.messages.err) }
 
-// printer keeps its first error, so that layouts need not check each line.
+// printer keeps its first error, so that styles need not check each line.
 type printer struct {
 	to  io.Writer
 	err error

@@ -14,7 +14,7 @@ import (
 // methodKey heads the line that says what was flushed, evicted and shifted.
 const methodKey = "method"
 
-// entry is a key and its value, which the text and JSON layouts print alike.
+// entry is a key and its value, which the text and JSON formats print alike.
 type entry struct {
 	key, value string
 	isText     bool

@@ -27,20 +27,20 @@ const (
 	ShowEverything = 3
 )
 
-type textLayout struct{ *printer }
+type textStyle struct{ *printer }
 
-func (l textLayout) entries(entries ...entry) {
+func (l textStyle) entries(entries ...entry) {
 	for _, entry := range entries {
 		l.printf("%-20s: %s\n", entry.key, plain.Line(entry.value))
 	}
 }
 
-func (l textLayout) begin(head Head) {
+func (l textStyle) begin(head Head) {
 	l.printf("%s-%s%s\n", either(head.AsIOR, "IOR", "mlior"), head.version(), banner)
 	l.entries(word("Began", Date(head.Began)), word("Command line", head.Command), word("Machine", head.Machine))
 }
 
-func (l textLayout) beginTest(t *Test) {
+func (l textStyle) beginTest(t *Test) {
 	capacity, used, inodes, usedInodes := t.space()
 	l.entries(number("TestID", t.ID), word("StartTime", Date(t.Began)), word("Path", t.Path),
 		word("FS", fmt.Sprintf("%s   Used FS: %s   Inodes: %s   Used Inodes: %s", capacity, used, inodes, usedInodes)))
@@ -56,7 +56,7 @@ func (l textLayout) beginTest(t *Test) {
 	l.printf("\nResults: \n")
 }
 
-func (l textLayout) beginTable() { l.printf(tableHeading) }
+func (l textStyle) beginTable() { l.printf(tableHeading) }
 
 // cell keeps about the same number of digits whatever the magnitude.
 func cell(value float64) string {
@@ -69,7 +69,7 @@ func cell(value float64) string {
 	return fmt.Sprintf("%-10s ", fixed(value, decimals))
 }
 
-func (l textLayout) row(t *Test, row Row) {
+func (l textStyle) row(t *Test, row Row) {
 	if row.Phase == nil {
 		const blank = "-          "
 		l.printf("%-10s%s %s%s%-4d\n", "remove", strings.Repeat(blank, 3), strings.Repeat(blank, 5), cell(row.RemoveSeconds), row.Repetition)
@@ -80,7 +80,7 @@ func (l textLayout) row(t *Test, row Row) {
 		cell(f.blockKiB)+cell(f.transferKiB)+cell(f.OpenSeconds)+cell(f.TransferSeconds)+cell(f.CloseSeconds)+cell(f.total), row.Repetition)
 }
 
-func (l textLayout) endTest(t *Test) {
+func (l textStyle) endTest(t *Test) {
 	summaries := t.summaries()
 	label := func(s summary) string { return either(s.Name == result.Write, "Write:", "Read: ") }
 	for _, s := range summaries {
@@ -102,7 +102,7 @@ func (l textLayout) endTest(t *Test) {
 	}
 }
 
-func (l textLayout) finish(tests []*Test, at time.Time, failure error) {
+func (l textStyle) finish(tests []*Test, at time.Time, failure error) {
 	if failure != nil {
 		return
 	}
@@ -113,7 +113,7 @@ func (l textLayout) finish(tests []*Test, at time.Time, failure error) {
 	l.entries(word("Finished", Date(at)))
 }
 
-func (l textLayout) summaryRows(t *Test) {
+func (l textStyle) summaryRows(t *Test) {
 	for _, s := range t.summaries() {
 		l.printf("%-9s ", s.Name)
 		for _, unit := range []float64{mib, float64(t.Transfer)} {

@@ -100,7 +100,7 @@ func (r *repetition) unlink() error {
 	return target.IgnoreMissing(r.session.Watch("remove", r.name, func() error { return r.backend.Remove(r.target.Path) }))
 }
 
-// remove ends a repetition.
+// remove deletes the test files at the end of a repetition, unless they must stay.
 func (r *repetition) remove() error {
 	if r.Keeps(r.corrupt != nil) {
 		return nil
@@ -143,7 +143,7 @@ func (r *repetition) evict(toRead string) error {
 	})
 }
 
-// sizeOf also measures a block device. It is not collective.
+// sizeOf returns the bytes of a file or a block device. It is not collective.
 func (r *repetition) sizeOf(name string) (bytes int64, err error) {
 	err = r.session.Watch("find the size of", name, func() error {
 		info, err := r.backend.Stat(name)

@@ -97,7 +97,7 @@ func (r *repetition) limitToFile(own assignment) (int64, error) {
 // that was cut short, those would mostly be holes.
 func (r *repetition) picksBlocks() bool { return r.RandomOffset == option.RandomBlocks && !r.cutShort }
 
-// readPass is not collective.
+// readPass plans a task's read of the data that it was assigned. It is not collective.
 func (r *repetition) readPass(own assignment) (p *pass, err error) {
 	p = r.newPass(target.Read, own, nil)
 	if r.CheckRead {

@@ -44,7 +44,7 @@ func newRepetition(t *test, number int) *repetition {
 	}
 }
 
-// run reports whether another repetition should follow.
+// run goes through the phases, and reports whether another repetition should follow.
 func (r *repetition) run() (more bool, err error) {
 	if err := r.claim(); err != nil {
 		return false, err

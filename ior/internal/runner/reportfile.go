@@ -39,7 +39,7 @@ func (t *test) transferFile(repetition int) reportFile {
 	return reportFile{"savePerOpDataCSV", fmt.Sprintf("%s-%d-%05d.csv", t.PerOpFile, repetition, t.rank), report.TransferHeading, t.Force}
 }
 
-// checkReports is not collective.
+// checkReports refuses report and status files that the test must not write. It is not collective.
 func (t *test) checkReports() error {
 	for repetition := 0; t.PerOpFile != "" && repetition < min(t.Repetitions, namesChecked); repetition++ {
 		if err := t.transferFile(repetition).check(); err != nil {

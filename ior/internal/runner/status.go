@@ -44,7 +44,7 @@ func parseStatus(path, text string) (int64, error) {
 	return count, nil
 }
 
-// checkStatusFile also keeps a write from replacing a file of another kind. It is for rank 0.
+// checkStatusFile refuses a status file that cannot be used, or that holds something else. It is for rank 0.
 func (t *test) checkStatusFile() error {
 	if t.StatusFile == "" {
 		return nil

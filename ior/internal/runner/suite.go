@@ -14,14 +14,12 @@ import (
 	"github.com/mlior/mlior/ior/internal/guard"
 	"github.com/mlior/mlior/ior/internal/option"
 	"github.com/mlior/mlior/ior/internal/pattern"
-	"github.com/mlior/mlior/mpi"
 )
 
 // suite is one rank's state across all tests.
 type suite struct {
 	*option.Suite
 	ctx   context.Context
-	world *mpi.Comm
 	guard *guard.Guard
 	group engine.Group
 	// peerLocks are the lock files of rank 0, which this rank removes if it must abort the run.
@@ -49,7 +47,7 @@ func Run(ctx context.Context, group engine.Group, tests *option.Suite, args []st
 		return err
 	}
 	s := &suite{
-		Suite: tests, ctx: ctx, world: world, output: newOutput(group, world.Rank() == 0, tests, args),
+		Suite: tests, ctx: ctx, output: newOutput(group, world.Rank() == 0, tests, args),
 		group: group, peerLocks: group.NewTestFiles(),
 		checked: map[string]bool{}, written: map[string]earlierWrite{},
 	}
@@ -84,7 +82,7 @@ func (s *suite) watch(name string, call func()) error {
 
 // log is nil but on rank 0, so that thousands of ranks do not each say the same.
 func (s *suite) log() io.Writer {
-	if s.world.Rank() != 0 {
+	if s.group.Comm.Rank() != 0 {
 		return nil
 	}
 	return s.group.Log
@@ -92,14 +90,14 @@ func (s *suite) log() io.Writer {
 
 // checkAlike catches ranks that read different scripts, which would otherwise hang.
 func (s *suite) checkAlike() error {
-	if s.world.InProcess() {
+	if s.group.Comm.InProcess() {
 		return nil
 	}
 	hash := fnv.New32a()
 	for i := range s.Tests {
 		fmt.Fprintln(hash, s.Tests[i].Settings)
 	}
-	if own := hash.Sum32(); cluster.Broadcast(s.world, own) != own {
+	if own := hash.Sum32(); cluster.Broadcast(s.group.Comm, own) != own {
 		return exit.Usagef("its options differ from those of rank 0: give every rank the same flags and the same script")
 	}
 	return nil
@@ -108,7 +106,7 @@ func (s *suite) checkAlike() error {
 // eachTest takes one step for each test, on the ranks that take part in it.
 func (s *suite) eachTest(step func(*test) error) error {
 	for id := range s.Tests {
-		if err := cluster.Agree(s.world, s.onTasks(id, step)); err != nil {
+		if err := cluster.Agree(s.group.Comm, s.onTasks(id, step)); err != nil {
 			return err
 		}
 	}
@@ -116,7 +114,7 @@ func (s *suite) eachTest(step func(*test) error) error {
 }
 
 func (s *suite) onTasks(id int, step func(*test) error) error {
-	comm := s.world
+	comm := s.group.Comm
 	if tasks := s.Tests[id].TaskCount(comm.Size()); tasks < comm.Size() {
 		if comm = comm.Split(min(tasks-1-comm.Rank(), 0), comm.Rank()); comm == nil {
 			return nil

@@ -61,7 +61,7 @@ func (p *pass) checkStored() error {
 	}))
 }
 
-// checkHoles is bad data where the test verifies, as its read would have found. It is not collective.
+// checkHoles reports a hole as bad data if the test verifies, since its read would have found it. It is not collective.
 func (p *pass) checkHoles(filled int64, dense bool) (err error) {
 	if dense {
 		err = target.CheckStored(p.backend, p.name, filled, true)
