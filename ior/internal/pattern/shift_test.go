@@ -26,7 +26,7 @@ func TestShiftsLeaveTheHostWheneverTheyCan(t *testing.T) {
 		p := anyPlacement(t, rapid.IntRange(2, 24).Draw(t, "tasks"))
 		largest := 0
 		for host := range p.Hosts() {
-			largest = max(largest, p.tasksOn(host))
+			largest = max(largest, len(p.byHost()[host]))
 		}
 		nodes := rapid.IntRange(-3, 9).Draw(t, "-Q")
 		constant, _ := p.Constant(nodes, 0)
