@@ -21,18 +21,17 @@ var fileCall = regexp.MustCompile(`^((os|unix|syscall)\.(Open|Creat|L?[sS]tat(fs
 
 // direct lists the files and folders that may make such calls, each with its reason.
 var direct = map[string]string{
-	"internal/engine/record/":              "the result file is the user's",
-	"internal/engine/thread.go":            "it reads /proc",
-	"internal/engine/payload/recognize.go": "it proves by direct reads that a local file is a test file",
-	"internal/engine/payload/source.go":    "it makes those reads",
-	"checkpoint/internal/model/":           "a model file is the user's",
-	"ior/internal/runner/reportfile.go":    "reports are the user's",
-	"ior/internal/runner/status.go":        "the stonewalling status file is the user's",
-	"training/recipe.go":                   "a workload file is the user's",
-	"training/internal/source/":            "it lists and reads the user's own samples",
-	"training/internal/dataset/folder.go":  "it looks for the result file among those samples",
-	"training/internal/audience/":          "permissions need target.LocalPaths",
-	"training/internal/squashfs/":          "its tools need target.LocalPaths",
+	"internal/engine/record/":             "the result file is the user's",
+	"internal/engine/thread.go":           "it reads /proc",
+	"internal/engine/payload/source.go":   "it makes those reads",
+	"checkpoint/internal/model/":          "a model file is the user's",
+	"ior/internal/runner/reportfile.go":   "reports are the user's",
+	"ior/internal/runner/status.go":       "the stonewalling status file is the user's",
+	"training/recipe.go":                  "a workload file is the user's",
+	"training/internal/source/":           "it lists and reads the user's own samples",
+	"training/internal/dataset/folder.go": "it looks for the result file among those samples",
+	"training/internal/audience/":         "permissions need target.LocalPaths",
+	"training/internal/squashfs/":         "its tools need target.LocalPaths",
 }
 
 func TestWorkloadsReachStorageOnlyThroughTheTarget(t *testing.T) {
