@@ -6,6 +6,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/jobs/internal/sweep"
 	"github.com/mlior/mlior/result"
@@ -24,10 +25,7 @@ func HostsLikeThis(count, ranks int) []result.Host {
 }
 
 func allocationOf(hosts []result.Host) (sweep.Allocation, error) {
-	ranks := 0
-	for _, host := range hosts {
-		ranks += host.Ranks
-	}
+	ranks := lists.Sum(hosts, func(host result.Host) int { return host.Ranks })
 	if ranks < 1 || ranks > maxPlannedRanks || slices.ContainsFunc(hosts, func(h result.Host) bool { return h.Ranks < 1 }) {
 		return nil, exit.Usagef("cannot plan for %d ranks on %s: give each host a rank, and at most %d in all",
 			ranks, units.Plural(len(hosts), "host"), maxPlannedRanks)

@@ -15,9 +15,9 @@ import (
 	"sync"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/redact"
 	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/charts"

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 )
 
@@ -142,10 +143,7 @@ func poolText(pool string) string {
 }
 
 func listText(targets []int) string {
-	words := make([]string, len(targets))
-	for i, target := range targets {
-		words[i] = strconv.Itoa(target)
-	}
+	words := lists.Map(targets, strconv.Itoa)
 	return strings.Join(words, ",")
 }
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/plain"
-	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/result"
 )
 

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/record"
-	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/result"
 )

@@ -4,17 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/mpi"
 )
 
 // Gather returns every rank's value on rank 0, and nil elsewhere. Values travel as
 // JSON, so only exported fields arrive.
 func Gather[T any](comm *mpi.Comm, value T) []T {
-	var values []T
-	for _, encoded := range comm.Gather(encode(value)) {
-		values = append(values, decode[T](encoded))
-	}
-	return values
+	return lists.Map(comm.Gather(encode(value)), decode[T])
 }
 
 // Broadcast returns rank 0's value on every rank, by the same means.
@@ -57,10 +54,7 @@ func AnyEach(comm *mpi.Comm, conditions ...*bool) {
 
 // SumEach replaces each value by its total over all ranks, in one collective call.
 func SumEach(comm *mpi.Comm, values ...*int64) {
-	sums := make([]int64, len(values))
-	for i, value := range values {
-		sums[i] = *value
-	}
+	sums := lists.Map(values, func(value *int64) int64 { return *value })
 	comm.Allreduce(mpi.Sum, sums)
 	for i, value := range values {
 		*value = sums[i]

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/mpi"
@@ -139,11 +140,7 @@ func (s *Session) noteRanks(line timeline, reports []rankReport) {
 }
 
 func (t *task) doneAt(when time.Duration) int64 {
-	var done int64
-	for _, worker := range t.workers {
-		done += worker.curve.doneAt(when)
-	}
-	return done
+	return lists.Sum(t.workers, func(worker *Worker) int64 { return worker.curve.doneAt(when) })
 }
 
 // series returns this rank's bytes or operations in each interval. They add up to its total.

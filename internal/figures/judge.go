@@ -7,7 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/result"
 )
 

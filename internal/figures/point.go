@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/result"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/internal/base/lists"
 
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/base/units"

@@ -6,7 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/internal/base/lists"
 
 	"github.com/dustin/go-humanize"
 

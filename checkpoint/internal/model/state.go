@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 )
 
@@ -157,11 +158,7 @@ func (t *Training) Optimizer(rank int) []Piece {
 			pair := []int64{a.Parameters() / int64(dataRanks*t.ModelRanks()), dlioOptimizerRows * a.Hidden}
 			groups = slices.Repeat(pair, optimizerCopies)
 		}
-		pieces := make([]Piece, len(groups))
-		for i, elements := range groups {
-			pieces[i] = Piece{Bytes: elements * t.OptimizerDatatype.Bytes(), Expert: -1}
-		}
-		return pieces
+		return lists.Map(groups, func(elements int64) Piece { return Piece{Bytes: elements * t.OptimizerDatatype.Bytes(), Expert: -1} })
 	}
 }
 

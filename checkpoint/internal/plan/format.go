@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/checkpoint/internal/model"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/suggest"
 )
 
@@ -40,10 +41,7 @@ func (f *Format) Set(text string) error {
 		*f = format
 		return nil
 	}
-	names := make([]string, len(formats))
-	for i, format := range formats {
-		names[i] = string(format)
-	}
+	names := lists.Map(formats, func(format Format) string { return string(format) })
 	return fmt.Errorf("use one of %s%s", strings.Join(names, ", "), suggest.Hint(text, names))
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/checkpoint/internal/model"
+	"github.com/mlior/mlior/internal/base/lists"
 )
 
 const (
@@ -52,10 +53,7 @@ func cutTensors(spec *Spec) (*tensorFiles, error) {
 
 // thinTensors returns the tensors that a scale leaves in a file. One that is cut has one dimension.
 func thinTensors(tensors []model.Tensor, scale float64) []model.Tensor {
-	sizes := make([]int64, len(tensors))
-	for i, tensor := range tensors {
-		sizes[i] = tensor.Elements()
-	}
+	sizes := lists.Map(tensors, func(tensor model.Tensor) int64 { return tensor.Elements() })
 	var left []model.Tensor
 	for _, k := range thin(sizes, scale) {
 		tensor := tensors[k.index]

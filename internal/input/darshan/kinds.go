@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 )
 
@@ -170,10 +171,7 @@ func combine(files []*profile, direction func(*profile) access) access {
 		total.began, total.ranks = min(total.began, a.began), max(total.ranks, a.ranks)
 	}
 	median := func(field func(access) int64) int64 {
-		values := make([]int64, len(files))
-		for i, p := range files {
-			values[i] = field(direction(p))
-		}
+		values := lists.Map(files, func(p *profile) int64 { return field(direction(p)) })
 		slices.Sort(values)
 		return values[len(values)/2]
 	}

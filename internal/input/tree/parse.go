@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cast"
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/mlior/mlior/internal/base/lists"
 )
 
 // A parser reads one format into YAML's syntax tree, which can hold all three.
@@ -96,10 +98,7 @@ func hasBareWord(node *yaml.Node) bool {
 
 func parseTOML(data []byte) (*yaml.Node, error) {
 	// The parser recurses, and is quadratic in keys, so bound both before it starts.
-	marks := 0
-	for _, mark := range []string{"[", "{", ".", "="} {
-		marks += bytes.Count(data, []byte(mark))
-	}
+	marks := lists.Sum([]string{"[", "{", ".", "="}, func(mark string) int { return bytes.Count(data, []byte(mark)) })
 	if marks > MaxValues {
 		return nil, tooManyValues(MaxValues)
 	}

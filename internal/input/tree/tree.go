@@ -22,6 +22,7 @@ import (
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 )
 
@@ -105,10 +106,7 @@ func (n Node) flatText() string {
 	if n.Kind == Text {
 		return n.Text
 	}
-	var items []string
-	for _, item := range n.Items {
-		items = append(items, item.flatText())
-	}
+	items := lists.Map(n.Items, func(item Node) string { return item.flatText() })
 	return "[" + strings.Join(items, ",") + "]"
 }
 

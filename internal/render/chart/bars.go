@@ -7,6 +7,8 @@ import (
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/mlior/mlior/internal/base/lists"
 )
 
 // Bars has a group of horizontal bars for each category, which leaves room for long names.
@@ -70,10 +72,7 @@ func (b Bars) names() []string {
 	style := textStyle(tickSize)
 	names := make([]string, len(b.Categories))
 	for i, category := range b.Categories {
-		var parts []string
-		for _, line := range wrap(category, style, longestName) {
-			parts = append(parts, line.text)
-		}
+		parts := lists.Map(wrap(category, style, longestName), func(line textLine) string { return line.text })
 		if len(parts) > 2 {
 			parts = []string{parts[0], fit(strings.Join(parts[1:], " "), style, longestName)}
 		}

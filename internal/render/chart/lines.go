@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/mlior/mlior/internal/base/lists"
 )
 
 // Lines is one or more panels, side by side, that share both axes.
@@ -152,10 +154,7 @@ func (l Lines) drawSeries(area draw.Canvas, all []Series, x, y func(float64) vg.
 		drawSpread(area, l.placed(series), colour(series.Colour), x, y)
 	}
 	for _, series := range all {
-		var line []vg.Point
-		for _, point := range l.placed(series) {
-			line = append(line, vg.Point{X: x(point.X), Y: y(point.Y)})
-		}
+		line := lists.Map(l.placed(series), func(point Point) vg.Point { return vg.Point{X: x(point.X), Y: y(point.Y)} })
 		if series.Stroke == Ideal {
 			area.StrokeLines(series.style(), area.ClipLinesXY(line)...)
 		} else {

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/plain"
 )
 
@@ -113,11 +114,7 @@ func lineSwatch(style draw.LineStyle) func(draw.Canvas, vg.Point) {
 }
 
 func guideLegend(guides []Guide) []legendEntry {
-	var entries []legendEntry
-	for _, guide := range guides {
-		entries = append(entries, legendEntry{guide.Name, lineSwatch(dashed(grey(ink)))})
-	}
-	return entries
+	return lists.Map(guides, func(guide Guide) legendEntry { return legendEntry{guide.Name, lineSwatch(dashed(grey(ink)))} })
 }
 
 // legendRows flows the entries into rows, leaving out the nameless and the repeated.

@@ -6,6 +6,7 @@ package document
 import (
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/render/chart"
 )
 
@@ -119,13 +120,7 @@ func (Table) kind() string      { return "table" }
 func (Figure) kind() string     { return "figure" }
 
 func (p *Page) filled() []Section {
-	var sections []Section
-	for _, section := range p.Sections {
-		if len(section.Blocks) > 0 {
-			sections = append(sections, section)
-		}
-	}
-	return sections
+	return lists.Where(p.Sections, func(section Section) bool { return len(section.Blocks) > 0 })
 }
 
 // footer is the table's own flags as a line, or "".

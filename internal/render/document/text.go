@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/plain"
 )
 
@@ -67,10 +68,7 @@ func textTable(table Table) []string {
 		}
 	}
 	for _, cells := range table.Rows {
-		var row []string
-		for _, cell := range cells {
-			row = append(row, cell.inline())
-		}
+		row := lists.Map(cells, func(cell Cell) string { return cell.inline() })
 		rows = append(rows, row)
 	}
 	return append(plain.Table(rows, numeric...), plain.Wrap(table.footer(), textWidth, "")...)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/target"
@@ -33,11 +34,8 @@ type choice struct {
 }
 
 // names lists the back ends, as -a spells them.
-func names() (all []string) {
-	for _, entry := range table {
-		all = append(all, entry.name)
-	}
-	return all
+func names() []string {
+	return lists.Map(table, func(entry entry) string { return entry.name })
 }
 
 func choose(name string, options Options) (choice, error) {
@@ -137,10 +135,7 @@ func At(location string) target.Target {
 
 // Choices lists the back ends for a help text.
 func Choices() string {
-	var words []string
-	for _, entry := range table {
-		words = append(words, entry.name+entry.caveat)
-	}
+	words := lists.Map(table, func(entry entry) string { return entry.name + entry.caveat })
 	last := len(words) - 1
 	return strings.Join(words[:last], ", ") + " or " + words[last]
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/base/lists"
 )
 
 // These repeat package stripes' numbers on purpose: a slip there must not be mirrored here.
@@ -47,10 +49,7 @@ func lustreSettings() map[string]string {
 		"/sys/fs/lustre/llite/" + Client + "/hybrid_io_write_threshold_bytes": "2097152",
 	}
 	for pool, members := range Recorded().FileSystem.Pools {
-		var lines []string
-		for _, ost := range members {
-			lines = append(lines, fmt.Sprintf("lustre-OST%04x_UUID", ost))
-		}
+		lines := lists.Map(members, func(ost int) string { return fmt.Sprintf("lustre-OST%04x_UUID", ost) })
 		settings["/proc/fs/lustre/lov/"+Device+"/pools/"+pool] = strings.Join(lines, "\n")
 	}
 	return settings

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/result"
@@ -123,9 +124,6 @@ func (s summary) withoutRates(phase *result.Phase) summary {
 }
 
 func (s *Stonewall) meanTransfers() float64 {
-	sum := 0.0
-	for _, transfers := range s.Transfers {
-		sum += float64(transfers)
-	}
+	sum := lists.Sum(s.Transfers, func(transfers int64) float64 { return float64(transfers) })
 	return sum / float64(len(s.Transfers))
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/mlior/mlior/internal/base/lists"
 )
 
 // jsonStyle keeps IOR's odd spacing, since some scripts pick lines out of it. It prints
@@ -53,10 +55,7 @@ func (t *Test) json() string {
 	}
 	section("Parameters", t.parameters())
 	section("Options", t.options())
-	rows := make([]string, len(t.rows))
-	for i, row := range t.rows {
-		rows[i] = "            {\n" + members(8, t.rowEntries(row)...) + "\n      }\n"
-	}
+	rows := lists.Map(t.rows, func(row Row) string { return "            {\n" + members(8, t.rowEntries(row)...) + "\n      }\n" })
 	fmt.Fprintf(&text, ", \n    \"Results\": [\n%s]\n", strings.Join(rows, betweenObjects))
 	if t.Verbose > 0 {
 		var largest []entry

@@ -10,9 +10,9 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
-	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/jobs/internal/sweep"
 	"github.com/mlior/mlior/result"
 )

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/redact"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/result"
 )
 

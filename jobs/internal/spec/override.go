@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/suggest"
-	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/input/tree"
 )
 

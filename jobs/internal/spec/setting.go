@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/input/tree"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/internal/workload/flagline"

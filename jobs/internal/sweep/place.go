@@ -3,7 +3,7 @@ package sweep
 import (
 	"slices"
 
-	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/result"
 )
 
@@ -31,11 +31,7 @@ func FromHosts(hosts []result.Host) Allocation {
 
 // Ranks counts the ranks on all hosts.
 func (a Allocation) Ranks() int {
-	ranks := 0
-	for _, host := range a {
-		ranks += len(host.Ranks)
-	}
-	return ranks
+	return lists.Sum(a, func(host Host) int { return len(host.Ranks) })
 }
 
 func (a Allocation) minRanks() int {

@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/result"

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/base/exit"
-	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/internal/workload/kinds"
 	"github.com/mlior/mlior/jobs/internal/spec"

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/internal/base/lists"
 
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/chart"

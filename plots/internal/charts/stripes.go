@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/internal/figures/lists"
 
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"

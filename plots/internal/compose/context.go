@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/internal/base/lists"
 
 	"github.com/mlior/mlior/internal/base/shellwords"
 	"github.com/mlior/mlior/internal/base/units"

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/internal/figures/lists"
 
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/figures/repeats"

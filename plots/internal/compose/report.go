@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/charts"
 	"github.com/mlior/mlior/plots/internal/points"

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/internal/figures/lists"
 
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/document"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/internal/figures/lists"
 )
 
 // Line is points of one family that differ in one setting, and only in what follows from it.

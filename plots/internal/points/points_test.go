@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mlior/mlior/internal/figures/lists"
+	"github.com/mlior/mlior/internal/base/lists"
 
 	"github.com/google/go-cmp/cmp"
 

@@ -3,8 +3,8 @@ package points
 import (
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/internal/figures/lists"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/result"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/internal/figures/lists"
 
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"

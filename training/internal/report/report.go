@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/workload/sheet"
@@ -200,10 +201,7 @@ func checkpoints(w io.Writer, saved []result.TrainingCheckpoint) {
 	if len(saved) == 0 {
 		return
 	}
-	var seconds float64
-	for _, checkpoint := range saved {
-		seconds += checkpoint.Seconds / float64(len(saved))
-	}
+	seconds := lists.Sum(saved, func(checkpoint result.TrainingCheckpoint) float64 { return checkpoint.Seconds / float64(len(saved)) })
 	sheet.Line(w, "Saved", "%s of %s, each in %s (%s), outside the epochs' time", units.Plural(len(saved), "checkpoint"),
 		units.Bytes(saved[0].Bytes), units.Seconds(seconds), units.Rate(float64(saved[0].Bytes)/seconds))
 }

@@ -42,3 +42,11 @@ func Unique[T comparable](items []T) []T {
 func First[T any](items []T, chosen func(T) bool) []T {
 	return append(Where(items, chosen), slices.DeleteFunc(slices.Clone(items), chosen)...)
 }
+
+// Sum adds up f of each item.
+func Sum[T any, N int | int64 | float64](items []T, f func(T) N) (sum N) {
+	for _, item := range items {
+		sum += f(item)
+	}
+	return sum
+}
