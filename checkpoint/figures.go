@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/checkpoint/internal/store"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/figures/repeats"
@@ -117,12 +118,7 @@ func summarizeSaves(passes []result.CheckpointPass, phases []result.Phase) *stor
 
 // rate returns the summary's rate for one kind of phase, or 0 if none has a rate.
 func rate(phases []result.Phase, name result.PhaseName) float64 {
-	for _, summary := range figures.Summarize(phases) {
-		if summary.Name == name {
-			return summary.BytesPerSecond
-		}
-	}
-	return 0
+	return lists.Find(figures.Summarize(phases), func(s result.Summary) bool { return s.Name == name }).BytesPerSecond
 }
 
 var doubts = map[result.WarningCode]string{

@@ -13,7 +13,9 @@ import (
 	"github.com/mlior/mlior/checkpoint/internal/store"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/internal/target/workdir"
+	"github.com/mlior/mlior/result"
 )
 
 // enterFolder makes the run's own folder, or takes up the one to load, after every check
@@ -166,4 +168,19 @@ func (r *runner) leaveFolder(cause error) error {
 		return cause
 	}
 	return r.session.Watch("update", r.folder.Path, func() error { return r.folder.Record(*r.savesOf(&outcome, run.Phases)) })
+}
+
+// inspectLayout reads back the layouts of a step's files. They are dealt out afresh, so
+// that one which several shards of a load have read counts once.
+func (r *runner) inspectLayout(step int, measured *result.Phase) {
+	var paths []string
+	for shard := r.comm.Rank(); shard < r.plan.Shards; shard += r.ranks {
+		for _, file := range r.plan.ShardFiles(shard) {
+			if file.Offset == 0 { // of the shared file, only the first shard's part
+				paths = append(paths, filepath.Join(r.folder.StepPath(step), file.Name))
+			}
+		}
+	}
+	use := stripes.Use{SharedFile: r.plan.Format == plan.Shared, TransferBytes: r.transfer}
+	measured.Warnings = append(measured.Warnings, r.session.InspectLayout(&r.config.stripe, paths, use)...)
 }

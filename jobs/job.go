@@ -2,10 +2,14 @@ package jobs
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"time"
 
+	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/base/version"
 	"github.com/mlior/mlior/internal/engine"
@@ -14,6 +18,7 @@ import (
 	"github.com/mlior/mlior/jobs/internal/runner"
 	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/jobs/internal/summary"
+	"github.com/mlior/mlior/jobs/internal/sweep"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -129,3 +134,24 @@ func newFile(job *spec.Job, hosts []result.Host) *result.File {
 
 // Outcome returns the table and the verdicts of a job's result, as the terminal shows them.
 func Outcome(file *result.File) string { return summary.Outcome(file) }
+
+// maxPlannedRanks bounds the memory of a plan.
+const maxPlannedRanks = 1 << 22
+
+// HostsLikeThis deals ranks evenly to so many hosts with this one's RAM, to plan for.
+func HostsLikeThis(count, ranks int) []result.Host {
+	hosts, memory := make([]result.Host, count), host.MemoryBytes()
+	for i := range hosts {
+		hosts[i] = result.Host{Name: fmt.Sprint("host", i), Ranks: (ranks + count - 1 - i) / count, MemoryBytes: memory}
+	}
+	return hosts
+}
+
+func allocationOf(hosts []result.Host) (sweep.Allocation, error) {
+	ranks := lists.Sum(hosts, func(host result.Host) int { return host.Ranks })
+	if ranks < 1 || ranks > maxPlannedRanks || slices.ContainsFunc(hosts, func(h result.Host) bool { return h.Ranks < 1 }) {
+		return nil, exit.Usagef("cannot plan for %d ranks on %s: give each host a rank, and at most %d in all",
+			ranks, units.Plural(len(hosts), "host"), maxPlannedRanks)
+	}
+	return sweep.FromHosts(hosts), nil
+}

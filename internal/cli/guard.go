@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mlior/mlior/internal/base/clock"
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/lock"
 	"github.com/mlior/mlior/internal/engine"
@@ -125,20 +126,16 @@ func (g *guard) abandon(cause error) {
 	if state == nil {
 		os.Exit(exit.Code(cause))
 	}
-	saved := make(chan struct{})
-	go func() { // The result may lie on the storage that hung.
-		defer close(saved)
+	var sweeping sync.WaitGroup
+	sweeping.Go(g.cleanup.Sweep)
+	clock.Within(3*time.Second, func() { // The result may lie on the storage that hung.
 		defer lock.ReleaseAll()
 		if state.recorder != nil {
 			_ = state.recorder.Finish(cause)
 		} else if g.resultPath != "" {
 			record.FinishFromOtherRank(g.resultPath, state.began, cause)
 		}
-	}()
-	g.cleanup.Sweep()
-	select {
-	case <-saved:
-	case <-time.After(2 * time.Second):
-	}
+	})
+	sweeping.Wait()
 	state.comm.Abort(exit.Code(cause))
 }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mlior/mlior/internal/base/clock"
 	"github.com/mlior/mlior/internal/base/oserror"
 	"github.com/mlior/mlior/internal/target"
 )
@@ -83,22 +84,9 @@ func (l *CleanupList) Removing() bool { return l.removing.Load() > 0 }
 
 // Sweep removes the files of every run, giving up after a few seconds.
 func (l *CleanupList) Sweep() {
-	within(sweepLimit, func() {
+	clock.Within(sweepLimit, func() {
 		for files := range l.runs.Range {
 			_ = files.(*TestFiles).remove() // The run is ending for a worse reason.
 		}
 	})
-}
-
-// within runs work, and stops waiting for it after the limit.
-func within(limit time.Duration, work func()) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		work()
-	}()
-	select {
-	case <-done:
-	case <-time.After(limit):
-	}
 }

@@ -1,3 +1,25 @@
+// Package engine is the timed loop that every workload shares.
+//
+// A workload begins a Session, calls Measure for each phase with a body that moves data
+// through a Worker, adds the phases that it wants kept, and ends the Session:
+//
+//	session := engine.Begin(ctx, group.Using(storage), plan, dir)
+//	session.Own(path)
+//	written, err := session.Measure(spec, func(w *engine.Worker) error {
+//		file, err := w.Open(request)
+//		if err != nil {
+//			return err
+//		}
+//		_, err = w.Transfer(file, engine.Transfers{Plan: plan, Pattern: pattern})
+//		return w.Finish(file, true, err)
+//	})
+//	if err == nil {
+//		err = session.Add(written)
+//	}
+//	return session.End(err)
+//
+// Session methods are collective unless they say otherwise, and return the same error
+// on every rank. Figures are complete on rank 0 only.
 package engine
 
 import (
@@ -5,6 +27,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mlior/mlior/internal/base/clock"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine/record"
 	"github.com/mlior/mlior/internal/figures"
@@ -105,7 +128,7 @@ func (s *Session) End(cause error) (result.Run, error) {
 	cause = cluster.Agree(s.Comm, cause)
 	var err error
 	if s.stuck {
-		within(sweepLimit, func() { _ = s.remove() })
+		clock.Within(sweepLimit, func() { _ = s.remove() })
 	} else {
 		err = s.Watch("remove", "the test files", s.remove)
 	}

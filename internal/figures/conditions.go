@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/result"
 )
 
@@ -112,10 +113,7 @@ func Scripted(run *result.Run) bool {
 
 // option returns the value of a run's option, or "" if it has its default.
 func option(run *result.Run, name string) string {
-	if at := slices.IndexFunc(run.Options, func(o result.Option) bool { return o.Name == name }); at >= 0 {
-		return run.Options[at].Value
-	}
-	return ""
+	return lists.Find(run.Options, func(o result.Option) bool { return o.Name == name }).Value
 }
 
 // sweep gives a job's coordinates the spelling of pattern and details.

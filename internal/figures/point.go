@@ -142,18 +142,12 @@ func (p *Point) finishedRuns() []*result.Run {
 
 // Measure returns the phases of one kind that have a rate, or nil.
 func (p *Point) Measure(kind Kind) *Measure {
-	if at := slices.IndexFunc(p.Measures, func(m *Measure) bool { return m.Kind == kind }); at >= 0 {
-		return p.Measures[at]
-	}
-	return nil
+	return lists.Find(p.Measures, func(m *Measure) bool { return m.Kind == kind })
 }
 
 // Gap returns the withheld phases of one kind, or nil.
 func (p *Point) Gap(kind Kind) *Gap {
-	if at := slices.IndexFunc(p.Gaps, func(g *Gap) bool { return g.Kind == kind }); at >= 0 {
-		return p.Gaps[at]
-	}
-	return nil
+	return lists.Find(p.Gaps, func(g *Gap) bool { return g.Kind == kind })
 }
 
 // JudgedKind is the kind that speaks for a phase. Warm epochs do so only where none was cold.

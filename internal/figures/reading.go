@@ -81,10 +81,7 @@ func (f Figure) withheld(points []*Point) []Reading {
 
 // noRate says where phases were withheld, and why. It takes at least one reading.
 func noRate(readings []Reading) string {
-	var causes []result.WarningCode
-	for _, reading := range readings {
-		causes = union(causes, reading.Causes...)
-	}
+	causes := union(lists.FlatMap(readings, func(r Reading) []result.WarningCode { return r.Causes }))
 	text := "no rate at " + readings[0].Point.Label()
 	if len(readings) > 1 {
 		text += " and " + units.Plural(len(readings)-1, "other point")

@@ -57,12 +57,7 @@ type Settings []Setting
 
 // Get returns the named setting, or one with no name.
 func (s Settings) Get(name string) Setting {
-	for _, setting := range s {
-		if setting.Name == name {
-			return setting
-		}
-	}
-	return Setting{}
+	return lists.Find(s, func(setting Setting) bool { return setting.Name == name })
 }
 
 // Has reports whether the list holds a setting of this name.

@@ -81,10 +81,7 @@ var Workloads = []Workload{
 
 // WorkloadNamed returns a workload's row, or an empty one if the name is unknown.
 func WorkloadNamed(name result.Workload) Workload {
-	if at := slices.IndexFunc(Workloads, func(w Workload) bool { return w.Name == name }); at >= 0 {
-		return Workloads[at]
-	}
-	return Workload{}
+	return lists.Find(Workloads, func(w Workload) bool { return w.Name == name })
 }
 
 func figuresOf(name result.Workload) []Figure {

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mlior/mlior/checkpoint/internal/plan"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
@@ -182,9 +183,7 @@ func withheld(w io.Writer, run *result.Run, label string, name result.PhaseName)
 			continue
 		}
 		left++
-		if at := slices.IndexFunc(phase.Warnings, func(w result.Warning) bool { return figures.Disqualifies(w.Code) }); at >= 0 {
-			reason = phase.Warnings[at].Message
-		}
+		reason = cmp.Or(lists.Find(phase.Warnings, func(w result.Warning) bool { return figures.Disqualifies(w.Code) }).Message, reason)
 	}
 	if left > 0 && left == all {
 		sheet.Line(w, label, "withheld: %s", reason)

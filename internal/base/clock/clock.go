@@ -37,3 +37,18 @@ func Nap(length time.Duration) {
 	spec := unix.NsecToTimespec(int64(length))
 	_ = unix.Nanosleep(&spec, nil)
 }
+
+// Within runs work that may hang, and reports whether it ended within the limit. If not, it goes on unattended.
+func Within(limit time.Duration, work func()) bool {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	select {
+	case <-done:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}

@@ -50,3 +50,14 @@ func Sum[T any, N int | int64 | float64](items []T, f func(T) N) (sum N) {
 	}
 	return sum
 }
+
+// FlatMap joins the lists that f gives for the items.
+func FlatMap[T, U any](items []T, f func(T) []U) []U { return slices.Concat(Map(items, f)...) }
+
+// Find returns the first item that matches, or the zero value.
+func Find[T any](items []T, matches func(T) bool) (found T) {
+	if at := slices.IndexFunc(items, matches); at >= 0 {
+		return items[at]
+	}
+	return found
+}

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/base/clock"
 )
 
 const (
@@ -184,18 +186,12 @@ func (l *Lock) Release() {
 	}
 	l.release.Do(func() {
 		defer held.Delete(l)
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
+		clock.Within(releaseLimit, func() {
 			if os.Remove(l.file.Name()) != nil {
 				_ = l.file.Truncate(0) // where nothing can be removed, an empty lock is a free one
 			}
 			_ = l.file.Close()
-		}()
-		select {
-		case <-done:
-		case <-time.After(releaseLimit):
-		}
+		})
 	})
 }
 

@@ -64,7 +64,7 @@ func (e *BusyError) Error() string {
 func self(reach string) owner {
 	name, _ := os.Hostname()
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
-	return owner{Host: name, Process: os.Getpid(), Started: started(os.Getpid()), Boot: boot(), Namespace: namespace, Reach: reach}
+	return owner{Host: name, Process: os.Getpid(), Started: started(os.Getpid()), Boot: host.BootID(), Namespace: namespace, Reach: reach}
 }
 
 // running reports whether the owner is running, if that can be known by a process that got
@@ -80,11 +80,6 @@ func (o owner) running(reach string) (running, known bool) {
 		return started(o.Process) == o.Started, true
 	}
 	return false, reach != "" && reach == o.Reach
-}
-
-func boot() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(string(id))
 }
 
 // started returns when a process began, or "" if it has ended.
@@ -107,8 +102,8 @@ func reach(name string, info fs.FileInfo) string {
 }
 
 func localReach(info fs.FileInfo) string {
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok && boot() != "" {
-		return fmt.Sprintf("device %d of boot %s", stat.Dev, boot())
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && host.BootID() != "" {
+		return fmt.Sprintf("device %d of boot %s", stat.Dev, host.BootID())
 	}
 	return ""
 }

@@ -45,7 +45,7 @@ func (l *Log) kinds() (major, minor []*kind) {
 			all = append(all, k)
 			continue
 		}
-		for _, part := range groupBy(group, func(p *profile) [2]int64 { return [2]int64{p.read.ranks, p.write.ranks} }) {
+		for _, part := range lists.GroupBy(group, func(p *profile) [2]int64 { return [2]int64{p.read.ranks, p.write.ranks} }) {
 			all = append(all, l.kindOf(part))
 		}
 	}
@@ -81,7 +81,7 @@ func (l *Log) alikeFiles() [][]*profile {
 		collective  bool
 	}
 	var groups [][]*profile
-	for _, group := range groupBy(profiles, func(p *profile) likeness {
+	for _, group := range lists.GroupBy(profiles, func(p *profile) likeness {
 		return likeness{extension(p.name), p.layer, p.read.order, p.write.order, p.read.collective || p.write.collective}
 	}) {
 		for _, sized := range splitAtSizeGaps(group, func(p *profile) int64 { return max(p.read.extent, p.write.extent) }) {
@@ -100,20 +100,6 @@ func extension(name string) string {
 		}
 	}
 	return ""
-}
-
-// groupBy keeps the order in which the keys first appear.
-func groupBy[K comparable](profiles []*profile, key func(*profile) K) [][]*profile {
-	var groups [][]*profile
-	index := map[K]int{}
-	for _, p := range profiles {
-		i, found := index[key(p)]
-		if !found {
-			i, index[key(p)], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], p)
-	}
-	return groups
 }
 
 func splitAtSizeGaps(profiles []*profile, size func(*profile) int64) [][]*profile {

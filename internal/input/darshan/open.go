@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -73,12 +74,10 @@ func read(ctx context.Context, path string, source io.Reader) (*Log, error) {
 }
 
 func begins(input *bufio.Reader, offset int, marks ...string) bool {
-	for _, mark := range marks {
-		if head, err := input.Peek(offset + len(mark)); err == nil && string(head[offset:]) == mark {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(marks, func(mark string) bool {
+		head, err := input.Peek(offset + len(mark))
+		return err == nil && string(head[offset:]) == mark
+	})
 }
 
 // gzipReader explains errors, which would otherwise be a bare "unexpected EOF".

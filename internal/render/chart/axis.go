@@ -2,13 +2,13 @@ package chart
 
 import (
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/dustin/go-humanize"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 )
@@ -233,9 +233,5 @@ func named(label string, names []string, every int, downwards bool) scale {
 }
 
 func fitAll(names []string, room vg.Length) []string {
-	fitted := slices.Clone(names)
-	for i, name := range names {
-		fitted[i] = fit(name, textStyle(tickSize), room)
-	}
-	return fitted
+	return lists.Map(names, func(name string) string { return fit(name, textStyle(tickSize), room) })
 }

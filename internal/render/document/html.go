@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/render/chart"
 )
@@ -31,11 +32,7 @@ var htmlTemplate = sync.OnceValue(func() *template.Template {
 })
 
 func (c Code) lines() []string {
-	lines := strings.Split(strings.TrimRight(string(c), "\n"), "\n")
-	for i, line := range lines {
-		lines[i] = plain.Line(line)
-	}
-	return lines
+	return lists.Map(strings.Split(strings.TrimRight(string(c), "\n"), "\n"), plain.Line)
 }
 
 // inlineSVG is trusted as markup because package chart escapes all of its text.

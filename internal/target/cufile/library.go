@@ -8,6 +8,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/mlior/mlior/internal/base/clock"
 	"github.com/mlior/mlior/internal/native/dl"
 )
 
@@ -21,22 +22,13 @@ var (
 
 // within gives up on a call that does not return. Its thread is then lost.
 func within[T any](what string, call func() (T, error)) (T, error) {
-	type outcome struct {
-		value T
-		err   error
-	}
-	ended := make(chan outcome, 1)
-	go func() {
-		value, err := call()
-		ended <- outcome{value, err}
-	}()
-	select {
-	case o := <-ended:
-		return o.value, o.err
-	case <-time.After(driverLimit):
+	var value T
+	var err error
+	if !clock.Within(driverLimit, func() { value, err = call() }) {
 		var none T
 		return none, fmt.Errorf("%s did not return within %v; check the GPU driver with nvidia-smi and gdscheck -p", what, driverLimit)
 	}
+	return value, err
 }
 
 // cuda is NVIDIA's driver library, started.

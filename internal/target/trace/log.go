@@ -1,10 +1,10 @@
 package trace
 
 import (
+	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,36 +71,17 @@ func Load(dir string) ([]Call, error) {
 }
 
 // LoadAll reads every trace in a folder: rank by rank, each in the order of its calls.
-func LoadAll(dir string) ([]Call, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	var calls []Call
-	for _, entry := range entries {
-		if ours, _ := filepath.Match("rank-*.jsonl", entry.Name()); !ours {
-			continue
+func LoadAll(dir string) (calls []Call, err error) {
+	names, err := fs.Glob(os.DirFS(dir), "rank-*.jsonl")
+	for _, name := range names {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		for decoder := json.NewDecoder(bytes.NewReader(data)); err == nil && decoder.More(); {
+			calls = append(calls, Call{})
+			err = decoder.Decode(&calls[len(calls)-1])
 		}
-		if calls, err = appendCalls(calls, filepath.Join(dir, entry.Name())); err != nil {
-			return nil, err
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	return calls, nil
-}
-
-func appendCalls(calls []Call, path string) ([]Call, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	for decoder := json.NewDecoder(file); ; {
-		var call Call
-		if err := decoder.Decode(&call); errors.Is(err, io.EOF) {
-			return calls, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		calls = append(calls, call)
-	}
+	return calls, err
 }

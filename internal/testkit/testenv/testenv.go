@@ -3,11 +3,14 @@ package testenv
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/mlior/mlior/result"
 )
 
 // Skip skips a test for want of something, and names it. With MLIOR_TEST_NO_SKIP
@@ -79,4 +82,31 @@ func Binary(t testing.TB) string {
 		t.Fatalf("building mlior: %v", err)
 	}
 	return path
+}
+
+// Result reads a result file that must parse.
+func Result(t testing.TB, path string) *result.File {
+	t.Helper()
+	file, err := result.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+// Tree lists everything under a folder, by paths relative to it.
+func Tree(t testing.TB, dir string) []string {
+	t.Helper()
+	var paths []string
+	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if path != dir {
+			relative, _ := filepath.Rel(dir, path)
+			paths = append(paths, relative)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return paths
 }

@@ -1,13 +1,16 @@
 package flagline
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 )
 
 // Parse sets flags from a program's arguments, all of which must be flags. It prints nothing.
@@ -44,4 +47,38 @@ func PlainCause(err error) error {
 	default:
 		return errors.New("write a whole number")
 	}
+}
+
+// Decimal makes a set's integer flags read 010, as "seq -w" prints it, as ten. pflag reads eight.
+func Decimal(flags *pflag.FlagSet) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		switch flag.Value.Type() {
+		case "int", "int64", "uint", "uint64":
+			flag.Value = decimal{flag.Value}
+		}
+	})
+}
+
+type decimal struct{ pflag.Value }
+
+func (d decimal) Set(text string) error {
+	digits := strings.TrimLeft(text, "+-")
+	sign := text[:len(text)-len(digits)]
+	for len(digits) > 1 && digits[0] == '0' && digits[1] >= '0' && digits[1] <= '9' {
+		digits = digits[1:]
+	}
+	return d.Value.Set(sign + digits)
+}
+
+// FirstGiven returns the first of the named flags that is given, or "".
+func FirstGiven(flags *pflag.FlagSet, names ...string) string {
+	return lists.Find(names, flags.Changed)
+}
+
+// InRange refuses a flag that is given and out of its range.
+func InRange[T cmp.Ordered](flags *pflag.FlagSet, name string, value, least, most T) error {
+	if flags.Changed(name) && !(value >= least && value <= most) { //nolint:staticcheck // this way round refuses NaN
+		return exit.Usagef("--%s %v: use %v to %v", name, value, least, most)
+	}
+	return nil
 }

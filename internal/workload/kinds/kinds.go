@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/mlior/mlior/checkpoint"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/ior"
 	"github.com/mlior/mlior/result"
@@ -28,11 +29,6 @@ func Find(name result.Workload) (*workload.Kind, error) {
 }
 
 // Names lists the workloads for which keep is true.
-func Names(keep func(*workload.Kind) bool) (names []string) {
-	for _, kind := range All {
-		if keep(kind) {
-			names = append(names, string(kind.Name))
-		}
-	}
-	return names
+func Names(keep func(*workload.Kind) bool) []string {
+	return lists.Map(lists.Where(All, keep), func(kind *workload.Kind) string { return string(kind.Name) })
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -117,9 +118,7 @@ func (t *Test) summarize(rows []Row) summary {
 func (s summary) withoutRates(phase *result.Phase) summary {
 	s.BytesPerSecond, s.MeanBytesPerSecond, s.StdDevBytesPerSecond = withheld, withheld, withheld
 	s.MinBytesPerSecond, s.MaxBytesPerSecond, s.stonewallRate = withheld, withheld, withheld
-	if at := slices.IndexFunc(phase.Warnings, func(w result.Warning) bool { return w.Code.Disqualifies() }); at >= 0 {
-		s.cause = phase.Warnings[at].Code
-	}
+	s.cause = cmp.Or(lists.Find(phase.Warnings, func(w result.Warning) bool { return w.Code.Disqualifies() }).Code, s.cause)
 	return s
 }
 

@@ -26,10 +26,8 @@ func (*jsonStyle) endTest(*Test)       {}
 const betweenObjects = ", \n"
 
 func (l *jsonStyle) finish(finished []*Test, at time.Time, failure error) {
-	var tests, summaries []string
-	for _, t := range l.tests {
-		tests = append(tests, t.json())
-	}
+	var summaries []string
+	tests := lists.Map(l.tests, (*Test).json)
 	last := word("Finished", Date(at))
 	if failure != nil {
 		finished, last = nil, word("Error", failure.Error())

@@ -27,12 +27,7 @@ var aliases = map[string]string{"nodes": Hosts, "rankspernode": RanksPerHost, "s
 // match finds the name that a key spells, or "".
 func match(key string, names []string) string {
 	folded := tree.Fold(key)
-	for _, name := range names {
-		if tree.Fold(name) == folded || aliases[folded] == name {
-			return name
-		}
-	}
-	return ""
+	return lists.Find(names, func(name string) bool { return tree.Fold(name) == folded || aliases[folded] == name })
 }
 
 // settingName gives the canonical name of a job's setting or a workload's option, or "".

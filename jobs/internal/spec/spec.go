@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/workload"
 )
@@ -101,11 +102,8 @@ func (s Setting) Errorf(value, format string, args ...any) error {
 
 // Setting looks a setting up by its canonical name.
 func (s *Step) Setting(name string) (Setting, bool) {
-	at := slices.IndexFunc(s.Settings, func(s Setting) bool { return s.Name == name })
-	if at < 0 {
-		return Setting{}, false
-	}
-	return s.Settings[at], true
+	setting := lists.Find(s.Settings, func(s Setting) bool { return s.Name == name })
+	return setting, setting.Name != ""
 }
 
 // RanksWanted is the largest number of ranks that the job names outright, and at least

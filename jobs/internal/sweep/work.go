@@ -44,12 +44,7 @@ type Options []result.Option
 
 // Get returns an option's value, or "".
 func (o Options) Get(name string) string {
-	for _, option := range o {
-		if option.Name == name {
-			return option.Value
-		}
-	}
-	return ""
+	return lists.Find(o, func(option result.Option) bool { return option.Name == name }).Value
 }
 
 // With returns the options with one more, or one changed.

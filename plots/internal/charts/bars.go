@@ -19,10 +19,7 @@ func (b *builder) likeGroups(wanted func(*points.Point) bool) [][]*points.Point 
 }
 
 func inSystem(group []*points.Point, system *points.System) *points.Point {
-	if at := slices.IndexFunc(group, func(p *points.Point) bool { return p.System == system }); at >= 0 {
-		return group[at]
-	}
-	return nil
+	return lists.Find(group, func(p *points.Point) bool { return p.System == system })
 }
 
 // groupNames names groups of like points by what sets them apart. One group needs no name.

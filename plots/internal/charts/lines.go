@@ -138,10 +138,9 @@ func lineTable(traces []trace, columns []column) document.Table {
 		return table
 	}
 	table := document.Table{Columns: tables.Columns([]string{label})}
-	var places []float64
-	for _, t := range traces {
-		places = append(places, lists.Map(t.Points, func(p *points.Point) float64 { return t.At(p).Number })...)
-	}
+	places := lists.FlatMap(traces, func(t trace) []float64 {
+		return lists.Map(t.Points, func(p *points.Point) float64 { return t.At(p).Number })
+	})
 	slices.Sort(places)
 	places = slices.Compact(places)
 	table.Rows = lists.Map(places, func(x float64) []document.Cell { return document.Row(points.Axis(traces[0].X).Unit.Format(x)) })

@@ -24,10 +24,7 @@ func (b *builder) sweeps(mapped map[*points.Point]bool) (scaling []points.Line) 
 		return !mapped[l.Points[0]] || (l.X != figures.StripeCount && l.X != figures.StripeSize)
 	})
 	lines = lists.First(lines, func(l points.Line) bool { return points.Concurrency(l.X) })
-	var charts [][]points.Line
-	for _, group := range lists.GroupBy(lines, b.chartKey) {
-		charts = append(charts, slice(b.withLonePoints(group))...)
-	}
+	charts := lists.FlatMap(lists.GroupBy(lines, b.chartKey), func(group []points.Line) [][]points.Line { return slice(b.withLonePoints(group)) })
 	byStep := func(lines []points.Line) string {
 		return fmt.Sprint(lines[0].Points[0].Workload().Name, lines[0].Points[0].Step, lines[0].X)
 	}

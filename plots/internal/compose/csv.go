@@ -106,10 +106,8 @@ func status(r csvRow) string {
 	if r.File.DryRun {
 		return "dry-run"
 	}
-	for _, run := range r.Runs {
-		if run.Status != result.OK {
-			return string(run.Status)
-		}
+	if run := lists.Find(r.Runs, func(run *result.Run) bool { return run.Status != result.OK }); run != nil {
+		return string(run.Status)
 	}
 	return string(result.OK)
 }

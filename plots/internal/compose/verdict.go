@@ -221,10 +221,7 @@ func checkTable(noun string, list []result.Check) []document.Block {
 }
 
 func notes(system *points.System) []string {
-	var all []string
-	for _, job := range jobsOf(system) {
-		all = append(all, job.Notes...)
-	}
+	all := lists.FlatMap(jobsOf(system), func(job *result.Job) []string { return job.Notes })
 	for _, point := range system.Points {
 		for _, run := range point.Runs {
 			all = append(all, run.Notes...)

@@ -101,3 +101,6 @@ func from(start int64, err error) error {
 	}
 	return err
 }
+
+// AppendLMDBKey adds a sample's key: its number in ten digits or more.
+func AppendLMDBKey(out []byte, sample int64) []byte { return fmt.Appendf(out, "%010d", sample) }
