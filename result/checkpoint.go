@@ -26,6 +26,9 @@ type Checkpoint struct {
 	Stall *Spread `json:"stall"`
 	Load  *Spread `json:"load"`
 
+	// GapSeconds runs from the commit of the checkpoint that was loaded first to the start of that load.
+	GapSeconds *float64 `json:"gap_seconds"`
+
 	// WriteReadRatio is the save rate over the load rate; buyers ask for 0.5 or more.
 	// Where it would mislead it is nil, and RatioWithheld says why.
 	WriteReadRatio *float64        `json:"write_read_ratio"`

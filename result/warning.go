@@ -23,6 +23,11 @@ const (
 	SmallDataset   WarningCode = "small-dataset"
 	CompatMode     WarningCode = "compat-mode"     // cuFile copied through the host
 	UncheckedCache WarningCode = "unchecked-cache" // nobody could look at the cache
+	Synthetic      WarningCode = "synthetic"       // DUMMY, or injected faults
+	MergedWrites   WarningCode = "merged-writes"   // the page cache may have merged the calls
+	NoVerdict      WarningCode = "no-verdict"      // an epoch is too unlike real training to show a pass
+	Outage         WarningCode = "outage"
+	SlowHost       WarningCode = "slow-host"
 )
 
 // Warning qualifies the figures of a phase. Message is one line: the evidence, then what to do.
@@ -35,7 +40,7 @@ type Warning struct {
 // storage can give, so that it proves no requirement.
 func (c WarningCode) Disqualifies() bool {
 	switch c {
-	case CachedRead, SameHostRead, UnsyncedWrite, SparseRead, ReducibleData, MemoryFS, UncheckedCache:
+	case CachedRead, SameHostRead, UnsyncedWrite, SparseRead, ReducibleData, MemoryFS, UncheckedCache, Synthetic, MergedWrites, NoVerdict:
 		return true
 	default:
 		return false
