@@ -21,7 +21,7 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// iorOutputLimit holds some twenty thousand tests.
+// iorOutputLimit leaves room for a job's other output around thousands of tests.
 const iorOutputLimit = 64 * units.MiB
 
 // resultReader reads the arguments of report and compare.
@@ -143,11 +143,12 @@ func (r *resultReader) file(path string) ([]*result.File, error) {
 // decodeResults reads the source once, so that it may be a pipe.
 func decodeResults(source io.Reader) ([]*result.File, error) {
 	var seen bytes.Buffer
-	file, err := result.Decode(io.TeeReader(source, &seen))
+	head := io.LimitReader(source, iorOutputLimit+1) // Only this much is kept for a second reading.
+	file, err := result.Decode(io.MultiReader(io.TeeReader(head, &seen), source))
 	if !errors.Is(err, result.ErrForeign) {
 		return []*result.File{file}, err
 	}
-	if _, err := seen.ReadFrom(io.LimitReader(source, iorOutputLimit+1)); err != nil {
+	if _, err := seen.ReadFrom(head); err != nil {
 		return nil, err
 	}
 	if int64(seen.Len()) > iorOutputLimit {

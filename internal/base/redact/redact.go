@@ -108,9 +108,9 @@ func option(name, value string) string {
 	return Value(value)
 }
 
-// words hides the credentials in a command. IOR prints its own without quotes, so the
+// Words hides the credentials in a command. IOR prints its own without quotes, so the
 // value of a flag runs to the next flag.
-func words(command []string) []string {
+func Words(command []string) []string {
 	masked := command[:0:0]
 	for rest := command; len(rest) > 0; {
 		end := 1
@@ -139,7 +139,7 @@ func flagAndValue(given []string) []string {
 // Command hides the credentials in a command line, or in a message that may quote one.
 func Command(text string) string {
 	given := strings.Fields(text)
-	if masked := words(given); !slices.Equal(masked, given) {
+	if masked := Words(given); !slices.Equal(masked, given) {
 		return strings.Join(masked, " ")
 	}
 	return text

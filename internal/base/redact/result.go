@@ -3,6 +3,7 @@ package redact
 import (
 	"slices"
 
+	"github.com/mlior/mlior/internal/base/shellwords"
 	"github.com/mlior/mlior/result"
 )
 
@@ -10,14 +11,14 @@ import (
 // an earlier version stored, or IOR's output. The copy shares the phases.
 func Result(original *result.File) *result.File {
 	file := *original
-	file.Context.Command, file.Error, file.Runs = words(file.Context.Command), failure(file.Error), slices.Clone(file.Runs)
+	file.Context.Command, file.Error, file.Runs = Words(file.Context.Command), failure(file.Error), slices.Clone(file.Runs)
 	if file.Job != nil {
 		file.Job = new(*file.Job)
 		file.Job.Source = Comments(file.Job.Source)
 	}
 	for i := range file.Runs {
 		run := &file.Runs[i]
-		run.Command, run.IORCommand, run.Error = Command(run.Command), Command(run.IORCommand), failure(run.Error)
+		run.Command, run.IORCommand, run.Error = quoted(run.Command), quoted(run.IORCommand), failure(run.Error)
 		run.Options = slices.Clone(run.Options)
 		for j, given := range run.Options {
 			run.Options[j].Value = option(given.Name, given.Value)
@@ -29,6 +30,9 @@ func Result(original *result.File) *result.File {
 	}
 	return &file
 }
+
+// quoted hides the credentials in a command for a shell, and quotes it afresh, since its maker may not have.
+func quoted(command string) string { return shellwords.Join(Words(shellwords.Split(command))...) }
 
 // Mount hides the credentials in a mount's source and options.
 func Mount(mount *result.FileSystem) {

@@ -17,3 +17,28 @@ func Join(words ...string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+// Split reads back what Join wrote. It knows single quotes and backslashes, and takes every
+// other character for itself, so joining the words again makes any text safe to paste.
+func Split(text string) (words []string) {
+	var word strings.Builder
+	begun, quoted, escaped := false, false, false
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '\'' && !escaped:
+			begun, quoted = true, !quoted
+		case c == '\\' && !quoted && !escaped:
+			begun, escaped = true, true
+		case quoted || escaped || !strings.ContainsRune(" \t\n", rune(c)):
+			begun, escaped = true, false
+			word.WriteByte(c)
+		case begun:
+			words, begun = append(words, word.String()), false
+			word.Reset()
+		}
+	}
+	if begun {
+		words = append(words, word.String())
+	}
+	return words
+}

@@ -7,16 +7,20 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/redact"
+	"github.com/mlior/mlior/internal/base/shellwords"
 	"github.com/mlior/mlior/result"
 )
 
 // commandLine is what IOR's command asked for, since its text shows some options nowhere else.
 // mlior's own parser will not do: a vendor's command may name back ends and scripts that are not here.
 type commandLine struct {
+	words   []string          // without credentials
+	quoted  string            // the same, for a shell
 	values  map[string]string // by keyOf
 	modules []result.Option   // the back ends' options
-	known   bool
 	byMlior bool
+	major   int // of IOR's version; 0 if the output does not give it
 }
 
 // switches are IOR's letters that take no value, and so can share a dash.
@@ -26,19 +30,32 @@ const switches = "BcCeEFgHIkKmnpPqrRSuvVwWxyYzZ"
 var synonyms = map[string]string{
 	"e": "fsync", "Y": "fsyncperwrite", "E": "useexistingtestfile", "R": "checkread", "W": "checkwrite",
 	"l": "datapackettype", "data": "datapackettype", "B": "posix.odirect", "useodirect": "posix.odirect", "direct": "posix.odirect",
+	"w": "writefile", "r": "readfile", "z": "randomoffset", "u": "uniquedir", "g": "intratestbarriers", "M": "memorypernode",
+	"U": "hintsfilename", "V": "usefileview", "S": "usestrideddatatype", "p": "preallocate", "J": "setalignment",
+	"lustrestripecount": "posix.lustre.stripecount", "lustrestripesize": "posix.lustre.stripesize",
+	"beegfsnumtargets": "posix.beegfs.numtargets", "beegfschunksize": "posix.beegfs.chunksize",
 }
 
+var separators = strings.NewReplacer("-", "", "_", "", " ", "")
+
 func keyOf(name string) string {
-	if name = strings.NewReplacer("-", "", "_", "", " ", "").Replace(name); len(name) > 1 {
+	if name = separators.Replace(name); len(name) > 1 {
 		name = strings.ToLower(name)
 	}
 	return cmp.Or(synonyms[name], name)
 }
 
 func parseCommand(text, version string) *commandLine {
-	words := strings.Fields(text)
-	c := &commandLine{values: map[string]string{}, known: len(words) > 0}
-	c.byMlior = strings.Contains(version, "+mlior") || (c.known && strings.HasPrefix(path.Base(words[0]), "mlior"))
+	words := strings.Fields(text) // IOR joins its arguments with blanks, and quotes none.
+	c := &commandLine{values: map[string]string{}}
+	c.byMlior = strings.Contains(version, "+mlior") || (len(words) > 0 && strings.HasPrefix(path.Base(words[0]), "mlior"))
+	if strings.Contains(version, "mlior") {
+		words = shellwords.Split(text)
+	}
+	c.words = redact.Words(words)
+	c.quoted = shellwords.Join(c.words...)
+	major, _, _ := strings.Cut(version, ".")
+	c.major, _ = strconv.Atoi(major)
 	for i, word := range words {
 		if !isFlag(word) {
 			continue
@@ -73,8 +90,15 @@ func (c *commandLine) longFlag(word, following string) {
 	} else {
 		c.values[keyOf(name)] = value
 	}
-	if strings.Contains(name, ".") && !strings.HasSuffix(name, ".odirect") {
-		c.modules = append(c.modules, result.Option{Name: name, Value: cmp.Or(value, "true")})
+	c.noteModule(name, cmp.Or(value, "true"))
+}
+
+// noteModule lists an option of a back end, unless the run shows it in another way.
+func (c *commandLine) noteModule(name, value string) {
+	name = strings.Trim(name, "- ")
+	if key := keyOf(name); strings.Contains(name, ".") && key != "posix.odirect" && !isStriping(key) {
+		c.modules = slices.DeleteFunc(c.modules, func(earlier result.Option) bool { return earlier.Name == name })
+		c.modules = append(c.modules, result.Option{Name: name, Value: value})
 	}
 }
 
@@ -110,6 +134,7 @@ func (c *commandLine) directives(list string) {
 	for directive := range strings.SplitSeq(list, ",") {
 		name, value, _ := strings.Cut(directive, "=")
 		c.values[keyOf(name)] = strings.TrimSpace(value)
+		c.noteModule(name, strings.TrimSpace(value))
 	}
 }
 
@@ -136,4 +161,7 @@ func (c *commandLine) isOn(name, value string) bool {
 }
 
 // whole reports whether an option that the command does not name was at its default.
-func (c *commandLine) whole() bool { return c.known && c.values["f"] == "" }
+func (c *commandLine) whole() bool { return len(c.words) > 0 && c.values["f"] == "" }
+
+// before reports whether the output is of an IOR older than this major version.
+func (c *commandLine) before(major int) bool { return !c.byMlior && c.major > 0 && c.major < major }

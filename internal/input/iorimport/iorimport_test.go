@@ -98,8 +98,8 @@ func TestRecordedOutputs(t *testing.T) {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 		for _, phase := range files[0].Runs[0].Phases {
-			if !phase.Has(result.UncheckedCache) {
-				t.Errorf("%s: the %s is not marked as unchecked", name, phase.Name)
+			if !phase.Has(result.ReducibleData) && !phase.Has(result.SameHostRead) && !phase.Has(result.UncheckedCache) {
+				t.Errorf("%s: the %s, on one host and with time stamps for data, is not marked", name, phase.Name)
 			}
 		}
 	}
@@ -143,10 +143,10 @@ func TestTheCommandLineSuppliesWhatTheTextLacks(t *testing.T) {
 		"-e -e --posix.odirect --posix.odirect": "unsynced=true direct=false timestamp []", // IOR then does neither
 		"-e -O fsync=0":                         "unsynced=true direct=false timestamp []",
 		"-O fsync=true":                         "unsynced=true direct=false timestamp []",
-		"--posix.lustre.stripecount -1":         "unsynced=true direct=false timestamp [{posix.lustre.stripecount -1}]",
+		"--posix.lustre.stripecount -1":         "unsynced=true direct=false timestamp [{stripe-count -1}]",
 		"-f deck.ior":                           "unsynced=false direct=false  []",
 		"--dataPacketType=o -o -best":           "unsynced=true direct=false offset []",
-		"--posix.lustre.stripecount 8":          "unsynced=true direct=false timestamp [{posix.lustre.stripecount 8}]",
+		"--posix.lustre.stripecount 8":          "unsynced=true direct=false timestamp [{stripe-count 8}]",
 	} {
 		run := parse(t, strings.Replace(recorded(t, "text.txt"), "ior -t", "ior "+flags+" -t", 1))[0].Runs[0]
 		got := fmt.Sprintf("unsynced=%t direct=%t %s %v", run.Phases[0].Has(result.UnsyncedWrite), run.Access.Direct, run.Access.Data, run.Options)
@@ -266,6 +266,8 @@ func FuzzParse(f *testing.F) {
 	for _, name := range []string{"text.txt", "stonewall.txt", "json.json", "broken-wear-out.json", "broken-quote.json", "broken-error.json"} {
 		f.Add(recorded(f, name))
 	}
+	f.Add(version2)
+	f.Add(strings.ReplaceAll("\n"+fourHosts("-e -C -l r", writeRow+sizes(1, 2)+readRow), "\n", "\nMon 10:00:00 [0] "))
 	f.Fuzz(func(t *testing.T, text string) {
 		files, _ := Parse(text)
 		for _, file := range files {
@@ -274,7 +276,9 @@ func FuzzParse(f *testing.F) {
 			}
 			for _, run := range file.Runs {
 				for _, phase := range run.Phases {
-					if phase.Bytes <= 0 || phase.Seconds <= 0 || !phase.Has(result.UncheckedCache) {
+					marked := slices.ContainsFunc(phase.Warnings, func(w result.Warning) bool { return w.Code.Disqualifies() })
+					shown := phase.Flushed != nil || phase.SameHostShare != nil || phase.Evicted != nil || run.Access.Direct
+					if phase.Bytes <= 0 || (!phase.Withheld() && (phase.Seconds <= 0 || (!marked && !shown))) {
 						t.Fatalf("%+v", phase)
 					}
 				}

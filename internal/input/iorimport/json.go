@@ -1,7 +1,6 @@
 package iorimport
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"strings"
@@ -11,20 +10,20 @@ import (
 // misplaces commas and brackets, and stops wherever it fails, so no JSON library can read
 // it. This follows only the braces, and knows each object by its keys.
 type jsonParser struct {
+	left     *budget
 	launches []*launch
 	launch   launch
-	test     test
+	test     *test
 	open     []fields
 	key      string // that waits for its value
-	moved    string
 }
 
 // maxDepth is far beyond IOR's four levels.
 const maxDepth = 32
 
-func parseJSON(text string) []*launch {
-	p := jsonParser{test: test{settings: fields{}}}
-	for line := range strings.Lines(text) {
+func parseJSON(text string, left *budget) []*launch {
+	p := jsonParser{left: left, test: newTest()}
+	for line := range unprefixed(text, left) {
 		p.line(strings.TrimSpace(line))
 	}
 	p.abandon()
@@ -34,15 +33,17 @@ func parseJSON(text string) []*launch {
 func (p *jsonParser) line(rest string) {
 	// MPI's messages begin with "[host:123]".
 	if len(rest) > 1 && rest[0] == '[' && !strings.ContainsAny(rest[1:2], "{]\" ") {
+		p.test.note(rest, p.left)
 		return
 	}
-	for rest != "" {
+	for rest != "" && !p.left.spent() {
 		switch rest[0] {
 		case ' ', '\t', ',', ':':
 		case '[', ']':
 			p.key = ""
 		case '{':
 			if p.key = ""; len(p.open) < maxDepth {
+				p.left.spend(objectCost)
 				p.open = append(p.open, fields{})
 			}
 		case '}':
@@ -54,7 +55,7 @@ func (p *jsonParser) line(rest string) {
 			continue
 		default:
 			if p.key == "" {
-				p.moved = cmp.Or(p.test.note(rest), p.moved)
+				p.test.note(rest, p.left)
 				return
 			}
 			end := strings.IndexAny(rest, ",}] ")
@@ -101,7 +102,7 @@ func (p *jsonParser) take(text string, isKey bool) {
 	case isKey:
 		p.key = text
 	case p.key != "" && len(p.open) > 0:
-		p.open[len(p.open)-1][p.key] = text
+		p.open[len(p.open)-1].set(p.key, text, p.left)
 		fallthrough
 	default:
 		p.key = ""
@@ -126,14 +127,14 @@ func (p *jsonParser) close(whole bool) {
 	case has("Version") || has("Command line"):
 		finished := p.launch
 		finished.head = object
-		p.launches, p.launch, p.test = append(p.launches, &finished), launch{}, test{settings: fields{}}
+		p.launches, p.launch, p.test = append(p.launches, &finished), launch{}, newTest()
 	case has("StartTime"):
-		finished := p.test
-		maps.Copy(finished.settings, object)
-		p.launch.tests, p.test = append(p.launch.tests, &finished), test{settings: fields{}}
+		p.left.spend(3 * objectCost)
+		maps.Copy(p.test.settings, object)
+		p.launch.tests, p.test = append(p.launch.tests, p.test), newTest()
 	case !whole:
 	case has("bwMiB"):
-		p.test.rows, p.moved = append(p.test.rows, row{object, p.moved}), ""
+		p.test.addRow(object)
 	case has("operation"):
 		p.launch.summaries = append(p.launch.summaries, object)
 	case has("api"):
