@@ -52,6 +52,7 @@ type Config struct {
 	transfer    units.Size
 	backend     backends.Options
 	stripe      stripes.Request
+	inJob       bool
 
 	// The model's file may be a pipe, which can be read only once, and a plan may hold
 	// many headers, which ranks in one process should share.
@@ -66,6 +67,7 @@ type Config struct {
 // newConfig returns a Config with the defaults. It needs "size" or "model" before it can run.
 func newConfig() *Config {
 	c := &Config{flags: pflag.NewFlagSet("checkpoint", pflag.ContinueOnError), backend: backends.Defaults()}
+	c.backend.AllowIdle = true // The schedule checks them along with the checkpoint's own.
 	c.flags.SetOutput(io.Discard)
 	c.flags.SortFlags = false
 	c.addStateFlags()

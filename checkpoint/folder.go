@@ -139,7 +139,7 @@ func (r *runner) keeps() bool {
 
 // noteCommitted settles what the end of the run does with a checkpoint.
 func (r *runner) noteCommitted(step int) {
-	r.newest = step
+	r.newest, r.folder.Manifest.Committed = step, time.Now()
 	if r.keeps() {
 		r.session.Disown(r.folder.Path)
 	} else if r.made && r.first() {

@@ -50,6 +50,7 @@ func (c *Config) Run(ctx context.Context, comm *mpi.Comm) ([]result.Run, error) 
 type benchmark struct{ *Config }
 
 func (b benchmark) Fit(point workload.Point) error {
+	b.inJob = true
 	if point.BytesPerRank > 0 {
 		if flagline.FirstGiven(b.flags, "size", "model") != "" {
 			return errors.New("the step has a size, and the options size and model also set the size: keep one")

@@ -192,6 +192,9 @@ func (r *runner) record(measured *result.Phase, pass result.CheckpointPass) erro
 		if measured.Name == result.Save {
 			passes = &outcome.Saves
 		}
+		if committed := r.folder.Manifest.Committed; measured.Name == result.Load && len(outcome.Loads) == 0 && !committed.IsZero() {
+			outcome.GapSeconds = new(max(measured.Began.Sub(committed).Seconds(), 0)) // Another host's clock may be ahead.
+		}
 		*passes = append(*passes, pass)
 		run.Checkpoint = &outcome
 		phases := append(slices.Clip(run.Phases), *measured)

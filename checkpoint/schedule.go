@@ -40,8 +40,9 @@ type schedule struct {
 	traits     target.Traits
 	ranks      int
 	collective bool
-	workers    int   // the most that one rank runs
-	transfer   int64 // the largest call
+	workers    int             // the most that one rank runs
+	transfer   int64           // the largest call
+	leftOut    []result.Option // a job's idle flags, with no values
 }
 
 func usage(err error) error { return exit.With(exit.Usage, err) }
@@ -95,6 +96,9 @@ func (c *Config) newSchedule(resolved setup, ranks int) (*schedule, error) {
 	}
 	if float64(s.plan.Bytes)*float64(max(s.held(), s.LoadShards/s.plan.Shards+2)) > 1<<62 {
 		return nil, exit.Usagef("the run would hold or read more than the limit of 4 EiB: lower --size, --keep-last or --load-shards")
+	}
+	if err := s.checkIdle(); err != nil {
+		return nil, usage(err)
 	}
 	s.LoadShards = cmp.Or(s.LoadShards, s.plan.Shards)
 	s.collective = s.sharesThroughMPI() && (c.collective || !c.flags.Changed("collective"))
@@ -192,6 +196,6 @@ func (s *schedule) plannedRun() result.Run {
 			run.Checkpoint.Parallelism = &result.Parallelism{Tensor: training.TP, Pipeline: training.PP, Data: training.DP, ZeroStage: training.Zero}
 		}
 	}
-	run.Options, run.Command = flagline.Describe(s.config.flags)
+	run.Options, run.Command = flagline.Describe(s.config.flags, s.leftOut...)
 	return run
 }

@@ -50,9 +50,6 @@ func (c *Config) resolve(ranks int) (setup, error) {
 		return s, usage(err)
 	}
 	spec, err := c.spec(&source, ranks)
-	if flag := flagline.FirstGiven(c.flags, "tp", "pp", "dp", "zero", "optimizer-dtype"); flag != "" && spec.Format == plan.Safetensors {
-		s.Notes = append(s.Notes, fmt.Sprintf("--%s has no effect: safetensors hold whole weights and no optimizer", flag))
-	}
 	s.Manifest.Spec, s.Manifest.KeepLast = spec, c.keepLast
 	return s, usage(err)
 }

@@ -112,6 +112,8 @@ func (s *step) Fit(point workload.Point) error {
 	return err
 }
 
+func (s *step) Idle(option string) string { return s.draft.Idle(option) }
+
 func (s *step) Striping() stripes.Request { return s.suite.Tests[0].Layout }
 
 func (s *step) Estimate(planned *result.Run) workload.Estimate {

@@ -48,6 +48,9 @@ func (c *Config) Describe(w io.Writer, ranks int) error {
 		sheet.Line(&text, "Space", "%s%s", upTo(test), units.Bytes(run.Plan.SpaceBytes))
 		sheet.Line(&text, "Memory", "%s for each rank%s", units.Bytes(run.Plan.MemoryBytes), heldMemory(test))
 		sheet.Line(&text, "With IOR", "%s", run.IORCommand)
+		for _, note := range run.Notes {
+			sheet.Line(&text, "Note", "%s", note)
+		}
 	}
 	_, err = io.WriteString(w, text.String())
 	return err

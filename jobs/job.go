@@ -109,6 +109,9 @@ func (j *Job) lead(ranks *runner.RankGroup, earlier *result.File, update Update)
 		return err
 	}
 	run := &runner.Runner{Ranks: ranks, Plan: plan, Folders: runner.NewFolders(ranks, j.keep), File: j.newFile(plan, ranks.Hosts), Update: update}
+	if err := run.RecordCircumstances(); err != nil {
+		return err
+	}
 	if earlier != nil {
 		if err := run.Resume(earlier); err != nil {
 			return err

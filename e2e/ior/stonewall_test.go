@@ -152,3 +152,39 @@ func TestPauses(t *testing.T) {
 	}
 	b.contains(r.Stdout, "delaying 0.05 seconds . . .\n")
 }
+
+func TestTheCatchUpCanBeBounded(t *testing.T) {
+	b := newBench(t, 2)
+	b.fault = "op=write rank=1 delay=100ms; op=write rank=0 delay=100us"
+	const common = "-F -k -G 4 -t 4k -b 1g -O stoneWallingStatusFile=status "
+	r := b.run(0, common+"-w -D 0.5 -O stoneWallingWearOut=1 --wear-out-limit 0.2")
+	said := []string{"At its time limit, the write of repetition 0 had moved", "B/s). The straggler was rank 1 on", "ended by --wear-out-limit"}
+	b.contains(r.Stderr, said...)
+	b.contains(strings.Join(r.file.Runs[0].Notes, " "), said...)
+	wrote := r.phases()[0].PerRank.Bytes
+	if status := b.read("status"); wrote[1] >= wrote[0] || status != strconv.FormatInt(wrote[1]/4096, 10) {
+		t.Errorf("status %q after writing %v", status, wrote)
+	}
+	b.run(0, common+"-R")
+}
+
+func TestACatchUpThatFailsKeepsTheRateAtTheLimit(t *testing.T) {
+	b := newBench(t, 2)
+	b.fault = "op=write rank=1 offset=4k errno=EIO; op=write rank=1 delay=600ms; op=write rank=0 delay=100us"
+	r := b.run(1, "-F -t 4k -b 1g -w -D 0.5 -O stoneWallingWearOut=1")
+	b.contains(strings.Join(r.file.Runs[0].Notes, " "), "B/s). The straggler was rank 1 on", "with 1 of", "did not finish")
+}
+
+func TestATimeLimitMakesTheSizeOnlyACeiling(t *testing.T) {
+	b := newBench(t, 4)
+	b.contains(b.run(0, "-a DUMMY --dummy.delay-xfer 1000 -w -z -t 4k -b 4m -s 1t -D 0.05").Stdout, "segments            : 1099511627776")
+	b.refuses("-a DUMMY -w -t 4k -b 4m -s 1t", "limit of 4 EiB")
+}
+
+func TestSkippedPhasesAreNamed(t *testing.T) {
+	b := newBench(t, 1)
+	b.fault = "op=write delay=20ms"
+	r := b.run(0, "-w -r -i 3 -T 10ms")
+	b.contains(r.Stderr, "-T skipped 5 of 6 phases")
+	b.contains(strings.Join(r.file.Runs[0].Notes, " "), "-T skipped 5 of 6 phases")
+}

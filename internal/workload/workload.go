@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/record"
 	"github.com/mlior/mlior/internal/target/stripes"
@@ -90,6 +91,24 @@ type Config interface {
 	// Estimate says what decides the length of a planned run.
 	Estimate(planned *result.Run) Estimate
 }
+
+// Idler is a Config with options that do nothing in some of its modes. A job does not sweep them there.
+type Idler interface {
+	// Idle says why an option would do nothing beside the others, whatever its value, in words that
+	// follow "has no effect". It returns "" for one that has an effect. It is called before Fit.
+	Idle(option string) string
+}
+
+// FileOptions may name a text file that shapes a run, and DataOptions name a file or a folder of
+// samples. They mean the same in every workload. A job resumes only if what they name is unchanged.
+var (
+	FileOptions = []string{"model", "workload", "mpiio.hintsFileName", "hdf5.hintsFileName"}
+	DataOptions = []string{"from"}
+)
+
+// MaxSettingsBytes limits the text of all the settings that a job or a script expands to, counted
+// once for each run, since each run's plan and result hold a copy.
+const MaxSettingsBytes = 8 * units.MiB
 
 // Point is what a job decides for a workload.
 type Point struct {

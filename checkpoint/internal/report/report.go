@@ -155,6 +155,7 @@ func Summary(w io.Writer, run *result.Run, cycle Cycle) {
 	}
 	withheld(w, run, "Load", result.Load)
 	if len(c.Loads) > 0 {
+		gap(w, c)
 		ratio(w, c)
 	}
 	if c.Cost != nil {
@@ -223,6 +224,15 @@ func loadFacts(run *result.Run) string {
 		facts += fmt.Sprintf(", %.0f%% on the host that wrote it", max(1, 100**share))
 	}
 	return facts
+}
+
+// gap says how long the storage had to settle, or to move the data to a slower tier.
+func gap(w io.Writer, c *result.Checkpoint) {
+	if c.GapSeconds == nil {
+		sheet.Line(w, "Gap", "unknown: the run that saved did not record when it committed")
+	} else {
+		sheet.Line(w, "Gap", "%s from the last commit to the first load", units.Seconds(*c.GapSeconds))
+	}
 }
 
 func ratio(w io.Writer, c *result.Checkpoint) {

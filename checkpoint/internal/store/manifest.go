@@ -43,6 +43,9 @@ type Manifest struct {
 	Keep     bool `json:"keep"`
 	SaveOnly bool `json:"save_only"`
 
+	// Committed is when the last save was, by the clock of the first host. Only a run that came to its end stores it.
+	Committed time.Time `json:"committed,omitzero"`
+
 	Saves *Saves `json:"saves"` // nil unless the run that saved came to its end
 }
 

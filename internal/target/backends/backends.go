@@ -45,7 +45,7 @@ func choose(name string, options Options) (choice, error) {
 	}
 	c, err := table[i].choose(options)
 	if err == nil {
-		err = options.honouredBy(c.traits)
+		err = cmp.Or(options.honouredBy(c.traits), options.checkIdle(c.traits.Name))
 	}
 	if err == nil {
 		c.tracing, err = trace.FromEnvironment()

@@ -71,6 +71,12 @@ func TestRefusals(t *testing.T) {
 		"URING --posix.rangelocks":             "--posix.rangelocks: URING",
 		"POSIX --iodepth=8":                    "--iodepth 8: POSIX",
 		"POSIX --cufile.through-host":          "use CUFILE",
+		"POSIX --mpiio.useFileView":            "--mpiio.useFileView has no effect on POSIX",
+		"MPIIO --mpiio.useStridedDatatype":     "no effect without --mpiio.useFileView",
+		"MPIIO --posix.odirect":                "--posix.odirect has no effect on MPIIO",
+		"URING --aio.granularity=2":            "--aio.granularity has no effect on URING",
+		"MMAP --dummy.delay-xfer=8":            "--dummy.delay-xfer has no effect on MMAP",
+		"DUMMY --hdf5.chunkSize=8":             "--hdf5.chunkSize has no effect on DUMMY",
 		"AIO --aio.max-pending=8":              "below --aio.granularity 16",
 		"AIO --aio.max-pending=64 --iodepth=8": "give one of them",
 	} {
@@ -110,4 +116,16 @@ func TestBadFaultRuleIsBadInput(t *testing.T) {
 	if _, err := backends.Describe("POSIX", backends.Defaults()); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), "MLIOR_FAULT") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func FuzzOptions(f *testing.F) {
+	f.Add("AIO", "--aio.max-pending=1k --aio.granularity=8")
+	f.Add("hdf5", "--hdf5.chunkSize=-1 --direct")
+	f.Fuzz(func(t *testing.T, api, flags string) {
+		if _, options, err := parse("- " + flags); err == nil {
+			if traits, err := backends.Describe(api, options); err != nil && exit.Code(err) != exit.Usage || traits.QueueDepth > 4096 {
+				t.Errorf("%+v, %v", traits, err)
+			}
+		}
+	})
 }

@@ -23,6 +23,8 @@ const (
 type Options struct {
 	// Direct demands direct I/O, as --direct does: a back end that cannot is refused.
 	Direct bool
+	// AllowIdle lets the back end ignore the options of others, which the caller has dealt with.
+	AllowIdle bool
 	// HintsOutput is where showHints prints; nil means stderr.
 	HintsOutput io.Writer
 

@@ -67,21 +67,10 @@ func (o Options) hints(file string, show bool) hints.Options {
 	return hints.Options{File: file}
 }
 
-// idlePOSIXOptions names options that IOR's scripts carry from a POSIX test into an MPI one.
-func (o Options) idlePOSIXOptions(name string) (notices []string) {
-	if o.POSIX.Direct {
-		notices = append(notices, fmt.Sprintf("--posix.odirect has no effect on %s; direct I/O there is a matter of MPI hints.", name))
-	}
-	if o.POSIX.RangeLocks {
-		notices = append(notices, fmt.Sprintf("--posix.rangelocks has no effect on %s.", name))
-	}
-	return notices
-}
-
 func chooseMPIIO(o Options) (choice, error) {
 	options := mpiio.Options{FileView: o.MPIIO.UseFileView, Strided: o.MPIIO.UseStridedDatatype, Preallocate: o.MPIIO.Preallocate,
 		Hints: o.hints(o.MPIIO.HintsFile, o.MPIIO.ShowHints)}
-	return choice{traits: options.Traits(), notices: o.idlePOSIXOptions("MPIIO"),
+	return choice{traits: options.Traits(),
 		build: func(comm *mpi.Comm) (target.Backend, error) { return mpiio.New(options, comm) }}, nil
 }
 
@@ -89,7 +78,7 @@ func chooseHDF5(o Options) (choice, error) {
 	options := hdf5.Options{CollectiveMetadata: o.HDF5.CollectiveMetadata, NoFill: o.HDF5.NoFill, IndividualDataSets: o.HDF5.IndividualDataSets,
 		Alignment: o.HDF5.Alignment, ChunkElements: o.HDF5.ChunkElements, Hints: o.hints(o.HDF5.HintsFile, o.HDF5.ShowHints)}
 	traits, err := options.Traits()
-	return choice{traits: traits, notices: o.idlePOSIXOptions("HDF5"),
+	return choice{traits: traits,
 		build: func(comm *mpi.Comm) (target.Backend, error) { return hdf5.New(options, comm) }}, err
 }
 

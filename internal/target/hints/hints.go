@@ -13,6 +13,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/textfile"
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/native/libmpi"
 	"github.com/mlior/mlior/mpi"
 )
@@ -138,7 +139,7 @@ func gather(path string) (found findings) {
 		return found
 	}
 	if err == nil {
-		found.hints, err = parse(found.hints, path, string(text))
+		err = found.parse(path, string(text))
 	}
 	if err != nil {
 		return findings{problem: "hintsFileName: " + err.Error()}
@@ -146,15 +147,25 @@ func gather(path string) (found findings) {
 	return found
 }
 
-func parse(hints []libmpi.Hint, path, text string) ([]libmpi.Hint, error) {
+// parse adds a file's hints. Like IOR it passes over other lines, but says so, since ROMIO's own
+// form of hints is among them.
+func (f *findings) parse(path, text string) (err error) {
+	var ignored []int
 	for i, line := range strings.Split(text, "\n") {
 		line, _, _ = strings.Cut(strings.ReplaceAll(line, "\t", " "), " #")
-		var err error
-		if hints, err = add(hints, strings.TrimPrefix(strings.TrimSpace(line), "export ")); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
+		line = strings.TrimPrefix(strings.TrimSpace(line), "export ")
+		if line != "" && line[0] != '#' && !hasPrefixFold(line, stem) {
+			ignored = append(ignored, i+1)
+		}
+		if f.hints, err = add(f.hints, line); err != nil {
+			return fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}
 	}
-	return hints, nil
+	if len(ignored) > 0 {
+		f.notice = fmt.Sprintf("In the hints file %s, %s had no effect, from line %d on: a hint is written %skey=value.",
+			path, units.Plural(len(ignored), "line"), ignored[0], prefixes[0])
+	}
+	return nil
 }
 
 // add takes in one setting, if it is a hint. A later value replaces an earlier one.

@@ -21,7 +21,7 @@ func gatherText(t *testing.T, text string) findings {
 
 var spellings = []string{
 	"IOR_HINT__MPI__cb_nodes=4\nIOR_HINT__GPFS__list=*:1\n",
-	"\ufeff# tuned\r\n  IOR_HINT__MPI__cb_nodes\t= 4  # one each\r\n\r\nother words\r\nior_hint__mpi__list = *:1",
+	"\ufeff# tuned\r\n  IOR_HINT__MPI__cb_nodes\t= 4  # one each\r\n\r\nior_hint__mpi__list = *:1",
 	"IOR_HINT__MPI__cb_nodes=3\nexport IOR_HINT__MPI__cb_nodes=4\nexport IOR_HINT__MPI__list='*:1'\n",
 }
 
@@ -44,6 +44,13 @@ func TestABadHintIsRefusedWithItsLine(t *testing.T) {
 	}
 }
 
+func TestLinesThatAreNoHintsAreNoticed(t *testing.T) {
+	got := gatherText(t, "# tuned\nromio_cb_write enable\nIOR_HINT__MPI__cb_nodes=4\nstriping_factor=8\n")
+	if len(got.hints) != 1 || !strings.Contains(got.notice, "hints, 2 lines had no effect, from line 2 on") {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestAMissingFileIsOnlyANotice(t *testing.T) {
 	if got := gather(filepath.Join(t.TempDir(), "absent")); got.problem != "" || !strings.Contains(got.notice, "absent") {
 		t.Errorf("%+v", got)
@@ -55,9 +62,10 @@ func FuzzParse(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		hints, err := parse(nil, "hints", strings.ReplaceAll(text, "\x00", "")) // textfile refuses those
-		if found := (findings{hints: hints}); err == nil && !reflect.DeepEqual(decode(found.encode()), found) {
-			t.Errorf("%+v does not reach the other ranks", hints)
+		var found findings
+		err := found.parse("hints", strings.ReplaceAll(text, "\x00", "")) // textfile refuses those
+		if err == nil && !reflect.DeepEqual(decode(found.encode()), found) {
+			t.Errorf("%+v does not reach the other ranks", found)
 		}
 	})
 }

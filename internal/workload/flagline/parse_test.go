@@ -1,6 +1,7 @@
 package flagline
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -21,4 +22,17 @@ func TestParseRefusesWhatIsNotAFlagOfTheSet(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", args, err, want)
 		}
 	}
+}
+
+func FuzzDecimal(f *testing.F) {
+	f.Add("-010")
+	f.Add("0x1f")
+	f.Fuzz(func(t *testing.T, text string) {
+		flags := pflag.NewFlagSet("train", pflag.ContinueOnError)
+		got := flags.Int64("files", 0, "")
+		err := Parse(flags, []string{"--files", text})
+		if want, notDecimal := strconv.ParseInt(text, 10, 64); notDecimal == nil && (err != nil || *got != want) {
+			t.Errorf("%q gave %d, %v", text, *got, err)
+		}
+	})
 }

@@ -27,7 +27,7 @@ func (t *Test) givenOptions() *parser {
 func (t *Test) Command() string {
 	words := []string{"mlior"}
 	for _, option := range t.givenOptions().options {
-		if option.changed() {
+		if option.given {
 			words = append(words, option.words(option.name)...)
 		}
 	}
@@ -36,21 +36,23 @@ func (t *Test) Command() string {
 
 // words spells the option's setting with its letter, or else as the long flag.
 func (d *definition) words(long string) []string {
-	value, flag := d.value.String(), "-"+d.letter
-	hasLetter := d.letter != "" && !d.isModule()
-	if !hasLetter {
-		flag = "--" + long
-	}
+	value, flag := d.value.String(), d.flag(long)
 	switch {
 	case d.isSwitch() && (value == "true" || value == "1"):
 		return []string{flag}
-	case d.isSwitch() || !hasLetter:
+	case d.isSwitch() || strings.HasPrefix(flag, "--"):
 		return []string{flag + "=" + value}
 	}
 	return []string{flag, value}
 }
 
-func (d *definition) isModule() bool { return strings.Contains(d.name, ".") }
+// flag is the option's letter, or else the long flag. The letters of back ends' options are IOR 3's alone.
+func (d *definition) flag(long string) string {
+	if d.letter != "" && !strings.Contains(d.name, ".") {
+		return "-" + d.letter
+	}
+	return "--" + long
+}
 
 // IORCommand returns the nearest command line that IOR accepts, for hosts with so many tasks.
 func (t *Test) IORCommand(tasksPerNode int) string {

@@ -1,6 +1,7 @@
 package option
 
 import (
+	"os"
 	"slices"
 
 	"github.com/mlior/mlior/internal/engine/payload"
@@ -17,6 +18,11 @@ const (
 )
 
 var dependent = []string{fsyncName, evictName, dataName, reorderName}
+
+const directName = "direct"
+
+// directNames are the options that choose direct I/O. In a random test, giving one counts likewise.
+var directNames = []string{directName, "posix.odirect"}
 
 func (t *Test) given(name string) bool {
 	return slices.ContainsFunc(t.Settings, func(setting result.Option) bool { return setting.Name == name })
@@ -38,6 +44,17 @@ func (t *Test) applyDefaults() {
 		t.Data = payload.Unique
 	}
 	t.ShiftsByDefault = reads && !t.given(reorderName) && t.ReorderRandom == 0 && t.NodeOffset != 0
+}
+
+// preferDirect keeps the page cache from merging random writes, which would count calls that the
+// storage never saw. It follows validation, so that it lets nothing pass that needs direct I/O.
+func (t *Test) preferDirect() {
+	if t.Classic || !t.Write || t.RandomOffset == 0 || t.FsyncPerWrite || slices.ContainsFunc(directNames, t.given) {
+		return
+	}
+	traits := t.Traits()
+	t.DirectByDefault = traits.MayDirect && (t.Transfer|t.Prefill)%int64(os.Getpagesize()) == 0
+	t.Modules.Direct = t.DirectByDefault
 }
 
 // DetectsData reports whether the test takes its pattern from a file that an earlier one wrote.
@@ -66,6 +83,9 @@ func (t *Test) Options() []result.Option {
 	for _, name := range dependent {
 		option := p.find(name)
 		option.given = option.given || option.value.String() != option.initial
+	}
+	if t.DirectByDefault && t.Modules.Direct {
+		fill(p, directName, &p.test.Modules.Direct, true)
 	}
 	return p.settings()
 }

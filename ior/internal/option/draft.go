@@ -50,12 +50,9 @@ func (d *Draft) Fit(point workload.Point) (*Suite, error) {
 	if err := p.fitSize(point.BytesPerRank); err != nil {
 		return nil, err
 	}
-	fill(p, "write-file", &t.Write, true)
-	if !t.Write {
+	if p.fillPhases(); !t.Write {
 		return nil, errors.New("write-file is off, but each point starts in an empty folder: leave it out")
 	}
-	fill(p, "read-file", &t.Read, true)
-	fill(p, "check-read", &t.CheckRead, t.Read)
 	if t.RandomOffset > 0 {
 		fill(p, "random-offset-seed", &t.OffsetSeed, 1) // Every system then gets the same order.
 	}
@@ -65,6 +62,22 @@ func (d *Draft) Fit(point workload.Point) (*Suite, error) {
 	}
 	p.suite.Tests[0].Dir, p.suite.Format = point.Dir, t.Format
 	return &p.suite, nil
+}
+
+func (p *parser) fillPhases() {
+	t := &p.test
+	fill(p, "write-file", &t.Write, true)
+	fill(p, "read-file", &t.Read, true)
+	fill(p, "check-read", &t.CheckRead, t.Read)
+}
+
+// Idle is Test.Idle for the test that Fit would make.
+func (d *Draft) Idle(name string) string {
+	d.parser.fillPhases()
+	test := d.parser.test
+	test.Settings = d.parser.settings()
+	test.complete(d.parser.warn)
+	return test.Idle(name)
 }
 
 func (p *parser) fitSize(bytesPerRank float64) error {

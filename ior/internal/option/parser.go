@@ -11,6 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/result"
 )
 
@@ -35,6 +38,8 @@ type parser struct {
 	byLetter map[string]*definition
 	extra    *pflag.FlagSet
 	suite    Suite
+	// settingsBytes is the text of the settings of all tests so far.
+	settingsBytes int
 }
 
 func newParser(extra *pflag.FlagSet) *parser {
@@ -99,10 +104,15 @@ func (p *parser) endTest() error {
 	}
 	test := p.test
 	test.Settings, test.asGiven = p.settings(), new(p.test)
+	p.settingsBytes += lists.Sum(test.Settings, func(setting result.Option) int { return len(setting.Value) })
+	if int64(p.settingsBytes) > workload.MaxSettingsBytes {
+		return fmt.Errorf("the settings of all tests together pass the limit of %s: shorten the long values, or split the script", units.Bytes(workload.MaxSettingsBytes))
+	}
 	test.complete(p.warn)
 	if err := test.validate(); err != nil {
 		return err
 	}
+	test.preferDirect()
 	p.suite.Tests = append(p.suite.Tests, test)
 	return nil
 }
@@ -110,7 +120,7 @@ func (p *parser) endTest() error {
 func (p *parser) settings() []result.Option {
 	settings := []result.Option{}
 	for _, option := range p.options {
-		if option.changed() {
+		if option.changed() || option.given && p.test.RandomOffset > 0 && slices.Contains(directNames, option.name) {
 			settings = append(settings, result.Option{Name: option.name, Value: option.value.String()})
 		}
 	}

@@ -30,18 +30,20 @@ func parsed(t *testing.T, line string) *Test {
 
 func TestGrammar(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                                "",
-		"-t 1m -b=2m -s4":                 "-b 2M -t 1M -s 4",
-		"-t4k -b1m -aPOSIX":               "-t 4K",
-		"-wB":                             "-w --posix.odirect",
-		"-wrFk -vv":                       "-w -r -F -k -v=2",
-		"-wFi 2":                          "-w -i 2 -F",
-		"-wiF 2":                          "-w -i 2 -F",
-		"-wFi2":                           "-w -i 2 -F",
-		"-o=a=b -O=blockSize=2m":          "-b 2M -o a=b",
-		"-G -5 -X -13":                    "-X -13 -G -5",
-		"-G 4294967291":                   "-G -5",
-		"-F -F=0 -k=1":                    "-k",
+		"":                       "",
+		"-t 1m -b=2m -s4":        "-b 2M -t 1M -s 4",
+		"-t4k -b1m -aPOSIX":      "-t 4K",
+		"-wB":                    "-w --posix.odirect",
+		"-wrFk -vv":              "-w -r -F -k -v=2",
+		"-wFi 2":                 "-w -i 2 -F",
+		"-wiF 2":                 "-w -i 2 -F",
+		"-wFi2":                  "-w -i 2 -F",
+		"-o=a=b -O=blockSize=2m": "-b 2M -o a=b",
+		"-G -5 -X -13":           "-X -13 -G -5",
+		"-G 4294967291":          "-G -5",
+		"-F -F=0 -k=1":           "-k",
+		"-k=4 -O reorderTasksConstant=-2,randomOffset=8": "-k -C -z=2",
+		"-z --direct=false":               "--direct=false -z",
 		"-e=0 -C=0 --evict=0 -l t":        "-e=false --evict=false -C=false -l timestamp",
 		"-e -e -w -w":                     "-w -e",
 		"--posix.odirect --posix.odirect": "--posix.odirect",
@@ -98,7 +100,7 @@ func TestBadInputNamesTheOptionAndTheFix(t *testing.T) {
 		"-O threads=4":                      "--iodepth N",
 		"-W -G 1 -z":                        "the writer's --random-offset-seed",
 		"-N -2":                             "-1 for all",
-		"-k=2":                              "takes 1 or 0",
+		"-k=maybe":                          "takes 1 or 0",
 		"-a POSX":                           "did you mean POSIX?",
 		"-l x":                              "not a data pattern",
 		"-O summaryFormat=xml":              "JSON or CSV",
@@ -206,6 +208,42 @@ func TestDefaultsYieldToSettings(t *testing.T) {
 	}
 }
 
+func TestRandomWritesAreDirectUnlessSomethingSaysOtherwise(t *testing.T) {
+	for line, want := range map[string]bool{
+		"-z": true, "-w -z -a URING": true, "-w -z --randomPrefill 512k": true,
+		"": false, "-r -z": false, "-z --classic": false, "-z --direct=false": false, "-z -O useO_DIRECT=0": false, "-z -Y": false,
+		"-z -t 1k": false, "-z --randomPrefill 1k": false, "-z -a MMAP": false, "-z -a MPIIO": false, "-z -a DUMMY": false, "-z --dryRun": false,
+	} {
+		run := parsed(t, line).Planned(1)
+		if run.Access.Direct != want || strings.Contains(run.IORCommand, "--posix.odirect") != want {
+			t.Errorf("%s: direct is %v, and IOR's command is %s", line, run.Access.Direct, run.IORCommand)
+		}
+	}
+}
+
+func TestIdleOptionsGetANote(t *testing.T) {
+	for line, want := range map[string]string{
+		"-c":                       "-c has no effect on POSIX.",
+		"-a MPIIO -B":              "--posix.odirect has no effect on MPIIO.",
+		"-a HDF5 -V":               "--mpiio.useFileView has no effect on HDF5.",
+		"-a HDF5 -r -n":            "--hdf5.noFill has no effect in a test that does not write.",
+		"-r -e":                    "-e has no effect in a test that does not write.",
+		"-w -C":                    "-C has no effect in a test that does not read.",
+		"-r -G 4":                  "-G has no effect in a test that neither writes nor verifies.",
+		"--classic -Q 2":           "-Q has no effect without -C or -Z.",
+		"-u":                       "-u has no effect without -F.",
+		"-X 3":                     "-X has no effect without -Z.",
+		"--random-offset-seed 3":   "--random-offset-seed has no effect without -z.",
+		"-D 1 --wear-out-limit 1":  "--wear-out-limit has no effect without stoneWallingWearOut.",
+		"-w -T 1":                  "-T has no effect in a test of one phase.",
+		"-a MPIIO -c -H -U h -Q 2": "", "-r -e=0 -c=0": "", "-a MPIIO --posix.lustre.stripecount=2": "",
+	} {
+		if got := strings.Join(parsed(t, line).Planned(1).Notes, " "); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
+
 func TestIORCommand(t *testing.T) {
 	for line, want := range map[string]string{
 		"-F -t 1m --dir /x -o a@b":                           "ior -w -r -t 1M -o /x/a@/x/b -F -e -C -l random",
@@ -213,7 +251,7 @@ func TestIORCommand(t *testing.T) {
 		"--classic -w -a URING --iodepth 4":                  "ior -a AIO -w --aio.max-pending=8 --aio.granularity=8",
 		"-r -z -C -t 4k -b 4k -s 256 -M 1g":                  "ior -r -t 4K -O memoryPerTask=256M -z",
 		"--classic -w -F -u -H --stripe-count 4":             "ior -w -o ./testFile -F -u --mpiio.showHints --hdf5.showHints --posix.lustre.stripecount=4",
-		"-w -R -z -F -e=0 -C=0 -l offset":                    "ior -w -r -R -F -z --random-offset-seed=1 -l offset",
+		"-w -R -z -F -e=0 -C=0 -l offset":                    "ior -w -r -R -F -z --random-offset-seed=1 -l offset --posix.odirect",
 		"--classic -w -D 5 -O stoneWallingWearOut=yes -v -v": "ior -w -D 5 -O stoneWallingWearOut=1 -v=2",
 	} {
 		if got := parsed(t, line).IORCommand(4); got != want {

@@ -42,7 +42,7 @@ func (t *Test) Planned(ranks int) result.Run {
 		}
 	}
 	return result.Run{
-		Workload: result.WorkloadIOR, Ranks: geometry.Tasks, Plan: plan, Options: t.Options(),
+		Workload: result.WorkloadIOR, Ranks: geometry.Tasks, Plan: plan, Options: t.Options(), Notes: t.idleNotes(),
 		Command: t.Command(), IORCommand: t.IORCommand(geometry.Tasks),
 		Access: result.Access{
 			API: traits.Name, CallPath: traits.CallPath, SharedFile: geometry.Shared, Collective: t.CallsCollectively(),

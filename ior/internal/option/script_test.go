@@ -76,6 +76,13 @@ func TestLimitOnTests(t *testing.T) {
 	}
 }
 
+func TestLimitOnWhatAScriptExpandsTo(t *testing.T) {
+	_, err := parseScript(t, "IOR START\ndebug="+strings.Repeat("x", 50_000)+"\n"+strings.Repeat("RUN\n", 5000), "")
+	if exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), "test 167: the settings of all tests together pass the limit of 8") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzScript(f *testing.F) {
 	f.Add("IOR START\nblockSize=2m, fsync = 1 # x\nRUN\napi=MPIIO\n--mpiio.useFileView=1\nIOR STOP\n")
 	f.Add("ior start\ntestFile=“a b”\nhintsFileName=\nlustreStripeSize=1m\nrun\n=\n")

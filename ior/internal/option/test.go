@@ -5,6 +5,7 @@
 package option
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -20,7 +21,8 @@ import (
 const (
 	maxTests    = 10_000
 	maxTransfer = 16 * units.GiB
-	maxValue    = 64 * 1024 // bytes in one option's value
+	maxBytes    = math.MaxInt64 / 2 // of all files; it leaves room to step past the last segment
+	maxValue    = 64 * 1024         // bytes in one option's value
 )
 
 // allTasks is the task count that means every rank.
@@ -88,8 +90,12 @@ type Test struct {
 	Deadline, MinDuration, MaxDuration time.Duration
 	TestDelay, IODelay                 time.Duration
 	WearOut                            bool
+	WearOutLimit                       time.Duration
 	WearOutTransfers                   int64
 	StatusFile                         string
+
+	// DirectByDefault says that Modules.Direct is mlior's choice, which holds only where the storage allows it.
+	DirectByDefault bool
 
 	// Classic asks for IOR's own defaults and bytes in place of mlior's.
 	Classic       bool
@@ -117,10 +123,12 @@ type Test struct {
 }
 
 func defaults() Test {
+	modules := backends.Defaults()
+	modules.AllowIdle = true // They get a note.
 	return Test{
 		API: "POSIX", Block: units.MiB, Transfer: 256 * units.KiB, Segments: 1, Repetitions: 1,
 		Tasks: allTasks, TestFile: "testFile", NodeOffset: 1, OffsetSeed: NoSeed,
-		Data: payload.Timestamp, Format: Text, Modules: backends.Defaults(),
+		Data: payload.Timestamp, Format: Text, Modules: modules,
 	}
 }
 
@@ -145,9 +153,13 @@ func (t *Test) TaskCount(ranks int) int {
 
 // Geometry is the arrangement of the test's files when so many ranks were started.
 func (t *Test) Geometry(ranks int) pattern.Geometry {
-	return pattern.Geometry{
+	geometry := pattern.Geometry{
 		Tasks: t.TaskCount(ranks), Shared: !t.FilePerProc, Block: t.Block, Transfer: t.Transfer, Segments: t.Segments,
 	}
+	if t.MayStopEarly() { // Its size is only a ceiling, and no run comes near this one.
+		geometry.Segments = min(t.Segments, maxBytes/int64(geometry.Tasks)/t.Block)
+	}
+	return geometry
 }
 
 // Names gives the test's file names to a task that runs on this NUMA node.
@@ -181,6 +193,11 @@ func (t *Test) paths() []string {
 // MayStopEarly reports whether a phase can end before its last transfer.
 func (t *Test) MayStopEarly() bool {
 	return t.Deadline > 0 || t.WearOutTransfers > 0 || t.StatusFile != ""
+}
+
+// Phases is the number of writes, checks and reads over all repetitions.
+func (t *Test) Phases() int {
+	return t.Repetitions * (Digit(t.Write) + Digit(t.CheckWrite) + Digit(t.Read))
 }
 
 // Keeps reports whether the files stay, given whether a comparison has failed.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -94,9 +93,8 @@ func (s *Suite) CheckSize(ranks int) error {
 }
 
 func (t *Test) checkSize(ranks int) error {
-	const limit = math.MaxInt64 / 2 // leaves room to step past the last segment
 	tasks := int64(t.TaskCount(ranks))
-	if t.Block > limit/tasks/max(t.Segments, 1) {
+	if t.Block > maxBytes/tasks/max(t.Geometry(ranks).Segments, 1) {
 		return exit.Usagef("-b %s -s %d on %d tasks is beyond the limit of 4 EiB in all: lower -b or -s", formatSize(t.Block), t.Segments, tasks)
 	}
 	return nil

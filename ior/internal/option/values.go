@@ -45,12 +45,16 @@ func (f field[T]) Type() string   { return f.kind }
 
 func parseSwitch(text string) (bool, error) {
 	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "1", "true", "yes", "on":
+	case "true", "yes", "on":
 		return true, nil
-	case "0", "false", "no", "off":
+	case "false", "no", "off":
 		return false, nil
 	}
-	return false, errors.New("a switch takes 1 or 0")
+	number, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	if err != nil {
+		return false, errors.New("a switch takes 1 or 0")
+	}
+	return number != 0, nil // as in IOR, whose users set some switches to a count
 }
 
 func onOff(target *bool) pflag.Value {
@@ -65,10 +69,13 @@ type counter struct {
 
 func levels(target *int, most int) pflag.Value {
 	parse := func(text string) (int, error) {
-		if on, err := parseSwitch(text); err == nil {
+		if level, err := parseInteger(text, 0, math.MaxInt32); err == nil {
+			return min(level, most), nil // IOR takes any higher number as the highest level
+		}
+		if on, err := parseSwitch(text); err == nil && !strings.Contains(text, "-") {
 			return Digit(on), nil
 		}
-		return parseInteger(text, 0, most)
+		return 0, fmt.Errorf("give a whole number from 0 to %d", most)
 	}
 	return counter{field[int]{target, kindCounter, parse, strconv.Itoa}, most}
 }

@@ -118,3 +118,14 @@ func TestPerRankAndPerTransferRows(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+// A file that passes may be replaced, so a log of two runs never may.
+func FuzzIsSummary(f *testing.F) {
+	f.Add("mlior-1: " + banner + "\nBegan : now\nFinished : now\n")
+	f.Add("{\n\"Version\": 1,\n\"Began\": 2\n}")
+	f.Fuzz(func(t *testing.T, text string) {
+		if IsSummary(strings.NewReader(text+"\nBegan\nBegan\n")) && !strings.Contains(text, csvHeading) {
+			t.Errorf("%q passes with further runs after it", text)
+		}
+	})
+}

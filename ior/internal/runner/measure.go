@@ -3,8 +3,8 @@ package runner
 import (
 	"cmp"
 	"math"
-	"slices"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
@@ -53,8 +53,9 @@ func (p *pass) lengthen(factor float64) string {
 }
 
 // measure times the pass. As with Session.Measure, a phase with bad data comes with an error.
-func (p *pass) measure(spec engine.Spec) (*result.Phase, error) {
+func (p *pass) measure(spec engine.Spec) (measured *result.Phase, err error) {
 	p.timed = true
+	defer func() { p.noteCatchUp(measured) }()
 	if p.PerOpFile == "" {
 		return p.session.Measure(spec, p.body)
 	}
@@ -67,7 +68,7 @@ func (p *pass) measure(spec engine.Spec) (*result.Phase, error) {
 		return nil, err
 	}
 	p.log = newTransferLog(file, p.Transfer, p.bytes()/p.Transfer)
-	measured, err := p.session.Measure(spec, p.body)
+	measured, err = p.session.Measure(spec, p.body)
 	if measured == nil {
 		return nil, err
 	}
@@ -90,9 +91,8 @@ func (p *pass) conclude(measured *result.Phase, assignments []assignment, cause 
 	}
 	row := report.Row{Phase: measured, Repetition: p.number}
 	if p.leads && p.WearOut {
-		row.Stonewall = stonewallOf(outcomes)
-		furthest := slices.MaxFunc(outcomes, func(a, b outcome) int { return cmp.Compare(a.Reached, b.Reached) })
-		p.wornTo = cmp.Or(p.wornTo, furthest.Reached)
+		row.Stonewall = p.wall
+		p.wornTo = cmp.Or(p.wornTo, p.wornCount(lists.Map(outcomes, func(task outcome) int64 { return task.Reached })))
 		p.suite.output.Stonewall(p.shown, row.Stonewall)
 	}
 	cause = cmp.Or(cause, p.checkSize(measured.Bytes))
@@ -103,15 +103,6 @@ func (p *pass) conclude(measured *result.Phase, assignments []assignment, cause 
 		cause = cmp.Or(cause, p.saveRanks(measured), p.suite.output.failure())
 	}
 	return p.session.Agree(cause)
-}
-
-func stonewallOf(outcomes []outcome) *report.Stonewall {
-	wall := &report.Stonewall{}
-	for _, task := range outcomes {
-		wall.Transfers = append(wall.Transfers, task.AtWall)
-		wall.Seconds = max(wall.Seconds, task.WallSeconds)
-	}
-	return wall
 }
 
 func (p *pass) saveRanks(measured *result.Phase) error {

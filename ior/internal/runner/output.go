@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/base/shellwords"
 	"github.com/mlior/mlior/internal/base/version"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/ior/internal/guard"
@@ -55,7 +56,7 @@ func (o *output) start(summary reportFile) (err error) {
 		machine += " " + details
 	}
 	o.Report = report.New(o.suite.Format, out, o.messages, report.Head{
-		Version: version.Number, AsIOR: o.suite.AsIOR, Command: strings.Join(append([]string{os.Args[0]}, o.args...), " "), Machine: machine, Began: time.Now(),
+		Version: version.Number, AsIOR: o.suite.AsIOR, Command: shellwords.Join(append([]string{os.Args[0]}, o.args...)...), Machine: machine, Began: time.Now(),
 	})
 	if o.file != nil {
 		o.say("Writing output to %s", summary.path)

@@ -3,12 +3,11 @@ package runner
 import (
 	"time"
 
-	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/payload"
 	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/ior/internal/pattern"
-	"github.com/mlior/mlior/mpi"
+	"github.com/mlior/mlior/ior/internal/report"
 )
 
 // pass is one task's trip through its data: open, transfers, close.
@@ -27,6 +26,8 @@ type pass struct {
 	repeated  bool
 	direct    bool // a read that repeats went past the page cache
 	outcome   outcome
+	wall      *report.Stonewall // on rank 0, once every task has met the time limit of a wear-out
+	behind    bool              // the catch-up was ended by its own limit
 }
 
 // outcome is how a pass went on one task.
@@ -64,7 +65,7 @@ func (p *pass) bytes() int64 { return min(p.steps.walk.Length(), p.limit) * p.st
 
 // fileGeometry describes one file, as task 0 sees it. It is not collective.
 func (t *test) fileGeometry() *target.Geometry {
-	return &target.Geometry{Tasks: t.geometry.TasksPerFile(), BlockBytes: t.Block, TransferBytes: t.Transfer, Segments: t.Segments}
+	return &target.Geometry{Tasks: t.geometry.TasksPerFile(), BlockBytes: t.Block, TransferBytes: t.Transfer, Segments: t.geometry.Segments}
 }
 
 func (p *pass) request() target.OpenRequest {
@@ -161,20 +162,5 @@ func (p *pass) move(w *engine.Worker, file *engine.File) error {
 	if err != nil || !p.WearOut || !p.timed {
 		return err
 	}
-	if err := p.flushEarly(w, file); err != nil { // or the rate up to the stonewall would be the page cache's
-		return err
-	}
-	furthest := made
-	if err := w.Meet(func(comm *mpi.Comm) { furthest = cluster.Max(comm, made) }); err != nil {
-		return err
-	}
-	p.outcome.WallSeconds = (w.Elapsed() - p.moveBegan).Seconds()
-	catchUp := p.transfers()
-	catchUp.TimeLimit, p.steps.left = 0, min(furthest, p.limit)-made
-	if p.repeated { // its first trip was whole, however short its share
-		p.steps.left = 0
-	}
-	made, err = w.Transfer(file, catchUp)
-	p.outcome.Reached += made
-	return err
+	return p.wearOut(w, file)
 }

@@ -18,7 +18,7 @@ func (p *pass) prefilledTrip(w *engine.Worker, file *engine.File) (made int64, e
 	pieces, rounds := p.geometry, int64(1)
 	pieces.Transfer = p.Prefill
 	if p.prefillsBySegment() {
-		rounds = p.Segments
+		rounds = p.geometry.Segments
 	}
 	fill := steps{walk: pieces.InOrder(p.rank), size: p.Prefill}
 	for round, late := int64(0), false; round < rounds && !late; round++ {

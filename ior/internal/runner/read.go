@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"time"
 
@@ -21,13 +22,16 @@ func (r *repetition) checkWrite() error {
 	if err != nil {
 		return err
 	}
+	p := r.newPass(target.Read, own, r.walk(own.source))
+	if err := r.session.Agree(p.checkLength()); err != nil {
+		return err
+	}
 	if r.Verbose > 0 {
 		r.suite.output.say("Verifying contents of the file(s) just written.")
 		r.suite.output.say("%s", report.Date(time.Now()))
 		r.suite.output.say("")
 	}
 	r.own()
-	p := r.newPass(target.Read, own, r.walk(own.source))
 	p.content = r.pattern(own.source)
 	if err := r.evict(p.path); err != nil { // or only the cache would be verified
 		return err
@@ -55,6 +59,9 @@ func (r *repetition) read() error {
 		return err
 	}
 	p, err := r.readPass(own)
+	if err == nil && !r.picksBlocks() {
+		err = p.checkLength()
+	}
 	if err = r.session.Agree(err); err != nil {
 		return err
 	}
@@ -91,6 +98,34 @@ func (r *repetition) limitToFile(own assignment) (int64, error) {
 		r.session.Note("Files were shorter than -b and -s say, as after a write with -D, so each was read no further than its end.")
 	}
 	return own.limit, r.session.Agree(err)
+}
+
+// checkLength fails a read that is bound to run off the end of an earlier run's file, before any
+// time goes into it. It is not collective.
+func (p *pass) checkLength() error {
+	if traits := p.backend.Traits(); p.Write || p.Deadline > 0 || traits.NoFiles || traits.OwnFormat {
+		return nil
+	}
+	needed := p.geometry.FileBytes()
+	if p.limit < p.steps.walk.Length() {
+		if p.RandomOffset > 0 || p.limit == 0 {
+			return nil
+		}
+		needed = p.steps.walk.Sample(p.limit-1) + p.Transfer
+	}
+	return p.watch("find the size of", p.path, func() error {
+		// The read reports a file that cannot be looked at.
+		if info, err := p.backend.Stat(p.path); err == nil && info.Mode.IsRegular() && info.Size < needed {
+			// NFS may answer a bare stat from before another host's writes, but not an open.
+			if file, err := p.backend.Peek(p.path); err == nil {
+				defer file.Close()
+				if fresh, err := file.Stat(); err == nil && fresh.Size() < needed {
+					return fmt.Errorf("read %s: the file has %d bytes, where %d are needed; read with the writer's -b, -s and task count", p.path, fresh.Size(), needed)
+				}
+			}
+		}
+		return nil
+	})
 }
 
 // picksBlocks reports whether the read takes random blocks from the whole file. After a write

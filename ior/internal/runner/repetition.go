@@ -66,6 +66,7 @@ func (r *repetition) run() (more bool, err error) {
 			if err := phase.run(); err != nil {
 				return false, err
 			}
+			r.phasesRun++
 			more = !r.outOfTime()
 		}
 	}

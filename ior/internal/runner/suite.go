@@ -25,6 +25,8 @@ type suite struct {
 	// peerLocks are the lock files of rank 0, which this rank removes if it must abort the run.
 	peerLocks *engine.TestFiles
 	output    *output
+	// launched holds all ranks, as IOR counts hosts and tasks on a host before -N leaves some out.
+	launched *cluster.Hosts
 
 	checked map[string]bool         // back ends and shared folders that need no second look
 	written map[string]earlierWrite // by the name of task 0's file
@@ -48,7 +50,7 @@ func Run(ctx context.Context, group engine.Group, tests *option.Suite, args []st
 	}
 	s := &suite{
 		Suite: tests, ctx: ctx, output: newOutput(group, world.Rank() == 0, tests, args),
-		group: group, peerLocks: group.NewTestFiles(),
+		group: group, launched: cluster.Locate(world), peerLocks: group.NewTestFiles(),
 		checked: map[string]bool{}, written: map[string]earlierWrite{},
 	}
 

@@ -36,11 +36,12 @@ type test struct {
 	names    pattern.Names
 	origin   origin
 
-	session *engine.Session
-	backend target.Target
-	shown   *report.Test // on rank 0
-	began   time.Time
-	corrupt error
+	session   *engine.Session
+	backend   target.Target
+	shown     *report.Test // on rank 0
+	began     time.Time
+	corrupt   error
+	phasesRun int // over all repetitions
 	// The transfers of each task, with wear-out: the first phase's, and the count in the status file.
 	wornTo, stored int64
 }
@@ -59,6 +60,7 @@ func (t *test) manages() bool { return t.leads || !t.geometry.Shared }
 func (t *test) shifts() bool { return t.Reorder || t.ReorderRandom > 0 }
 
 func (t *test) run() error {
+	t.settleDirect()
 	options := t.BackendOptions()
 	options.HintsOutput = t.suite.output.messages
 	backend, err := backends.Open(t.comm, backends.Request{Location: t.names.Paths[0], API: t.Backend(), Options: options, Stripe: t.Layout})
@@ -122,6 +124,9 @@ func (t *test) proceed() error {
 	if !t.leads {
 		return nil
 	}
+	if planned := t.Phases(); t.phasesRun < planned {
+		t.session.Note(fmt.Sprintf("-T skipped %d of %d phases.", planned-t.phasesRun, planned))
+	}
 	t.suite.output.EndTest(t.shown)
 	t.judgeStrictly()
 	if t.WearOut && t.StatusFile == "" {
@@ -152,8 +157,8 @@ func (t *test) announce(obstacle string) error {
 	}
 	t.shown = &report.Test{
 		Test: t.Test, ID: t.id, Began: time.Now(), Tasks: t.comm.Size(), Path: t.names.File(0, 0),
-		Nodes:        cmp.Or(stated(t.Nodes, "IOR_FAKE_NODES"), hosts.Count()),
-		TasksPerNode: cmp.Or(t.statedTasksPerNode(), len(hosts.Ranks(0))),
+		Nodes:        cmp.Or(stated(t.Nodes, "IOR_FAKE_NODES"), t.suite.launched.Count()),
+		TasksPerNode: cmp.Or(t.statedTasksPerNode(), len(t.suite.launched.Ranks(0))),
 		APIVersion:   t.backend.Traits().Version, NodeMemory: t.MemoryPerNode.Of(host.MemoryBytes()),
 		Platform: cmp.Or(t.Platform, strings.TrimRight(t.comm.Host(), "0123456789")+"(Linux)"),
 	}
@@ -163,7 +168,7 @@ func (t *test) announce(obstacle string) error {
 	if (t.CheckRead || t.CheckWrite) && t.Data == payload.Timestamp && t.TouchesFiles() {
 		t.session.Note("The timestamp pattern cannot tell one of a task's transfers from another, so misplaced data passes; use -l unique or -l offset.")
 	}
-	run.IORCommand, run.Options = t.IORCommand(t.shown.TasksPerNode), t.Options()
+	run.IORCommand, run.Options = t.IORCommand(cmp.Or(t.statedTasksPerNode(), len(hosts.Ranks(0)))), t.Options()
 	if !t.Classic && t.TouchesFiles() {
 		t.shown.Method = t.method(obstacle)
 	}
@@ -185,6 +190,11 @@ func (t *test) method(obstacle string) string {
 	}
 	if t.Write {
 		parts = append(parts, "writes "+done(t.Fsync || t.FsyncPerWrite, "flushed"), t.Data.String()+" data")
+	}
+	if t.DirectByDefault && t.Modules.Direct {
+		parts = append(parts, "direct I/O")
+	} else if t.DirectByDefault {
+		parts = append(parts, "buffered (direct I/O does not work here)")
 	}
 	if t.Read || t.CheckWrite {
 		parts = append(parts, "cache "+done(t.Evict, "evicted"), "reads "+t.shiftWords(obstacle))

@@ -1,8 +1,6 @@
 package runner
 
 import (
-	"slices"
-
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/target"
@@ -35,7 +33,7 @@ func (r *repetition) write() error {
 		return err
 	}
 	if r.MayStopEarly() && r.leads {
-		err = r.storeStatus(slices.Max(r.wrote))
+		err = r.storeStatus(p.wornCount(r.wrote))
 	}
 	r.remember()
 	p.warnOfRewrites(measured)

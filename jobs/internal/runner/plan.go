@@ -1,9 +1,9 @@
 package runner
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -138,13 +138,13 @@ func (t Turn) place() *result.Point {
 	return &result.Point{Step: t.Step, Sweep: slices.Clone(t.Sweep), Repetition: t.Repetition}
 }
 
-// Fingerprint changes with anything that changes what is measured, and with nothing else.
+// Fingerprint changes with any setting that changes what is measured, and with nothing else.
 func (p *Plan) Fingerprint() string {
-	hash := sha256.New()
-	fmt.Fprintln(hash, p.Job.Repetitions)
-	for _, point := range p.Points {
-		dir, _ := filepath.Abs(point.Dir) // It fails only where the job cannot run either.
-		fmt.Fprintf(hash, "%q %s\n", dir, point.Identity)
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
+	return digest(func(w io.Writer) {
+		fmt.Fprintln(w, p.Job.Repetitions)
+		for _, point := range p.Points {
+			dir, _ := filepath.Abs(point.Dir) // It fails only where the job cannot run either.
+			fmt.Fprintf(w, "%q %s\n", dir, point.Identity)
+		}
+	})
 }

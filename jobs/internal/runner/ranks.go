@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/jobs/internal/sweep"
@@ -22,6 +21,7 @@ type RankGroup struct {
 	Hosts      []result.Host
 	Allocation sweep.Allocation
 
+	mounts  map[string]*result.FileSystem // of the plan's folders, as rank 0 sees them
 	ctx     context.Context
 	session *engine.Session // owns the job's folders, should the process have to end at once
 }
@@ -112,11 +112,9 @@ func (g *RankGroup) carryOut(group engine.Group, next order) error {
 // InspectDirs looks at a plan's folders under the stall watch, so that a dead mount is reported
 // before a check that is not watched meets it.
 func (g *RankGroup) InspectDirs(plan *Plan) {
-	for _, dir := range lists.Unique(lists.Map(plan.Points, func(p *sweep.Point) string { return p.Dir })) {
-		_ = g.session.Watch("inspect", dir, func() error { // CheckStorage reports a bad folder.
-			_, err := g.session.Target.Mount(dir)
-			return err
-		})
+	g.mounts = map[string]*result.FileSystem{}
+	for _, dir := range plan.dirs() {
+		g.session.Look("inspect", dir, func() { g.mounts[dir], _ = g.session.Target.Mount(dir) }) // CheckStorage reports a bad folder.
 	}
 }
 

@@ -41,17 +41,17 @@ func key(point *result.Point) string {
 
 // Resume takes over the runs of an earlier launch of the same job.
 func (r *Runner) Resume(earlier *result.File) error {
-	switch {
-	case earlier.Job == nil || earlier.DryRun:
+	if earlier.Job == nil || earlier.DryRun {
 		return exit.Usagef("--resume: the result is not from a job that ran: name another --result")
-	case earlier.Job.Fingerprint != r.File.Job.Fingerprint:
-		return exit.Usagef("--resume: the result is from a different job (%q, on %s): its steps, --set values, --dir, ranks "+
-			"and number of hosts must all be as they were; or name another --result", earlier.Job.Name, units.Plural(earlier.Context.Ranks, "rank"))
+	}
+	earlier = redact.Result(earlier)
+	if err := r.checkSame(earlier); err != nil {
+		return err
 	}
 	if err := r.Folders.takeOver(earlier.Job.Folders); err != nil {
 		return err
 	}
-	r.File.Runs, r.File.Began = redact.Result(earlier).Runs, earlier.Began
+	r.File.Runs, r.File.Began = earlier.Runs, earlier.Began
 	// A scheduler may have given other hosts this time, and rules need the RAM of them all.
 	for _, host := range earlier.Context.Hosts {
 		if !slices.ContainsFunc(r.File.Context.Hosts, func(h result.Host) bool { return h.Name == host.Name }) {

@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/suggest"
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/input/tree"
 	"github.com/mlior/mlior/internal/workload"
@@ -28,6 +30,9 @@ func Read(file string, data []byte, overrides []string) (*Job, error) {
 	root, err := tree.Read(file, data)
 	if err != nil {
 		return nil, exit.Usagef("%s: %w", file, err)
+	}
+	if textBytes(root) > workload.MaxSettingsBytes {
+		return nil, exit.Usagef("%s: with its aliases expanded, it passes the limit of %s: shorten the long values", file, units.Bytes(workload.MaxSettingsBytes))
 	}
 	job := &Job{File: file, Name: strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)), Dir: ".", Repetitions: 1}
 	// A newer file's other keys would only give misleading errors.
@@ -50,6 +55,10 @@ func Read(file string, data []byte, overrides []string) (*Job, error) {
 		}
 	}
 	return job, job.link()
+}
+
+func textBytes(node tree.Node) int64 {
+	return int64(len(node.Key)+len(node.Text)) + lists.Sum(node.Items, textBytes)
 }
 
 func child(node tree.Node, key string) (tree.Node, bool) {

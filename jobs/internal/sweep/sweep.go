@@ -1,4 +1,4 @@
-// Package sweep expands a job's steps into points on a given allocation. It does no I/O.
+// Package sweep expands a job's steps into points on a given allocation. It never touches the storage under test.
 package sweep
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/lists"
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/jobs/internal/spec"
@@ -46,14 +47,15 @@ type choice struct {
 // Expand lists a job's points in the order that they run.
 func Expand(job *spec.Job, allocation Allocation) ([]*Point, error) {
 	var points []*Point
+	var textBytes int64
 	for i := range job.Steps {
-		expansion := expansion{job: job, step: &job.Steps[i], allocation: allocation, points: points, seen: map[string]bool{}}
+		expansion := expansion{job: job, step: &job.Steps[i], allocation: allocation, points: points, textBytes: textBytes, seen: map[string]bool{}}
 		if err := expansion.run(); err != nil {
 			return nil, err
 		}
-		points = expansion.points
+		points, textBytes = expansion.points, expansion.textBytes
 	}
-	return points, nil
+	return withoutIdle(job, points)
 }
 
 // expansion adds one step's points to those before it.
@@ -64,6 +66,7 @@ type expansion struct {
 	points     []*Point
 	seen       map[string]bool // labels: 15% and 50% of two hosts are one point
 	tried      int
+	textBytes  int64 // of the settings of all runs so far
 }
 
 func (e *expansion) run() error {
@@ -179,10 +182,19 @@ func (e *expansion) finish(point Point) error {
 		return exit.Usagef("%s: steps.%s.sweep: points times repetitions pass the limit of %d: sweep fewer values, or split the job",
 			e.job.File, e.step.Name, spec.MaxRuns)
 	}
-	if e.seen[point.Label()] {
+	label, copies := point.Label(), e.job.Repetitions
+	if e.seen[label] {
+		copies = 1 // It makes no run, but has cost time.
+	}
+	text := len(label) + len(point.Dir) + lists.Sum(point.Options, func(option result.Option) int { return len(option.Value) })
+	if e.textBytes += int64(text * copies); e.textBytes > workload.MaxSettingsBytes {
+		return exit.Usagef("%s: the names and settings of all runs together pass the limit of %s: shorten the long values, or split the job",
+			e.job.File, units.Bytes(workload.MaxSettingsBytes))
+	}
+	if e.seen[label] {
 		return nil
 	}
-	e.seen[point.Label()] = true
+	e.seen[label] = true
 	if point.Placement.Ranks == 0 {
 		point.Placement.Ranks = e.allocation.eligible(point.Placement).Ranks()
 	}

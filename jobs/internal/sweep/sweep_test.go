@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/jobs/internal/spec"
 	"github.com/mlior/mlior/result"
@@ -160,5 +161,35 @@ func TestRefusals(t *testing.T) {
 		if _, err := fitted(t, step); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s: got %v, want %s", step, err, want)
 		}
+	}
+}
+
+func TestASweepLeavesOutAnOptionWhereItIsIdle(t *testing.T) {
+	for step, want := range map[string]string{
+		"sweep: {api: [POSIX, MPIIO], collective: [true, false]}":                 "a api=POSIX; a api=MPIIO collective=true; a api=MPIIO collective=false",
+		"sweep: {api: [POSIX, URING], iodepth: [1, 8]}":                           "a api=POSIX; a api=URING iodepth=1; a api=URING iodepth=8",
+		"sweep: {read-file: [false, true], evict: [true, false]}":                 "a read-file=false; a evict=true read-file=true; a evict=false read-file=true",
+		"workload: checkpoint, sweep: {count: [1, 3], keep-last: [1, 2]}":         "a count=1; a count=3 keep-last=1; a count=3 keep-last=2",
+		"options: {collective: true}":                                             "a",
+		"sweep: {mpiio.useFileView: [true, false]}":                               "mpiio.usefileview: it has no effect on POSIX",
+		"workload: checkpoint, sweep: {api: [MMAP, AIO], hdf5.chunkSize: [8, 9]}": "hdf5.chunksize: it has no effect on AIO",
+	} {
+		points, err := expand(t, "{name: a, "+step+"}")
+		got := strings.Join(lists.Map(points, (*Point).Label), "; ")
+		if got != want && (exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%s: got %q, %v; want %q", step, got, err, want)
+		}
+	}
+}
+
+func TestLimitOnWhatAJobExpandsTo(t *testing.T) {
+	long := strings.Repeat("x", 50_000)
+	_, err := expand(t, "{options: {debug: "+long+"}, sweep: {ref-num: doubling to 1000000, num-nodes: doubling to 1000000}}")
+	if exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), "all runs together pass the limit of 8") {
+		t.Errorf("a sweep: %v", err)
+	}
+	_, err = spec.Read("a.yaml", []byte("steps: [{sweep: {debug: [&a "+long+strings.Repeat(", *a", 200)+"]}}]"), nil)
+	if exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), "limit of") {
+		t.Errorf("aliases: %v", err)
 	}
 }

@@ -22,6 +22,16 @@ type Work struct {
 // Configure returns the workload with its options set, sized, and ready to plan or run in dir.
 // Its runs name shownDir instead.
 func (w *Work) Configure(dir, shownDir string, keep bool) (workload.Config, error) {
+	config, err := w.unfitted(keep)
+	if err != nil {
+		return nil, err
+	}
+	err = config.Fit(workload.Point{Dir: dir, ShownDir: shownDir, Ranks: w.Placement.Ranks, BytesPerRank: w.BytesPerRank})
+	return config, exit.With(exit.Usage, err)
+}
+
+// unfitted returns the workload with only its options set.
+func (w *Work) unfitted(keep bool) (workload.Config, error) {
 	kind, err := kinds.Find(w.Workload)
 	if err != nil {
 		return nil, err
@@ -35,8 +45,7 @@ func (w *Work) Configure(dir, shownDir string, keep bool) (workload.Config, erro
 			return nil, exit.With(exit.Usage, err)
 		}
 	}
-	err = config.Fit(workload.Point{Dir: dir, ShownDir: shownDir, Ranks: w.Placement.Ranks, BytesPerRank: w.BytesPerRank})
-	return config, exit.With(exit.Usage, err)
+	return config, nil
 }
 
 // Options are a workload's settings under their canonical names. They are never changed in place.
