@@ -56,9 +56,12 @@ func (c *Config) idle(option string, cycle *setup) string {
 // checkIdle refuses a flag that is set and does nothing. A job file of version 1 may hold such a
 // flag, so a job's run gets a note, and leaves the flag out of the command that repeats it.
 func (s *schedule) checkIdle() (err error) {
-	s.config.flags.Visit(func(flag *pflag.Flag) {
+	s.config.flags.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed || flag.Value.String() == flag.DefValue {
+			return
+		}
 		switch reason := s.config.idle(flag.Name, &s.setup); {
-		case reason == "" || flag.Value.String() == flag.DefValue:
+		case reason == "":
 		case s.config.inJob:
 			s.Notes = append(slices.Clip(s.Notes), backends.NoEffect("--"+flag.Name, reason))
 			s.leftOut = append(s.leftOut, result.Option{Name: flag.Name})

@@ -44,7 +44,7 @@ func TestAShortFileFailsBeforeTheFirstRead(t *testing.T) {
 	b.must(os.Truncate(b.path("testFile.00000001"), 60<<10))
 	for _, phase := range []string{"-r", "-r -z", "-W"} {
 		r := b.run(1, phase+" -F -G 1 -t 4k -b 64k")
-		if b.contains(r.Stderr, "testFile.00000001: the file has 61440 bytes, where 65536 are needed"); len(r.places(trace.Read)) > 0 {
+		if b.contains(r.Stderr, "testFile.00000001: the file is too short: it has 61440 bytes, where 65536 are needed"); len(r.places(trace.Read)) > 0 {
 			t.Errorf("%s read first", phase)
 		}
 	}

@@ -22,6 +22,7 @@ func (r *repetition) checkWrite() error {
 	if err != nil {
 		return err
 	}
+	r.own()
 	p := r.newPass(target.Read, own, r.walk(own.source))
 	if err := r.session.Agree(p.checkLength()); err != nil {
 		return err
@@ -31,7 +32,6 @@ func (r *repetition) checkWrite() error {
 		r.suite.output.say("%s", report.Date(time.Now()))
 		r.suite.output.say("")
 	}
-	r.own()
 	p.content = r.pattern(own.source)
 	if err := r.evict(p.path); err != nil { // or only the cache would be verified
 		return err
@@ -59,13 +59,15 @@ func (r *repetition) read() error {
 		return err
 	}
 	p, err := r.readPass(own)
-	if err == nil && !r.picksBlocks() {
-		err = p.checkLength()
-	}
 	if err = r.session.Agree(err); err != nil {
 		return err
 	}
 	r.own()
+	if !r.picksBlocks() {
+		if err := r.session.Agree(p.checkLength()); err != nil {
+			return err
+		}
+	}
 	if err := r.evict(p.path); err != nil {
 		return err
 	}
@@ -120,7 +122,7 @@ func (p *pass) checkLength() error {
 			if file, err := p.backend.Peek(p.path); err == nil {
 				defer file.Close()
 				if fresh, err := file.Stat(); err == nil && fresh.Size() < needed {
-					return fmt.Errorf("read %s: the file has %d bytes, where %d are needed; read with the writer's -b, -s and task count", p.path, fresh.Size(), needed)
+					return fmt.Errorf("read %s: the file is too short: it has %d bytes, where %d are needed; read with the writer's -b, -s and task count", p.path, fresh.Size(), needed)
 				}
 			}
 		}
