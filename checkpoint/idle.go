@@ -13,6 +13,8 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
+const onlyForSaves = "with --load-only"
+
 // Idle implements workload.Idler.
 func (b benchmark) Idle(option string) string {
 	// Planning reports a model or a cycle that is bad.
@@ -33,7 +35,7 @@ func (c *Config) idle(option string, cycle *setup) string {
 		holds           bool
 		reason, options string
 	}{
-		{c.loadOnly, "with --load-only", "async interval keep-last mpiio.preallocate hdf5.noFill hdf5.setAlignment hdf5.chunkSize"},
+		{c.loadOnly, onlyForSaves, "async interval keep-last mpiio.preallocate hdf5.noFill hdf5.setAlignment hdf5.chunkSize"},
 		{c.loadOnly && c.loads > 0, "with --load-only and --loads", "count"},
 		{cycle.Saves == 1, "with one save", "keep-last"},
 		{cycle.Saves == 1 && !c.async, "with one save that is not --async", "interval"},
@@ -54,7 +56,7 @@ func (c *Config) idle(option string, cycle *setup) string {
 }
 
 // checkIdle refuses a flag that is set and does nothing. A job file of version 1 may hold such a
-// flag, so a job's run gets a note, and leaves the flag out of the command that repeats it.
+// flag, and a load may repeat the save's, so those get a note and stay out of the run's command.
 func (s *schedule) checkIdle() (err error) {
 	s.config.flags.VisitAll(func(flag *pflag.Flag) {
 		if !flag.Changed || flag.Value.String() == flag.DefValue {
@@ -62,7 +64,7 @@ func (s *schedule) checkIdle() (err error) {
 		}
 		switch reason := s.config.idle(flag.Name, &s.setup); {
 		case reason == "":
-		case s.config.inJob:
+		case s.config.inJob || reason == onlyForSaves:
 			s.Notes = append(slices.Clip(s.Notes), backends.NoEffect("--"+flag.Name, reason))
 			s.leftOut = append(s.leftOut, result.Option{Name: flag.Name})
 		default:

@@ -42,7 +42,7 @@ type schedule struct {
 	collective bool
 	workers    int             // the most that one rank runs
 	transfer   int64           // the largest call
-	leftOut    []result.Option // a job's idle flags, with no values
+	leftOut    []result.Option // idle flags, with no values
 }
 
 func usage(err error) error { return exit.With(exit.Usage, err) }

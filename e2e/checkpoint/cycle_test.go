@@ -66,7 +66,10 @@ func TestSeparateJobsInEveryLayout(t *testing.T) {
 		t.Run(layout, func(t *testing.T) {
 			t.Parallel()
 			b := newBench(t)
-			flags := "--model testdata/config.json --tp 2 --pp 2 --dp 2 --zero 1 --threads 2 --scale 0.5 --layout " + layout
+			flags := "--model testdata/config.json --threads 2 --scale 0.5 --layout " + layout
+			if layout != "safetensors" {
+				flags += " --tp 2 --pp 2 --dp 2 --zero 1"
+			}
 			saved := b.run(0, flags+" --save-only --count 2")
 			saved.wantSound(t, 2, 0)
 

@@ -226,7 +226,12 @@ func TestCheckpointRemovedDuringTheLoadIsNotCorrupt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			source, b := newBench(t), newBench(t)
-			source.run(0, "--size 64K --shards 2 --keep-last 2 --save-only --layout "+c.layout)
+			source.run(0, "--size 64K --shards 2 --save-only --layout "+c.layout)
+			path := filepath.Join(source.folder(), "mlior-manifest.json") // The run that is played keeps two.
+			manifest, _ := os.ReadFile(path)
+			if err := os.WriteFile(path, []byte(strings.Replace(string(manifest), `"keep_last":1`, `"keep_last":2`, 1)), 0o600); err != nil {
+				t.Fatal(err)
+			}
 			var backing atomic.Pointer[string]
 			interfere := sync.OnceFunc(func() {
 				if c.tracker != "" {
