@@ -55,6 +55,9 @@ type Component struct {
 	// Extension marks space that the component before it grows into, StripeBytes at a
 	// time. It can be read but not set.
 	Extension bool `json:"extension"`
+	// Compressed data, and the Parity of an erasure code, can be read but not set either.
+	Compressed bool `json:"compressed,omitempty"`
+	Parity     bool `json:"parity,omitempty"`
 }
 
 // String prints the layout as lfs setstripe options. Parse reads back those that can be set.
@@ -86,6 +89,12 @@ func (c Component) options(previous Component) []string {
 		return []string{"-z", sizeText(c.StripeBytes)}
 	}
 	var words []string
+	if c.Compressed {
+		words = append(words, "--comp-flags=compress")
+	}
+	if c.Parity {
+		words = append(words, "--comp-flags=parity")
+	}
 	switch {
 	case c.OnMDT:
 		return []string{"-L", "mdt"}

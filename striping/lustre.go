@@ -117,10 +117,26 @@ func (f *FileSystem) setLustreDefault(dir string, layout Layout) error {
 	}
 	defer unix.Close(descriptor)
 	// The ioctl refuses progressive layouts on a directory.
-	if err := retry(func() error { return unix.Fsetxattr(descriptor, layoutAttribute, request, 0) }); err != nil {
+	err = retry(func() error { return unix.Fsetxattr(descriptor, layoutAttribute, request, 0) })
+	if err == nil && lostFirstTarget(dir, layout) {
+		var buffer [maxRecordBytes]byte
+		copy(buffer[:], request)
+		err = ioctl(descriptor, ioctlSetStripe, &buffer)
+	}
+	if err != nil {
 		return f.refusal(dir, layout, err)
 	}
 	return nil
+}
+
+// lostFirstTarget reports whether a directory's new default lacks the start OST that was asked for. Before
+// Lustre 2.17 the attribute takes OST 0 in a plain layout for "any". The ioctl does not.
+func lostFirstTarget(dir string, asked Layout) bool {
+	if asked.Progressive || asked.Components[0].FirstTarget == nil {
+		return false
+	}
+	got, err := getLustre(dir)
+	return err == nil && len(got.Components) == 1 && len(got.Components[0].namedTargets()) == 0
 }
 
 func clearLustreDefault(dir string) error {

@@ -40,9 +40,9 @@ func AddFlags(flags *pflag.FlagSet) (finish func() (Layout, error)) {
 	b := &builder{given: map[string]bool{}}
 	for _, o := range options {
 		flags.FuncP(o.name, o.letter, o.usage, b.handler(o))
-		if o.alias != "" {
-			flags.Func(o.alias, o.usage, b.handler(o))
-			flags.Lookup(o.alias).Hidden = true
+		for alias := range strings.FieldsSeq(o.aliases) {
+			flags.Func(alias, o.usage, b.handler(o))
+			flags.Lookup(alias).Hidden = true
 		}
 	}
 	for name, letter := range unsettable {
@@ -51,36 +51,39 @@ func AddFlags(flags *pflag.FlagSet) (finish func() (Layout, error)) {
 	}
 	return func() (Layout, error) {
 		if asksUnsettable(flags) {
-			return Layout{}, exit.Usagef("mirrored (-N), self-extending (-z) and foreign layouts can be read but not set: use lfs for them")
+			return Layout{}, exit.Usagef("mirrored (-N), self-extending (-z), parity, compressed and foreign layouts can be read but not set: use lfs for them")
 		}
 		return b.finish()
 	}
 }
 
 // unsettable holds the letters of the options that are known only to be refused.
-var unsettable = map[string]string{"mirror-count": "N", "extension-size": "z", "foreign": ""}
+var unsettable = map[string]string{
+	"mirror-count": "N", "extension-size": "z", "ext-size": "", "foreign": "", "ec": "", "comp-flags": "", "component-flags": "", "compress": "Z",
+}
 
 func asksUnsettable(flags *pflag.FlagSet) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(unsettable)), flags.Changed)
 }
 
 type option struct {
-	name, alias, letter, usage string
-	apply                      func(*builder, string) error
+	name, aliases, letter, usage string
+	apply                        func(*builder, string) error
 }
 
 var options = []option{
-	{"stripe-count", "", "c", "stripe over `N` targets; -1 for all, 0 for the default", (*builder).setCount},
+	{"stripe-count", "stripe_count", "c", "stripe over `N` targets; -1 for all, 0 for the default", (*builder).setCount},
 	{"overstripe-count", "", "C", "`N` stripes, several on an OST if need be; -2 to -32 for that many on each", (*builder).setOverstripeCount},
-	{"stripe-size", "", "S", "`SIZE` of a stripe, a multiple of 64K; 0 for the default", (*builder).setSize},
-	{"stripe-index", "", "i", "`OST` of the first stripe; -1 lets the server choose", (*builder).setFirstTarget},
+	{"stripe-size", "stripe_size", "S", "`SIZE` of a stripe, a multiple of 64K; 0 for the default", (*builder).setSize},
+	{"stripe-index", "stripe_index", "i", "`OST` of the first stripe; -1 lets the server choose", (*builder).setFirstTarget},
 	{"pool", "", "p", "take the OSTs from this `POOL`", (*builder).setPool},
-	{"ost", "ost-list", "o", "`LIST` of OSTs in order, such as 3,0,2 or 0-7", (*builder).setTargets},
-	{"component-end", "comp-end", "E", "begin a component that ends at `SIZE`, or at -1 for the rest; later options are its own", (*builder).openComponent},
+	{"ost", "ost-list ost_list", "o", "`LIST` of OSTs in order, such as 3,0,2 or 0-7", (*builder).setTargets},
+	{"component-end", "comp-end", "E", "begin a component that ends at `SIZE`, or at -1 for the rest; the options up to the next -E are its own", (*builder).openComponent},
 	{"layout", "", "L", "`KIND` of component: raid0, or mdt to keep the first on the metadata server", (*builder).setKind},
 }
 
-// builder takes options in the order in which they were written.
+// builder takes options in the order in which they were written. As in lfs, the last value of an option wins,
+// but lists of OSTs add up.
 type builder struct {
 	layout  Layout
 	current Component
@@ -94,9 +97,7 @@ func (b *builder) handler(o option) func(string) error {
 		if b.err != nil {
 			return nil
 		}
-		if b.given[o.letter] && o.letter != "E" {
-			b.err = exit.Usagef("-%s is given twice: keep one, or begin a new component with -E", o.letter)
-		} else if err := o.apply(b, value); err != nil {
+		if err := o.apply(b, value); err != nil {
 			b.err = exit.Usagef("-%s %s: %w", o.letter, value, err)
 		}
 		b.given[o.letter] = true
@@ -145,24 +146,21 @@ func (b *builder) openComponent(value string) error {
 			return err
 		}
 	}
-	next := Component{End: end}
-	if b.layout.Progressive {
-		previous := b.completed()
-		b.layout.Components = append(b.layout.Components, previous)
-		next.Start, next.StripeBytes, next.Pool = previous.End, previous.heritableSize(), previous.Pool
-		next.Count = max(b.current.Count, AllTargets) // Overstriping is not inherited.
-	} else if len(b.given) > 0 {
-		return errors.New("options come before the first -E: write each after the -E of its component")
+	if !b.layout.Progressive { // The first component also takes the options before its -E.
+		b.layout.Progressive, b.current.End = true, end
+		return nil
 	}
-	b.layout.Progressive, b.current = true, next
+	previous := b.completed()
+	b.layout.Components = append(b.layout.Components, previous)
+	b.current = Component{
+		Start: previous.End, End: end, StripeBytes: previous.heritableSize(), Pool: previous.Pool,
+		Count: max(b.current.Count, AllTargets), // Overstriping is not inherited.
+	}
 	clear(b.given)
 	return nil
 }
 
 func (b *builder) setCount(value string) (err error) {
-	if b.given["c"] || b.given["C"] {
-		return errors.New("-c and -C both set the count: keep one")
-	}
 	b.current.Count, err = parseNumber(value)
 	return err
 }
@@ -179,7 +177,7 @@ func (b *builder) setSize(value string) (err error) {
 
 func (b *builder) setFirstTarget(value string) error {
 	index, err := parseNumber(value)
-	if index != -1 {
+	if b.current.FirstTarget = nil; index != -1 {
 		b.current.FirstTarget = &index
 	}
 	return err
@@ -199,8 +197,8 @@ func (b *builder) setTargets(value string) error {
 		if !isRange {
 			to = from
 		}
-		first, firstErr := strconv.ParseUint(from, 10, 16)
-		last, lastErr := strconv.ParseUint(to, 10, 16)
+		first, firstErr := strconv.ParseUint(from, 0, 16)
+		last, lastErr := strconv.ParseUint(to, 0, 16)
 		if firstErr != nil || lastErr != nil || last < first {
 			return errors.New("not a list of OSTs: write indexes and rising ranges, such as 3,0,2 or 0-7")
 		}
@@ -218,16 +216,20 @@ func (b *builder) setKind(value string) error {
 	if value != "mdt" && value != "raid0" {
 		return errors.New("write raid0 or mdt")
 	}
-	b.current.OnMDT = value == "mdt"
+	if value == "mdt" { // lfs forgets an earlier size.
+		b.current.OnMDT = true
+		delete(b.given, "S")
+	}
 	return nil
 }
 
+// parseNumber reads 0x10 and 020 as 16, as lfs does. OSTs are named in hexadecimal.
 func parseNumber(value string) (int, error) {
-	number, err := strconv.Atoi(value)
+	number, err := strconv.ParseInt(value, 0, 32)
 	if err != nil {
 		return 0, errors.New("write a whole number, such as 8 or -1")
 	}
-	return number, nil
+	return int(number), nil
 }
 
 func parseSize(value string) (int64, error) {

@@ -13,8 +13,15 @@ import (
 var spellings = map[string]string{
 	"-c8 -S4m": "-c 8 -S 4M",
 	"--stripe-count=8\t--stripe-size 4MiB\r\n": "-c 8 -S 4M",
-	"-S 1MB -i -1":                          "-S 1M",
-	"-S 1.5M -i 0":                          "-S 1536K -i 0",
+	"-S 1MB -i -1":                    "-S 1M",
+	"-S 1.5M -i 0":                    "-S 1536K -i 0",
+	"-p flash -E 16M -c 1 -E -1 -c 4": "-E 16M -c 1 -p flash -E -1 -c 4 -p flash",
+	"-c 2 -i 3 -E 1G -c 4 -E -1":      "-E 1G -c 4 -i 3 -E -1 -c 4",
+	"-S 4M -L mdt -E 1M -E -1":        "-E 1M -L mdt -E -1",
+	"-S 1M -S 2M -i 1 -i -1":          "-S 2M",
+	"-c 2 -C 4":                       "-C 4",
+	"-o 3 -o 0x0a,010":                "-o 3,10,8",
+	"--stripe_count 0x10 --stripe_size=1M --stripe_index 0xb": "-c 16 -S 1M -i 11",
 	"-S 64":                                 "-S 64K",
 	"-S 65536":                              "-S 64K",
 	"-c 0":                                  "-c 0",
@@ -44,8 +51,6 @@ var mistakes = map[string]string{
 	"-s 4M":                      "the options are -c -C -S",
 	"-c":                         "needs an argument",
 	"-c many":                    "-c many: write a whole number",
-	"-c 2 -C 4":                  "keep one",
-	"-S 1M -S 2M":                "given twice",
 	"-C -33":                     "out of range",
 	"-S 4G":                      "the largest is 4G less 64K",
 	"-S -1":                      "cannot be negative",
@@ -56,7 +61,7 @@ var mistakes = map[string]string{
 	"-o 0-65535":                 "at most 2000",
 	"-o 1,2 -c 3":                "does not match",
 	"-o 1,2 -i 2":                "not the first OST",
-	"-c 2 -E -1":                 "before the first -E",
+	"-E -1 --ec 4+2":             "read but not set",
 	"-E -1 -E -1":                "only the last",
 	"-E 0":                       "rising order",
 	"-L mdt":                     "write -E 1M -L mdt",
@@ -84,6 +89,8 @@ func TestDecodeLayoutsThatCannotBeSet(t *testing.T) {
 	for want, change := range map[string]func([]byte){
 		"foreign":                       func(data []byte) { order.PutUint32(data, 0x0BD70BD0) },
 		"-E 1M -c 1 -S 1M -E -1 -z 64M": func(data []byte) { order.PutUint32(data[second+4:], 0x40) },
+		"-E 1M --comp-flags=compress -c 1 -S 1M -E -1 -c 2 -S 64K": func(data []byte) { order.PutUint32(data[order.Uint32(data[first+24:])+4:], 0x801) },
+		"-E 1M -c 1 -S 1M -E -1 --comp-flags=parity -c 2 -S 64K":   func(data []byte) { order.PutUint32(data[order.Uint32(data[second+24:])+4:], 0x5) },
 		"-N -E 1M -c 1 -S 1M -N -E -1 -c 2 -S 64K": func(data []byte) {
 			order.PutUint16(data[16:], 1)
 			order.PutUint32(data[first:], 1<<16|1)

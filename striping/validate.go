@@ -59,6 +59,8 @@ func (c Component) validate() error {
 	switch {
 	case c.Extension:
 		return errors.New("self-extending layouts can be read but not set: use lfs for them")
+	case c.Compressed || c.Parity:
+		return errors.New("compressed and parity layouts can be read but not set: use lfs for them")
 	case c.StripeBytes < 0 || c.StripeBytes > maxStripeBytes:
 		return fmt.Errorf("stripe size %s is out of range: the largest is 4G less 64K", sizeText(c.StripeBytes))
 	case c.StripeBytes%stripeUnit != 0:

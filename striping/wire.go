@@ -20,13 +20,17 @@ const (
 	magicForeign   = 0x0BD70BD0
 
 	patternRAID0       = 0x1
+	patternParity      = 0x4
 	patternMDT         = 0x100
 	patternOverstriped = 0x200
+	patternCompressed  = 0x800
 
-	flagExtension = 0x40
-	mirrorShift   = 16
-	mirrorMask    = 0x7FFF
-	anyTarget     = 0xFFFF // 0 would pin the file to OST 0
+	flagExtension  = 0x40
+	flagParity     = 0x80
+	flagCompressed = 0x100
+	mirrorShift    = 16
+	mirrorMask     = 0x7FFF
+	anyTarget      = 0xFFFF // 0 would pin the file to OST 0
 
 	// maxRecordBytes is the kernel's limit on an extended attribute.
 	maxRecordBytes = 65536
@@ -193,6 +197,8 @@ func decodeComposite(data []byte) (Layout, error) {
 		}
 		component.Start, component.End = entry.Start, max(entry.End, EOF)
 		component.Mirror = int(entry.ID >> mirrorShift & mirrorMask)
+		component.Compressed = component.Compressed || entry.Flags&flagCompressed != 0
+		component.Parity = component.Parity || entry.Flags&flagParity != 0
 		if component.Extension = entry.Flags&flagExtension != 0; component.Extension {
 			component.StripeBytes *= units.KiB
 		}
@@ -210,12 +216,13 @@ func decodePlain(data []byte) (Component, error) {
 		return Component{}, fmt.Errorf("unknown kind of layout, with magic 0x%08X", header.Magic)
 	}
 	pattern := header.Pattern & math.MaxUint16 // The upper bits hold state.
-	if pattern&^(patternRAID0|patternMDT|patternOverstriped) != 0 {
+	if pattern&^(patternRAID0|patternParity|patternMDT|patternOverstriped|patternCompressed) != 0 {
 		return Component{}, fmt.Errorf("unknown striping pattern %#x", pattern)
 	}
 	c := Component{
 		Count: int(header.Count), StripeBytes: int64(header.StripeBytes),
 		OnMDT: pattern&patternMDT != 0, Overstriped: pattern&patternOverstriped != 0,
+		Compressed: pattern&patternCompressed != 0, Parity: pattern&patternParity != 0,
 	}
 	if header.Magic != magicPlain {
 		pool, err := take[poolField](&data)

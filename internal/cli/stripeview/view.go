@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/units"
@@ -54,6 +55,9 @@ func (r *Reading) Page() *document.Page {
 	}
 	if r.Mirrored || r.Foreign {
 		facts = append(facts, document.Fact{Name: "Note", Value: "mlior can read this mirrored or foreign layout, but not set it"})
+	}
+	if slices.ContainsFunc(r.Components, func(c striping.Component) bool { return c.Compressed || c.Parity }) {
+		facts = append(facts, document.Fact{Name: "Note", Value: "mlior can read compressed and parity components, but not set them"})
 	}
 	table := document.Table{Columns: []document.Column{
 		{Name: "From", Numeric: true}, {Name: "To", Numeric: true}, {Name: "Stripes", Numeric: true},

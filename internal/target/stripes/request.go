@@ -179,9 +179,12 @@ func (r *Request) String() string {
 
 // layout returns nil if no layout is asked for.
 func (r *Request) layout() (*striping.Layout, error) {
-	text := r.values[stripe]
+	text, twice := r.values[stripe], ""
 	for id, o := range options {
 		if o.letter != "" && r.values[id] != "" {
+			if names(text, o.letter) {
+				twice = o.letter
+			}
 			text += " " + o.letter + " " + r.values[id]
 		}
 	}
@@ -195,6 +198,8 @@ func (r *Request) layout() (*striping.Layout, error) {
 		err = errors.New("a pool's name has no blanks")
 	case layout.Progressive && text != r.values[stripe]:
 		err = errors.New("a progressive layout has a count and size for each component: write them all in --stripe")
+	case twice != "": // Within one line of lfs the last wins, but separate options have no order.
+		err = fmt.Errorf("%s is given twice: keep one", twice)
 	case layout.Components[len(layout.Components)-1].End != striping.EOF:
 		err = errors.New("writes past the last component would fail: end with a component -E -1")
 	}
@@ -202,6 +207,16 @@ func (r *Request) layout() (*striping.Layout, error) {
 		return nil, r.blame(err)
 	}
 	return &layout, nil
+}
+
+// names reports whether options of lfs setstripe set what this letter does.
+func names(text, letter string) bool {
+	layout, err := striping.Parse(text)
+	if err != nil {
+		return false
+	}
+	c := layout.Components[0]
+	return map[string]bool{"-c": c.Count != 0, "-S": c.StripeBytes != 0, "-i": c.FirstTarget != nil, "-p": c.Pool != ""}[letter]
 }
 
 func (r *Request) locks() string {
