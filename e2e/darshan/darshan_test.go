@@ -181,6 +181,9 @@ func TestBinaryLog(t *testing.T) {
 	for _, script := range []string{`"$0" darshan 'a job.darshan'`, `gzip < 'a job.darshan' | "$0" darshan`} {
 		contains(t, run(0, path, script).Stdout, "-t 256K -b 8M")
 	}
+	// Before 3.3, the parser refuses the option.
+	write(t, parser, `test $# = 1 || { echo "darshan-parser: unrecognized option '$1'" >&2; exit 1; }; gzip -dc '`+sample("ior-fpp-posix")+"'\n")
+	contains(t, run(0, path, `"$0" darshan 'a job.darshan'`).Stdout, "-t 256K -b 8M")
 	write(t, parser, "echo 'Error: failed to read' >&2; exit 255\n")
 	contains(t, run(2, path, `"$0" darshan - < 'a job.darshan'`).Stderr, "Error: failed to read")
 	if entries, _ := os.ReadDir(dir); slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), "mlior-") }) {

@@ -60,8 +60,9 @@ func (p *profile) accessOf(f, below *flow, gaps tally, oncePerPass bool) access 
 	}
 	a := access{
 		bytes: f.bytes, calls: f.calls, began: f.began, extent: f.bytes, ranks: min(f.ranks, f.calls), passes: 1, segments: 1,
-		transfer: typicalTransfer(f, p.usage.sizes), collective: f.collective > f.calls/2, order: unknown,
+		transfer: typicalTransfer(f, p.usage.sizes), order: unknown,
 	}
+	a.collective = movedCollectively(f, a.transfer)
 	if below.bytes > 0 {
 		a.extent = plus(below.lastByte, 1)
 		a.passes = min(max(1, divide(a.bytes, a.extent)), a.calls)
@@ -82,6 +83,20 @@ func (p *profile) accessOf(f, below *flow, gaps tally, oncePerPass bool) access 
 		a.segments = segmentsOf(a, runs, gaps[0].value)
 	}
 	return a
+}
+
+// movedCollectively reports whether the calls that moved most of the data were collective. Darshan
+// counts only calls by kind, and small ones, such as HDF5's for its metadata, may outnumber those.
+func movedCollectively(f *flow, transfer int64) bool {
+	bulk, independent := min(f.calls, f.bytes/transfer), f.calls-f.collective
+	switch {
+	case f.collective <= bulk/2:
+		return false
+	case independent <= bulk/2:
+		return true
+	default: // Either kind could have, so take the one whose count is nearer.
+		return math.Abs(float64(f.collective-bulk)) <= math.Abs(float64(independent-bulk))
+	}
 }
 
 func orderOf(f *flow, a access, oncePerPass bool) order {

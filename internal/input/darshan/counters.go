@@ -10,7 +10,7 @@ type counters struct {
 
 func countersOf(u *usage) counters {
 	c := counters{map[string]*int64{}, map[string]*float64{}}
-	for _, prefix := range []string{"POSIX_", "MPIIO_", "STDIO_"} {
+	for _, prefix := range counterPrefixes {
 		c.addFlow(prefix, "READ", "READ", &u.read)
 		c.addFlow(prefix, "WRITE", "WRITTEN", &u.write)
 		for name, field := range map[string]*int64{

@@ -18,6 +18,12 @@ const (
 	maxRepetitions = 100
 	// trainTransfer is the size of reads that mlior train makes unless told otherwise.
 	trainTransfer = 4 * units.MiB
+	// These are the limits of mlior train and mlior dataset.
+	minSampleTransfer = 512
+	maxSample         = units.GiB
+	maxEpochs         = 1000
+	// maxStepBytes keeps a step within what mlior can count, whatever a damaged log says.
+	maxStepBytes = 256 * units.PiB
 	// stdioBuffer is the usual size into which the C library merges small calls.
 	stdioBuffer = 4 * units.KiB
 )
@@ -85,6 +91,7 @@ func (s shape) bytes() int64 {
 
 func (k *kind) shapeOf(a access) shape {
 	files := int64(len(k.files))
+	a.bytes = min(a.bytes, maxStepBytes)
 	s := shape{ranks: k.ranks, segments: 1, repetitions: files, shared: a.ranks > 1, collective: a.collective}
 	if k.shared {
 		s.ranks = min(a.ranks, k.ranks)
@@ -214,14 +221,18 @@ func (k *kind) datasetStep() step {
 	}
 	s.began = a.began
 	files := divide(int64(len(k.files)), k.ranks) * k.ranks // Every rank takes equally many files.
-	epochs := max(1, min(a.passes, a.bytes/files))
-	sample := max(1, divide(a.bytes/epochs, files))
+	passes := max(1, min(a.passes, a.bytes/files))
+	epochs, sample := min(passes, maxEpochs), max(1, min(divide(a.bytes/passes, files), maxSample))
+	s.notes = k.sizeNotes()
 	s.toggle("generate", "--generate", s.workload == "train")
 	s.flag("format", "files")
 	s.flag("files", strconv.FormatInt(files, 10))
 	s.flag("sample-size", units.Size(sample).String())
 	if transfer := k.systemTransfer(a); transfer <= sample/2 {
-		s.flag("transfer-size", units.Size(transfer).String())
+		s.flag("transfer-size", units.Size(max(transfer, minSampleTransfer)).String())
+		if transfer < minSampleTransfer {
+			s.notes = append(s.notes, fmt.Sprintf("The log's calls move %s; the step's move %s, the least that it can.", units.Bytes(transfer), units.Bytes(minSampleTransfer)))
+		}
 	} else if sample > trainTransfer {
 		s.flag("transfer-size", units.Size(min(sample, maxTransfer)).String())
 	}
@@ -235,7 +246,6 @@ func (k *kind) datasetStep() step {
 		s.flag("compute-time", "0")
 		s.logged.read, s.moved.read = a.bytes, files*sample*epochs
 	}
-	s.notes = k.sizeNotes()
 	return s
 }
 

@@ -107,6 +107,28 @@ func TestPatternsBeyondIOR(t *testing.T) {
 			}),
 			"mlior dataset --dir dataset-1 --format files --files 16 --sample-size 64K --transfer-size 4K",
 		},
+		"small independent calls do not hide collective ones": {
+			header(4) + record("MPI-IO", -1, 1, "/out.h5", "INDEP_WRITES=50 COLL_WRITES=8 BYTES_WRITTEN=8392608 "+
+				"ACCESS1_ACCESS=80 ACCESS1_COUNT=50 ACCESS2_ACCESS=1048576 ACCESS2_COUNT=8 SIZE_WRITE_AGG_0_100=50 SIZE_WRITE_AGG_100K_1M=8"),
+			"mpirun -np 4 mlior -a MPIIO -t 1M -b 2M -s 1 -c -w",
+		},
+		"small collective calls do not hide independent ones": {
+			header(4) + record("MPI-IO", -1, 1, "/out.h5", "COLL_WRITES=50 INDEP_WRITES=8 BYTES_WRITTEN=8392608 "+
+				"ACCESS1_ACCESS=80 ACCESS1_COUNT=50 ACCESS2_ACCESS=1048576 ACCESS2_COUNT=8 SIZE_WRITE_AGG_0_100=50 SIZE_WRITE_AGG_100K_1M=8"),
+			"mpirun -np 4 mlior -a MPIIO -t 1M -b 2M -s 1 -w",
+		},
+		"reads smaller than a data set takes": {
+			header(1) + records(5, func(i int) string {
+				return record("POSIX", 0, i, fmt.Sprint("/d/", i), "READS=64 CONSEC_READS=63 SEQ_READS=63 BYTES_READ=4096 MAX_BYTE_READ=4095")
+			}),
+			"mlior train --dir train-1 --generate --format files --files 5 --sample-size 4K --transfer-size 512 --epochs 1 --batch 1 --readers 1 --compute-time 0",
+		},
+		"files larger than a sample": {
+			header(1) + records(5, func(i int) string {
+				return record("POSIX", 0, i, fmt.Sprint("/d/", i), "READS=1024 CONSEC_READS=1023 SEQ_READS=1023 BYTES_READ=4294967296 MAX_BYTE_READ=4294967295")
+			}),
+			"mlior -a POSIX -t 4M -b 4G -s 1 -i 5 -F -e -w -r",
+		},
 		"a header does not hide the bulk size": {
 			header(1) + record("POSIX", 0, 1, "/out", "WRITES=104 CONSEC_WRITES=103 SEQ_WRITES=103 BYTES_WRITTEN=16778816 MAX_BYTE_WRITTEN=16778815 "+
 				"ACCESS1_ACCESS=16 ACCESS1_COUNT=100 ACCESS2_ACCESS=4194304 ACCESS2_COUNT=4 SIZE_WRITE_0_100=100 SIZE_WRITE_1M_4M=4"),
@@ -136,7 +158,7 @@ func TestAnyCountersGiveValidSteps(t *testing.T) {
 		"SEQ_READS SEQ_WRITES STRIDE1_STRIDE STRIDE1_COUNT ACCESS1_ACCESS ACCESS1_COUNT SIZE_READ_0_100 FSYNCS")
 	value := rapid.OneOf(rapid.Int64Range(-1, 20), rapid.Int64Range(0, 1<<24), rapid.Int64Min(0))
 	rapid.Check(t, func(r *rapid.T) {
-		ranks := rapid.SampledFrom([]int{1, 2, 7, 1 << 30}).Draw(r, "ranks")
+		ranks := rapid.SampledFrom([]int{1, 2, 7, maxRanks}).Draw(r, "ranks")
 		var counters string
 		for _, name := range names {
 			counters += fmt.Sprintf("%s=%d ", name, value.Draw(r, name))

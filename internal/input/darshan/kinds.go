@@ -138,6 +138,7 @@ func (l *Log) kindOf(files []*profile) *kind {
 	perRank := int64(len(files)) / k.ranks
 	inOrder := func(a access) bool { return a.order != random && a.order != strided && a.bytes >= a.extent/2 }
 	k.dataset = k.layer != mpiio && k.write.ranks <= 1 && inOrder(k.read) && inOrder(k.write) &&
+		max(k.read.extent, k.write.extent)/int64(len(files)) <= maxSample &&
 		(perRank >= writtenFilesPerRank || (perRank >= readFilesPerRank && k.write.bytes == 0))
 	if k.shared = widest > 1 && !k.dataset; k.shared {
 		k.ranks = min(l.ranks, widest)

@@ -21,10 +21,15 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/shellwords"
+	"github.com/mlior/mlior/internal/base/units"
 )
 
 const (
-	parserProgram = "darshan-parser"
+	parserProgram  = "darshan-parser"
+	showIncomplete = "--show-incomplete"
+	// Beyond its first 32 MiB, gzip data may expand by this much. Darshan's text expands some 30 times.
+	freeExpansion = 32 * units.MiB
+	maxExpansion  = 250
 	// binaryMagic follows the eight bytes of a binary log's version, in either byte order.
 	binaryMagic        = "\x37\x35\x64\x00\x00\x00\x00\x00"
 	swappedBinaryMagic = "\x00\x00\x00\x00\x00\x64\x35\x37"
@@ -61,11 +66,12 @@ func read(ctx context.Context, path string, source io.Reader) (*Log, error) {
 	}
 	input := bufio.NewReader(source)
 	if begins(input, 0, "\x1f\x8b") {
-		unzipped, err := gzip.NewReader(input)
+		packed := &countingReader{Reader: input}
+		unzipped, err := gzip.NewReader(packed)
 		if err != nil {
 			return nil, gzipError(err)
 		}
-		input, onDisk = bufio.NewReader(gzipReader{unzipped}), ""
+		input, onDisk = bufio.NewReader(gzipReader{packed, &countingReader{Reader: unzipped}}), ""
 	}
 	if begins(input, 8, binaryMagic, swappedBinaryMagic) {
 		return readBinary(ctx, path, onDisk, input)
@@ -80,11 +86,25 @@ func begins(input *bufio.Reader, offset int, marks ...string) bool {
 	})
 }
 
-// gzipReader explains errors, which would otherwise be a bare "unexpected EOF".
-type gzipReader struct{ io.Reader }
+type countingReader struct {
+	io.Reader
+	bytes int64
+}
+
+func (c *countingReader) Read(buffer []byte) (int, error) {
+	n, err := c.Reader.Read(buffer)
+	c.bytes += int64(n)
+	return n, err
+}
+
+// gzipReader limits the expansion, and explains errors, which would otherwise be a bare "unexpected EOF".
+type gzipReader struct{ packed, unzipped *countingReader }
 
 func (g gzipReader) Read(buffer []byte) (int, error) {
-	n, err := g.Reader.Read(buffer)
+	if g.unzipped.bytes > freeExpansion+maxExpansion*g.packed.bytes {
+		return 0, fmt.Errorf("%w: its gzip data expands more than %d times; if it is a log, unpack it first", errTooLarge, maxExpansion)
+	}
+	n, err := g.unzipped.Read(buffer)
 	if err != nil && err != io.EOF { //nolint:errorlint // readers return io.EOF itself
 		err = gzipError(err)
 	}
@@ -101,8 +121,8 @@ func readBinary(ctx context.Context, path, onDisk string, input io.Reader) (*Log
 		if onDisk == "" {
 			path = "LOG.darshan"
 		}
-		return nil, fmt.Errorf("it is a binary log, and %s is not on PATH: load the site's darshan-util, or run %s > log.txt where it is installed and give mlior log.txt",
-			parserProgram, shellwords.Join(parserProgram, "--show-incomplete", path))
+		return nil, fmt.Errorf("it is a binary log, and %s is not on PATH: load the site's darshan-util, or run %s > log.txt where it is installed (before Darshan 3.3, without the option) and give mlior log.txt",
+			parserProgram, shellwords.Join(parserProgram, showIncomplete, path))
 	}
 	if onDisk == "" { // darshan-parser seeks, so it cannot read a pipe.
 		scratch, err := os.CreateTemp("", "mlior-*.darshan")
@@ -116,11 +136,11 @@ func readBinary(ctx context.Context, path, onDisk string, input io.Reader) (*Log
 		}
 		onDisk = scratch.Name()
 	}
-	return runParser(ctx, program, onDisk)
+	return runParser(ctx, program, showIncomplete, onDisk)
 }
 
-func runParser(ctx context.Context, program, path string) (*Log, error) {
-	command := exec.CommandContext(ctx, program, "--show-incomplete", path)
+func runParser(ctx context.Context, program string, args ...string) (*Log, error) {
+	command := exec.CommandContext(ctx, program, args...)
 	var complaints bytes.Buffer
 	command.Stderr = &complaints
 	text, err := command.StdoutPipe()
@@ -131,9 +151,19 @@ func runParser(ctx context.Context, program, path string) (*Log, error) {
 		return nil, err
 	}
 	log, parseError := parse(text)
+	if errors.Is(parseError, errTooLarge) {
+		_, _ = command.Process.Kill(), text.Close()
+		_ = command.Wait() // It can only say that the parser was killed.
+		return nil, parseError
+	}
 	_, _ = io.Copy(io.Discard, text) // Let the parser end by itself, so that its exit status means something.
-	if err := command.Wait(); err != nil {
+	err = command.Wait()
+	switch first, _, _ := strings.Cut(complaints.String(), "\n"); {
+	case err == nil:
+		return log, parseError
+	case args[0] == showIncomplete && strings.Contains(first, showIncomplete): // Before 3.3 the parser lacks the option, and prints all that it has.
+		return runParser(ctx, program, args[1:]...)
+	default:
 		return nil, fmt.Errorf("%s failed (%w): %s", parserProgram, err, plain.Shorten(plain.Line(strings.TrimSpace(complaints.String())), 400))
 	}
-	return log, parseError
 }

@@ -11,14 +11,23 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mlior/mlior/internal/base/units"
 )
 
 const (
 	maxLineBytes = 1 << 20
 	// maxPreamble is how many lines, such as a batch system's banner, may precede the header.
 	maxPreamble = 1000
-	maxRanks    = 1 << 31
+	maxRanks    = 1 << 24
 	maxSeconds  = 1e15
+	// These bound the memory that a log takes. A file counts once in each module that saw it.
+	maxFiles     = 300_000
+	maxRankLoads = 300_000
+	maxNameBytes = 32 << 20 // of all files together
+
+	// columnHeadings are those that darshan-parser has printed since Darshan 3.0.
+	columnHeadings = "<module> <rank> <record id> <counter> <value> <file name> <mount pt> <fs type>"
 	// lastCounter ends every record, so a text that stops before it was cut short.
 	lastCounter = "_F_VARIANCE_RANK_BYTES"
 
@@ -27,6 +36,11 @@ const (
 
 var (
 	errNotDarshan = errors.New("it is not the text of darshan-parser, which begins with \"# darshan log version\": make it with darshan-parser LOG.darshan > log.txt")
+
+	errTooLarge = errors.New("it is beyond a limit")
+
+	// counterPrefixes begin the names of each layer's counters.
+	counterPrefixes = [layerCount]string{"POSIX_", "MPIIO_", "STDIO_"}
 
 	listedModule     = regexp.MustCompile(`^(\S+) module: [1-9]\d* bytes`)
 	incompleteModule = regexp.MustCompile(`The (\S+) module contains incomplete data`)
@@ -43,8 +57,11 @@ type parser struct {
 	hasTraces  bool // as darshan-dxt-parser prints them
 	usesDAOS   bool
 
+	usages, loads, nameBytes int // that are kept
+
 	// These describe the record being read. Its lines are adjacent, and begin with key.
 	key      []byte
+	fields   [][]byte // of its first line; reused
 	layer    layer
 	file     *file // nil between records and for the standard streams
 	record   usage
@@ -68,6 +85,10 @@ func parse(text io.Reader) (*Log, error) {
 		}
 		if err := p.line(lines.Bytes()); err != nil {
 			lineError = fmt.Errorf("line %d: %w", number, err)
+		}
+		if p.usages > maxFiles || p.loads > maxRankLoads || p.nameBytes > maxNameBytes {
+			return nil, fmt.Errorf("%w: mlior reads %d files, %d ranks with files of their own, and %s of file names; keep the comments and the lines of one folder, as with grep -e '^#' -e FOLDER",
+				errTooLarge, maxFiles, maxRankLoads, units.Bytes(maxNameBytes))
 		}
 	}
 	switch err := lines.Err(); {
@@ -93,8 +114,7 @@ func (p *parser) line(line []byte) error {
 		module := bytes.Trim(line[:max(0, bytes.IndexAny(line, "\t ,;"))], `"`)
 		index := slices.IndexFunc(layerNames[:], func(name string) bool { return name == string(module) })
 		if index < 0 {
-			p.hasTotals = p.hasTotals || bytes.HasPrefix(line, []byte("total_"))
-			return nil
+			return p.otherLine(line)
 		}
 		if err := p.beginRecord(layer(index), line); err != nil {
 			return err
@@ -103,7 +123,21 @@ func (p *parser) line(line []byte) error {
 	return p.counter(line[len(p.key):])
 }
 
+// otherLine passes over the lines of other modules, but not a counter that a column has been put before.
+func (p *parser) otherLine(line []byte) error {
+	p.hasTotals = p.hasTotals || bytes.HasPrefix(line, []byte("total_"))
+	for _, prefix := range counterPrefixes {
+		if at := bytes.Index(line, []byte(prefix)); at >= 0 && (at == 0 || line[at-1] == '\t') {
+			return errFields
+		}
+	}
+	return nil
+}
+
 func (p *parser) comment(text string) error {
+	if strings.Contains(text, "<counter>") && strings.Contains(text, "<value>") && !strings.Contains(text, ": ") && strings.Join(strings.Fields(text), " ") != columnHeadings {
+		return errFields
+	}
 	key, value, _ := strings.Cut(text, ":")
 	value = strings.TrimSpace(value)
 	switch key {
@@ -150,11 +184,12 @@ func markModule(marks *[layerCount]bool, match []string) {
 	}
 }
 
-var errFields = errors.New("a line of data has eight fields with tabs between them: use the text just as darshan-parser wrote it")
+var errFields = errors.New("a line of data has eight fields with tabs between them, in the order " + columnHeadings + ": use the text just as darshan-parser wrote it")
 
 func (p *parser) beginRecord(l layer, line []byte) error {
-	fields := bytes.Split(line, []byte("\t"))
-	if len(fields) < 8 {
+	p.fields = slices.AppendSeq(p.fields[:0], bytes.SplitSeq(line, []byte("\t")))
+	fields := p.fields
+	if len(fields) < 8 || !bytes.HasPrefix(fields[3], []byte(counterPrefixes[l])) {
 		return errFields
 	}
 	if p.log.ranks == 0 {
@@ -176,6 +211,7 @@ func (p *parser) beginRecord(l layer, line []byte) error {
 		return nil
 	}
 	if p.file = p.byID[id]; p.file == nil {
+		p.nameBytes += len(name)
 		p.file = &file{number: len(p.log.files) + 1, name: name}
 		p.byID[id], p.log.files = p.file, append(p.log.files, p.file)
 	}
@@ -233,6 +269,7 @@ func (p *parser) endRecord() {
 	}
 	if f.layers[p.layer] == nil {
 		f.layers[p.layer] = &usage{}
+		p.usages++
 	}
 	f.layers[p.layer].add(record)
 	if record.rank == allRanks {
@@ -244,6 +281,7 @@ func (p *parser) endRecord() {
 	loads := p.log.rankLoads[p.layer]
 	if loads[record.rank] == nil {
 		loads[record.rank] = &load{rank: record.rank}
+		p.loads++
 	}
 	loads[record.rank].bytes = plus(loads[record.rank].bytes, record.bytes())
 	loads[record.rank].seconds += record.seconds()

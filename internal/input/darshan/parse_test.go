@@ -143,6 +143,10 @@ func TestRefusals(t *testing.T) {
 		{strings.Replace(text, "# nprocs: 4", "# nprocs: 0", 1), "not a number of ranks"},
 		{header(1) + record("POSIX", 0, 1, "/x", "READS=8,5"), `line 3: POSIX_READS is "8,5"`},
 		{header(1) + record("POSIX", 0, 1, "/x", "F_READ_TIME=nan"), "not a number of seconds"},
+		{strings.ReplaceAll(text, "<value>\t", "<value>\t<unit>\t"), "in the order <module>"},
+		{strings.ReplaceAll(text, "<rank>\t<record id>", "<record id>\t<rank>"), "in the order <module>"},
+		{header(1) + strings.Repeat("POSIX\t0\t1\t8\tPOSIX_READS\t/x\t/\text4\n", 2), "in the order <module>"},
+		{header(1) + strings.Repeat("7\tPOSIX\t0\t1\tPOSIX_READS\t8\t/x\t/\text4\n", 2), "in the order <module>"},
 		{zipped(text)[:1000], "gzip data is damaged or cut short"},
 	} {
 		if _, err := Read(t.Context(), "-", strings.NewReader(test.text)); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), test.want) {

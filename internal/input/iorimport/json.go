@@ -101,7 +101,7 @@ func (p *jsonParser) take(text string, isKey bool) {
 		p.open, p.key = []fields{{}}, text
 	case isKey:
 		p.key = text
-	case p.key != "" && len(p.open) > 0:
+	case p.key != "" && len(p.open) > 0 && len(text) <= maxLineBytes:
 		p.open[len(p.open)-1].set(p.key, text, p.left)
 		fallthrough
 	default:
