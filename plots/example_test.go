@@ -12,15 +12,17 @@ import (
 // writes is a result in which four ranks wrote 8 GiB in each of the given times.
 // A program would get one from result.ReadFile, or from running a workload.
 func writes(label string, seconds ...float64) *result.File {
-	run := result.Run{Workload: result.WorkloadIOR, Status: result.OK, Ranks: 4, Hosts: 1, Access: result.Access{API: "POSIX", TransferBytes: 1 << 20}}
+	run := result.Run{Workload: result.WorkloadIOR, Status: result.OK, Ranks: 4, Hosts: 1, Access: result.Access{API: "POSIX", TransferBytes: 1 << 20, Data: "unique"}}
 	for _, took := range seconds {
-		run.Phases = append(run.Phases, result.Phase{Name: result.Write, Bytes: 8 << 30, Seconds: took, BytesPerSecond: new(8 << 30 / took)})
+		run.Phases = append(run.Phases, result.Phase{
+			Name: result.Write, Bytes: 8 << 30, Transfers: 8 << 10, Seconds: took, BytesPerSecond: new(8 << 30 / took), Flushed: new(true),
+		})
 	}
 	return &result.File{Status: result.OK, Label: label, Runs: []result.Run{run}}
 }
 
 func ExampleCompare() {
-	comparison := plots.Compare(plots.NewReport(writes("Old", 7.9, 8, 8.1)), plots.NewReport(writes("New", 3.9, 4, 4.1)))
+	comparison := plots.Compare(plots.NewReport(writes("Old", 7.9, 8, 8.1)), plots.NewReport(writes("New", 3.95, 4, 4.05)))
 	if err := comparison.Write(os.Stdout, plots.Text); err != nil {
 		log.Fatal(err)
 	}
@@ -37,7 +39,7 @@ func ExampleCompare() {
 	// 4 ranks, 1 host, POSIX, 1 MiB transfers, sequential, file per process:
 	//
 	// Figure         Old         New    Ratio (95% interval)  Verdict
-	// write   1.00 GiB/s  2.00 GiB/s  2.00× (1.87× to 2.14×)  faster
+	// write   1.00 GiB/s  2.00 GiB/s  2.00× (1.94× to 2.06×)  faster
 	//
 	// Settings that differ
 	// --------------------

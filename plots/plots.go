@@ -71,9 +71,10 @@ func newReport(systems []*points.System) *Report {
 }
 
 // NewReport describes the system that one or more results measured, under their Label.
+// Every outcome and answer is made again from the measurements.
 // It leaves out credentials and the comments of a job file, should a result hold any.
 func NewReport(file *result.File, more ...*result.File) *Report {
-	files := lists.Map(append([]*result.File{file}, more...), redact.Result)
+	files := lists.Map(append([]*result.File{file}, more...), func(f *result.File) *result.File { return figures.Afresh(redact.Result(f)) })
 	labels := lists.Unique(lists.Map(files, func(f *result.File) string { return f.Label }))
 	return newReport([]*points.System{points.NewSystem(points.Join(", ", labels...), files)})
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -80,12 +79,9 @@ func evaluation(label string, peak float64) *result.File {
 	file := sample.File(label, runs...)
 	file.Job = &result.Job{
 		BudgetSeconds: new(60.0), Notes: []string{"The budget was short."},
-		Answers: []result.Answer{{
-			Topic: result.TopicScaling, Question: "One thread?", Text: label + "'s answer.", Warnings: []result.WarningCode{result.Noisy},
-			Figures: []result.Figure{{Name: "peak write", Text: fmt.Sprint(peak)}},
-		}},
-		Requirements: []result.Check{{Name: "write >= 1G", Outcome: result.Fail, MeasuredText: "0.5G", LimitText: "1G"}},
-		Rules:        []result.Check{{Set: "jupiter", Name: "duration", Outcome: result.NotShown}},
+		Answers:      []result.Answer{{Topic: result.TopicScaling, Question: "One thread?", Text: "Invented."}},
+		Requirements: []result.Check{{Name: "write >= 1 GiB/s", Outcome: result.Pass, MeasuredText: "2 GiB/s"}},
+		Rules:        []result.Check{{Set: "jupiter", Name: "repetitions", Outcome: result.Pass}},
 	}
 	return file
 }
@@ -93,8 +89,8 @@ func evaluation(label string, peak float64) *result.File {
 func TestReportPutsTheVerdictFirstAndTheContextLast(t *testing.T) {
 	report := plots.NewReport(evaluation("A", 1000))
 	says(t, render(t, report, plots.Markdown),
-		"## Verdict", "1 of 8 figures may overstate the storage** (cached-read)", `**One thread?** A's answer. \[noisy\]`,
-		"Requirements: 0 of 1 met", "| write &gt;= 1G | fail | 0.5G | 1G |", "| jupiter: duration | not shown |", "The budget was short.",
+		"## Verdict", "1 of 8 figures may overstate the storage** (cached-read)", "Best write", "124.15 MiB/s", "**What does one thread get?** It writes 62.31 MiB/s",
+		"Requirements: 0 of 1 met", "| write &gt;= 1 GiB/s | fail | 124.15 MiB/s |", "| jupiter: data per host | not shown |", "The budget was short.",
 		"## Throughput", `| 2 | 124.15 MiB/s (-5% to +5%, n=3) | 248.29 MiB/s (-5% to +5%, n=3) \[cached-read\] |`,
 		"## Warnings", "evidence of cached-read",
 		"## Striping", `-c 8 | \-c 4 \[layout-differs\] | 4 of 4 |`,
@@ -137,7 +133,7 @@ func TestUnfinishedResults(t *testing.T) {
 
 func TestTrainingAndCheckpointVerdicts(t *testing.T) {
 	searched := func(most int, limit result.SearchLimit, warnings ...result.WarningCode) result.Run {
-		run := sample.Train(2, "npz", 80)
+		run := sample.Train(max(most, 1), "npz", 95)
 		run.Training.Search = &result.AcceleratorSearch{Accelerators: most, LimitedBy: limit}
 		for _, code := range warnings {
 			sample.Warn(run, result.Epoch, code)
@@ -145,15 +141,21 @@ func TestTrainingAndCheckpointVerdicts(t *testing.T) {
 		return run
 	}
 	lone, saved := sample.Train(2, "npz", 80), sample.Checkpoint(2, []float64{100}, []float64{200})
-	lone.Training.Cold = &result.EpochGroup{AUPercent: new(80.0), Pass: new(false)}
-	saved.Checkpoint.Save, saved.Checkpoint.RatioWithheld = &result.Spread{Repetitions: 1, MeanSeconds: 10}, "the load was cached"
+	// What the runs say of themselves is false.
+	lone.Training.Cold = &result.EpochGroup{AUPercent: new(99.0), Pass: new(true)}
+	saved.Checkpoint.Save, saved.Checkpoint.WriteReadRatio = &result.Spread{Repetitions: 1, MeanSeconds: 1}, new(0.9)
+	sample.Warn(saved, result.Load, result.CachedRead)
+	boasted := sample.Train(2, "npz", 80)
+	boasted.Training.Search = &result.AcceleratorSearch{Accelerators: 2, LimitedBy: result.LimitedByRanks}
 	for want, run := range map[string]result.Run{
 		"At most 1 accelerator can be kept at 90% utilisation": searched(1, "storage"),
 		"No accelerator was kept":                              searched(0, "storage"),
 		"no maximum for the storage":                           searched(2, "ranks"),
 		"does not speak for the storage":                       searched(1, "storage", result.CachedRead),
 		"Cold epochs fail. Utilisation was 80.0% on 2 accelerators, against a threshold of 90%": lone,
-		"Save, until durable: 10.0 s Write over read: withheld: the load was cached":            saved,
+		"No accelerator was kept at 90%": boasted,
+		"Cold epochs give no verdict.":   sample.Warn(sample.Train(2, "npz", 95), result.Epoch, result.NoVerdict),
+		"Save, until durable: 10.0 s Load: 5.00 s Write over read: withheld: it means nothing with cached-read": saved,
 	} {
 		says(t, render(t, plots.NewReport(sample.File("", run)), plots.Text), want)
 	}
@@ -164,14 +166,14 @@ func TestComparison(t *testing.T) {
 	b := sample.File("B", sample.IOR(1, sample.Around(50), sample.Around(102)), sample.Warn(sample.IOR(2, []float64{900}, nil), result.Write, result.UnsyncedWrite))
 	a.Runs[0].Options, a.Context.MPI, b.Context.MPI = []result.Option{{Name: "fsync", Value: "true"}}, "MPICH", "Open MPI"
 	says(t, render(t, compare(a, b), plots.Text),
-		"B against A: of 3 comparable figures, slower in 1 (0.50×), within noise in 1 and too few repetitions in 1.",
+		"B against A: of 3 comparable figures, slower in 1 (0.50×) and not enough evidence in 2.",
 		"Warnings leave 1 of the 3 unproven. 1 point cannot be compared, because",
-		"0.50× (0.45× to 0.56×) slower", "1.02× (0.91× to 1.14×) within noise", "[unsynced-write] 9.00× too few repetitions",
+		"0.50× (0.45× to 0.56×) slower", "1.02× (0.91× to 1.14×) not enough evidence", "[unsynced-write] 9.00× not enough evidence (too few repetitions)",
 		"fsync true default", "MPI MPICH Open MPI", "Points that cannot be compared: A: 4 ranks")
 	all := rows(t, compare(a, b))
 	has(t, all[0], map[string]string{"system": "A", "ratio": ""})
 	has(t, all[4], map[string]string{"system": "B", "baseline": "A", "verdict": "slower", "unproven": "false", "settings_that_differ": "fsync"})
-	has(t, all[6], map[string]string{"ratio_low": "", "verdict": "too few repetitions", "unproven": "true"})
+	has(t, all[6], map[string]string{"ratio_low": "", "verdict": "not enough evidence", "unproven": "true"})
 }
 
 func TestComparisonOfUnlikeRunsGivesNoRatio(t *testing.T) {
@@ -199,17 +201,17 @@ func TestDirectAgainstBufferedIsSaidBesideTheVerdict(t *testing.T) {
 func TestComparisonOfEvaluations(t *testing.T) {
 	says(t, render(t, compare(evaluation("X", 100), evaluation("Y", 200), evaluation("X", 50)), plots.Markdown),
 		"X, Y and X (3)", "Y against X:** of 8 comparable figures, faster in 8 (2.00×)", "X (3) against X:** of 8 comparable figures, slower in 8 (0.50×)",
-		"| Peak write | 100 | 200 | 50 |", "| write &gt;= 1G | fail (0.5G; limit 1G) |", "faster (unproven)",
-		"| One thread? | X's answer. | Y's answer. | X's answer. |", "How to repeat Y")
+		"| Best write | 12.41 MiB/s | 24.83 MiB/s | 6.21 MiB/s |", "| write &gt;= 1 GiB/s | fail (12.41 MiB/s; limit &gt;= 1.00 GiB/s; at per-process ranks=2) |", "faster (unproven)",
+		"| What does one thread get? | It writes 6.23 MiB/s", "How to repeat Y")
 }
 
 func TestCSV(t *testing.T) {
 	run := sample.InStep(sample.IOR(2, []float64{100, 400}, nil), "+step", sample.At("stripe-count", -1))
 	failed := sample.InStep(sample.IOR(2, nil, nil), "other", result.Coordinate{Name: "api", Value: "@x"})
-	run.Command, failed.Status = "a;=1+1", result.Failed
+	run.Command, failed.Status = "'a;=1+1'", result.Failed
 	all := rows(t, plots.NewReport(sample.File("\t=HYPERLINK(\"x\")", run, failed)))
 	has(t, all[0], map[string]string{
-		"system": `' =HYPERLINK("x")`, "step": "'+step", "command": "a;'=1+1", "sweep_stripe_count": "-1",
+		"system": `' =HYPERLINK("x")`, "step": "'+step", "command": "'a;''=1+1'", "sweep_stripe_count": "-1",
 		"phase": "write", "repetitions": "2", "mib_per_second": "160", "mb_per_second": "167.77216", "mean_bytes_per_second": "262144000",
 		"stddev_bytes_per_second": "157286400", "mean_seconds": "6.25", "operations_per_second": "160", "au_percent": "",
 	})
@@ -301,4 +303,23 @@ func TestWhatAnOlderResultHoldsIsNotPassedOn(t *testing.T) {
 			t.Error(text)
 		}
 	}
+}
+
+func TestAComparisonKeepsItsCaveats(t *testing.T) {
+	job := func(label string, change func(*result.Run), rates ...float64) *result.File {
+		random := sample.InStep(sample.IOR(2, sample.Around(1), nil), "iops")
+		random.Access.Random, random.Access.Direct = true, true
+		run := sample.InStep(sample.Warn(sample.IOR(1, rates, []float64{1, 30, 900}), result.Write, result.ShortPhase), "s")
+		for i := range rates {
+			run.Phases[i].Transfers = 4
+		}
+		change(&random)
+		file := sample.File(label, run, random)
+		file.Job = &result.Job{Requirements: []result.Check{{Name: "s: write >= 98 MiB/s"}}}
+		return file
+	}
+	a := job("A", func(*result.Run) {}, sample.Around(100)...)
+	b := job("B", func(r *result.Run) { r.Access.Random, r.Access.Direct = false, false }, sample.Around(200)...)
+	says(t, render(t, compare(a, b), plots.Text), "not enough evidence in 2", "1 of 3 repetitions missed it; short-phase",
+		"2.00× not enough evidence (too few calls)", "1.00× (very uncertain) not enough evidence", "order random sequential", "buffering direct I/O buffered")
 }

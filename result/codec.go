@@ -71,7 +71,10 @@ func readObject(source io.Reader) ([]byte, error) {
 	if !bytes.HasPrefix(head, []byte("{")) {
 		return nil, ErrForeign
 	}
-	data, err := io.ReadAll(io.MultiReader(bytes.NewReader(head), io.LimitReader(source, sizeLimit)))
+	data, err := io.ReadAll(io.TeeReader(io.MultiReader(bytes.NewReader(head), io.LimitReader(source, sizeLimit)), &expansion{}))
+	if errors.Is(err, errExpands) && !bytes.Contains(data, []byte(`"`+Format+`"`)) {
+		return nil, ErrForeign
+	}
 	if err == nil && len(data) > sizeLimit {
 		err = errors.New("the file is larger than the limit of 1 GiB for a result")
 	}

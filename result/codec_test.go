@@ -3,6 +3,7 @@ package result
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
@@ -69,6 +70,24 @@ func TestDecodeSaysWhatIsWrong(t *testing.T) {
 	} {
 		if _, err := Decode(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAResultThatExpandsTooFarIsRefused(t *testing.T) {
+	for _, test := range []struct {
+		before, entry, after string
+		refused              bool
+	}{
+		{`"runs": [`, "{},", "{}]", true},
+		{`"label": "\"", "RUNS": [`, "0,", "0]", true},
+		{`"runs": [{"phases": [`, "null,", "null]}]", true},
+		{`"runs": [{"phases": [{"per_rank": {"bytes": [`, "1,", "1]}}]}]", false},
+		{`"label": "[`, "{},", `"`, false},
+	} {
+		_, err := Decode(strings.NewReader(`{"format": "mlior-result", "version": 1, ` + test.before + strings.Repeat(test.entry, 600_000) + test.after + "}"))
+		if (err != nil) != test.refused || errors.Is(err, errExpands) != test.refused {
+			t.Errorf("%s: %v", test.before, err)
 		}
 	}
 }

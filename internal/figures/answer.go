@@ -1,10 +1,12 @@
 package figures
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/figures/repeats"
 	"github.com/mlior/mlior/result"
 )
@@ -15,7 +17,7 @@ type answer struct {
 	sentences []string
 	gaps      []string             // sentences on phases that have no rate
 	causes    []result.WarningCode // of the gaps
-	unsure    bool                 // a comparison rests on too few repetitions
+	lack      string               // what kept a comparison from any verdict
 }
 
 func newAnswer(topic result.Topic, question string) *answer {
@@ -34,12 +36,26 @@ func (a *answer) figure(name string, reading Reading, unit result.Unit) string {
 	return text
 }
 
-// noise qualifies a comparison that a report's confidence interval would not bear out.
-func (a *answer) noise(x, y repeats.Stat) string {
-	ratio, _ := x.Over(y)
-	a.unsure = a.unsure || ratio.Verdict == repeats.TooFew
-	if ratio.Verdict == repeats.WithinNoise {
-		return " (within noise)"
+// compare judges each of the pairs, the first over the second, and allows for their number.
+func (a *answer) compare(pairs ...[2]Reading) []*repeats.Ratio {
+	ratios := lists.Map(pairs, func(pair [2]Reading) *repeats.Ratio {
+		ratio, _ := pair[0].Stat.Over(pair[1].Stat)
+		a.lack = cmp.Or(a.lack, ratio.Lack)
+		return &ratio
+	})
+	repeats.Together(ratios)
+	return ratios
+}
+
+// against compares each of the readings with one.
+func (a *answer) against(baseline Reading, readings []Reading) []*repeats.Ratio {
+	return a.compare(lists.Map(readings, func(r Reading) [2]Reading { return [2]Reading{r, baseline} })...)
+}
+
+// qualifier follows a claim that rests on the ratio.
+func qualifier(ratio *repeats.Ratio) string {
+	if ratio.Verdict == repeats.Unclear {
+		return " (" + string(repeats.Unclear) + ")"
 	}
 	return ""
 }
@@ -64,8 +80,8 @@ func (a *answer) done() result.Answer {
 	if len(a.sentences) == 0 {
 		a.say("Not measured.")
 	}
-	if a.unsure {
-		a.say("There were too few repetitions to be sure.")
+	if a.lack != "" {
+		a.say("There were %s to be sure.", a.lack)
 	}
 	if slices.Contains(a.Warnings, result.ToolBound) && (a.Topic == result.TopicScaling || a.Topic == result.TopicOneThread) {
 		a.say("The client's cores may have been the limit (tool-bound).")
@@ -81,6 +97,7 @@ func (a *answer) done() result.Answer {
 func ratio(above, below Reading) Reading {
 	return Reading{
 		Point: above.Point, divisor: below.Point, Value: above.Value / below.Value, Warnings: union(above.Warnings, below.Warnings...),
+		reasons:  slices.Concat(above.reasons, below.reasons),
 		Withheld: above.Withheld + below.Withheld, Causes: union(above.Causes, below.Causes...),
 	}
 }

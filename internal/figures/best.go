@@ -1,16 +1,19 @@
 package figures
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/mlior/mlior/internal/base/lists"
+	"github.com/mlior/mlior/internal/figures/repeats"
 
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/result"
 )
 
-// Best names the fastest point of each step that has several.
+// Best recommends a point of each step that has several: the cheapest within the noise of the fastest.
 func Best(points []*Point) []result.Answer {
 	answers := []result.Answer{}
 	for _, own := range Steps(points) {
@@ -75,15 +78,44 @@ func (a *answer) nameBest(column Figure, points []*Point) {
 		passedOver, readings = len(readings)-len(sound), sound
 	}
 	slices.SortStableFunc(readings, func(x, y Reading) int { return byValue(y, x) })
-	best := readings[0]
-	a.figure("best "+column.Heading, best, column.unit())
-	text := fmt.Sprintf("Best %s: %s, at %s", column.Heading, Label("", best.Point.Coordinates), column.Metric.Format(best.Value))
-	if len(readings) > 1 {
-		next := readings[1]
-		text += fmt.Sprintf("; next is %s, at %s%s", Label("", next.Point.Coordinates), column.Metric.Format(next.Value), a.noise(best.Stat, next.Stat))
+	// The highest is compared with every other. The best is the cheapest that it does not beat.
+	ratios := append([]*repeats.Ratio{{Value: 1, Verdict: repeats.Same}}, a.against(readings[0], readings[1:])...)
+	chosen := 0
+	for i, ratio := range ratios {
+		withinNoise := ratio.UnderFloor() || (ratio.High > 0 && !ratio.Differs())
+		if withinNoise && cmp.Or(cmp.Compare(expense(readings[i].Point), expense(readings[chosen].Point)),
+			slices.Index(points, readings[i].Point)-slices.Index(points, readings[chosen].Point)) < 0 {
+			chosen = i
+		}
+	}
+	a.figure("best "+column.Heading, readings[chosen], column.unit())
+	at := func(i int) string {
+		return Label("", readings[i].Point.Coordinates) + ", at " + column.Metric.Format(readings[i].Value)
+	}
+	text := fmt.Sprintf("Best %s: %s", column.Heading, at(chosen))
+	if chosen > 0 {
+		text += fmt.Sprintf(", the cheapest within the noise of %s (%s)", at(0), ratios[chosen].Verdict)
+	} else if len(readings) > 1 {
+		text += fmt.Sprintf("; next is %s (%s)", at(1), ratios[1].Verdict)
 	}
 	if passedOver > 0 {
 		text += fmt.Sprintf("; %s passed over for a warning", units.Plural(passedOver, "point"))
 	}
 	a.say("%s.", text)
+}
+
+// expense orders the points of a sweep by what they ask for. Every number counts by its
+// logarithm, -1 means "all there are", and a switch costs more when it is on.
+func expense(p *Point) (sum float64) {
+	for _, coordinate := range p.Coordinates {
+		switch {
+		case coordinate.Value == "-1":
+			sum += math.Log1p(math.MaxInt32)
+		case coordinate.Number != nil:
+			sum += math.Log1p(max(*coordinate.Number, 0))
+		case coordinate.Value == "true":
+			sum += math.Ln2
+		}
+	}
+	return sum
 }

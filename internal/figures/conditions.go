@@ -92,16 +92,33 @@ func details(run *result.Run, pattern Settings) Settings {
 		s = append(s, choice("buffering", access.Direct, "direct I/O", "buffered"))
 	}
 	s = append(s, Setting{Name: "data", Value: access.Data})
-	if run.Layout != nil && option(run, StripeCount) == "" && option(run, StripeSize) == "" {
-		s = append(s, Setting{Name: "stripe", Value: run.Layout.Asked})
+	if option(run, StripeCount) == "" && option(run, StripeSize) == "" {
+		s = append(s, Setting{Name: "stripe", Value: cmp.Or(cmp.Or(run.Layout, &result.Layout{}).Asked, option(run, "stripe"))})
+	}
+	if !pattern.Has("api") {
+		s = append(s, Setting{Name: "api", Value: strings.ToUpper(access.API)}, number(TransferSize, float64(access.TransferBytes)))
+	}
+	if t := run.Training; t != nil {
+		s = append(s, number("prefetch", float64(t.Prefetch)), choice("order", access.Random, "random", "sequential"))
 	}
 	s = s.Known()
-	for _, option := range run.Options {
-		if option.Name != "" && option.Value != "" && !slices.Contains(silentOptions, option.Name) && !pattern.Has(option.Name) && !s.Has(option.Name) {
-			s = append(s, fromText(option.Name, option.Value))
+	given := lists.Where(run.Options, func(o result.Option) bool { return o.Name != "" && o.Value != "" })
+	for _, repeated := range lists.GroupBy(given, func(o result.Option) string { return o.Name }) {
+		if name := repeated[0].Name; !slices.Contains(silentOptions, name) && !pattern.Has(name) && !s.Has(name) {
+			s = append(s, fromText(name, strings.Join(lists.Map(repeated, func(o result.Option) string { return o.Value }), " ")))
 		}
 	}
 	return s
+}
+
+// Granted is the striping that the files got, if it is known.
+func Granted(run *result.Run) Settings {
+	return Settings{{Name: StripeGot, Value: cmp.Or(run.Layout, &result.Layout{}).Got}}.Known()
+}
+
+// actual lists what may differ between runs that were asked to do the same.
+func actual(run *result.Run) Settings {
+	return Granted(run).With(Settings{{Name: "call-path", Value: run.Access.CallPath}}.Known())
 }
 
 // Scripted reports whether the run came from IOR's output with a script or no command line,

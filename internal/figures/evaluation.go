@@ -106,7 +106,7 @@ func oneClient(sequential []*Point) result.Answer {
 func scaling(sequential, random []*Point) result.Answer {
 	a := newAnswer(result.TopicScaling, "How do throughput and 4 KiB IOPS scale?")
 	for _, name := range directions {
-		a.curve("Sequential "+string(name)+"s", "peak "+string(name), result.UnitBytesPerSecond, bandwidth(name), sequential)
+		a.curve("Per-process "+string(name)+"s", "peak "+string(name), result.UnitBytesPerSecond, bandwidth(name), sequential)
 	}
 	for _, name := range directions {
 		a.curve("4 KiB "+string(name)+"s", "peak "+string(name)+" IOPS", result.UnitOperationsPerSecond, iops(name), random)
@@ -125,24 +125,22 @@ func (a *answer) curve(subject, name string, unit result.Unit, figure Figure, po
 	top := a.figure(name, peak, unit)
 	level := slices.IndexFunc(readings, func(r Reading) bool { return r.Value >= levelShare*peak.Value })
 	ranks := units.Plural(readings[level].ranks(), "rank")
+	toPeak := a.against(peak, readings)
 	switch {
 	case last == 0:
 		a.say("%s reach %s with %s, the only count measured.", subject, top, ranks)
+	case level == last && toPeak[last-1].Differs():
+		a.say("%s have not levelled off by %s, at %s.", subject, ranks, top)
 	case level == last:
-		if a.noise(peak.Stat, readings[last-1].Stat) == "" {
-			a.say("%s have not levelled off by %s, at %s.", subject, ranks, top)
-		} else {
-			a.say("%s reach %s with %s, within noise of %s.", subject, top, ranks, units.Plural(readings[last-1].ranks(), "rank"))
-		}
+		a.say("%s reach %s with %s, with not enough evidence of a gain over %d.", subject, top, ranks, readings[last-1].ranks())
 	case readings[last].Value < fallShare*peak.Value:
 		a.say("%s peak at %s with %s, and fall to %s with %d%s.", subject, top, units.Plural(peak.ranks(), "rank"),
-			format(readings[last].Value, unit), readings[last].ranks(), a.noise(peak.Stat, readings[last].Stat))
+			format(readings[last].Value, unit), readings[last].ranks(), qualifier(toPeak[last]))
 	case level == 0:
-		a.say("%s gain little beyond %s, and peak at %s.", subject, ranks, top)
+		a.say("%s gain little beyond %s, and peak at %s%s.", subject, ranks, top, qualifier(a.against(readings[level], readings[last:])[0]))
 	default:
-		a.say("%s level off by %s, and peak at %s.", subject, ranks, top)
+		a.say("%s level off by %s, and peak at %s%s.", subject, ranks, top, qualifier(a.against(readings[level], readings[last:])[0]))
 	}
-	a.unsure = a.unsure || peak.Stat.N < repeats.Enough
 	for _, reading := range readings {
 		a.Warnings = union(a.Warnings, reading.Warnings...) // The shape of the curve rests on every reading.
 	}
@@ -160,12 +158,17 @@ func sharedFile(sequential, shared []*Point) result.Answer {
 		}
 	}
 	for _, point := range slices.Backward(shared) {
-		var clauses []string
+		var names []result.PhaseName
+		var pairs [][2]Reading
 		for _, name := range directions {
 			together := bandwidth(name).At(point)
 			if apart, has := bandwidth(name).peak(onRanks(sequential, point.Run().Ranks)); has && together.Measured {
-				clauses = append(clauses, a.loss(name, together, apart))
+				names, pairs = append(names, name), append(pairs, [2]Reading{together, apart})
 			}
+		}
+		var clauses []string
+		for i, ratio := range a.compare(pairs...) {
+			clauses = append(clauses, a.loss(names[i], pairs[i][0], pairs[i][1], ratio.Verdict))
 		}
 		if clauses != nil {
 			a.say("With %s, %s.", units.Plural(point.Run().Ranks, "rank"), strings.Join(clauses, "; "))
@@ -178,15 +181,38 @@ func sharedFile(sequential, shared []*Point) result.Answer {
 	return a.done()
 }
 
-func (a *answer) loss(name result.PhaseName, shared, apart Reading) string {
+func (a *answer) loss(name result.PhaseName, shared, apart Reading, verdict repeats.Verdict) string {
 	share := ratio(shared, apart)
 	a.figure("shared/per-process "+string(name), share, result.UnitRatio)
-	change := "lose"
-	if share.Value > 1 {
-		change = "gain"
+	percent := 100 * math.Abs(1-share.Value)
+	change := map[repeats.Verdict]string{
+		repeats.Faster: fmt.Sprintf("%ss gain %.0f%%", name, percent), repeats.Slower: fmt.Sprintf("%ss lose %.0f%%", name, percent),
+		repeats.Same: fmt.Sprintf("%ss are the same", name), repeats.Unclear: fmt.Sprintf("there is not enough evidence on %ss", name),
+	}[verdict]
+	return fmt.Sprintf("%s, %s against %s", change, format(shared.Value, result.UnitBytesPerSecond), format(apart.Value, result.UnitBytesPerSecond))
+}
+
+// Peak is a headline figure of an evaluation.
+type Peak struct {
+	Name, Text string
+	Warnings   []result.WarningCode
+}
+
+// Peaks gives the best write and read of any step, and the peak 4 KiB IOPS, as the answers state them.
+func Peaks(points []*Point) []Peak {
+	var peaks []Peak
+	add := func(name string, figure Figure, among []*Point) {
+		if peak, has := figure.peak(among); has {
+			peaks = append(peaks, Peak{name, figure.Metric.Format(peak.Value), peak.disqualifiers()})
+		}
 	}
-	return fmt.Sprintf("%ss %s %.0f%%, %s against %s%s", name, change, 100*math.Abs(1-share.Value),
-		format(shared.Value, result.UnitBytesPerSecond), format(apart.Value, result.UnitBytesPerSecond), a.noise(shared.Stat, apart.Stat))
+	for _, name := range directions {
+		add("best "+string(name), bandwidth(name), points)
+	}
+	for _, name := range directions {
+		add("peak "+string(name)+" IOPS", iops(name), ofStep(points, StepRandom))
+	}
+	return peaks
 }
 
 // writeAgainstRead takes its peaks from every step, as the requirement write/read does.
@@ -230,14 +256,9 @@ func (a *answer) judgeHalf(write, read Reading) {
 		a.say("Not shown: the ratio means nothing with %s.", Codes(codes, ", "))
 		return
 	}
-	half := read.Stat
-	half.Value /= 2
-	word, doubt := "Yes", ""
-	if a.noise(write.Stat, half) != "" {
-		word, doubt = "Unclear", ", which is within noise of half"
-	} else if share.Value < 0.5 {
-		word = "No"
-	}
+	half := read
+	half.Stat.Value /= 2
+	word := map[repeats.Verdict]string{repeats.Faster: "Yes", repeats.Slower: "No", repeats.Same: "About half", repeats.Unclear: "Not enough evidence"}[a.compare([2]Reading{write, half})[0].Verdict]
 	a.figure("write/read", share, result.UnitRatio)
 	percent := math.Round(100 * share.Value)
 	if share.Value < 0.5 {
@@ -245,11 +266,11 @@ func (a *answer) judgeHalf(write, read Reading) {
 	}
 	origin := func(r Reading) string {
 		if r.Point.Step == StepPerProcess {
-			return ""
+			return " (" + format(r.Value, result.UnitBytesPerSecond) + ")"
 		}
 		return fmt.Sprintf(" (%s, at %s)", format(r.Value, result.UnitBytesPerSecond), r.Point.Label())
 	}
-	a.say("%s: the best write%s is %.0f%% of the best read%s%s.", word, origin(write), percent, origin(read), doubt)
+	a.say("%s: the best write%s is %.0f%% of the best read%s.", word, origin(write), percent, origin(read))
 }
 
 func perCost(sequential []*Point, cost float64) result.Answer {

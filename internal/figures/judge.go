@@ -85,15 +85,15 @@ func (r Requirement) gap(points []*Point) string {
 	return ""
 }
 
-// reservations says what a reader should know of a figure that passed.
+// reservations says what a reader should know of a figure that passed. Noise matters only if a repetition missed the limit.
 func (r Requirement) reservations(reading Reading) string {
 	var text string
 	missed := lists.Where(reading.Stat.Samples, func(sample float64) bool { return !r.relation.holds(sample, r.limit) })
 	if len(missed) > 0 {
 		text = fmt.Sprintf("; %d of %d repetitions missed it", len(missed), len(reading.Stat.Samples))
 	}
-	if slices.Contains(reading.Warnings, result.ShortPhase) {
-		text += "; " + string(result.ShortPhase)
+	if caveats := lists.Where(reading.Warnings, func(code result.WarningCode) bool { return code != result.Noisy }); len(caveats) > 0 {
+		text += "; " + Codes(caveats, ", ")
 	}
 	return text
 }
@@ -153,7 +153,7 @@ func (r Requirement) doubt(reading Reading) string {
 		return ""
 	}
 	switch run := reading.Point.Run(); {
-	case run.Plan.Scale > 0 && run.Plan.Scale < 1:
+	case scaled(run):
 		return fmt.Sprintf("only %.2g of the full size ran", run.Plan.Scale)
 	case run.Checkpoint != nil && run.Checkpoint.Subset:
 		return "only a subset of the shards ran"
@@ -164,8 +164,8 @@ func (r Requirement) doubt(reading Reading) string {
 // format prints a rate in the limit's own family of units, so that the two can be compared by eye.
 func (r Requirement) format(value float64) string {
 	if r.decimal {
-		scaled, prefix := humanize.ComputeSI(max(value, 1))
-		return fmt.Sprintf("%.2f %sB/s", scaled, prefix)
+		number, prefix := humanize.ComputeSI(max(value, 1))
+		return fmt.Sprintf("%.2f %sB/s", number, prefix)
 	}
 	if r.figure.Over != "" {
 		return format(value, result.UnitRatio)

@@ -21,7 +21,8 @@ func measured(step string, ranks int, rates ...float64) []result.Run {
 	var runs []result.Run
 	for pair := range slices.Chunk(rates, 2) {
 		run := result.Run{Workload: result.WorkloadIOR, Status: result.OK, Ranks: ranks, Hosts: 1, Plan: result.Plan{Scale: 1, Bytes: 60 * gb},
-			Point: &result.Point{Step: step, Sweep: []result.Coordinate{{Name: "ranks", Value: strconv.Itoa(ranks)}}}}
+			Access: result.Access{API: "POSIX", Data: "unique", Direct: true, TransferBytes: 16 * units.MiB},
+			Point:  &result.Point{Step: step, Sweep: []result.Coordinate{{Name: "ranks", Value: strconv.Itoa(ranks)}}}}
 		names := []result.PhaseName{result.Write, result.Read}
 		if step == StepCheckpoint {
 			run.Workload, names = result.WorkloadCheckpoint, []result.PhaseName{result.Save, result.Load}
@@ -111,6 +112,8 @@ func TestRequirements(t *testing.T) {
 		{"write/read >= 0.5", oneFailed, "not-shown 0.67"},
 		{"nvidia", curve, strings.Repeat("pass 50.00 GB/s; pass 20.00 GB/s; ", 2) + "pass 50.00 GB/s; pass 20.00 GB/s"},
 		{"NVIDIA good", measured("s", 1, 2*gb, 3.9*gb), "fail 3.90 GB/s; pass 2.00 GB/s"},
+		{"nvidia-good", changed(measured("s", 31, 10*gb, 14*gb), func(r *result.Run) { r.Hosts = 31 }), "not-shown; not-shown; fail 14.00 GB/s; pass 10.00 GB/s"},
+		{"nvidia-good", changed(measured("s", 127, 30*gb, 59*gb), func(r *result.Run) { r.Hosts = 127 }), strings.Repeat("not-shown; ", 4) + "fail 59.00 GB/s; pass 30.00 GB/s"},
 		{"nvidia-good", wide, "not-shown; not-shown; fail 14.00 GB/s; pass 10.00 GB/s"},
 	} {
 		requirement, err := ParseRequirement(test.text)
@@ -170,12 +173,12 @@ func TestRules(t *testing.T) {
 	careless := changed(sound()[:1], func(r *result.Run) {
 		cached(r)
 		r.Options, r.Phases[0].Flushed, r.Phases[1].SameHostShare = nil, new(false), new(0.25)
-		r.Phases[0].Seconds, r.Phases[1].Seconds = 20, 30
+		r.Phases[0].Seconds, r.Phases[1].Seconds, r.Access.TransferBytes = 20, 30, 32*units.MiB
 		r.Phases[0].PerHost = append(r.Phases[0].PerHost, result.HostWork{Name: "a", Bytes: 96 * units.GiB})
 	})
-	unsampled := changed(sound(), func(r *result.Run) { r.Phases[1].CachedShare = nil })
+	unsampled := changed(sound(), func(r *result.Run) { r.Phases[1].CachedShare, r.Access.Direct = nil, false })
 	inRAM := changed(sound(), func(r *result.Run) {
-		r.Phases[0].Flushed, r.Phases[0].PerHost[0].Name, r.Phases[0].Seconds, r.Phases[1].Seconds = new(false), "large", 30, 29.984375
+		r.Phases[0].Flushed, r.Phases[0].PerHost[0].Name, r.Phases[0].Seconds, r.Phases[1].Seconds = new(false), "large", 10, 9.984375
 	})
 	cycle := func(model string, bytes int64) []result.Run {
 		return changed(measured(StepCheckpoint, 8, gb, gb), func(r *result.Run) {
@@ -183,7 +186,7 @@ func TestRules(t *testing.T) {
 		})
 	}
 	const rest = "; pass 10; pass 10; pass; pass 100%; pass; pass 0%"
-	short := changed(measured(StepCheckpoint, 8, gb, gb), func(r *result.Run) { r.Phases[1].Evicted = new(false) })
+	short := changed(measured(StepCheckpoint, 8, gb, gb), func(r *result.Run) { r.Phases[1].Evicted, r.Access.Direct = new(false), false })
 	for _, test := range []struct {
 		set  string
 		runs []result.Run
@@ -191,16 +194,17 @@ func TestRules(t *testing.T) {
 	}{
 		{"nersc10", sound(), "pass 2.00; pass 80%; pass 100%; pass 0%; pass 0%"},
 		{"NERSC-10", careless, "fail 1.50; fail 0%; fail 0%; fail 25%; fail 100%"},
-		{"jupiter", sound(), "pass 128 GiB; pass; pass 120 s; pass 3; pass 0%; pass 0%"},
-		{"jupiter", careless, "fail 96 GiB; pass 1.50; fail 50.0 s; fail 1; fail 25%; fail 100%"},
-		{"jupiter", inRAM, "pass 128 GiB; fail 0.25; fail 59.984375 seconds; pass 3; pass 0%; pass 0%"},
-		{"jupiter", unsampled, "pass 128 GiB; pass; pass 120 s; pass 3; pass 0%; not-shown"},
-		{"jupiter", changed(sound(), failed), "not-shown; not-shown; not-shown; not-shown; not-shown; not-shown"},
-		{"mlperf-checkpoint", cycle("mlperf-8b", 112_425_623_552), "pass 100%" + rest},
-		{"mlperf-checkpoint", cycle("mlperf-8b", 16_060_522_496), "fail 14.3%" + rest},   // the weights alone
-		{"mlperf-checkpoint", cycle("MLPerf-70B", 122_300_821_504), "fail 12.5%" + rest}, // a subset of 8
-		{"mlperf-checkpoint", cycle("mlperf-mine.yaml", 60*gb), "fail 0%" + rest},
-		{"mlperf-checkpoint", short, "fail 0%; fail 1; fail 1; fail 0.87; pass 100%; pass; pass 0%"},
+		{"jupiter", sound(), "pass 128 GiB; pass; pass 360 s; pass 3; pass 0%; pass 0%; pass 100%"},
+		{"jupiter", careless, "fail 96 GiB; pass 1.50; fail 50.0 s; fail 1; fail 25%; fail 100%; fail 200%"},
+		{"jupiter", inRAM, "pass 128 GiB; fail 0.25; fail 59.953125 seconds; pass 3; pass 0%; pass 0%; pass 100%"},
+		{"jupiter", unsampled, "pass 128 GiB; pass; pass 360 s; pass 3; pass 0%; not-shown; pass 100%"},
+		{"jupiter", changed(sound(), failed), strings.Repeat("not-shown; ", 6) + "not-shown"},
+		{"mlperf-checkpoint", cycle("mlperf-8b", 112_425_623_552), "pass 100%" + rest + "; pass 100%; pass 8"},
+		{"mlperf-checkpoint", changed(cycle("mlperf-8b", 112_425_623_552), func(r *result.Run) { r.Ranks, r.Phases[0].PerHost[0].Ranks = 16, 2 }), "pass 100%" + rest + "; fail 200%; fail 2"},
+		{"mlperf-checkpoint", cycle("mlperf-8b", 16_060_522_496), "fail 14.3%" + rest + "; pass 100%; pass 8"},    // the weights alone
+		{"mlperf-checkpoint", cycle("MLPerf-70B", 122_300_821_504), "fail 12.5%" + rest + "; fail 12.5%; pass 8"}, // a subset of 8
+		{"mlperf-checkpoint", cycle("mlperf-mine.yaml", 60*gb), "fail 0%" + rest + "; not-shown; pass 8"},
+		{"mlperf-checkpoint", short, "fail 0%; fail 1; fail 1; fail 0.87; pass 100%; pass; pass 0%; not-shown; pass 8"},
 	} {
 		set, err := FindRuleSet(test.set)
 		got := outcomes(set.Judge(Points(test.runs), []result.Host{{Name: "a", MemoryBytes: 64 * units.GiB}, {Name: "large", MemoryBytes: 512 * units.GiB}}))
@@ -235,12 +239,12 @@ func TestEvaluation(t *testing.T) {
 	want := []string{
 		"It writes 1.50 GiB/s and reads 2.00 GiB/s. At random in 4 KiB it writes at 1,000 IOPS and reads at 2,000 IOPS.",
 		"With a file per process, at best it writes 4.00 GiB/s (4 ranks) and reads 4.00 GiB/s (2 ranks). It was not tried with more than 4 ranks.",
-		"Sequential writes level off by 4 ranks, and peak at 4.20 GiB/s. " +
-			"Sequential reads have not levelled off by 8 ranks, at 12.00 GiB/s. " +
-			"4 KiB writes peak at 2,000 IOPS with 2 ranks, and fall to 500 IOPS with 8. " +
-			"4 KiB reads have not levelled off by 8 ranks, at 8,000 IOPS. There were too few repetitions to be sure.",
-		"With 8 ranks, writes lose 75%, 1.05 GiB/s against 4.20 GiB/s; reads gain 1%, 12.10 GiB/s against 12.00 GiB/s (within noise).",
-		"No: the best write is 35% of the best read (12.10 GiB/s, at shared ranks=8). " +
+		"Per-process writes level off by 4 ranks, and peak at 4.20 GiB/s. " +
+			"Per-process reads have not levelled off by 8 ranks, at 12.00 GiB/s. " +
+			"4 KiB writes peak at 2,000 IOPS with 2 ranks, and fall to 500 IOPS with 8 (not enough evidence). " +
+			"4 KiB reads reach 8,000 IOPS with 8 ranks, with not enough evidence of a gain over 2. There were too few repetitions to be sure.",
+		"With 8 ranks, writes lose 75%, 1.05 GiB/s against 4.20 GiB/s; reads are the same, 12.10 GiB/s against 12.00 GiB/s.",
+		"No: the best write (4.20 GiB/s) is 35% of the best read (12.10 GiB/s, at shared ranks=8). " +
 			"A checkpoint of 55.88 GiB from 1 host saved at 2.00 GiB/s and loaded at 4.00 GiB/s; " +
 			"at those rates GPT-3 13B (172 GiB) would take 85.7 s to save and 42.9 s to load.",
 		"At a cost of 1,024, each unit buys 4.20 MiB/s of writes and 12.00 MiB/s of reads, at the peaks with a file per process.",
@@ -256,7 +260,7 @@ func TestEvaluationClaimsNothingUnsupported(t *testing.T) {
 		got[4] != "Not shown: the ratio means nothing with cached-read." {
 		t.Errorf("%q", got)
 	}
-	if got = texts(Evaluate(Points(thrice(StepPerProcess, 1, 0.499, 1)), nil)); !strings.HasPrefix(got[4], "Unclear: the best write is 49%") {
+	if got = texts(Evaluate(Points(thrice(StepPerProcess, 1, 0.499, 1)), nil)); !strings.HasPrefix(got[4], "About half: the best write (510.94 MiB/s) is 49%") {
 		t.Error(got[4])
 	}
 	for _, text := range texts(Evaluate(Points(changed(thrice(StepPerProcess, 8, 1, 1), failed)), new(1.0))) {
@@ -269,8 +273,8 @@ func TestEvaluationClaimsNothingUnsupported(t *testing.T) {
 func TestBestPassesOverALayoutThatWasNotGranted(t *testing.T) {
 	clamped := changed(thrice("s", 3, 9, 1), func(r *result.Run) { r.Phases[0].Warnings = []result.Warning{{Code: result.LayoutDiffers}} })
 	got := texts(Best(Points(slices.Concat(thrice("s", 1, 2, 4), thrice("s", 2, 3, 3.99), clamped, thrice("alone", 1, 1, 1)))))
-	want := []string{"Best write: ranks=2, at 3.00 GiB/s; next is ranks=1, at 2.00 GiB/s; 1 point passed over for a warning. " +
-		"Best read: ranks=1, at 4.00 GiB/s; next is ranks=2, at 3.99 GiB/s (within noise)."}
+	want := []string{"Best write: ranks=2, at 3.00 GiB/s; next is ranks=1, at 2.00 GiB/s (slower); 1 point passed over for a warning. " +
+		"Best read: ranks=1, at 4.00 GiB/s; next is ranks=2, at 3.99 GiB/s (the same)."}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -299,7 +303,7 @@ func TestASearchGivesOneAnswerForItsRepetitions(t *testing.T) {
 // No two repetitions overlap here, yet the report's interval for the ratio holds 1.
 func TestNoiseIsWhatAReportCallsNoise(t *testing.T) {
 	runs := slices.Concat(measured(StepPerProcess, 4, gb, 2.0*gb, gb, 2.3*gb, gb, 2.9*gb), measured(StepShared, 4, gb, 1.7*gb, gb, 1.8*gb, gb, 1.9*gb))
-	if got := Evaluate(Points(runs), nil)[3].Text; !strings.HasSuffix(got, "reads lose 23%, 1.67 GiB/s against 2.18 GiB/s (within noise).") {
+	if got := Evaluate(Points(runs), nil)[3].Text; !strings.HasSuffix(got, "there is not enough evidence on reads, 1.67 GiB/s against 2.18 GiB/s.") {
 		t.Error(got)
 	}
 }
@@ -309,7 +313,7 @@ func TestTheAnswerAndTheRequirementGiveOneRatio(t *testing.T) {
 	requirement, _ := ParseRequirement("write/read >= 0.5")
 	check, answer := requirement.Judge(points)[0], Evaluate(points, nil)[4]
 	if outcomes([]result.Check{check}) != "pass 0.60" || check.Detail != "at shared ranks=4 over per-process ranks=4" ||
-		answer.Text != "Yes: the best write (6.00 GiB/s, at shared ranks=4) is 60% of the best read." {
+		answer.Text != "Yes: the best write (6.00 GiB/s, at shared ranks=4) is 60% of the best read (10.00 GiB/s)." {
 		t.Errorf("%+v against %s", check, answer.Text)
 	}
 }
@@ -406,8 +410,8 @@ func TestRequirementsAndReportsAgreeOnWhatIsSound(t *testing.T) {
 func TestColdAndWarmEpochsAreEachCheckedForNoise(t *testing.T) {
 	epochs := func(cold, warm float64) result.Run {
 		return result.Run{Workload: result.WorkloadTrain, Status: result.OK, Point: &result.Point{Step: "s"}, Phases: []result.Phase{
-			{Name: result.Epoch, Seconds: 1, BytesPerSecond: &cold},
-			{Name: result.Epoch, Seconds: 1, BytesPerSecond: &warm, Repetition: 1, Epoch: &result.EpochFigures{Warm: true}},
+			{Name: result.Epoch, Seconds: 1, Bytes: int64(cold), BytesPerSecond: &cold},
+			{Name: result.Epoch, Seconds: 1, Bytes: int64(warm), BytesPerSecond: &warm, Repetition: 1, Epoch: &result.EpochFigures{Warm: true}},
 		}}
 	}
 	runs := []result.Run{epochs(10, 100), epochs(10, 120)}

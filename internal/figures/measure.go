@@ -52,6 +52,8 @@ type Measure struct {
 	Seconds []float64
 	// Warnings holds the first of each code, the disqualifying ones before the rest.
 	Warnings []result.Warning
+
+	callWarnings []result.Warning // hold only for the figures of single calls
 }
 
 func (m *Measure) add(phase *result.Phase, run *result.Run) {
@@ -60,18 +62,19 @@ func (m *Measure) add(phase *result.Phase, run *result.Run) {
 		seconds = max(seconds, c.Saves[phase.Repetition].Seconds)
 	}
 	m.Phases, m.Seconds = append(m.Phases, phase), append(m.Seconds, seconds)
-	for _, warning := range warningsOf(phase, run) {
-		m.warn(warning)
-	}
+	m.warn(warningsOf(phase, run)...)
+	m.callWarnings = append(m.callWarnings, missingCallEvidence(phase, run)...)
 }
 
-func (m *Measure) warn(warning result.Warning) {
-	switch {
-	case slices.ContainsFunc(m.Warnings, func(w result.Warning) bool { return w.Code == warning.Code }):
-	case Disqualifies(warning.Code):
-		m.Warnings = slices.Insert(m.Warnings, 0, warning)
-	default:
-		m.Warnings = append(m.Warnings, warning)
+func (m *Measure) warn(warnings ...result.Warning) {
+	for _, warning := range warnings {
+		switch {
+		case slices.ContainsFunc(m.Warnings, func(w result.Warning) bool { return w.Code == warning.Code }):
+		case Disqualifies(warning.Code):
+			m.Warnings = slices.Insert(m.Warnings, 0, warning)
+		default:
+			m.Warnings = append(m.Warnings, warning)
+		}
 	}
 }
 
@@ -86,7 +89,7 @@ func (m *Measure) Codes() []result.WarningCode {
 // Typical returns the repetition with the middle rate, or the slower of the middle two.
 func (m *Measure) Typical() *result.Phase {
 	phases := slices.SortedStableFunc(slices.Values(m.Phases), func(a, b *result.Phase) int {
-		return cmp.Compare(float64(cmp.Or(a.Operations, a.Bytes))/a.Seconds, float64(cmp.Or(b.Operations, b.Bytes))/b.Seconds)
+		return cmp.Compare(rateOf(a), rateOf(b))
 	})
 	return phases[(len(phases)-1)/2]
 }
@@ -102,8 +105,15 @@ func (m *Measure) Stat(metric Metric) repeats.Stat {
 			values, weights = append(values, value), append(weights, weight)
 		}
 	}
-	return repeats.Of(values, weights)
+	stat := repeats.Of(values, weights)
+	stat.FewCalls = slices.ContainsFunc(m.Phases, func(p *result.Phase) bool {
+		return max(p.Transfers, p.Operations, cmp.Or(p.Epoch, &result.EpochFigures{}).Samples) < enoughCalls
+	})
+	return stat
 }
+
+// enoughCalls is the fewest calls whose time says more of the storage than of a buffer or of one late reply.
+const enoughCalls = 16
 
 // Gap is the phases of one kind at one point whose rate was withheld. It holds none of
 // their bytes or seconds, so no figure can come of them.

@@ -57,6 +57,9 @@ func (m Metric) IsRate() bool {
 	return m.Unit() != result.UnitSeconds && m.Unit() != result.UnitPercent
 }
 
+// ofCalls reports whether the metric describes single transfers, which a cache may merge.
+func (m Metric) ofCalls() bool { return m == IOPS || m == P99 }
+
 // of gives one phase's value, and its weight among the repetitions, which is 0 if the phase
 // has no such value. A rate weighs its time, so that the mean is the total over the total time.
 func (m Metric) of(phase *result.Phase, seconds float64) (value, weight float64) {

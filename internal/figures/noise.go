@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
-	"github.com/mlior/mlior/internal/figures/repeats"
 	"github.com/mlior/mlior/result"
 )
 
@@ -48,17 +49,44 @@ func noiseKind(phase *result.Phase) Kind {
 }
 
 func markNoise(phases []*result.Phase) {
-	rated := lists.Where(phases, func(p *result.Phase) bool { return p.Rate() != nil })
+	rated := lists.Where(phases, func(p *result.Phase) bool { return p.Rate() != nil && p.Seconds > 0 })
 	for _, alike := range lists.GroupBy(rated, noiseKind) {
-		last, metric := alike[len(alike)-1], Bandwidth
-		if last.Operations > 0 {
-			metric = Operations
-		}
-		rates := repeats.Of(lists.Map(alike, func(p *result.Phase) float64 { return *p.Rate() }), slices.Repeat([]float64{1}, len(alike)))
-		if spread := (rates.Max - rates.Min) / cmp.Or(rates.Mean, 1); spread > noiseLimit && !last.Has(result.Noisy) {
-			last.Warnings = append(slices.Clip(last.Warnings), result.Warning{Code: result.Noisy, Message: fmt.Sprintf(
-				"%d repetitions of the %s ran at %s to %s, %s apart; run longer phases, or on a quieter system",
-				rates.N, last.Name, metric.Format(rates.Min), metric.Format(rates.Max), units.Percent(spread))})
+		if last, warnings := alike[len(alike)-1], noiseWarnings(alike); len(warnings) > 0 && !last.Has(result.Noisy) {
+			last.Warnings = append(slices.Clip(last.Warnings), warnings[0])
 		}
 	}
+}
+
+// noiseWarnings gives noisy if the repetitions disagree, and after it two-speeds if they fall into two groups.
+func noiseWarnings(alike []*result.Phase) []result.Warning {
+	name, metric := alike[0].Name, Bandwidth
+	if alike[0].Operations > 0 {
+		metric = Operations
+	}
+	rates := slices.Sorted(slices.Values(lists.Map(alike, rateOf)))
+	lowest, highest := rates[0], rates[len(rates)-1]
+	spread := (highest - lowest) / cmp.Or(stat.Mean(rates, nil), 1)
+	if spread <= noiseLimit {
+		return nil
+	}
+	if slow, fast := twoGroups(rates); slow != nil {
+		message := fmt.Sprintf("the %s ran at two speeds, %d times at about %s and %d times at about %s, and their total describes neither; find what changes between them",
+			name, len(fast), metric.Format(stat.Mean(fast, nil)), len(slow), metric.Format(stat.Mean(slow, nil)))
+		return []result.Warning{{Code: result.Noisy, Message: message}, {Code: twoSpeeds, Message: message}}
+	}
+	return []result.Warning{{Code: result.Noisy, Message: fmt.Sprintf(
+		"%d repetitions of the %s ran at %s to %s, %s apart; run longer phases, or on a quieter system",
+		len(rates), name, metric.Format(lowest), metric.Format(highest), units.Percent(spread))}}
+}
+
+// twoGroups splits sorted rates at a gap of a fifth or more that is over twice as wide as either
+// group. Each group has two rates or more, since one alone may be an accident.
+func twoGroups(rates []float64) (slow, fast []float64) {
+	for at := 2; at <= len(rates)-2; at++ {
+		gap := rates[at] - rates[at-1]
+		if gap >= rates[at]/5 && gap > 2*max(rates[at-1]-rates[0], rates[len(rates)-1]-rates[at]) {
+			return rates[:at], rates[at:]
+		}
+	}
+	return nil, nil
 }

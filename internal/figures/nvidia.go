@@ -16,10 +16,13 @@ type tier struct {
 	read, write [len(scopes)]float64 // GB/s
 }
 
-var scopes = [...]struct {
-	name  string
-	hosts int
-}{{"one node", 1}, {"one scalable unit (32 nodes)", 32}, {"four scalable units (128 nodes)", 128}}
+// scope is a part of a SuperPOD. A real one gives up one node's place to its fabric managers.
+type scope struct {
+	name        string
+	least, most int // hosts
+}
+
+var scopes = [...]scope{{"one node", 1, 1}, {"one scalable unit (32 nodes)", 31, 32}, {"four scalable units (128 nodes)", 127, 128}}
 
 var nvidiaTiers = []tier{
 	{"nvidia-good", [...]float64{4, 15, 60}, [...]float64{2, 7, 30}},
@@ -49,12 +52,12 @@ func judgeTiers(tiers []tier, points []*Point) []result.Check {
 	var checks []result.Check
 	for _, tier := range tiers {
 		for i, scope := range scopes {
-			if scope.hosts > maxHosts {
+			if scope.least > maxHosts {
 				break
 			}
 			for _, check := range []result.Check{
-				judgeScope(result.Read, tier.read[i], scope.hosts, points),
-				judgeScope(result.Write, tier.write[i], scope.hosts, points),
+				judgeScope(result.Read, tier.read[i], scope, points),
+				judgeScope(result.Write, tier.write[i], scope, points),
 			} {
 				check.Set, check.Name = tier.name, check.Name+", "+scope.name
 				checks = append(checks, check)
@@ -65,14 +68,17 @@ func judgeTiers(tiers []tier, points []*Point) []result.Check {
 }
 
 // judgeScope lets fewer hosts pass a scope, but only its full count fail it.
-func judgeScope(phase result.PhaseName, gigabytes float64, hosts int, points []*Point) result.Check {
-	within := lists.Where(points, func(p *Point) bool { return p.Run().Hosts <= hosts })
+func judgeScope(phase result.PhaseName, gigabytes float64, scope scope, points []*Point) result.Check {
+	within := lists.Where(points, func(p *Point) bool { return p.Run().Hosts <= scope.most })
 	check := Requirement{
 		Text: string(phase), relation: ">=", limit: gigabytes * 1e9, decimal: true,
 		figure: Figure{Phase: phase, Metric: Bandwidth, Words: string(phase)},
 	}.check(within)
-	if check.Outcome != result.Pass && !slices.ContainsFunc(within, func(p *Point) bool { return p.Run().Hosts == hosts }) {
-		check.Outcome, check.Detail = result.NotShown, fmt.Sprintf("no point ran on exactly %s", units.Plural(hosts, "host"))
+	if check.Outcome != result.Pass && !slices.ContainsFunc(within, func(p *Point) bool { return p.Run().Hosts >= scope.least }) {
+		check.Outcome, check.Detail = result.NotShown, "no point ran on exactly "+units.Plural(scope.most, "host")
+		if scope.least < scope.most {
+			check.Detail = fmt.Sprintf("no point ran on %d or %d hosts", scope.least, scope.most)
+		}
 	}
 	return check
 }

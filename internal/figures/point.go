@@ -34,40 +34,12 @@ type Point struct {
 	// Unrated counts the phases that were left out because they did nothing or took no time.
 	Unrated int
 
-	family string
-}
-
-// Pool groups the runs of one system's results into points, in order of first appearance.
-func Pool(files ...*result.File) []*Point {
-	var points []*Point
-	byKey := map[string]*Point{}
-	for index, file := range files {
-		for i := range file.Runs {
-			point := newPoint(file, index, &file.Runs[i])
-			key := point.family + point.Sweep.Key()
-			if byKey[key] == nil {
-				byKey[key], points = point, append(points, point)
-			}
-			byKey[key].add(&file.Runs[i])
-		}
-	}
-	for _, point := range points {
-		for _, gap := range point.Gaps {
-			if measure := point.Measure(gap.Kind); measure != nil {
-				measure.warn(someWithheld(gap.Codes()))
-			}
-		}
-	}
-	return points
-}
-
-// Points pools the runs of one job.
-func Points(runs []result.Run) []*Point {
-	return lists.Where(Pool(&result.File{Runs: runs}), (*Point).InJob)
+	family  string
+	periods map[int]period // when its runs ran, by the index of their result
 }
 
 func newPoint(file *result.File, fileIndex int, run *result.Run) *Point {
-	p := &Point{File: file, Pattern: pattern(run), family: string(run.Workload)}
+	p := &Point{File: file, Pattern: pattern(run), family: string(run.Workload), periods: map[int]period{}}
 	p.Details = details(run, p.Pattern)
 	if run.Point != nil {
 		p.Step, p.Coordinates, p.Sweep = run.Point.Step, run.Point.Sweep, sweep(run.Point.Sweep)

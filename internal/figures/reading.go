@@ -23,7 +23,8 @@ type Reading struct {
 	Withheld int
 	Causes   []result.WarningCode
 
-	divisor *Point // of a ratio
+	divisor *Point           // of a ratio
+	reasons []result.Warning // hold the message of each warning
 }
 
 // At reads the figure at a point.
@@ -36,7 +37,11 @@ func (f Figure) At(p *Point) Reading {
 	if reading.Stat.N == 0 {
 		return reading
 	}
-	reading.Value, reading.Warnings = reading.Stat.Value, union(p.Measure(kind).Codes())
+	reading.Value, reading.reasons = reading.Stat.Value, p.Measure(kind).Warnings
+	if f.Metric.ofCalls() {
+		reading.reasons = slices.Concat(reading.reasons, p.Measure(kind).callWarnings)
+	}
+	reading.Warnings = union(codesOf(reading.reasons))
 	if metrics[f.Metric].lowerIsBetter {
 		reading.Value = reading.Stat.Max
 	}

@@ -36,6 +36,8 @@ func (r relation) holds(value, limit float64) bool {
 		return value > limit
 	case "<":
 		return value < limit
+	case "=":
+		return value == limit
 	case "<=":
 		return value <= limit
 	default:

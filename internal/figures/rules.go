@@ -3,11 +3,12 @@ package figures
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/mlior/mlior/internal/base/lists"
 
@@ -42,7 +43,10 @@ type subject struct {
 	memory map[string]int64 // by host name
 }
 
-const clearedWaiver = "waived: caches were cleared"
+const (
+	clearedWaiver      = "waived: caches were cleared"
+	jupiterRepetitions = 3
+)
 
 var ruleSets = []RuleSet{
 	{"nersc10", result.WorkloadIOR, []rule{
@@ -54,8 +58,9 @@ var ruleSets = []RuleSet{
 		{"data per host", result.UnitBytes, ">=", float64(128 * units.GiB), dataPerHost, ""},
 		{"data per host over its RAM", result.UnitRatio, ">", 1, dataOverRAMUnlessCleared(result.Write, result.Read), clearedWaiver},
 		{"length of an execution", result.UnitSeconds, ">=", 60, executionSeconds, ""},
-		{"repetitions", result.UnitCount, ">=", 3, repetitions, ""},
+		{"repetitions", result.UnitCount, ">=", jupiterRepetitions, repetitions, ""},
 		otherHostRule(result.Read), uncachedRule(result.Read),
+		{"transfer size, as a share of the fixed one", result.UnitPercent, "=", 100, transferShare, ""},
 	}},
 	{"mlperf-checkpoint", result.WorkloadCheckpoint, []rule{
 		{"share of an MLPerf model saved", result.UnitPercent, ">=", 100, modelShare, ""},
@@ -63,6 +68,8 @@ var ruleSets = []RuleSet{
 		{"loads", result.UnitCount, ">=", 10, phaseCount(result.Load), ""},
 		{"data per host over its RAM", result.UnitRatio, ">=", 3, dataOverRAMUnlessCleared(result.Save, result.Load), clearedWaiver},
 		flushedRule(result.Save), otherHostRule(result.Load), uncachedRule(result.Load),
+		{"processes, as a share of the model's", result.UnitPercent, "=", 100, processShare, ""},
+		{"processes on a host", result.UnitCount, ">=", 4, processesPerHost, ""},
 	}},
 }
 
@@ -119,6 +126,9 @@ func (r rule) judge(points []*Point, memory map[string]int64) result.Check {
 	check.Outcome, check.Detail = result.Pass, r.waiver
 	if len(readings) > 0 {
 		worst := slices.MaxFunc(readings, r.relation.order)
+		if r.relation == "=" && worst.Value == r.limit { // It can be missed on either side.
+			worst = slices.MinFunc(readings, r.relation.order)
+		}
 		check.Measured, check.MeasuredText, check.Detail = &worst.Value, format(worst.Value, r.unit), "worst at "+worst.Point.Label()
 		if !r.relation.holds(worst.Value, r.limit) {
 			check.Outcome = result.Fail
@@ -244,13 +254,18 @@ var occupiedMemory = eachHost(result.Write, func(s subject, h result.HostWork) f
 	return s.overRAM(h.Name, 100*max(float64(bytes), float64(perRank)*float64(h.Ranks)))
 })
 
-// executionSeconds is the length of one write and its read.
+// executionSeconds is the length of three repetitions, or of all if there are fewer. JUPITER runs them as one execution.
 func executionSeconds(s subject) []float64 {
-	seconds := map[int]float64{}
-	for i := range s.Phases {
-		seconds[s.Phases[i].Repetition] += s.Phases[i].Seconds
+	total := lists.Sum(s.point.Measures, func(m *Measure) float64 { return floats.Sum(m.Seconds) })
+	return one(total * min(1, jupiterRepetitions/repetitions(s)[0]))
+}
+
+// transferShare holds a file per process to 16 MiB transfers, and a shared file to 4 KiB transfers and blocks.
+func transferShare(s subject) []float64 {
+	if s.Access.SharedFile {
+		return []float64{100 * float64(s.Access.TransferBytes) / float64(4*units.KiB), 100 * float64(s.Access.BlockBytes) / float64(4*units.KiB)}
 	}
-	return slices.Collect(maps.Values(seconds))
+	return one(100 * float64(s.Access.TransferBytes) / float64(16*units.MiB))
 }
 
 func repetitions(s subject) []float64 {
@@ -281,3 +296,13 @@ func modelShare(s subject) []float64 {
 	}
 	return one(100 * float64(s.Plan.Bytes) / full)
 }
+
+// mlperfProcesses is how many processes MLPerf Storage fixes for each model.
+var mlperfProcesses = map[string]float64{"mlperf-8b": 8, "mlperf-70b": 64, "mlperf-405b": 512, "mlperf-1t": 1024}
+
+// processShare counts ranks, since a rank that writes several shards is still one process.
+func processShare(s subject) []float64 {
+	return one(100 * float64(s.Ranks) / cmp.Or(mlperfProcesses[strings.ToLower(option(s.Run, "model"))], notMeasured))
+}
+
+var processesPerHost = eachHost(result.Save, func(_ subject, h result.HostWork) float64 { return float64(h.Ranks) })

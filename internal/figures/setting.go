@@ -27,6 +27,7 @@ const (
 	FilePerProc  = "file-per-proc"
 	StripeCount  = "stripe-count"
 	StripeSize   = "stripe-size"
+	StripeGot    = "stripe-got"
 	DataFormat   = "format"
 	TotalSize    = "total-size"
 	Scale        = "scale"

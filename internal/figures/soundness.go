@@ -14,17 +14,18 @@ const CachedLimit = 0.05
 // These codes stand for what a result records in other ways than by a warning.
 const (
 	badData        result.WarningCode = "bad-data"
-	synthetic      result.WarningCode = "synthetic"
+	inconsistent   result.WarningCode = "inconsistent"
+	noEvidence     result.WarningCode = "no-evidence"
 	partlyWithheld result.WarningCode = "partly-withheld"
 	unfinishedRun  result.WarningCode = "unfinished-run"
+	overlapped     result.WarningCode = "overlapped"
+	twoSpeeds      result.WarningCode = "two-speeds"
 )
-
-const noStorage = "the DUMMY back end touches no storage"
 
 // Disqualifies reports whether a figure with this warning may not be the storage's own.
 // It is the one test of soundness, for the terminal, requirements and reports alike.
 func Disqualifies(code result.WarningCode) bool {
-	return code.Disqualifies() || code == badData || code == synthetic || code == partlyWithheld
+	return code.Disqualifies() || code == badData || code == inconsistent || code == noEvidence || code == partlyWithheld
 }
 
 // Doubtful reports whether a warning disqualifies the measure's figures.
@@ -38,13 +39,7 @@ func CanWin(codes []result.WarningCode) bool {
 
 // warningsOf gives all that qualifies the figures of a phase: its own warnings, and what its run shows.
 func warningsOf(phase *result.Phase, run *result.Run) []result.Warning {
-	warnings := slices.Clone(phase.Warnings)
-	if phase.BadTransfers > 0 {
-		warnings = append(warnings, result.Warning{Code: badData, Message: count(float64(phase.BadTransfers)) + " transfers did not verify"})
-	}
-	if strings.EqualFold(run.Access.API, "DUMMY") {
-		warnings = append(warnings, result.Warning{Code: synthetic, Message: noStorage})
-	}
+	warnings := slices.Concat(phase.Warnings, missingEvidence(phase, run))
 	if run.Status != result.OK {
 		warnings = append(warnings, result.Warning{Code: unfinishedRun, Message: Ending(run.Status, run.Error)})
 	}
@@ -59,17 +54,13 @@ func (r Reading) disqualifiers() []result.WarningCode { return lists.Where(r.War
 
 // doubt says why the reading may not be the storage's own. It is empty for a sound one.
 func (r Reading) doubt() string {
-	stored := lists.Where(r.disqualifiers(), func(code result.WarningCode) bool { return code != synthetic && code != partlyWithheld })
-	switch {
-	case len(stored) > 0:
-		return "the figure carries " + Codes(stored, ", ")
-	case r.Withheld > 0:
-		return someWithheld(r.Causes).Message
-	case slices.Contains(r.Warnings, synthetic):
-		return noStorage
-	default:
+	codes := r.disqualifiers()
+	if len(codes) == 0 {
 		return ""
 	}
+	// A message gives the evidence, and after a semicolon what to do.
+	evidence, _, _ := strings.Cut(lists.Find(r.reasons, func(w result.Warning) bool { return w.Code == codes[0] }).Message, "; ")
+	return strings.TrimSuffix("the figure carries "+Codes(codes, ", ")+": "+evidence, ": ")
 }
 
 // Ending says how a file or a run ended.

@@ -61,6 +61,8 @@ type Workload struct {
 	Prepares bool
 	// Alike gives the settings, beyond ranks and hosts, in which two runs must agree to be compared.
 	Alike func(*result.Run) Settings
+	// Evidence lists what a phase lacks to show that the storage did its work. Without it, no figure is proven.
+	Evidence func(*result.Phase, *result.Run) []result.Warning
 	// WithRanks lists the sets of settings that may change along with the ranks, on a line
 	// through runs that were launched apart.
 	WithRanks [][]string
@@ -70,13 +72,13 @@ const trainingSection, trainingNote = "Training reads (MLPerf-like)", "MLPerf-li
 
 // Workloads lists the workloads in the order of a report's sections.
 var Workloads = []Workload{
-	{Name: result.WorkloadIOR, Section: "Throughput", Implied: true, Alike: iorSettings, WithRanks: [][]string{
+	{Name: result.WorkloadIOR, Section: "Throughput", Implied: true, Alike: iorSettings, Evidence: transferEvidence, WithRanks: [][]string{
 		{RanksPerHost, TotalSize}, {Hosts, TotalSize},
 		{RanksPerHost, SizePerRank, BlockSize, Segments}, {Hosts, SizePerRank, BlockSize, Segments},
 	}},
-	{Name: result.WorkloadCheckpoint, Section: "Checkpoints", Alike: checkpointSettings, WithRanks: [][]string{{Hosts, RanksPerHost, "shards"}}},
-	{Name: result.WorkloadDataset, Section: trainingSection, Note: trainingNote, Title: "Making the data set: %s", Prepares: true, Alike: trainingSettings},
-	{Name: result.WorkloadTrain, Section: trainingSection, Note: trainingNote, Title: "%s", RankLabel: "Accelerators", Implied: true, Alike: trainingSettings},
+	{Name: result.WorkloadCheckpoint, Section: "Checkpoints", Alike: checkpointSettings, Evidence: transferEvidence, WithRanks: [][]string{{Hosts, RanksPerHost, "shards"}}},
+	{Name: result.WorkloadDataset, Section: trainingSection, Note: trainingNote, Title: "Making the data set: %s", Prepares: true, Alike: trainingSettings, Evidence: transferEvidence},
+	{Name: result.WorkloadTrain, Section: trainingSection, Note: trainingNote, Title: "%s", RankLabel: "Accelerators", Implied: true, Alike: trainingSettings, Evidence: epochEvidence},
 }
 
 // WorkloadNamed returns a workload's row, or an empty one if the name is unknown.

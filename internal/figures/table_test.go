@@ -18,7 +18,7 @@ func knocking(perRank int64) *result.File {
 		for _, seconds := range []float64{0.99, 1, 1.01} {
 			count := perRank * int64(ranks)
 			file.Runs = append(file.Runs, result.Run{
-				Workload: "doors", Status: result.OK, Ranks: ranks, Hosts: 1,
+				Workload: "doors", Status: result.OK, Ranks: ranks, Hosts: 1, Access: result.Access{API: "POSIX"},
 				Point:  &result.Point{Step: "s", Sweep: []result.Coordinate{{Name: "ranks", Value: fmt.Sprint(ranks), Number: new(float64(ranks))}}},
 				Phases: []result.Phase{{Name: "knock", Operations: count, Seconds: seconds, OperationsPerSecond: new(float64(count) / seconds)}},
 			})
@@ -28,7 +28,7 @@ func knocking(perRank int64) *result.File {
 }
 
 func TestRowsInTheTableAreAllThatAWorkloadNeeds(t *testing.T) {
-	figures.AddRows(t, figures.Workload{Name: "doors", Section: "Doors"},
+	figures.AddRows(t, figures.Workload{Name: "doors", Section: "Doors", Evidence: func(*result.Phase, *result.Run) []result.Warning { return nil }},
 		figures.Figure{Workload: "doors", Phase: "knock", Metric: figures.Operations, Words: "knock", Heading: "knocks"})
 	file := knocking(1000)
 	points := figures.Points(file.Runs)
@@ -42,7 +42,6 @@ func TestRowsInTheTableAreAllThatAWorkloadNeeds(t *testing.T) {
 		}
 	}
 
-	file.Job.Answers = figures.Best(points)
 	report := plots.NewReport(file)
 	var out strings.Builder
 	for _, r := range []*plots.Report{report, plots.Compare(report, plots.NewReport(knocking(2000)))} {

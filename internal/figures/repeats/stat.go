@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Stat is one figure over its repetitions. Where it was not measured, N is 0.
@@ -18,6 +17,8 @@ type Stat struct {
 	Min, Max float64
 	Mean     float64
 	StdDev   float64 // of the population, as in a result's summaries
+	// FewCalls says that a repetition made too few calls for its figure to be compared.
+	FewCalls bool
 
 	relativeError float64 // the standard error of Value over Value
 }
@@ -44,63 +45,3 @@ func Of(values, weights []float64) Stat {
 
 // RelativeDeviation is the sample standard deviation as a share of the mean. It needs two repetitions.
 func (s Stat) RelativeDeviation() float64 { return stat.StdDev(s.Samples, nil) / s.Mean }
-
-// Verdict says what a ratio shows.
-type Verdict string
-
-// The verdicts.
-const (
-	Faster      Verdict = "faster"
-	Slower      Verdict = "slower"
-	WithinNoise Verdict = "within noise"
-	TooFew      Verdict = "too few repetitions"
-)
-
-const (
-	confidence = 0.95
-	// Enough is how many repetitions it takes to tell "no difference" from "no evidence".
-	Enough = 3
-	// minError stands in for a spread that rounding or luck has hidden: no storage
-	// repeats itself to better than this.
-	minError = 0.001
-)
-
-// Ratio is one figure over another.
-type Ratio struct {
-	Value     float64
-	Low, High float64 // the 95% confidence interval; both 0 if a side has one repetition
-	Verdict   Verdict
-}
-
-// Over compares s with a baseline. It reports false unless both were measured and are above zero.
-//
-// The interval is Student's, on the logarithm of the ratio, and assumes no equal spreads.
-// It has Welch's degrees of freedom, except where a side has only two repetitions: Welch's
-// estimate then gives intervals that are too narrow, so it has one.
-func (s Stat) Over(baseline Stat) (Ratio, bool) {
-	r := Ratio{Value: s.Value / baseline.Value, Verdict: TooFew}
-	fewest := min(s.N, baseline.N)
-	a, b := math.Pow(max(s.relativeError, minError), 2), math.Pow(max(baseline.relativeError, minError), 2)
-	if fewest == 0 || !(r.Value > 0 && r.Value+a+b < math.Inf(1)) {
-		return Ratio{}, false
-	}
-	if fewest == 1 {
-		return r, true
-	}
-	freedom := 1.0
-	if fewest >= Enough {
-		freedom = math.Floor((a+b)*(a+b)/(a*a/float64(s.N-1)+b*b/float64(baseline.N-1)) + 1e-9)
-	}
-	t := distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1 + confidence) / 2)
-	factor := math.Exp(t * math.Sqrt(a+b))
-	r.Low, r.High = r.Value/factor, r.Value*factor
-	switch {
-	case r.Low > 1:
-		r.Verdict = Faster
-	case r.High < 1:
-		r.Verdict = Slower
-	case fewest >= Enough:
-		r.Verdict = WithinNoise
-	}
-	return r, true
-}

@@ -30,6 +30,7 @@ func (p *page) table(rows [][]string) { fmt.Fprintln(p, strings.Join(plain.Table
 // Outcome is a job's tables and verdicts, or an evaluation's verdicts alone.
 func Outcome(file *result.File) string {
 	var p page
+	file = figures.Afresh(file)
 	job, points := file.Job, figures.Points(file.Runs)
 	if job.BudgetSeconds != nil {
 		p.paragraph("", evaluated(file))

@@ -33,8 +33,8 @@ func (c contrast) doubtful() bool {
 }
 
 func (c contrast) verdictCell() document.Cell {
-	cell := document.Cell{Text: string(c.Verdict), Tone: map[repeats.Verdict]document.Tone{repeats.Faster: document.Good, repeats.Slower: document.Bad}[c.Verdict]}
-	if c.doubtful() && cell.Tone != document.Neutral {
+	cell := document.Cell{Text: string(c.Verdict), Detail: c.Lack, Tone: map[repeats.Verdict]document.Tone{repeats.Faster: document.Good, repeats.Slower: document.Bad}[c.Verdict]}
+	if c.doubtful() && c.Verdict != repeats.Unclear {
 		cell.Tone, cell.Detail = document.Caution, "unproven"
 	}
 	if c.unlikeBuffering() {
@@ -67,6 +67,11 @@ func compare(systems []*points.System) comparison {
 				}
 			}
 		}
+		var ratios []*repeats.Ratio
+		for i := range c.contrasts[system] {
+			ratios = append(ratios, &c.contrasts[system][i].Ratio)
+		}
+		repeats.Together(ratios)
 	}
 	return c
 }
@@ -100,7 +105,7 @@ func (c comparison) tally(system *points.System) document.Notice {
 		return notice
 	}
 	var parts []string
-	for _, verdict := range []repeats.Verdict{repeats.Faster, repeats.Slower, repeats.WithinNoise, repeats.TooFew} {
+	for _, verdict := range []repeats.Verdict{repeats.Faster, repeats.Slower, repeats.Same, repeats.Unclear} {
 		ratios := lists.Map(lists.Where(contrasts, func(one contrast) bool { return one.Verdict == verdict }), func(one contrast) float64 { return one.Value })
 		if len(ratios) == 0 {
 			continue
@@ -156,15 +161,19 @@ func (c comparison) headlines() []document.Block {
 	table := c.sideBySide("Each system at its best")
 	for s, system := range c.systems {
 		table.Columns[s+1].Numeric = true
-		for _, job := range jobsOf(system) {
-			for _, answer := range lists.Where(job.Answers, func(a result.Answer) bool { return a.Topic != result.TopicBest }) {
-				for _, figure := range headlineFigures(answer) {
-					name := figure.Name
-					if answer.Topic == result.TopicOneThread || answer.Topic == result.TopicOneClient {
-						name = strings.ReplaceAll(string(answer.Topic), "-", " ") + ", " + name
-					}
-					table.set(tables.Capital(name), s, document.Cell{Text: figure.Text, Flags: unproven(answer)})
+		for _, tile := range tiles(system) {
+			table.set(tile.Name, s, document.Cell{Text: tile.Value, Flags: tile.Flags})
+		}
+		for _, answer := range lists.FlatMap(jobsOf(system), func(job *result.Job) []result.Answer { return job.Answers }) {
+			if answer.Topic == result.TopicBest || answer.Topic == result.TopicScaling { // The tiles give the peaks.
+				continue
+			}
+			for _, figure := range answer.Figures {
+				name := figure.Name
+				if answer.Topic == result.TopicOneThread || answer.Topic == result.TopicOneClient {
+					name = strings.ReplaceAll(string(answer.Topic), "-", " ") + ", " + name
 				}
+				table.set(tables.Capital(name), s, document.Cell{Text: figure.Text, Flags: unproven(answer)})
 			}
 		}
 	}
@@ -190,7 +199,7 @@ func (c comparison) checks() []document.Block {
 		for _, job := range jobsOf(system) {
 			for _, check := range slices.Concat(job.Requirements, job.Rules) {
 				cell := outcomeCell(check.Outcome)
-				cell.Detail = points.Join("; ", check.MeasuredText, labelled("limit", check.LimitText))
+				cell.Detail = points.Join("; ", check.MeasuredText, labelled("limit", check.LimitText), check.Detail)
 				table.set(points.Join(": ", check.Set, check.Name), s, cell)
 			}
 		}
@@ -203,8 +212,8 @@ func (c comparison) likeForLike() document.Section {
 	section := c.contrastTables(func(cell document.Cell) document.Cell { return cell })
 	if len(section.Blocks) > 0 {
 		section.Blocks = append(section.Blocks, document.Paragraph("Beneath each figure are its slowest and fastest repetition. "+
-			"A verdict needs the whole 95% interval on one side of 1, so about one in twenty will be chance even between equal systems. "+
-			"It is unproven where a warning says that either figure may overstate its storage."))
+			"Faster and slower need a lead of 5% or more that chance would not give among so many figures, so an interval beside 1 may not be enough. "+
+			"The same means under 5% apart, with an interval within 10%. A verdict is unproven where a warning says that either figure may overstate its storage."))
 	}
 	return section
 }
@@ -212,7 +221,7 @@ func (c comparison) likeForLike() document.Section {
 // ratios gives the tables of likeForLike, narrowed to fit a terminal.
 func (c comparison) ratios() document.Section {
 	return c.contrastTables(func(cell document.Cell) document.Cell {
-		return document.Cell{Text: cell.Text, Flags: lists.Where(cell.Flags, func(flag document.Flag) bool { return flag.Tone == document.Bad })}
+		return document.Cell{Text: cell.Text, Flags: cell.Flags}
 	})
 }
 

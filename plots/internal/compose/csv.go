@@ -69,11 +69,16 @@ func csvRows(systems []*points.System) []csvRow {
 
 // csvText puts an apostrophe before whatever a spreadsheet would take for a formula: at the
 // start of the cell, and after a semicolon, where some locales split it.
-func csvText(text string) string {
+func csvText(text string) string { return guarded(text, "'") }
+
+// csvCommand puts two apostrophes there, which a shell reads as nothing. One would undo the command's quoting.
+func csvCommand(command string) string { return guarded(command, "''") }
+
+func guarded(text, guard string) string {
 	parts := strings.Split(plain.Line(text), ";")
 	for i, part := range parts {
 		if strings.IndexAny(strings.TrimLeft(part, " \""), "=+-@＝＋－＠") == 0 {
-			parts[i] = "'" + part
+			parts[i] = guard + part
 		}
 	}
 	return strings.Join(parts, ";")
@@ -178,8 +183,8 @@ func contextColumns() []csvColumn {
 	return []csvColumn{
 		textColumn("stripe_asked", func(r csvRow) string { return layout(r).Asked }),
 		textColumn("stripe_got", func(r csvRow) string { return layout(r).Got }),
-		textColumn("command", func(r csvRow) string { return r.Run().Command }),
-		textColumn("ior_command", func(r csvRow) string { return r.Run().IORCommand }),
+		{"command", func(r csvRow) string { return csvCommand(r.Run().Command) }},
+		{"ior_command", func(r csvRow) string { return csvCommand(r.Run().IORCommand) }},
 	}
 }
 

@@ -37,12 +37,20 @@ func (c comparison) addSettings(table *sideBySide) {
 	note := func(name string, list []*points.Point) {
 		names, differing[name] = append(names, name), append(differing[name], list...)
 	}
+	notePair := func(pair []*points.Point) {
+		for _, name := range points.Differences(pair) {
+			note(name, pair)
+		}
+	}
 	baseline := c.systems[0].Measured()
 	for _, system := range c.systems[1:] {
 		for _, one := range c.contrasts[system] {
-			pair := []*points.Point{one.baseline, one.point}
-			for _, name := range points.Differences(pair) {
-				note(name, pair)
+			notePair([]*points.Point{one.baseline, one.point})
+		}
+		// The same point of a job may have been run with a pattern that no longer compares.
+		for _, pair := range lists.GroupBy(lists.Where(c.unmatched(system), (*points.Point).InJob), (*points.Point).Label) {
+			if len(pair) == 2 && pair[0].System != pair[1].System {
+				notePair(pair)
 			}
 		}
 		if own := system.Measured(); len(c.contrasts[system]) == 0 {

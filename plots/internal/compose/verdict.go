@@ -34,7 +34,7 @@ func verdict(system *points.System) document.Section {
 		}
 		blocks = append(blocks, headline(measured)...)
 		if len(measured) == 1 {
-			blocks = append(blocks, checkpointFacts(measured[0].Run())...)
+			blocks = append(blocks, checkpointFacts(measured[0])...)
 		}
 	}
 	blocks = append(blocks, plans(system)...)
@@ -109,18 +109,13 @@ func trustNotices(system *points.System, prefix string) []document.Block {
 		case file.Status != result.OK && (file.Error == nil || file.Error.ExitCode != exit.Unmet):
 			say(document.Bad, "incomplete.", sentence(figures.Ending(file.Status, file.Error))+" "+progress(file))
 		}
-		if file.Context.Tool == "IOR" {
-			say(document.Caution, "unchecked for caching.", "These figures come from IOR's own output, which does not say whether a client's cache served them.")
-		}
 	}
 	var codes []result.WarningCode
 	var doubtful, all, unrated int
 	for _, point := range system.Points {
 		unrated += point.Unrated
 		for _, measure := range point.Measures {
-			serious := lists.Where(measure.Codes(), func(code result.WarningCode) bool {
-				return figures.Disqualifies(code) && (code != result.UncheckedCache || point.File.Context.Tool != "IOR")
-			})
+			serious := lists.Where(measure.Codes(), figures.Disqualifies)
 			codes = append(codes, serious...)
 			doubtful, all = doubtful+min(len(serious), 1), all+1
 		}
@@ -153,30 +148,30 @@ func progress(file *result.File) string {
 
 func answers(system *points.System) []document.Block {
 	var facts document.Facts
-	var cards document.Cards
 	for _, job := range jobsOf(system) {
 		for _, answer := range job.Answers {
-			if answer.Topic == result.TopicScaling {
-				cards = lists.Map(headlineFigures(answer), func(figure result.Figure) document.Fact {
-					return document.Fact{Name: tables.Capital(figure.Name), Value: figure.Text, Flags: unproven(answer)}
-				})
-			}
 			facts = append(facts, document.Fact{Name: answer.Question, Value: answer.Text, Flags: tables.Flags(answer.Warnings), Key: true})
 		}
 	}
-	switch {
+	switch cards := tiles(system); {
 	case len(facts) == 0:
 		return nil
-	case len(cards) == 0 || len(jobsOf(system)) > 1:
+	case len(cards) == 0:
 		return []document.Block{facts}
 	default:
 		return []document.Block{cards, facts}
 	}
 }
 
-// headlineFigures leaves out counts of ranks, which make sense only in the answer's sentences.
-func headlineFigures(answer result.Answer) []result.Figure {
-	return lists.Where(answer.Figures, func(figure result.Figure) bool { return figure.Unit != result.UnitCount })
+// tiles gives the headline figures of a system that has one job, an evaluation.
+func tiles(system *points.System) document.Cards {
+	if jobs := jobsOf(system); len(jobs) != 1 || jobs[0].BudgetSeconds == nil {
+		return nil
+	}
+	own := lists.Map(lists.Where(system.Points, (*points.Point).InJob), func(p *points.Point) *figures.Point { return p.Point })
+	return lists.Map(figures.Peaks(own), func(peak figures.Peak) document.Fact {
+		return document.Fact{Name: tables.Capital(peak.Name), Value: peak.Text, Flags: tables.Flags(peak.Warnings)}
+	})
 }
 
 // unproven flags an answer's figures without naming a warning, since a result does not say which figure has which.

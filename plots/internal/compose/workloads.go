@@ -7,6 +7,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/figures"
+	"github.com/mlior/mlior/internal/figures/repeats"
 
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/render/chart"
@@ -16,8 +17,9 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// checkpointFacts gives the figures that a lone checkpoint run worked out for itself.
-func checkpointFacts(run *result.Run) []document.Block {
+// checkpointFacts works out the figures of a lone checkpoint point.
+func checkpointFacts(point *points.Point) []document.Block {
+	run := point.Run()
 	c := run.Checkpoint
 	if c == nil {
 		return nil
@@ -29,31 +31,59 @@ func checkpointFacts(run *result.Run) []document.Block {
 	if c.Subset {
 		facts[0].Value += "; only the job's first ranks ran"
 	}
-	timed := func(name string, spread *result.Spread) {
-		if spread == nil {
-			return
+	timed := func(name string, times repeats.Stat) {
+		value := units.Seconds(times.Mean)
+		if times.N > 1 {
+			value += fmt.Sprintf(", the mean of %d (%s to %s)", times.N, units.Seconds(times.Min), units.Seconds(times.Max))
 		}
-		value := units.Seconds(spread.MeanSeconds)
-		if spread.Repetitions > 1 {
-			value += fmt.Sprintf(", the mean of %d (%s to %s)", spread.Repetitions, units.Seconds(spread.MinSeconds), units.Seconds(spread.MaxSeconds))
+		if times.N > 0 {
+			facts = append(facts, document.Fact{Name: name, Value: value})
 		}
-		facts = append(facts, document.Fact{Name: name, Value: value})
 	}
-	timed("Save, until durable", c.Save)
+	save, load := point.Measure(figures.Kind(result.Save)), point.Measure(figures.Kind(result.Load))
+	saves, stalls := save.Stat(figures.Duration), save.Stat(figures.Duration)
+	timed("Save, until durable", saves)
 	if c.Async {
-		timed("Training waits", c.Stall)
+		stalls = stallsOf(point)
+		timed("Training waits", stalls)
 	}
-	timed("Load", c.Load)
-	if c.WriteReadRatio != nil {
-		facts = append(facts, document.Fact{Name: "Write over read", Value: chart.Percent.Format(100**c.WriteReadRatio) + "; the usual aim is 50% or more"})
-	} else if c.RatioWithheld != "" {
-		facts = append(facts, document.Fact{Name: "Write over read", Value: "withheld: " + c.RatioWithheld})
-	}
-	if cost := c.Cost; cost != nil {
+	timed("Load", load.Stat(figures.Duration))
+	facts = append(facts, document.Fact{Name: "Write over read", Value: saveOverLoad(save, load)})
+	if c.Cost != nil && c.Cost.MTBFSeconds > 0 && stalls.Mean > 0 && save != nil && !save.Doubtful() {
+		var restart *float64
+		if load != nil && !load.Doubtful() {
+			restart = new(load.Stat(figures.Duration).Mean)
+		}
+		cost := figures.CheckpointCost(stalls.Mean, saves.Mean, restart, c.Cost.MTBFSeconds)
 		facts = append(facts, document.Fact{Name: "Cost to training", Value: fmt.Sprintf("with a failure every %s, save every %s and lose %s of the time",
 			units.Seconds(cost.MTBFSeconds), units.Seconds(cost.IntervalSeconds), chart.Percent.Format(100*cost.LostShare))})
 	}
 	return []document.Block{facts}
+}
+
+// stallsOf sums up how long training waited for each save that has a rate.
+func stallsOf(point *points.Point) repeats.Stat {
+	var seconds []float64
+	for _, run := range point.Runs {
+		for _, pass := range cmp.Or(run.Checkpoint, &result.Checkpoint{}).Saves {
+			if pass.StallSeconds != nil {
+				seconds = append(seconds, *pass.StallSeconds)
+			}
+		}
+	}
+	return repeats.Of(seconds, slices.Repeat([]float64{1}, len(seconds)))
+}
+
+func saveOverLoad(save, load *figures.Measure) string {
+	ratio, both := save.Stat(figures.Bandwidth).Over(load.Stat(figures.Bandwidth))
+	switch codes := lists.Where(slices.Concat(save.Codes(), load.Codes()), figures.Disqualifies); {
+	case !both:
+		return "withheld: it needs a save and a load that have a rate"
+	case len(codes) > 0:
+		return "withheld: it means nothing with " + figures.Codes(codes, ", ")
+	default:
+		return chart.Percent.Format(100*ratio.Value) + "; the usual aim is 50% or more"
+	}
 }
 
 // trainingVerdicts says how many accelerators the storage kept busy, or whether it kept a lone run's.
@@ -75,22 +105,21 @@ func trainingVerdicts(system *points.System) []document.Block {
 		return blocks
 	}
 	run := trained[0].Run()
-	for _, epochs := range []struct {
-		kind  figures.Kind
-		group *result.EpochGroup
-	}{{figures.ColdEpoch, run.Training.Cold}, {figures.WarmEpoch, run.Training.Warm}} {
-		if group := epochs.group; group != nil && group.AUPercent != nil && group.Pass != nil {
-			notice := document.Notice{Tone: document.Bad, Title: tables.Capital(epochs.kind) + "s fail."}
-			if *group.Pass {
-				notice = document.Notice{Tone: document.Good, Title: tables.Capital(epochs.kind) + "s pass."}
-			}
-			notice.Text = fmt.Sprintf("Utilisation was %s on %s, against a threshold of %g%% (MLPerf-like).",
-				chart.Percent.Format(*group.AUPercent), units.Plural(run.Ranks, "accelerator"), run.Training.ThresholdPercent)
-			if *group.Pass && trained[0].Measure(epochs.kind).Doubtful() {
-				notice.Tone, notice.Text = document.Caution, notice.Text+doubtfulEpochs
-			}
-			blocks = append(blocks, notice)
+	for _, kind := range []figures.Kind{figures.ColdEpoch, figures.WarmEpoch} {
+		measure := trained[0].Measure(kind)
+		busy := measure.Stat(figures.Utilisation)
+		if busy.N == 0 {
+			continue
 		}
+		notice := document.Notice{Tone: document.Good, Title: tables.Capital(kind) + "s pass.", Text: fmt.Sprintf(
+			"Utilisation was %s on %s, against a threshold of %g%% (MLPerf-like).",
+			chart.Percent.Format(busy.Value), units.Plural(run.Ranks, "accelerator"), run.Training.ThresholdPercent)}
+		if busy.Value < run.Training.ThresholdPercent {
+			notice.Tone, notice.Title = document.Bad, tables.Capital(kind)+"s fail."
+		} else if measure.Doubtful() {
+			notice.Tone, notice.Title, notice.Text = document.Caution, tables.Capital(kind)+"s give no verdict.", notice.Text+doubtfulEpochs
+		}
+		blocks = append(blocks, notice)
 	}
 	return blocks
 }

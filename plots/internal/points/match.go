@@ -70,7 +70,7 @@ func Differences(group []*Point) []string { return varied(group, (*Point).Compar
 
 // Compared is the settings that a comparison lists.
 func (p *Point) Compared() figures.Settings {
-	return p.Pattern.With(p.Details).Without(figures.RanksPerHost)
+	return p.Pattern.With(p.Details).With(figures.Granted(p.Run())).Without(figures.RanksPerHost)
 }
 
 // SharedFilePairs finds the points of a system that differ only in that one uses a file per

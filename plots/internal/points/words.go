@@ -24,6 +24,8 @@ func termFor(name string) term {
 		return term{"Stripe count", "stripe count #"}
 	case figures.StripeSize:
 		return term{"Stripe size", "# stripes"}
+	case figures.StripeGot:
+		return term{"Layout read back", "got #"}
 	case figures.SizePerRank:
 		return term{"Size per rank", "# per rank"}
 	case figures.TotalSize, "size":

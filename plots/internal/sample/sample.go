@@ -26,7 +26,8 @@ func File(label string, runs ...result.Run) *result.File {
 func Phases(name result.PhaseName, rates ...float64) []result.Phase {
 	phases := make([]result.Phase, len(rates))
 	for i, rate := range rates {
-		phases[i] = result.Phase{Name: name, Repetition: i, Bytes: 1000 * MiB, Seconds: 1000 / rate, Transfers: 1000, BytesPerSecond: new(rate * MiB)}
+		phases[i] = result.Phase{Name: name, Repetition: i, Bytes: 1000 * MiB, Seconds: 1000 / rate, Transfers: 1000, BytesPerSecond: new(rate * MiB),
+			Flushed: new(true), Evicted: new(true)}
 	}
 	return phases
 }
@@ -36,7 +37,7 @@ func IOR(ranks int, writes, reads []float64) result.Run {
 	return result.Run{
 		Workload: result.WorkloadIOR, Status: result.OK, Ranks: ranks, Hosts: 1, Command: "mlior -F -t 1m -b 100m",
 		Plan:   result.Plan{Bytes: int64(ranks) * 100 * MiB, Files: int64(ranks), Scale: 1},
-		Access: result.Access{API: "POSIX", TransferBytes: MiB, BlockBytes: 100 * MiB, Segments: 1, Threads: 1, QueueDepth: 1},
+		Access: result.Access{API: "POSIX", TransferBytes: MiB, BlockBytes: 100 * MiB, Segments: 1, Threads: 1, QueueDepth: 1, Data: "unique"},
 		Phases: slices.Concat(Phases(result.Write, writes...), Phases(result.Read, reads...)),
 	}
 }
@@ -62,7 +63,7 @@ func Train(accelerators int, format string, utilisations ...float64) result.Run 
 	run.Training = &result.Training{Workload: "unet3d", Accelerator: "h100", Readers: 4, ThresholdPercent: 90}
 	for _, percent := range utilisations {
 		epoch := Phases(result.Epoch, percent*float64(accelerators))[0]
-		epoch.AUPercent, epoch.Epoch = new(percent), &result.EpochFigures{Samples: 1000, SamplesPerSecond: percent * float64(accelerators)}
+		epoch.AUPercent, epoch.Epoch = new(percent), &result.EpochFigures{Samples: 1000, SamplesPerSecond: percent * float64(accelerators), Pass: new(percent >= 90)}
 		run.Phases = append(run.Phases, epoch)
 	}
 	return run

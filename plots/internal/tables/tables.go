@@ -59,6 +59,8 @@ func Cell(measure *figures.Measure, metric figures.Metric) document.Cell {
 	cell := document.Cell{Text: points.FormatMetric(metric, stat.Value), Detail: fmt.Sprintf("n=%d", stat.N), Flags: Flags(measure.Codes())}
 	switch {
 	case stat.N == 1 || stat.Value <= 0:
+	case stat.Max-stat.Min < 0.005*stat.Value:
+		cell.Detail = "within 1%, " + cell.Detail
 	case metric == figures.Utilisation:
 		cell.Detail = fmt.Sprintf("%.1f%% to %.1f%%, %s", stat.Min, stat.Max, cell.Detail)
 	default:
@@ -85,7 +87,9 @@ func Ratio(top, bottom *figures.Measure, metric figures.Metric) document.Cell {
 		return document.Cell{Text: Missing}
 	}
 	cell := document.Cell{Text: chart.Times.Format(ratio.Value)}
-	if ratio.High > 0 {
+	if ratio.High > 10*ratio.Low { // The ends of such an interval say nothing that a reader can use.
+		cell.Detail = "very uncertain"
+	} else if ratio.High > 0 {
 		cell.Detail = chart.Times.Format(ratio.Low) + " to " + chart.Times.Format(ratio.High)
 	}
 	return cell
