@@ -6,11 +6,13 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
@@ -62,8 +64,10 @@ func (r Request) Describe(w io.Writer, allocation sweep.Allocation) error {
 	for _, slot := range slots(allocation) {
 		fmt.Fprintf(&text, "%-12s %s\n", slot.step, units.Plural(slot.ranks, "rank"))
 	}
-	fmt.Fprintf(&text, "\nEach point runs %d times, for about %s, within a budget of %s. Short pilot runs set the sizes.\n",
-		Repetitions, units.Seconds(sizing.share.Seconds()), units.Seconds(r.Budget.Seconds()))
+	fmt.Fprintf(&text, "\nEach point runs up to %d times, within a budget of %s. Short pilot runs set the sizes.\n", Repetitions, units.Seconds(r.Budget.Seconds()))
+	if r.Budget >= keptBudget {
+		text.WriteString("Points are left out, from the last, if their phases would otherwise be too short for a steady rate.\n")
+	}
 	fmt.Fprintf(&text, "Space: at most %s at once, half of what is free in %s.\n", units.Bytes(sizing.spaceBytes), plain.Line(r.Dir))
 	_, err = io.WriteString(w, text.String())
 	return err
@@ -71,42 +75,39 @@ func (r Request) Describe(w io.Writer, allocation sweep.Allocation) error {
 
 // Run sizes the evaluation, gives the runner its plan, and runs it.
 func (r Request) Run(run *runner.Runner) error {
-	clock := &clock{budget: r.Budget, began: time.Now(), now: time.Now, took: map[*sweep.Point]time.Duration{}}
+	clock := newClock(r.Budget, time.Now)
 	sizing, err := r.sizing(run.Ranks.Allocation)
 	if err != nil {
 		return err
 	}
 	pilots := runner.Runner{Ranks: run.Ranks, Folders: run.Folders, File: run.File}
-	err = sizing.calibrate(func(point *sweep.Point) (float64, float64, error) {
+	points, notes, err := sizing.points(clock, func(point *sweep.Point) (timing, error) {
 		began := time.Now()
 		runs, err := pilots.Measure(runner.Turn{Point: point}, "sizing")
-		seconds := 0.0
-		for _, run := range runs {
-			for _, phase := range run.Phases {
-				seconds += phase.Seconds
-			}
+		took := timing{bytes: float64(maxBytes(runs)), all: time.Since(began).Seconds(), shortest: math.Inf(1)}
+		for _, phase := range lists.FlatMap(runs, func(run result.Run) []result.Phase { return run.Phases }) {
+			took.phases, took.shortest = took.phases+phase.Seconds, min(took.shortest, phase.Seconds)
 		}
-		return seconds, time.Since(began).Seconds(), err
+		return took, err
 	})
 	if err != nil {
 		return err
 	}
 	job := run.File.Job
-	points, essential, notes := sizing.points()
 	job.Notes = append(job.Notes, notes...)
 	plan, err := runner.PlanPoints(run.Plan.Job, points)
 	if err != nil {
 		return err
 	}
 	turns := plan.Turns()
-	run.Plan, job.PlannedRuns, clock.share = plan, len(turns), sizing.share
-	err = run.Run(turns, func(turn runner.Turn) bool { return clock.admit(turn, turn.Index < essential) })
+	run.Plan, job.PlannedRuns = plan, len(turns)
+	err = run.Run(turns, clock.admit)
 	// Tables follow the order of the runs, and should not show that of their urgency.
 	slices.SortStableFunc(run.File.Runs, func(a, b result.Run) int {
 		return cmp.Or(a.Point.Repetition-b.Point.Repetition, stepOrder(a.Point.Step)-stepOrder(b.Point.Step), a.Ranks-b.Ranks)
 	})
 	if clock.refused > 0 {
-		job.Notes = append(job.Notes, fmt.Sprintf("%d of %s did not fit the budget: raise --budget for whole curves and %d repetitions.",
+		job.Notes = append(job.Notes, fmt.Sprintf("%d of %s did not fit the budget: raise --budget for %d repetitions of each point.",
 			clock.refused, units.Plural(len(turns), "run"), Repetitions))
 	}
 	if most := maxBytes(run.File.Runs); most > 0 {
@@ -124,18 +125,23 @@ func maxBytes(runs []result.Run) (most int64) {
 	return most
 }
 
-// points sizes every slot. The first so many are essential.
-func (s *sizing) points() (points []*sweep.Point, essential int, notes []string) {
-	anySpaceBound := false
-	for i, slot := range slots(s.allocation) {
-		point, spaceBound := s.point(slot)
-		point.Index, anySpaceBound = i, anySpaceBound || spaceBound
-		points = append(points, point)
-		if slot.essential {
-			essential++
-		}
+// points runs the pilots, chooses and sizes the points, and tells the clock of them.
+func (s *sizing) points(clock *clock, try trial) (points []*sweep.Point, notes []string, err error) {
+	if err := s.calibrate(try); err != nil {
+		return nil, nil, err
 	}
-	if anySpaceBound {
+	if clock.sizes, err = s.choose(try, clock.left); err != nil {
+		return nil, nil, err
+	}
+	for i, size := range clock.sizes {
+		points = append(points, s.point(size))
+		points[i].Index = i
+	}
+	if all := len(slots(s.allocation)); len(points) < all {
+		notes = append(notes, fmt.Sprintf("The budget left out %d of %s, so that each phase of the rest is long enough for a steady rate: raise --budget for more.",
+			all-len(points), units.Plural(all, "point")))
+	}
+	if slices.ContainsFunc(clock.sizes, func(size sized) bool { return size.bytes > float64(s.spaceBytes) }) {
 		notes = append(notes, fmt.Sprintf("Free space, not time, held some points to %s.", units.Bytes(s.spaceBytes)))
 	}
 	if s.transfer < sequentialTransfer {
@@ -145,37 +151,49 @@ func (s *sizing) points() (points []*sweep.Point, essential int, notes []string)
 		notes = append(notes, "The storage refused direct I/O, so each 4 KiB write was flushed instead. "+
 			"4 KiB reads have no rate, since the client's cache would serve some by reading ahead.")
 	}
-	return points, essential, notes
+	return points, notes, nil
 }
 
 // clock keeps an evaluation to its budget, by starting only turns that should end in time.
 type clock struct {
-	budget, share time.Duration
-	began         time.Time
-	now           func() time.Time
-	took          map[*sweep.Point]time.Duration // each point's last turn, with its clean-up
-	refused       int
+	budget  time.Duration
+	began   time.Time
+	now     func() time.Time
+	sizes   []sized                        // by the index of their point
+	took    map[*sweep.Point]time.Duration // each point's last turn, with its clean-up
+	refused int
 
 	running *sweep.Point
 	since   time.Time
-	slowest time.Duration
+	overrun time.Duration // the most that a turn took beyond its plan
 }
 
-// keptBudget is the least budget that is promised to be kept to within half.
+// keptBudget is the least budget that is promised to be kept to within half. A smaller one is
+// only a try-out, which runs every point however briefly.
 const keptBudget = 30 * time.Second
 
-func (c *clock) admit(turn runner.Turn, essential bool) bool {
+func newClock(budget time.Duration, now func() time.Time) *clock {
+	return &clock{budget: budget, began: now(), now: now, took: map[*sweep.Point]time.Duration{}}
+}
+
+func (c *clock) left() time.Duration { return c.budget - c.now().Sub(c.began) }
+
+func (c *clock) planned(point *sweep.Point) time.Duration {
+	return time.Duration(c.sizes[point.Index].seconds * float64(time.Second))
+}
+
+func (c *clock) admit(turn runner.Turn) bool {
 	now := c.now()
 	if c.running != nil {
 		c.took[c.running] = now.Sub(c.since)
-		c.slowest, c.running = max(c.slowest, now.Sub(c.since)), nil
+		c.overrun, c.running = max(c.overrun, now.Sub(c.since)-c.planned(c.running)), nil
 	}
 	expected, tried := c.took[turn.Point]
 	deadline := c.budget
 	if !tried {
-		expected = max(c.share, c.slowest)
+		expected = c.planned(turn.Point) + c.overrun
 	}
-	if turn.Repetition == 0 && essential {
+	if turn.Repetition == 0 && c.sizes[turn.Index].essential {
 		deadline = max(c.budget, keptBudget) / 4 * 5 // An answer is worth running late for.
 	}
 	if now.Sub(c.began)+expected > deadline || (turn.Repetition > 0 && !tried) {

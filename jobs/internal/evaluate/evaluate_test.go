@@ -3,6 +3,7 @@ package evaluate
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,18 +23,20 @@ type model struct {
 	rankRate, totalRate float64 // bytes per second
 	callSeconds         float64
 	sharedSlowdown      float64
+	readSpeedup         float64
 	noDirect            bool
 
 	now      time.Time
 	maxBytes int64
+	shortest float64 // phase, pilots apart
 }
 
-func (m *model) run(point *sweep.Point) (seconds, allSeconds float64, err error) {
+func (m *model) run(point *sweep.Point) (timing, error) {
 	if m.noDirect && point.Options.Get("direct") == "true" {
-		return 0, 0, errors.New("no direct I/O")
+		return timing{}, errors.New("no direct I/O")
 	}
 	if o := point.Options; o.Get("direct") == "false" && (o.Get("fsync-per-write") != "true" || o.Get("read-file") != "false") {
-		return 0, 0, errors.New("the page cache would give these IOPS")
+		return timing{}, errors.New("the page cache would give these IOPS")
 	}
 	ranks := float64(point.Placement.Ranks)
 	block, _ := units.ParseSize(point.Options.Get("block-size"))
@@ -42,33 +45,35 @@ func (m *model) run(point *sweep.Point) (seconds, allSeconds float64, err error)
 		block, transfer = int64(scale*figures.ReferenceCheckpointBytes/ranks), units.MiB
 	}
 	m.maxBytes = max(m.maxBytes, block*int64(ranks))
-	seconds = 2 * (float64(block)/min(m.rankRate, m.totalRate/ranks) + float64(block/transfer+2)*m.callSeconds)
+	seconds := (float64(block)/min(m.rankRate, m.totalRate/ranks) + float64(block/transfer+2)*m.callSeconds)
 	if point.Step == figures.StepShared {
 		seconds *= max(1, m.sharedSlowdown)
 	}
-	allSeconds = seconds + 4*m.callSeconds
+	read := seconds / max(1, m.readSpeedup)
+	allSeconds := seconds + read + 4*m.callSeconds
 	m.now = m.now.Add(time.Duration(allSeconds * float64(time.Second)))
-	return seconds, allSeconds, nil
+	return timing{bytes: float64(block) * ranks, shortest: read, phases: seconds + read, all: allSeconds}, nil
 }
 
 // evaluate returns how often each point ran, the time taken, and the notes.
 func (m *model) evaluate(t *testing.T, budget time.Duration, hosts []result.Host, free int64) (map[string]int, time.Duration, string) {
 	t.Helper()
-	clock := &clock{budget: budget, began: m.now, now: func() time.Time { return m.now }, took: map[*sweep.Point]time.Duration{}}
-	sizing := newSizing(Request{Budget: budget}, sweep.FromHosts(hosts), free)
-	if err := sizing.calibrate(m.run); err != nil {
+	clock := newClock(budget, func() time.Time { return m.now })
+	points, notes, err := newSizing(Request{Budget: budget}, sweep.FromHosts(hosts), free).points(clock, m.run)
+	if err != nil {
 		t.Fatal(err)
 	}
-	points, essential, notes := sizing.points()
-	clock.share = sizing.share
 	ran := map[string]int{}
+	m.shortest = math.Inf(1)
 	for repetition := range Repetitions {
 		for _, point := range points {
-			if clock.admit(runner.Turn{Point: point, Repetition: repetition}, point.Index < essential) {
-				if _, _, err := m.run(point); err != nil {
+			if clock.admit(runner.Turn{Point: point, Repetition: repetition}) {
+				took, err := m.run(point)
+				if err != nil {
 					t.Fatal(err)
 				}
 				ran[point.Label()]++
+				m.shortest = min(m.shortest, took.shortest)
 			}
 		}
 	}
@@ -85,16 +90,26 @@ func TestItKeepsToTheBudgetAndStillAnswers(t *testing.T) {
 	}{
 		{"flash", model{rankRate: 1e9, totalRate: 3e9, callSeconds: 1e-4}, laptop, true},
 		{"parallel", model{rankRate: 5e8, totalRate: 1e12, callSeconds: 5e-4}, cluster, true},
+		{"fast reads", model{rankRate: 1e9, totalRate: 3e9, callSeconds: 1e-4, readSpeedup: 3}, laptop, true},
 		{"locks", model{rankRate: 1e9, totalRate: 3e9, callSeconds: 1e-4, sharedSlowdown: 10}, laptop, false},
 		{"1 MB/s", model{rankRate: 1e6, totalRate: 1e6, callSeconds: 1e-3}, laptop, false},
 		{"50 kB/s", model{rankRate: 5e4, totalRate: 5e4, callSeconds: 1e-2}, laptop, false},
 		{"far away", model{rankRate: 1e8, totalRate: 1e8, callSeconds: 0.1}, laptop, false},
 	} {
-		for _, budget := range []time.Duration{30 * time.Second, 10 * time.Minute} {
+		for _, budget := range []time.Duration{30 * time.Second, 2 * time.Minute, 10 * time.Minute} {
 			model := test.model
-			ran, took, _ := model.evaluate(t, budget, test.hosts, units.PiB)
+			ran, took, notes := model.evaluate(t, budget, test.hosts, units.PiB)
 			if took > budget*3/2 || took < budget/3 {
 				t.Errorf("%s: took %v of %v", test.name, took, budget)
+			}
+			if len(ran) == 0 || model.shortest < 3 {
+				t.Errorf("%s in %v: %d points, and a phase of %.1f s", test.name, budget, len(ran), model.shortest)
+			}
+			if budget < 10*time.Minute {
+				if !strings.Contains(notes, "The budget left out") {
+					t.Errorf("%s in %v: the notes are %q", test.name, budget, notes)
+				}
+				continue
 			}
 			all := len(test.hosts) * test.hosts[0].Ranks
 			for _, label := range []string{"per-process ranks=1", fmt.Sprint("per-process ranks=", test.hosts[0].Ranks),

@@ -11,10 +11,24 @@ import (
 	"github.com/mlior/mlior/jobs/internal/sweep"
 )
 
-// A trial writes and reads a point once, and returns the seconds that both phases took,
-// and those that it took in all, with eviction and clean-up. They only size the work to the
-// budget and are never shown, so a phase whose rate is withheld counts like any other.
-type trial func(*sweep.Point) (seconds, allSeconds float64, err error)
+// A trial writes and reads a point once. Its times only size the work to the budget and are
+// never shown, so a phase whose rate is withheld counts like any other.
+type trial func(*sweep.Point) (timing, error)
+
+// timing is what a trial took.
+type timing struct {
+	bytes    float64 // of one phase
+	shortest float64 // seconds of the faster phase
+	phases   float64 // seconds of both
+	all      float64 // seconds with eviction and clean-up
+}
+
+// pace counts untimed work against the budget too, but does not let it leave nothing to time.
+func (t timing) pace() pace {
+	const instant = 1e-6
+	bytes, phases := max(t.bytes, 1), max(t.phases, instant)
+	return pace{turn: bytes / min(max(t.all, phases), 3*phases), faster: bytes / max(t.shortest, instant)}
+}
 
 // calibrate learns how fast the storage is, from short runs that are not kept.
 func (s *sizing) calibrate(try trial) error {
@@ -48,9 +62,9 @@ func (s *sizing) measureSpeed(try trial, step string) (speed, error) {
 // pilot starts with 4 KiB a rank and grows by steps that it knows it can afford, since a
 // flush cannot be stopped once the cache has taken more than the storage can drain.
 // If it cannot afford one full transfer for each rank, it lowers the transfer size.
-func (s *sizing) pilot(try trial, slot slot) (bytesPerSecond float64, err error) {
+func (s *sizing) pilot(try trial, slot slot) (pace, error) {
 	const maxGrowth = 16
-	enough := s.share.Seconds() / 3
+	enough := min(s.share.Seconds()/3, 1)
 	affordable := max(s.Budget/16, 2*time.Second).Seconds()
 	maxBlock := s.spaceBytes / int64(slot.ranks)
 	for block := randomTransfer; ; {
@@ -58,11 +72,11 @@ func (s *sizing) pilot(try trial, slot slot) (bytesPerSecond float64, err error)
 		if slot.step == figures.StepRandom {
 			transfer, full = randomTransfer, randomTransfer
 		}
-		seconds, allSeconds, err := try(s.ior(slot, block, transfer))
+		took, err := try(s.ior(slot, block, transfer))
 		if err != nil {
-			return 0, err
+			return pace{}, err
 		}
-		seconds = max(seconds, 1e-6)
+		seconds := max(took.phases, 1e-6)
 		most := min(maxGrowth, maxBlock/block)
 		growth := int64(2 * enough / seconds)
 		if transfer < full {
@@ -72,8 +86,7 @@ func (s *sizing) pilot(try trial, slot slot) (bytesPerSecond float64, err error)
 			if transfer < full {
 				s.transfer = transfer
 			}
-			// Untimed work counts against the budget too, but must not leave nothing to time.
-			return float64(block) * float64(slot.ranks) / min(max(allSeconds, seconds), 3*seconds), nil
+			return took.pace(), nil
 		}
 		block *= growth
 	}

@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -58,36 +59,55 @@ func slots(allocation sweep.Allocation) []slot {
 			list = append(list, slot{figures.StepShared, ranks, end})
 		}
 	}
+	// The widest points come first, since peaks lie there.
 	rank := func(s slot) int {
 		if s.essential {
-			return stepOrder(s.step)
+			return 0
 		}
-		return len(steps) + stepOrder(s.step)
+		return 1
 	}
-	slices.SortStableFunc(list, func(a, b slot) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(list, func(a, b slot) int {
+		return cmp.Or(rank(a)-rank(b), b.width(all)-a.width(all), slices.Index(urgency, a.step)-slices.Index(urgency, b.step))
+	})
 	return list
 }
 
-// speed is what pilots found for one pattern: bytes written and read back per second, by
-// one rank and by all.
+// urgency orders the steps at one count of ranks.
+var urgency = []string{figures.StepPerProcess, figures.StepRandom, figures.StepShared, figures.StepCheckpoint}
+
+// width is the slot's count of ranks. The one checkpoint stands with the widest.
+func (s slot) width(all int) int {
+	if s.step == figures.StepCheckpoint {
+		return all
+	}
+	return s.ranks
+}
+
+// pace is a point's bytes per second: over a whole turn of writing and reading, and in the faster of its phases.
+type pace struct{ turn, faster float64 }
+
+// speed is what pilots found for one pattern, on one rank and on all.
 type speed struct {
-	one, all float64
+	one, all pace
 	ranks    int // that all counts
 }
 
-// at guesses the speed in between, as a straight line on logarithmic axes.
-func (s speed) at(ranks int) float64 {
+// at guesses the pace in between, as a straight line on logarithmic axes.
+func (s speed) at(ranks int) pace {
 	if s.ranks == 1 {
 		return s.one
 	}
-	return s.one * math.Pow(s.all/s.one, math.Log(float64(ranks))/math.Log(float64(s.ranks)))
+	between := func(one, all float64) float64 {
+		return one * math.Pow(all/one, math.Log(float64(ranks))/math.Log(float64(s.ranks)))
+	}
+	return pace{between(s.one.turn, s.all.turn), between(s.one.faster, s.all.faster)}
 }
 
 // sizing turns slots into points.
 type sizing struct {
 	Request
 	allocation sweep.Allocation
-	share      time.Duration // for one point to write and read
+	share      time.Duration // for one point to write and read, if all are run
 	spaceBytes int64         // that one point may take
 	transfer   int64         // of sequential points
 	direct     bool          // the storage takes O_DIRECT
@@ -103,22 +123,29 @@ func newSizing(request Request, allocation sweep.Allocation, freeBytes int64) *s
 	}
 }
 
-// point sizes a slot to fill its share of the time, and reports whether space held it back.
-func (s *sizing) point(slot slot) (point *sweep.Point, spaceBound bool) {
-	speed, transfer := s.sequential, s.transfer
+func (s *sizing) speedOf(slot slot) speed {
 	if slot.step == figures.StepRandom {
-		speed, transfer = s.random, randomTransfer
+		return s.random
 	}
-	wanted := speed.at(slot.ranks) * s.share.Seconds()
-	bytes := min(wanted, float64(s.spaceBytes))
-	if slot.step == figures.StepCheckpoint {
-		return s.checkpoint(slot, bytes), bytes < wanted
+	return s.sequential
+}
+
+// point makes a slot's point, no larger than the space allows.
+func (s *sizing) point(size sized) *sweep.Point {
+	bytes, transfer := min(size.bytes, float64(s.spaceBytes)), s.transfer
+	switch size.step {
+	case figures.StepCheckpoint:
+		return s.checkpoint(size.slot, bytes)
+	case figures.StepRandom:
+		transfer = randomTransfer
 	}
-	transfers := max(1, int64(bytes)/int64(slot.ranks)/transfer)
-	point = s.ior(slot, transfers*transfer, transfer)
-	limit := time.Duration(limitFactor * float64(s.share)).Round(time.Millisecond)
+	// Rounding down would cut a phase of few transfers short.
+	perRank := float64(size.ranks) * float64(transfer)
+	transfers := int64(min(math.Ceil(bytes/perRank), float64(s.spaceBytes)/perRank))
+	point := s.ior(size.slot, max(1, transfers)*transfer, transfer)
+	limit := time.Duration(limitFactor * max(size.seconds, s.share.Seconds()) * float64(time.Second)).Round(time.Millisecond)
 	point.Options = point.Options.With(spec.TimeLimit, max(limit, time.Millisecond).String())
-	return point, bytes < wanted
+	return point
 }
 
 func (s *sizing) ior(slot slot, block, transfer int64) *sweep.Point {
