@@ -133,8 +133,8 @@ func TestCompareWithAVendorsIOROutput(t *testing.T) {
 	write(t, dir, "vendor/run2.json", read(t, iorOutput("json.json")))
 	write(t, dir, "vendor/README", []byte("as promised"))
 	outcome := testenv.Mlior(t, dir, 0, "compare", "ours.json", "vendor", "--out", "both.html")
-	contains(t, outcome.Stdout, "vendor against ours: of 2 comparable figures", "vendor: unchecked for caching", "fsync true default",
-		"vendor [unchecked-cache]", "1.85 GiB/s [unsynced-write]", "3.63 GiB/s", "Points that cannot be compared: vendor: 2 ranks")
+	contains(t, outcome.Stdout, "vendor against ours: of 2 comparable figures", "vendor: 4 of 4 figures may overstate the storage", "fsync true default",
+		"1.85 GiB/s [reducible-data] [unsynced-write]", "3.63 GiB/s [unchecked-cache]", "Points that cannot be compared: vendor: 2 ranks")
 	contains(t, outcome.Stderr, "left out of vendor: README", "wrote both.html")
 	contains(t, string(read(t, dir, "both.html")), "<svg", "ior -t 256k -b 1m -s 2 -i 2 -o data")
 }

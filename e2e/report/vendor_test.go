@@ -53,7 +53,7 @@ func TestOwnOutputInIORsFormIsReadBack(t *testing.T) {
 	for want, words := range map[string][]string{
 		`No rate for 1 read\..*\(sparse-read\)`:      {testenv.Binary(t), "-r", "-k", "-o", "holes"},
 		`No rate for 2 reads\.`:                      {testenv.Binary(t), "-r", "-k", "-o", "holes", "-i", "2", "-O", "summaryFormat=JSON"},
-		`from mlior .*\[unchecked-cache\]`:           {testenv.Binary(t), "-w"},
+		`from mlior .* Verdict -+ 1 rank`:            {testenv.Binary(t), "-w"},
 		`IOR [\d.]+\+mlior-[\d.]+ .* unsynced-write`: {link, "-w"},
 	} {
 		printed := testenv.Command{Words: words, Dir: dir}.Run(t, 0).Stdout

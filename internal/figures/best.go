@@ -73,6 +73,9 @@ func (a *answer) nameBest(column Figure, points []*Point) {
 		return
 	}
 	sound := lists.Where(readings, func(r Reading) bool { return CanWin(r.Warnings) })
+	if len(sound) == 0 {
+		sound = lists.Where(readings, func(r Reading) bool { return !slices.Contains(r.Warnings, result.LayoutDiffers) })
+	}
 	passedOver := 0
 	if len(sound) > 0 {
 		passedOver, readings = len(readings)-len(sound), sound

@@ -49,7 +49,7 @@ func noiseKind(phase *result.Phase) Kind {
 }
 
 func markNoise(phases []*result.Phase) {
-	rated := lists.Where(phases, func(p *result.Phase) bool { return p.Rate() != nil && p.Seconds > 0 })
+	rated := lists.Where(phases, func(p *result.Phase) bool { return p.Rate() != nil })
 	for _, alike := range lists.GroupBy(rated, noiseKind) {
 		if last, warnings := alike[len(alike)-1], noiseWarnings(alike); len(warnings) > 0 && !last.Has(result.Noisy) {
 			last.Warnings = append(slices.Clip(last.Warnings), warnings[0])
@@ -63,7 +63,7 @@ func noiseWarnings(alike []*result.Phase) []result.Warning {
 	if alike[0].Operations > 0 {
 		metric = Operations
 	}
-	rates := slices.Sorted(slices.Values(lists.Map(alike, rateOf)))
+	rates := slices.Sorted(slices.Values(lists.Map(alike, func(p *result.Phase) float64 { return *p.Rate() })))
 	lowest, highest := rates[0], rates[len(rates)-1]
 	spread := (highest - lowest) / cmp.Or(stat.Mean(rates, nil), 1)
 	if spread <= noiseLimit {
