@@ -22,6 +22,7 @@ var fileCall = regexp.MustCompile(`^((os|unix|syscall)\.(Open|Creat|L?[sS]tat(fs
 // direct lists the files and folders that may make such calls, each with its reason.
 var direct = map[string]string{
 	"internal/engine/record/":             "the result file is the user's",
+	"internal/engine/frozen.go":           "it reads /proc",
 	"internal/engine/thread.go":           "it reads /proc",
 	"internal/engine/payload/source.go":   "it makes those reads",
 	"checkpoint/internal/model/":          "a model file is the user's",

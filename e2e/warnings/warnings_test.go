@@ -6,7 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/internal/testkit/testfs"
@@ -83,7 +85,11 @@ func TestSoundRunPrintsNoWarning(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			sound := run(t, testfs.Disk(t), 0, "op=write delay=100ms; op=read delay=100ms", args)
+			dir, _ := testfs.Mount(t, func(call *testfs.Call) syscall.Errno {
+				time.Sleep(time.Duration(call.Bytes) * 100 * time.Millisecond / (256 << 10))
+				return 0
+			})
+			sound := run(t, dir, 0, "", args)
 			for _, phase := range sound.phases {
 				if len(phase.Warnings) > 0 || strings.Contains(sound.Stderr, "warning") || len(sound.phases) != 2 {
 					t.Errorf("%v\n%s", phase.Warnings, sound.Stderr)

@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine/payload"
@@ -12,8 +11,7 @@ import (
 
 // slotBytes is Spec.BufferBytes in whole pages, so that every slot suits direct I/O.
 func (t *task) slotBytes() int64 {
-	page := int64(os.Getpagesize())
-	return (t.spec.BufferBytes + page - 1) / page * page
+	return (t.spec.BufferBytes + pageBytes - 1) / pageBytes * pageBytes
 }
 
 func (t *task) slots() int { return max(t.traits.QueueDepth, 1) }

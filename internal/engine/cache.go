@@ -2,14 +2,12 @@ package engine
 
 import (
 	"cmp"
-	"errors"
 	"iter"
 	"slices"
 	"strings"
 
 	"github.com/mlior/mlior/internal/cluster"
 
-	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/internal/target/pagecache"
 	"github.com/mlior/mlior/result"
 )
@@ -32,7 +30,7 @@ type cacheState struct {
 	evicted     bool // Evict was called since the last phase
 	evictFailed bool
 	imageStays  bool // a loop device's image could not be evicted
-	imageInRAM  bool
+	folderInRAM bool // known on the first rank of each host
 	unflushed   bool // this rank has written data that no flush has confirmed
 	readBefore  bool // a timed phase has read the data since it was written
 }
@@ -45,9 +43,7 @@ func (c *cacheState) notePhase(spec Spec, own *counts) {
 	}
 }
 
-// inMemory and ownCache are known on the first rank of each host.
-func (s *Session) inMemory() bool { return host.InMemory(s.Run.FileSystem) || s.cache.imageInRAM }
-
+// ownCache is known on the first rank of each host.
 func (s *Session) ownCache() (cache ownCache, exists bool) {
 	if mount := s.Run.FileSystem; mount != nil {
 		cache, exists = ownCaches[strings.TrimPrefix(mount.Type, "fuse.")]
@@ -94,7 +90,6 @@ func (s *Session) evictOnce(paths iter.Seq[string]) error {
 	}
 	for _, image := range images {
 		err := s.Watch("evict", image, func() error { return pagecache.EvictImage(image) })
-		c.imageInRAM = c.imageInRAM || errors.Is(err, pagecache.ErrInMemory)
 		c.imageStays = c.imageStays || err != nil
 	}
 	return nil
@@ -130,8 +125,9 @@ func (s *Session) chooseDirect(t *task, samples []sample) {
 		return
 	}
 	cache, hasOwn := s.ownCache()
-	may := t.traits.MayDirect && (reads.Aligned || t.spec.Bytes == 0) && !slices.Contains(t.spec.Accepted, result.CachedRead)
-	repeats, seen, cannot := reads.Repeats, s.seenHere(t.spec), (!may && !t.traits.Direct) || (hasOwn && !cache.directPasses)
+	shares := s.sharesPages(t.spec, samples)
+	may := t.traits.MayDirect && (reads.Aligned || shares || t.spec.Bytes == 0) && !slices.Contains(t.spec.Accepted, result.CachedRead)
+	repeats, seen, cannot := reads.Repeats || shares, s.seenHere(t.spec), (!may && !t.traits.Direct) || (hasOwn && !cache.directPasses)
 	cluster.AnyEach(s.Comm, &repeats, &hasOwn, &seen, &cannot)
 	if needed := repeats || (hasOwn && seen); !needed || cannot {
 		return

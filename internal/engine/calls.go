@@ -67,6 +67,9 @@ func (w *Worker) timed(verb Verb, name string, call func() error) error {
 	case Open:
 		w.counts.opens++
 		w.counts.open.cover(made)
+		if w.counts.done > 0 && !w.countsOperations { // A first open may well be slow.
+			w.pauses.wait(made)
+		}
 	case Sync:
 		w.counts.transfer.cover(made)
 	case Close:
@@ -77,6 +80,9 @@ func (w *Worker) timed(verb Verb, name string, call func() error) error {
 		return w.explain(verb, name, -1, err)
 	}
 	w.counts.calls[verb]++
+	if made.Last-made.First >= w.task.pulse.every {
+		w.keepInTouch(made.Last) // Several slow calls in a row must not pass for a frozen rank.
+	}
 	if w.countsOperations && !w.uncounted {
 		w.countOperation(verb, made)
 	}
@@ -85,6 +91,7 @@ func (w *Worker) timed(verb Verb, name string, call func() error) error {
 
 func (w *Worker) countOperation(verb Verb, made span) {
 	w.counts.latencyOf(verb).Add(made.Last - made.First)
+	w.pauses.complete(made, verb == w.task.spec.Operation)
 	if verb == w.task.spec.Operation {
 		w.advance(made.Last, 1)
 	}

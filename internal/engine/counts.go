@@ -35,6 +35,9 @@ type counts struct {
 	active       time.Duration             // the worker's whole life
 	waited       time.Duration             // of that: waiting for other ranks
 	coreWait     time.Duration
+	overlap      time.Duration // by which the latencies of queued transfers exceed the time spent on them
+	hidden       time.Duration // of data: while the storage had a queue to work on
+	scatter      scatter
 
 	open, transfer, close span
 
@@ -77,6 +80,9 @@ func (c *counts) merge(other *counts) {
 	c.active += other.active
 	c.waited += other.waited
 	c.coreWait += other.coreWait
+	c.overlap += other.overlap
+	c.hidden += other.hidden
+	c.scatter.merge(other.scatter)
 	c.open.cover(other.open)
 	c.transfer.cover(other.transfer)
 	c.close.cover(other.close)

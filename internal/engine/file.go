@@ -23,10 +23,13 @@ type File struct {
 	file      target.File
 	// peers share Open, Sync and Close with this rank, and every transfer if collective.
 	// It is nil unless the back end uses MPI.
-	peers      *mpi.Comm
-	collective bool
-	noDevice   bool
-	unsynced   int64
+	peers       *mpi.Comm
+	collective  bool
+	noDevice    bool
+	direct      bool
+	advised     bool // the kernel was asked not to read ahead
+	noReadAhead bool // and it agreed
+	unsynced    int64
 }
 
 // Open opens a file through the phase's back end. Where that is collective, it
@@ -43,7 +46,8 @@ func (w *Worker) OpenThrough(backend target.Backend, request target.OpenRequest)
 }
 
 func (w *Worker) open(backend target.Backend, traits target.Traits, request target.OpenRequest) (*File, error) {
-	f := &File{path: request.Path, direction: request.Direction, noDevice: traits.Device == nil}
+	f := &File{path: request.Path, direction: request.Direction, noDevice: traits.Device == nil, direct: traits.Direct || request.Direct}
+	w.used[request.Direction].add(request.Path)
 	if traits.UsesMPI && request.Shared != nil {
 		f.peers, f.collective = request.Shared, request.Collective
 	} else if err := w.Stopped(); err != nil {

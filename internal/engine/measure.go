@@ -51,8 +51,7 @@ func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, e
 		return nil, err
 	}
 
-	own := task.tally()
-	phase, ranks := s.reduce(task, own)
+	phase, own, ranks := s.reduce(task, samples)
 	phase.Name, phase.Repetition, phase.Began = spec.Name, spec.Repetition, began
 	if !spec.Untimed {
 		s.judge(phase, evidence{task: task, own: own, ranks: ranks, samples: samples})

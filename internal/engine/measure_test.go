@@ -24,7 +24,7 @@ import (
 func TestFiguresAddUp(t *testing.T) {
 	began := time.Now()
 	phase, err := onRanks(t.Context(), t, 3, func(s *Session) (*result.Phase, error) {
-		spec := Spec{Name: result.Write, Backend: &fake{}, BufferBytes: 1 << 20}
+		spec := Spec{Name: result.Write, Backend: &fake{traits: target.Traits{Real: true}}, BufferBytes: 1 << 20}
 		return s.Measure(spec, writeAll(Transfers{Plan: &inOrder{size: 1024 << (5 * s.Comm.Rank()), count: 4}, Pause: 5 * time.Millisecond}))
 	})
 	if err != nil {

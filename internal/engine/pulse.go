@@ -22,7 +22,8 @@ const (
 	sumFinished
 	sumFailed
 	sumDone
-	sumCarried // for MeetAdding
+	sumWorkingRanks // their numbers, which name the rank if only one is at work
+	sumCarried      // for MeetAdding
 	sums
 )
 
@@ -55,8 +56,11 @@ func (p *pulse) step(heading int, timeout time.Duration) []int64 {
 	if p.round == nil {
 		var own [sums]int64
 		own[heading] = 1
-		if heading == sumMeeting {
+		switch heading {
+		case sumMeeting:
 			own[sumCarried] = p.carried
+		case sumWorking:
+			own[sumWorkingRanks] = int64(p.comm.Rank())
 		}
 		if p.task.stopping.Load() {
 			own[sumFailed], p.told = 1, true
@@ -66,12 +70,17 @@ func (p *pulse) step(heading int, timeout time.Duration) []int64 {
 		}
 		p.round, p.began = p.comm.StartSum(own[:]), clock.Now()
 	}
+	p.task.callNeighbours()
 	totals, done := p.round.Wait(timeout)
 	if !done {
 		return nil
 	}
 	p.round = nil
-	p.task.meter.Set(totals[sumDone])
+	alone := ""
+	if p.task.meter != nil && totals[sumWorking] == 1 && p.comm.Size() > 1 {
+		alone = p.task.session.nameRank(int(totals[sumWorkingRanks]))
+	}
+	p.task.meter.Set(totals[sumDone], alone)
 	if totals[sumFailed] > 0 {
 		p.alarmed = true
 		p.task.fail(ErrStopped)
@@ -89,7 +98,7 @@ func (p *pulse) poll(now time.Duration) {
 func (p *pulse) meet(then func(*mpi.Comm)) error {
 	size := int64(p.comm.Size())
 	for !p.alarmed {
-		totals := p.step(sumMeeting, time.Second)
+		totals := p.step(sumMeeting, watchEvery)
 		switch {
 		case totals == nil || p.alarmed:
 		case totals[sumMeeting] == size:
@@ -117,7 +126,8 @@ func (p *pulse) tell() {
 func (p *pulse) finish() {
 	close(p.over)
 	for {
-		if totals := p.step(sumFinished, time.Second); totals != nil && totals[sumFinished] == int64(p.comm.Size()) {
+		if totals := p.step(sumFinished, watchEvery); totals != nil && totals[sumFinished] == int64(p.comm.Size()) {
+			p.task.leaveNeighbours()
 			return
 		}
 	}

@@ -21,12 +21,14 @@ type flight struct {
 // to the completion of its last byte.
 type queuedLoop struct {
 	*loop
-	queue   target.Queue
-	flights []flight
-	free    []int
-	started int64
-	drained bool // the plan has ended
-	failure error
+	queue     target.Queue
+	flights   []flight
+	free      []int
+	started   int64
+	drained   bool // the plan has ended
+	failure   error
+	makesData bool          // or checks it
+	reaping   time.Duration // spent waiting for completions, if makesData
 }
 
 func (l *loop) runQueued(queue target.Queue) error {
@@ -35,6 +37,8 @@ func (l *loop) runQueued(queue target.Queue) error {
 	for slot := range q.free {
 		q.free[slot] = depth - 1 - slot
 	}
+	q.makesData = l.fills || l.checks
+	defer q.splitTime(l.now, l.worker.counts.data, l.worker.counts.latency.Seconds())
 	done := make([]target.Completion, 0, depth)
 	for {
 		q.refill()
@@ -42,16 +46,37 @@ func (l *loop) runQueued(queue target.Queue) error {
 			return cmp.Or(q.failure, l.worker.Stopped())
 		}
 		l.worker.status.offset.Store(q.flights[q.busySlot()].offset)
+		q.skipSubmission()
 		var err error
 		if done, err = queue.Reap(done[:0]); err != nil {
 			l.worker.memory = nil // the kernel may still hold it, so it stays mapped
 			return cmp.Or(q.failure, l.worker.explain(l.verb, l.file.path, -1, err))
 		}
 		ended := clock.Now()
+		q.reaping += ended - l.now
 		l.now = ended
 		for _, completion := range done {
 			q.complete(completion, ended)
 		}
+	}
+}
+
+// skipSubmission keeps the time of a submission, which can block, from counting as making data.
+func (q *queuedLoop) skipSubmission() {
+	if q.makesData {
+		q.now = clock.Now()
+	}
+}
+
+// splitTime settles the loop's time, given the clock and the worker's totals as it began.
+func (q *queuedLoop) splitTime(began, dataBefore time.Duration, latencyBefore float64) {
+	c := &q.worker.counts
+	whole, data := clock.Now()-began, c.data-dataBefore
+	transfers := max(whole-data-time.Duration(q.made)*q.Pause, 0)
+	c.overlap += max(time.Duration((c.latency.Seconds()-latencyBefore)*float64(time.Second))-transfers, 0)
+	// A worker that often waits for a full queue has kept ahead of the storage.
+	if len(q.flights) > 1 && q.reaping.Seconds() > toolLimit*whole.Seconds() {
+		c.hidden += data
 	}
 }
 
@@ -74,8 +99,10 @@ func (q *queuedLoop) refill() {
 		slot := q.free[len(q.free)-1]
 		q.free = q.free[:len(q.free)-1]
 		buffer := q.buffer(slot, offset, size)
+		q.follow(offset, size)
+		q.now = clock.Now() // The last submission may have blocked.
 		q.before(buffer, offset)
-		q.flights[slot] = flight{buffer: buffer, offset: offset, submitted: clock.Now()}
+		q.flights[slot] = flight{buffer: buffer, offset: offset, submitted: q.now}
 		q.started++
 		q.submit(slot)
 	}
@@ -106,6 +133,7 @@ func (q *queuedLoop) complete(completion target.Completion, ended time.Duration)
 			q.land(slot, err)
 		} else {
 			q.submit(slot)
+			q.skipSubmission()
 		}
 	}
 }

@@ -24,6 +24,8 @@ type rankReport struct {
 	Waited                     time.Duration
 	Spent                      [Create + 1]time.Duration // the last holds all metadata
 	Data, Active, NoCore       time.Duration
+	Overlap, Hidden            time.Duration `json:",omitempty"`
+	Pauses                     pauses
 	Opens, Written, NotFlushed int64
 	Notices                    []string         `json:",omitempty"`
 	Warnings                   []result.Warning `json:",omitempty"`
@@ -61,7 +63,9 @@ func newTimeline(hosts *cluster.Hosts, reports []rankReport) timeline {
 }
 
 // reduce merges the ranks' counts. The reports are nil but on rank 0.
-func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
+func (s *Session) reduce(t *task, samples []sample) (*result.Phase, *counts, []rankReport) {
+	paused := t.pauses() // It needs each worker's own counts.
+	own := t.tally()
 	comm := s.Comm
 	traits := t.spec.Backend.Traits() // they can change as files are opened
 	reports := cluster.Gather(comm, rankReport{
@@ -69,7 +73,7 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 		Bytes: own.bytes, Done: own.done, Whole: span{t.start, t.end}, Open: own.open, Transfer: own.transfer, Close: own.close,
 		Waited: own.waited, Spent: own.spent, Data: own.data, Active: own.active, NoCore: own.coreWait,
 		Opens: own.opens, Written: own.written, NotFlushed: own.unsynced, Compared: own.compared,
-		InMemory: s.inMemory(), CannotSync: own.cannotSync,
+		InMemory: s.inMemory(t, samples), CannotSync: own.cannotSync, Overlap: own.overlap, Hidden: own.hidden, Pauses: paused,
 	})
 	var line timeline
 	if comm.Rank() == 0 {
@@ -96,7 +100,7 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 		phase.Operations = totals[3]
 	}
 	if comm.Rank() != 0 {
-		return phase, nil
+		return phase, own, nil
 	}
 	phase.Latency, phase.AccessSizes = own.latency.Latency(), sizeBins(sizes)
 	if countsOperations {
@@ -111,7 +115,7 @@ func (s *Session) reduce(t *task, own *counts) (*result.Phase, []rankReport) {
 	phase.TimeSplit = &result.TimeSplit{TransferSeconds: own.latency.Seconds()}
 	addRanks(phase, s.Hosts, line, reports)
 	s.noteRanks(line, reports)
-	return phase, reports
+	return phase, own, reports
 }
 
 // Stages are the moments of one rank's phase, counted from the phase's beginning.
@@ -199,6 +203,7 @@ func addRanks(phase *result.Phase, hosts *cluster.Hosts, line timeline, reports 
 		ranks.TransferSeconds = append(ranks.TransferSeconds, report.Transfer.seconds())
 
 		split := phase.TimeSplit
+		split.TransferSeconds -= report.Overlap.Seconds()
 		split.OpenSeconds += report.Spent[Open].Seconds()
 		split.SyncSeconds += report.Spent[Sync].Seconds()
 		split.CloseSeconds += report.Spent[Close].Seconds()

@@ -3,7 +3,6 @@ package engine
 import (
 	"math"
 	"math/rand/v2"
-	"os"
 
 	"github.com/mlior/mlior/internal/target/pagecache"
 )
@@ -22,6 +21,7 @@ type sample struct {
 	state    pagecache.State
 	path     string
 	offset   int64
+	position int64 // of that offset in the reading
 }
 
 // sampleReads looks at the cache before a read, at one random page in each stretch.
@@ -30,7 +30,7 @@ func (s *Session) sampleReads(spec Spec) []sample {
 		return nil
 	}
 	count := int64(min(max(samplesInAll/s.Comm.Size(), minSamples), maxSamples))
-	count = min(count, (spec.Bytes-1)/int64(os.Getpagesize())+1)
+	count = min(count, (spec.Bytes-1)/pageBytes+1)
 	samples := make([]sample, 0, count)
 	prober := s.Target.NewProber()
 	defer prober.Close()
@@ -39,8 +39,11 @@ func (s *Session) sampleReads(spec Spec) []sample {
 		if to <= from {
 			continue
 		}
-		path, offset := spec.Reads.At(from + rand.Int64N(to-from))
-		s.Look("inspect", path, func() { samples = append(samples, sample{from, to, prober.Probe(path, offset), path, offset}) })
+		position := from + rand.Int64N(to-from)
+		path, offset := spec.Reads.At(position)
+		s.Look("inspect", path, func() {
+			samples = append(samples, sample{from, to, prober.Probe(path, offset), path, offset, position})
+		})
 		from = to
 	}
 	return samples

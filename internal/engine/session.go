@@ -31,7 +31,6 @@ import (
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine/record"
 	"github.com/mlior/mlior/internal/figures"
-	"github.com/mlior/mlior/internal/target/pagecache"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -52,10 +51,12 @@ type Session struct {
 	ctx context.Context
 	// pulseComm keeps the pulse, whose rounds start at any moment, from being matched
 	// with the collectives of a body or a back end.
-	pulseComm *mpi.Comm
-	cache     cacheState
-	stuck     bool // a worker was left behind in a call
-	recorded  bool
+	pulseComm    *mpi.Comm
+	neighbours   []*neighbour
+	stopWatching func()
+	cache        cacheState
+	stuck        bool // a worker was left behind in a call
+	recorded     bool
 }
 
 // Begin starts a run from its plan. Dir is an existing folder on the storage under
@@ -64,13 +65,14 @@ func Begin(ctx context.Context, group Group, plan result.Run, dir string) *Sessi
 	comm := group.Comm
 	session := &Session{Group: group, TestFiles: group.NewTestFiles(), Hosts: cluster.Locate(comm), Run: &plan, ctx: ctx}
 	session.pulseComm = comm.Split(0, comm.Rank())
+	session.stopWatching = session.watchRanks()
 	record.SetRanks(&plan, comm.Size())
 	plan.Status, plan.Hosts = result.Running, session.Hosts.Count()
 	plan.Phases, plan.Summaries = []result.Phase{}, []result.Summary{}
 	if dir != "" && session.Hosts.Leads(comm.Rank()) {
 		session.Look("inspect", dir, func() {
 			plan.FileSystem, _ = group.Target.Mount(dir) // The workload reports a missing folder in its own terms.
-			session.cache.imageInRAM = slices.ContainsFunc(group.Target.LoopImages(dir), pagecache.InMemory)
+			session.cache.folderInRAM = group.Target.InMemory(dir)
 		})
 	}
 	return session
@@ -133,6 +135,7 @@ func (s *Session) End(cause error) (result.Run, error) {
 		err = s.Watch("remove", "the test files", s.remove)
 	}
 	s.Forget()
+	defer s.stopWatching()
 	s.pulseComm.Free()
 	if err = cluster.Agree(s.Comm, err); cause == nil {
 		cause = err

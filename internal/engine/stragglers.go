@@ -2,14 +2,19 @@ package engine
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
+	"github.com/mlior/mlior/internal/base/lists"
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/result"
 )
 
 const (
 	stragglerFactor  = 2   // times the median's time for each byte
 	stragglerSeconds = 0.5 // lost, at least: less is scheduling noise
+	slowHostShare    = 0.8 // of the median host's rate
+	noiseSpreads     = 4.5 // median deviations, which make three standard ones
 	decidingShare    = 0.9 // of the longest time: a slow rank that finished early held nobody up
 )
 
@@ -40,16 +45,48 @@ func judgeStragglers(phase *result.Phase, reports []rankReport, unit string) {
 	}
 
 	const hint = "; check its network link, its load and the targets that it uses"
-	if number, factor := straggler(hosts); number >= 0 && working[number] > 1 {
+	if number, factor := straggler(hosts, stragglerFactor); number >= 0 && working[number] > 1 {
 		warn(phase, result.Straggler, fmt.Sprintf("host %s took %.1f times as long as the median host for each %s", phase.PerHost[number].Name, factor, unit)+hint)
-	} else if rank, factor := straggler(ranks); rank >= 0 {
+	} else if rank, factor := straggler(ranks, stragglerFactor); rank >= 0 {
 		host := phase.PerHost[phase.PerRank.Host[rank]].Name
 		warn(phase, result.Straggler, fmt.Sprintf("rank %d on %s took %.1f times as long as the median rank for each %s", rank, host, factor, unit)+hint)
 	}
+	if number, share := slowHost(hosts, working); number >= 0 {
+		warn(phase, result.SlowHost, fmt.Sprintf("host %s ran at %s of the median host's rate", phase.PerHost[number].Name, units.Percent(share))+hint)
+	}
 }
 
-// straggler returns the worst one and how much slower it was, or -1.
-func straggler(efforts []effort) (worst int, factor float64) {
+// slowHost takes each host's average rank and its number of working ranks. It returns the slowest
+// host and its share of the median's rate, or -1. The host must be slow both for each rank and in
+// all, since either alone follows from an uneven number of ranks.
+func slowHost(hosts []effort, working []int64) (number int, share float64) {
+	number, factor := straggler(hosts, 1/slowHostShare)
+	if number < 0 {
+		return -1, 0
+	}
+	wholePace := func(i int) float64 { return hosts[i].pace() / float64(working[i]) }
+	var paces []float64
+	for i := range hosts {
+		if working[i] > 0 {
+			paces = append(paces, wholePace(i))
+		}
+	}
+	median := lowerMedian(paces)
+	spread := lowerMedian(lists.Map(paces, func(pace float64) float64 { return math.Abs(pace - median) }))
+	if own := wholePace(number); own*slowHostShare <= median || own-median <= noiseSpreads*spread {
+		return -1, 0
+	}
+	return number, max(1/factor, median/wholePace(number))
+}
+
+// lowerMedian sorts the values. Of two it takes the lower, so that one slow host of two stands out.
+func lowerMedian(values []float64) float64 {
+	slices.Sort(values)
+	return values[(len(values)-1)/2]
+}
+
+// straggler returns the worst of those that were at least so many times slower than the median, and its factor, or -1.
+func straggler(efforts []effort, least float64) (worst int, factor float64) {
 	var paces []float64
 	var longest float64
 	for _, e := range efforts {
@@ -62,11 +99,10 @@ func straggler(efforts []effort) (worst int, factor float64) {
 	if len(paces) < 2 {
 		return worst, 0
 	}
-	slices.Sort(paces)
-	median := paces[(len(paces)-1)/2]
+	median := lowerMedian(paces)
 	for i, e := range efforts {
 		lost := e.seconds - median*float64(e.done)
-		if e.done > 0 && e.seconds >= decidingShare*longest && lost >= stragglerSeconds && e.pace() >= max(stragglerFactor, factor)*median {
+		if e.done > 0 && e.seconds >= decidingShare*longest && lost >= stragglerSeconds && e.pace() >= max(least, factor)*median {
 			worst, factor = i, e.pace()/median
 		}
 	}

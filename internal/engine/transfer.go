@@ -130,6 +130,7 @@ type loop struct {
 	now       time.Duration
 	deadline  time.Duration
 	made      int64
+	previous  int64 // the offset of the last transfer
 	accounted int64 // the worker's bytes when the file was last told of them
 }
 
@@ -161,6 +162,7 @@ func (l *loop) run() error {
 func (l *loop) one(offset, size int64) error {
 	w := l.worker
 	buffer := l.buffer(0, offset, size)
+	l.follow(offset, size)
 	l.before(buffer, offset)
 	w.status.offset.Store(offset)
 	var moved int
@@ -242,8 +244,10 @@ func (l *loop) doExtras(buffer []byte, offset int64, began, ended time.Duration)
 
 func (l *loop) sync() error {
 	l.account(span{})
+	began := l.now
 	err := l.worker.Sync(l.file)
 	l.resume()
+	l.worker.pauses.wait(span{began, l.now})
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/result"
 )
 
@@ -28,15 +29,19 @@ func (s *Session) judge(phase *result.Phase, e evidence) {
 	if e.spec.Reads != nil && !e.traits.NoFiles {
 		s.judgeRead(phase, e)
 	}
+	if !e.traits.NoFiles {
+		s.judgeScatter(phase, e)
+	}
 	if s.Comm.Rank() != 0 {
 		return
 	}
 	if !e.traits.NoFiles {
 		judgeWrite(phase, e)
 		if e.inMemory() {
-			warn(phase, result.MemoryFS, "the files are in RAM (tmpfs or ramfs), so this measures memory; use a folder on the storage under test")
+			warn(phase, result.MemoryFS, "the files are in RAM (tmpfs, ramfs or a RAM disk), so this measures memory; use a folder on the storage under test")
 		}
 	}
+	s.judgeSource(phase, e.traits)
 	if phase.Seconds < shortSeconds {
 		hint := e.spec.Hints.Short
 		if lengthen := e.spec.Hints.Lengthen; lengthen != nil && phase.BytesPerSecond != nil {
@@ -50,7 +55,18 @@ func (s *Session) judge(phase *result.Phase, e evidence) {
 		unit = "operation"
 	}
 	judgeStragglers(phase, e.ranks, unit)
+	judgeOutage(phase, s.Hosts, e.ranks)
 	judgeTool(phase, e.ranks)
+}
+
+// judgeSource leaves a phase its evidence only if the back end and the target declare that they reach real storage.
+func (s *Session) judgeSource(phase *result.Phase, traits target.Traits) {
+	if !traits.ReachesStorage() || !s.Target.Has(target.RealStorage) {
+		phase.Flushed, phase.Evicted, phase.CachedShare, phase.SameHostShare = nil, nil, nil, nil
+		warn(phase, result.Synthetic, "the "+traits.Name+" back end is not known to reach real storage here, so this figure describes none; use POSIX on a mounted file system")
+	} else if traits.Injected {
+		warn(phase, result.Synthetic, "faults were injected, so this figure does not describe the storage; unset MLIOR_FAULT")
+	}
 }
 
 func (e evidence) inMemory() bool {
@@ -92,15 +108,16 @@ func judgeWrite(phase *result.Phase, e evidence) {
 
 // judgeTool weighs mlior's own work, and its wait for a core, against all the workers' time.
 func judgeTool(phase *result.Phase, ranks []rankReport) {
-	var active, noCore float64
+	var active, noCore, hidden float64
 	for _, rank := range ranks {
 		active += rank.Active.Seconds()
 		noCore += rank.NoCore.Seconds()
+		hidden += rank.Hidden.Seconds()
 	}
 	if active == 0 {
 		return
 	}
-	data, starved := phase.TimeSplit.DataSeconds/active, min(noCore/active, 1)
+	data, starved := (phase.TimeSplit.DataSeconds-hidden)/active, min(noCore/active, 1)
 	if starved > toolLimit {
 		warn(phase, result.ToolBound, "workers spent "+units.Percent(starved)+" of the "+string(phase.Name)+" waiting for a core; use fewer ranks or threads on a host, or launch with --bind-to none")
 	} else if data > toolLimit {

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/target/pagecache"
 	"github.com/mlior/mlior/result"
@@ -102,5 +104,51 @@ func TestInOrder(t *testing.T) {
 		if path, offset := at(position); path != want.Path || offset != want.Offset {
 			t.Errorf("%d is at %s, %d", position, path, offset)
 		}
+	}
+}
+
+func TestSlowHost(t *testing.T) {
+	for name, c := range map[string]struct {
+		hosts   []effort // the average rank of each
+		working []int64
+		want    int
+	}{
+		"at 60%":            {[]effort{{100, 10}, {100, 10}, {60, 10}, {99, 10}}, []int64{1, 1, 1, 1}, 2},
+		"one of two":        {[]effort{{100, 14}, {100, 10}}, []int64{4, 4}, 0},
+		"at 85%":            {[]effort{{100, 10}, {100, 10}, {85, 10}}, []int64{1, 1, 1}, -1},
+		"within the noise":  {[]effort{{130, 10}, {115, 10}, {100, 10}, {88, 10}, {75, 10}}, []int64{1, 1, 1, 1, 1}, -1},
+		"more ranks on one": {[]effort{{100, 10}, {100, 10}, {50, 10}}, []int64{2, 2, 4}, -1},
+		"fewer on one":      {[]effort{{100, 10}, {100, 10}, {100, 10}}, []int64{4, 4, 1}, -1},
+	} {
+		if got, _ := slowHost(c.hosts, c.working); got != c.want {
+			t.Errorf("%s: host %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestShortOutageInADay(t *testing.T) {
+	worker, now := &Worker{}, time.Second
+	for call := range 24 * 36_000 {
+		took := 100 * time.Millisecond
+		if call == 720_000 {
+			took = 2 * time.Second
+		}
+		worker.count(now, now+took, 1)
+		now += took
+	}
+	phase := &result.Phase{Name: result.Write}
+	report := rankReport{Whole: span{time.Second, now}, Pauses: (&task{workers: []*Worker{worker}}).pauses()}
+	judgeOutage(phase, cluster.NewHosts([]string{"a"}), []rankReport{report})
+	if got, want := messages(phase), "nothing completed for 2.00 s, from "+units.Seconds(72_000); !strings.HasPrefix(got, want) {
+		t.Errorf("%q, want %q", got, want)
+	}
+}
+
+func TestUndeclaredBackEndProvesNothing(t *testing.T) {
+	phase, err := onRanks(t.Context(), t, 1, func(s *Session) (*result.Phase, error) {
+		return s.Measure(Spec{Name: result.Write, Backend: &fake{}, BufferBytes: 8}, writeAll(Transfers{Plan: &inOrder{size: 8, count: 4}}))
+	})
+	if err != nil || phase.Flushed != nil || !phase.Has(result.Synthetic) {
+		t.Errorf("%+v, %v", phase, err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/clock"
 	"github.com/mlior/mlior/internal/base/oserror"
+	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine/payload"
 	"github.com/mlior/mlior/internal/target"
 )
@@ -26,6 +27,8 @@ type Worker struct {
 	status           status
 	counts           counts
 	curve            curve
+	pauses           pauses
+	used             [2]pathSample // by direction
 	memory           []byte
 	buffers          [][]byte        // one for each queue slot
 	primed           payload.Pattern // what the buffers hold
@@ -102,6 +105,7 @@ func (w *Worker) Move(direction target.Direction, path *string, offset int64, ca
 		return err
 	}
 	verb := verbOf(direction)
+	w.used[direction].add(*path)
 	w.status.enter(verb, path, offset)
 	began := clock.Now()
 	bytes, err := call()
@@ -152,6 +156,7 @@ func (w *Worker) NoteFlushed() { w.counts.unsynced = 0 }
 
 // count records one finished transfer.
 func (w *Worker) count(began, ended time.Duration, bytes int64) {
+	w.pauses.complete(span{began, ended}, !w.uncounted)
 	if w.uncounted {
 		w.status.calls.Add(1) // so that the watch sees progress
 		return
@@ -193,7 +198,7 @@ func (w *Worker) explain(verb Verb, path string, offset int64, err error) error 
 	case errors.Is(err, syscall.EINVAL) && w.task.traits.Direct && verb == Open:
 		hint = "; this file system may not support direct I/O (O_DIRECT)"
 	case errors.Is(err, syscall.EINVAL) && w.task.traits.Direct && offset >= 0:
-		hint = "; direct I/O (O_DIRECT) needs sizes and offsets aligned to the device's blocks, such as multiples of 4 KiB"
+		hint = "; direct I/O (O_DIRECT) needs sizes and offsets aligned to the device's blocks, here multiples of " + units.Bytes(w.Target().DirectAlignment(path))
 	}
 	return fmt.Errorf("%s: %w%s", describeCall(verb, path, offset), oserror.Cause(err), hint)
 }

@@ -1,6 +1,8 @@
 package target
 
 import (
+	"golang.org/x/sys/unix"
+
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -32,6 +34,10 @@ type Traits struct {
 	NoFiles    bool   // touches nothing on disk; reads leave the buffer as it was
 	OwnFormat  bool   // file offsets are not the plan's offsets, nor is the size
 	QueueDepth int    // above 0, files are Queues with this many slots
+	// Real declares that transfers reach the target's storage, and that Sync makes them durable.
+	// Without it no figure proves anything.
+	Real     bool
+	Injected bool // faults may take the place of calls
 	// Alignment is what offsets and lengths should be multiples of; 0 for anything.
 	// Some file systems take less, so a size that the user chose is tried, not refused.
 	Alignment int64
@@ -41,6 +47,9 @@ type Traits struct {
 	Warnings []result.Warning // for every phase; they can change likewise
 	Device   Device           // nil unless transfers start and end in GPU memory
 }
+
+// ReachesStorage reports whether the back end is declared Real, by itself or here.
+func (t Traits) ReachesStorage() bool { return t.Real || t.Name == "HDF5" || t.Name == "CUFILE" }
 
 // Device is memory that transfers use in place of the caller's buffers.
 //
@@ -136,6 +145,16 @@ func Descriptor(file File) (fd int, ok bool) {
 		fd = holder.Descriptor()
 	}
 	return fd, fd >= 0
+}
+
+// AdviseRandom asks that reads of a file fetch only their own pages, and reports whether it could.
+// A file for which advice on its descriptor would not do has a method AdviseRandom() bool.
+func AdviseRandom(file File) bool {
+	if own, ok := file.(interface{ AdviseRandom() bool }); ok {
+		return own.AdviseRandom()
+	}
+	fd, ok := Descriptor(file)
+	return ok && unix.Fadvise(fd, 0, 0, unix.FADV_RANDOM) == nil
 }
 
 // Through returns a target that moves its data through another back end.

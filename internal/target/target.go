@@ -83,6 +83,10 @@ type Abilities interface {
 	Bypassed(name string, offset int64) bool
 	// LoopImages lists the images of the loop devices under a file, which this host caches too.
 	LoopImages(name string) []string
+	// InMemory reports whether a file or a folder really lies in RAM, by whatever way its name leads there.
+	InMemory(name string) bool
+	// DirectAlignment returns what the offsets and lengths of a file's direct I/O must be multiples of.
+	DirectAlignment(name string) int64
 }
 
 // Ability is something that a caller does differently, or refuses, where a target lacks it.
@@ -94,6 +98,9 @@ const (
 	Renames Ability = iota
 	// LocalPaths means that the kernel knows the names, so that libraries and tools can open them.
 	LocalPaths
+	// RealStorage declares that data is really kept, and that Evict and NewProber deal with every
+	// cache of it on this host. Without it no figure proves anything.
+	RealStorage
 )
 
 // Info describes a file or a folder. It is a plain value, so that Stat need not allocate.
@@ -189,6 +196,12 @@ func (Basic) Bypassed(string, int64) bool { return true }
 
 // LoopImages implements Abilities.
 func (Basic) LoopImages(string) []string { return nil }
+
+// InMemory implements Abilities.
+func (Basic) InMemory(string) bool { return false }
+
+// DirectAlignment implements Abilities.
+func (Basic) DirectAlignment(string) int64 { return 1 }
 
 type noCache struct{}
 

@@ -119,3 +119,6 @@ func (h *Histogram) percentile(perThousand int64) float64 {
 	}
 	return h.max.Seconds()
 }
+
+// Median returns the middle duration, in seconds.
+func (h *Histogram) Median() float64 { return h.percentile(500) }

@@ -12,9 +12,6 @@ import (
 	"github.com/mlior/mlior/internal/native/dl"
 )
 
-// Alignment suits direct I/O on any common device and file system.
-const Alignment = 4096
-
 // RoundUp returns the first multiple of Alignment that is not below n.
 func RoundUp(n int64) int64 { return (n + Alignment - 1) &^ (Alignment - 1) }
 

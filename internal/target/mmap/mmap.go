@@ -21,7 +21,7 @@ type Options struct {
 }
 
 // Traits returns what the back end declares.
-func Traits() target.Traits { return target.Traits{Name: "MMAP", CallPath: "mmap"} }
+func Traits() target.Traits { return target.Traits{Name: "MMAP", CallPath: "mmap", Real: true} }
 
 // New makes the back end.
 func New(options Options) (target.Backend, error) {
@@ -114,6 +114,12 @@ func (f *file) follow() (err error) {
 }
 
 func (f *file) advise(advice int) { _ = unix.Madvise(f.memory, advice) } // refused advice harms nothing
+
+// AdviseRandom serves target.AdviseRandom. Page faults heed only the advice on their mapping.
+func (f *file) AdviseRandom() bool {
+	f.random = true
+	return unix.Madvise(f.memory, unix.MADV_RANDOM) == nil
+}
 
 func (f *file) unmap() error {
 	memory := f.memory

@@ -22,7 +22,7 @@ type Options struct {
 
 // Traits returns what is known before the library is loaded.
 func (o Options) Traits() target.Traits {
-	traits := target.Traits{Name: "MPIIO", CallPath: "mpi-io", UsesMPI: true}
+	traits := target.Traits{Name: "MPIIO", CallPath: "mpi-io", UsesMPI: true, Real: true}
 	if o.Strided && !o.FileView {
 		traits.Notices = []string{"--mpiio.useStridedDatatype has no effect without --mpiio.useFileView."}
 	} else if o.Strided {

@@ -112,6 +112,17 @@ func (*local) NewProber() target.Prober                        { return &pagecac
 func (*local) Bypassed(path string, offset int64) bool         { return pagecache.Bypassed(path, offset) }
 func (l *local) LoopImages(path string) []string               { return l.images.Behind(path) }
 
+func (l *local) InMemory(path string) bool { return l.images.InMemory(path) }
+
+// DirectAlignment is the page size where the file system does not say, as Lustre before 2.16 needs.
+func (*local) DirectAlignment(path string) int64 {
+	var s unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_DIOALIGN, &s) == nil && s.Mask&unix.STATX_DIOALIGN != 0 && s.Dio_offset_align > 0 {
+		return int64(s.Dio_offset_align)
+	}
+	return int64(os.Getpagesize())
+}
+
 func (*local) Evict(path string, offset, length int64) error {
 	return pagecache.EvictRange(path, offset, length)
 }

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mlior/mlior/internal/native/aligned"
 	"github.com/mlior/mlior/internal/target"
 )
 
@@ -43,12 +43,12 @@ func New(options Options) (*Backend, error) {
 
 // Traits returns what a back end with these options declares.
 func (o Options) Traits() target.Traits {
-	traits := target.Traits{Name: "POSIX", CallPath: "syscall", Direct: o.Direct, MayDirect: true}
+	traits := target.Traits{Name: "POSIX", CallPath: "syscall", Direct: o.Direct, MayDirect: true, Real: true}
 	if o.Libc {
 		traits.CallPath = "libc"
 	}
 	if o.Direct {
-		traits.Alignment = aligned.Alignment
+		traits.Alignment = int64(os.Getpagesize())
 	}
 	return traits
 }

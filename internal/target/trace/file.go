@@ -19,6 +19,8 @@ func (f *file) Descriptor() int {
 	return fd
 }
 
+func (f *file) AdviseRandom() bool { return target.AdviseRandom(f.inner) }
+
 func (f *file) begin(op Op, buffer []byte, offset int64) (transfer, error) {
 	t := transfer{call: f.call(op), buffer: buffer}
 	t.call.Offset, t.call.Bytes = offset, len(buffer)

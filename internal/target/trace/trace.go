@@ -37,6 +37,7 @@ func (s Settings) Mark(traits target.Traits) target.Traits {
 	}
 	if len(s.Faults) > 0 {
 		traits.CallPath += ", faults injected"
+		traits.Injected = true
 		traits.Notices = append(slices.Clip(traits.Notices), "MLIOR_FAULT is set, so these figures do not describe the storage.")
 	}
 	return traits

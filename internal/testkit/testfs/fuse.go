@@ -50,13 +50,25 @@ func Mount(t testing.TB, hook Hook) (mounted, backing string) {
 // MountAs is Mount for a file system whose type is "fuse." and the name.
 func MountAs(t testing.TB, name string, hook Hook) (mounted, backing string) {
 	t.Helper()
+	return mountLoopback(t, name, node{hook: hook, openFlags: fuse.FOPEN_DIRECT_IO})
+}
+
+// MountCached is Mount with the page cache in play, as on a disk: the hook hears only of what
+// the kernel does not hold, and the kernel reads ahead. Writes go straight through.
+func MountCached(t testing.TB, hook Hook) (mounted, backing string) {
+	t.Helper()
+	return mountLoopback(t, "testfs", node{hook: hook, openFlags: fuse.FOPEN_KEEP_CACHE})
+}
+
+func mountLoopback(t testing.TB, name string, top node) (mounted, backing string) {
+	t.Helper()
 	backing = t.TempDir()
 	root, err := fs.NewLoopbackRoot(backing)
 	if err != nil {
 		t.Fatal(err)
 	}
-	loopback, _ := root.(*fs.LoopbackNode)
-	return mount(t, name, &node{loopback, hook}), backing
+	top.LoopbackNode, _ = root.(*fs.LoopbackNode)
+	return mount(t, name, &top), backing
 }
 
 func mount(t testing.TB, name string, root fs.InodeEmbedder) string {
@@ -77,12 +89,13 @@ func mount(t testing.TB, name string, root fs.InodeEmbedder) string {
 
 type node struct {
 	*fs.LoopbackNode
-	hook Hook
+	hook      Hook
+	openFlags uint32
 }
 
 func (n *node) WrapChild(_ context.Context, child fs.InodeEmbedder) fs.InodeEmbedder {
 	loopback, _ := child.(*fs.LoopbackNode)
-	return &node{loopback, n.hook}
+	return &node{loopback, n.hook, n.openFlags}
 }
 
 func (n *node) Create(ctx context.Context, name string, flags, mode uint32, out *fuse.EntryOut) (*fs.Inode, fs.FileHandle, uint32, syscall.Errno) {
@@ -90,7 +103,7 @@ func (n *node) Create(ctx context.Context, name string, flags, mode uint32, out 
 		return nil, nil, 0, errno
 	}
 	inode, handle, _, errno := n.LoopbackNode.Create(ctx, name, flags&^syscall.O_DIRECT, mode, out)
-	return inode, n.wrap(handle, name), fuse.FOPEN_DIRECT_IO, errno
+	return inode, n.wrap(handle, name), n.openFlags, errno
 }
 
 func (n *node) Open(ctx context.Context, flags uint32) (fs.FileHandle, uint32, syscall.Errno) {
@@ -99,7 +112,7 @@ func (n *node) Open(ctx context.Context, flags uint32) (fs.FileHandle, uint32, s
 		return nil, 0, errno
 	}
 	handle, _, errno := n.LoopbackNode.Open(ctx, flags&^syscall.O_DIRECT)
-	return n.wrap(handle, name), fuse.FOPEN_DIRECT_IO, errno
+	return n.wrap(handle, name), n.openFlags, errno
 }
 
 // backingFile leaves out passthrough, by which the kernel would go round the hook.

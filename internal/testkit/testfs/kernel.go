@@ -17,12 +17,7 @@ func Small(t testing.TB, bytes int64) string {
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("size=", bytes)); err != nil {
 		testenv.Skip(t, "root, to mount a tmpfs")
 	}
-	t.Cleanup(func() {
-		if err := syscall.Unmount(dir, syscall.MNT_DETACH); err != nil {
-			t.Error(err)
-		}
-	})
-	return dir
+	return unmountAfter(t, dir)
 }
 
 // ReadOnly returns an empty folder that even root cannot write to.
@@ -53,10 +48,26 @@ func Loop(t testing.TB, dir, options string) string {
 	if (testenv.Command{Words: []string{"mount", "-o", "loop," + options, image, mounted}}).Start(t).Finish(t).Code != 0 {
 		testenv.Skip(t, "root, to mount a loop device")
 	}
+	return unmountAfter(t, mounted)
+}
+
+// Overlay returns an empty overlay whose layers lie in dir. The mount names them relative to it.
+func Overlay(t testing.TB, dir string) string {
+	t.Helper()
+	mounted := t.TempDir()
+	testenv.Command{Words: []string{"mkdir", "lower", "upper", "work"}, Dir: dir}.Run(t, 0)
+	words := []string{"mount", "-t", "overlay", "overlay", "-o", "lowerdir=lower,upperdir=upper,workdir=work", mounted}
+	if (testenv.Command{Words: words, Dir: dir}).Start(t).Finish(t).Code != 0 {
+		testenv.Skip(t, "root, to mount an overlay")
+	}
+	return unmountAfter(t, mounted)
+}
+
+func unmountAfter(t testing.TB, dir string) string {
 	t.Cleanup(func() {
-		if err := syscall.Unmount(mounted, syscall.MNT_DETACH); err != nil {
+		if err := syscall.Unmount(dir, syscall.MNT_DETACH); err != nil {
 			t.Error(err)
 		}
 	})
-	return mounted
+	return dir
 }
