@@ -167,3 +167,38 @@ func TestResultMayNotReplaceTheReport(t *testing.T) {
 	words := []string{"sh", "-c", `"$0" --result log > log`, testenv.Binary(t)}
 	onlyError(t, testenv.Command{Words: words, Dir: t.TempDir()}.Run(t, 2), "output goes there too")
 }
+
+// The last rank stops, as on a hung host. With a host name of its own, only its silence gives it away.
+func TestFrozenRankIsNamed(t *testing.T) {
+	t.Parallel()
+	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
+		t.Parallel()
+		for name, c := range map[string]struct {
+			start, fault, message string
+			extra                 []string
+		}{
+			"in a phase":      {`exec "$@"`, slowReads, `rank 1 on \S+ is frozen: `, nil},
+			"between phases":  {`exec "$@"`, "", `rank 1 on \S+ is frozen: `, []string{"-d", "10"}},
+			"on another host": {`exec unshare --uts sh -c 'hostname far; exec "$@"' sh "$@"`, slowReads, "rank 1 on far is frozen or cut off", nil},
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				if exec.CommandContext(t.Context(), "sh", "-c", c.start, "sh", "true").Run() != nil {
+					testenv.Skip(t, "root, to name a host")
+				}
+				r, pidFile := perProcess.in(t, t.TempDir(), append(c.extra, "--stall-limit", "3s")...), filepath.Join(t.TempDir(), "pid")
+				script := `[ "$PMI_RANK$OMPI_COMM_WORLD_RANK" = 1 ] || exec "$@"; echo $$ > "$0"; ` + c.start
+				words := slices.Concat(launcher.Prefix(t, ranks), []string{"sh", "-c", script, pidFile, testenv.Binary(t)}, r.arguments())
+				process := testenv.Command{Words: words, Env: []string{"MLIOR_FAULT=" + c.fault}}.Start(t)
+				awaitPhase(t, r.result)
+				time.Sleep(2 * time.Second) // The ranks are then well into the read, or the pause.
+				testenv.Command{Words: []string{"sh", "-c", `kill -STOP "$(cat "$0")"`, pidFile}}.Run(t, 0)
+				outcome := process.Finish(t)
+				onlyError(t, outcome, c.message)
+				if file := testenv.Result(t, r.result); outcome.Code != 1 || file.Status != result.Failed {
+					t.Errorf("exit %d, and the result is %s", outcome.Code, file.Status)
+				}
+			})
+		}
+	})
+}

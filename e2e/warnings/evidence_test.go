@@ -1,6 +1,7 @@
 package warnings_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,19 +35,15 @@ func TestInventedFiguresAreSynthetic(t *testing.T) {
 func TestMemoryBehindAnotherName(t *testing.T) {
 	t.Parallel()
 	ram, disk := testfs.Small(t, 64<<20), testfs.Disk(t)
-	if err := os.Symlink(filepath.Join(ram, "linked"), filepath.Join(disk, "link")); err != nil {
+	if err := errors.Join(os.Symlink(filepath.Join(ram, "linked"), filepath.Join(disk, "link")), os.Symlink(ram, filepath.Join(disk, "ram"))); err != nil {
 		t.Fatal(err)
 	}
 	for _, args := range []string{
 		"-w -o link",
-		"-w --np 2 -F -o first@" + ram + "/second",
-		"train --generate --samples 8 --sample-size 4K --epochs 1 --checkpoint-size 1M --checkpoint-steps 4 --checkpoint-dir " + ram,
+		"-w --np 2 -F -o first@ram/second",
+		"train --generate --dir data --samples 8 --sample-size 4K --epochs 1 --checkpoint-size 1M --checkpoint-steps 4 --checkpoint-dir " + ram,
 	} {
-		dir := disk
-		if args[0] != '-' {
-			dir = filepath.Join(disk, "data")
-		}
-		if stderr := run(t, dir, 0, "", args).Stderr; !strings.Contains(stderr, string(result.MemoryFS)) {
+		if stderr := testenv.Mlior(t, disk, 0, strings.Fields(args)...).Stderr; !strings.Contains(stderr, string(result.MemoryFS)) {
 			t.Errorf("%s:\n%s", args, stderr)
 		}
 	}

@@ -125,7 +125,8 @@ func (s *Session) chooseDirect(t *task, samples []sample) {
 		return
 	}
 	cache, hasOwn := s.ownCache()
-	shares := s.sharesPages(t.spec, samples)
+	t.randomReads = looksRandom(t.spec, samples)
+	shares := t.randomReads && s.sharesPages(t.spec, samples)
 	may := t.traits.MayDirect && (reads.Aligned || shares || t.spec.Bytes == 0) && !slices.Contains(t.spec.Accepted, result.CachedRead)
 	repeats, seen, cannot := reads.Repeats || shares, s.seenHere(t.spec), (!may && !t.traits.Direct) || (hasOwn && !cache.directPasses)
 	cluster.AnyEach(s.Comm, &repeats, &hasOwn, &seen, &cannot)

@@ -50,15 +50,22 @@ func (l *loop) stepBack(offset, size int64) {
 	if w.uncounted || (reads && size >= largeRead) || (!reads && l.SyncEach) {
 		return
 	}
-	if reads && !f.direct && !f.advised {
-		f.advised = true
-		f.noReadAhead = !slices.Contains(w.task.spec.Accepted, result.CachedRead) && target.AdviseRandom(f.file)
+	if reads {
+		l.stopReadAhead()
 	}
 	ownPage := size >= 2*pageBytes || (offset|size)&(pageBytes-1) == 0 // No other read fetches all that it needs.
 	if s := &w.counts.scatter; !f.direct && (!f.noReadAhead || !ownPage) {
 		s.buffered++
 	} else if s.passing++; s.passing == 1 {
 		s.path, s.offset, s.direct = f.path, offset, f.direct
+	}
+}
+
+// stopReadAhead leaves alone a read that the user asked to be cached.
+func (l *loop) stopReadAhead() {
+	if f := l.file; !f.direct && !f.advised {
+		f.advised = true
+		f.noReadAhead = !slices.Contains(l.worker.task.spec.Accepted, result.CachedRead) && target.AdviseRandom(f.file)
 	}
 }
 
@@ -90,21 +97,25 @@ func (s *Session) keptBeneath(path string) (kept bool) {
 	return kept
 }
 
-// sharesPages reports whether the samples show random reads of one size, which is no whole
-// number of pages but which the file system can read directly.
-func (s *Session) sharesPages(spec Spec, samples []sample) (shares bool) {
-	size, backwards := spec.BufferBytes, 0
-	if len(samples) == 0 || size%pageBytes == 0 || size >= 2*pageBytes || spec.Bytes%size != 0 {
-		return false
-	}
-	for i, at := range samples {
-		if (at.offset-at.position)%size != 0 || at.path != samples[0].path {
-			return false
-		}
-		if i > 0 && at.offset < samples[i-1].offset {
+// looksRandom reports whether the samples show small random reads, before the first is made.
+func looksRandom(spec Spec, samples []sample) bool {
+	var backwards float64
+	for i := 1; i < len(samples); i++ {
+		if samples[i].path == samples[i-1].path && samples[i].offset < samples[i-1].offset {
 			backwards++
 		}
 	}
-	s.Look("inspect", samples[0].path, func() { shares = size%s.Target.DirectAlignment(samples[0].path) == 0 })
-	return shares && float64(backwards) > figures.CachedLimit*float64(len(samples))
+	return spec.BufferBytes < largeRead && backwards > figures.CachedLimit*float64(len(samples))
+}
+
+// sharesPages reports whether the samples show reads of one size that is too small for each
+// to have a page of its own, and that the file system can read directly.
+func (s *Session) sharesPages(spec Spec, samples []sample) (shares bool) {
+	size, path := spec.BufferBytes, samples[0].path
+	if size%pageBytes == 0 || size >= 2*pageBytes || spec.Bytes%size != 0 ||
+		slices.ContainsFunc(samples, func(at sample) bool { return (at.offset-at.position)%size != 0 || at.path != path }) {
+		return false
+	}
+	s.Look("inspect", path, func() { shares = size%s.Target.DirectAlignment(path) == 0 })
+	return shares
 }

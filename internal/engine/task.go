@@ -35,6 +35,7 @@ type task struct {
 	meter    *progress.Meter
 
 	bypasses     bool // direct reads were seen to pass every cache of this host
+	randomReads  bool // as far as the samples show
 	turnedDirect bool // reads are direct, though the back end is not
 
 	pulse pulse

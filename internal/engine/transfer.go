@@ -77,6 +77,9 @@ func (l *loop) setUp() {
 	}
 	if l.file.direction == target.Read {
 		w.prime(nil)
+		if w.task.randomReads { // The first read of a mapping can fetch megabytes.
+			l.stopReadAhead()
+		}
 		l.checks = l.Pattern != nil && !w.task.traits.NoFiles
 	} else if l.Pattern != nil && l.Memory == nil {
 		if w.prime(l.Pattern) {
