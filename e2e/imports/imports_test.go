@@ -90,7 +90,7 @@ func TestInputPastALimitIsRefusedInOneLine(t *testing.T) {
 		"warnings":    {"report", ior, 400_000, func(int) string { return "WARNING\n" }},
 		"JSON":        {"report", `{"Command line": "", `, 1_100_000, func(i int) string { return fmt.Sprintf(`"%d":1,`, i) }},
 		"text":        {"report", ior, 1200, func(int) string { return long + "\n" }},
-		"files":       {"darshan", darshan, 310_000, func(i int) string { return fmt.Sprintf(record, i, i, long[:60]) }},
+		"files":       {"darshan", darshan, 260_000, func(i int) string { return fmt.Sprintf(record, i, i, long[:60]) }},
 		"names":       {"darshan", darshan, 600, func(i int) string { return fmt.Sprintf(record, 0, i, long) }},
 		"a gzip bomb": {"darshan", darshan, 1500, func(int) string { return long + "\n" }},
 	} {

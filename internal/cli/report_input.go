@@ -133,16 +133,17 @@ func (r *resultReader) file(path string) ([]*result.File, error) {
 	if err != nil || slices.ContainsFunc(r.read, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
 		return nil, err
 	}
-	files, err := decodeResults(source)
+	files, err := decodeResults(source, info.Size())
 	if err == nil {
 		r.read = append(r.read, info)
 	}
 	return files, err
 }
 
-// decodeResults reads the source once, so that it may be a pipe.
-func decodeResults(source io.Reader) ([]*result.File, error) {
+// decodeResults reads the source once, so that it may be a pipe, whose size is given as 0.
+func decodeResults(source io.Reader, size int64) ([]*result.File, error) {
 	var seen bytes.Buffer
+	seen.Grow(int(min(size, iorOutputLimit)) + 2*bytes.MinRead)
 	head := io.LimitReader(source, iorOutputLimit+1) // Only this much is kept for a second reading.
 	file, err := result.Decode(io.MultiReader(io.TeeReader(head, &seen), source))
 	if !errors.Is(err, result.ErrForeign) {
@@ -156,10 +157,12 @@ func decodeResults(source io.Reader) ([]*result.File, error) {
 	}
 	text, err := textfile.Clean(seen.Bytes())
 	if err != nil {
-		return nil, iorimport.ErrForeign
+		return nil, fmt.Errorf("%w, since %w", iorimport.ErrForeign, err)
 	}
-	if file, err := result.Decode(bytes.NewReader(text)); !errors.Is(err, result.ErrForeign) { // An editor may have saved it as UTF-16.
-		return []*result.File{file}, err
+	if bytes.Contains(text, []byte(result.Format)) { // An editor may have saved a result as UTF-16.
+		if file, err := result.Decode(bytes.NewReader(text)); !errors.Is(err, result.ErrForeign) {
+			return []*result.File{file}, err
+		}
 	}
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, fmt.Errorf("the file is empty, so %w", iorimport.ErrForeign)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mlior/mlior/internal/base/shellwords"
 	"github.com/mlior/mlior/result"
 )
 
@@ -96,4 +97,17 @@ func TestResultLeavesItsArgument(t *testing.T) {
 	if diff := cmp.Diff(stored(hidden), Result(original)) + cmp.Diff(stored("a:b"), original); diff != "" {
 		t.Error(diff)
 	}
+}
+
+// A command stays safe to paste however it is changed, and no text makes the other readers fail.
+func FuzzRedact(f *testing.F) {
+	f.Add(`ior -O 'a;b,password=x' -o 'c;>d' --s3.host ftp://me:x@host`)
+	f.Add("name: 'lot # 7' # comment\nsteps: |\n  # text\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		Comments(text)
+		Value(text)
+		if got := quoted(text); shellwords.Join(shellwords.Split(got)...) != got {
+			t.Errorf("%q became %q", text, got)
+		}
+	})
 }

@@ -54,6 +54,9 @@ func Clean(data []byte) ([]byte, error) {
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff")) // A converted file may have two marks.
 	data = bytes.TrimSuffix(data, []byte{0x1a})     // DOS ends a file with this byte.
+	if !bytes.Contains(data, []byte("\r")) {        // This spares a large log two copies.
+		return data, nil
+	}
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n")), nil
 }

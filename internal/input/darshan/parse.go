@@ -22,8 +22,8 @@ const (
 	maxRanks    = 1 << 24
 	maxSeconds  = 1e15
 	// These bound the memory that a log takes. A file counts once in each module that saw it.
-	maxFiles     = 300_000
-	maxRankLoads = 300_000
+	maxFiles     = 250_000
+	maxRankLoads = 250_000
 	maxNameBytes = 32 << 20 // of all files together
 
 	// columnHeadings are those that darshan-parser has printed since Darshan 3.0.

@@ -48,7 +48,7 @@ func keyOf(name string) string {
 func parseCommand(text, version string) *commandLine {
 	words := strings.Fields(text) // IOR joins its arguments with blanks, and quotes none.
 	c := &commandLine{values: map[string]string{}}
-	c.byMlior = strings.Contains(version, "+mlior") || (len(words) > 0 && strings.HasPrefix(path.Base(words[0]), "mlior"))
+	c.byMlior = strings.Contains(version, "mlior") || (len(words) > 0 && strings.HasPrefix(path.Base(words[0]), "mlior"))
 	if strings.Contains(version, "mlior") {
 		words = shellwords.Split(text)
 	}

@@ -157,13 +157,18 @@ func (w *witness) evenHosts() bool {
 	return int64(w.run.Ranks) == int64(w.run.Hosts)*w.count("clients per node")
 }
 
+// statedHosts reports whether a directive or a variable overrode what IOR saw of the hosts.
+func (w *witness) statedHosts() bool {
+	return w.command.values["numnodes"] != "" || w.command.values["numtasksonnode0"] != "" || w.faked
+}
+
 // doubtOfShift says why a task may have met data in its host's cache, or returns "" if none can have.
 func (w *witness) doubtOfShift() string {
 	hosts, offset, access := int64(w.run.Hosts), w.taskOffset(), w.run.Access
 	switch {
 	case !strings.HasPrefix(w.settings["ordering inter file"], "constant"):
 		return "a task may have read what its own host wrote"
-	case !w.evenHosts() || w.value("numNodes") != "" && w.value("numNodes") != "-1" || w.command.values["numtasksonnode0"] != "":
+	case !w.evenHosts() || w.statedHosts():
 		return "the hosts' numbers of tasks are unequal or were stated by hand, so -C may have landed on the same host"
 	case w.settings["nodes"] == "" && offset%hosts*w.count("clients per node")%hosts == 0: // IOR prints its nodes since it looks at their order.
 		return "this IOR takes neighbouring tasks to share a host, and if they were dealt out in turn, -C landed on the same host"

@@ -107,6 +107,8 @@ func TestALogIsJudgedOnWhatItShows(t *testing.T) {
 		"a shift by the check's":   {fourHosts(honest+" -W", both, offset, "task offset : 2"), "flushed unchecked-cache"},
 		"uneven hosts":             {fourHosts(honest, both, "node    : 2", "node : 5"), "flushed unchecked-cache"},
 		"stated hosts":             {fourHosts(honest+" -O numNodes=4", both), "flushed unchecked-cache"},
+		"faked hosts":              {"Fake number of node: using 4\n" + fourHosts(honest, both), "flushed unchecked-cache"},
+		"another program's flags":  {fourHosts("-w", writeRow+"Command line used: mdtest -e 1 -Y\n"), "unsynced-write+reducible-data"},
 		"an old, safe shift":       {fourHosts(honest, both, noNodes, ""), "flushed shifted"},
 		"an old, doubtful shift":   {fourHosts(honest, both, noNodes, "", "node    : 2", "node : 4"), "flushed unchecked-cache"},
 		"a random shift":           {fourHosts(honest, both, "constant task", "random task"), "flushed unchecked-cache"},

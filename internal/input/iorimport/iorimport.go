@@ -57,6 +57,7 @@ type test struct {
 	next      fields // what has been said of the row to come
 	summaries []fields
 	messages  []string // IOR's warnings and errors
+	faked     bool     // a variable told IOR its hosts
 }
 
 func newTest() *test { return &test{settings: fields{}, hints: fields{}, next: fields{}} }

@@ -202,6 +202,7 @@ func TestOtherFormsReadAlike(t *testing.T) {
 		"tagged by Open MPI":   {everyLine.ReplaceAllString(object, "[1,0]<stdout>:"), []string{object}},
 		"quoted in a mail":     {everyLine.ReplaceAllString(text, "> "), []string{text}},
 		"coloured":             {everyLine.ReplaceAllString(text, "\x1b[1;32m"), []string{text}},
+		"copied from a page":   {strings.ReplaceAll(text, " ", "\u00a0"), []string{text}},
 		"saved with points":    {strings.ReplaceAll(object, ": 0,", ": 0.0,"), []string{object}},
 		"with no banner":       {from(text, "Options:"), []string{text}},
 		"sorted, on one line":  {string(sorted), []string{object}},

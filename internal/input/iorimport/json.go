@@ -122,6 +122,8 @@ func (p *jsonParser) close(whole bool) {
 	}
 	object := p.open[len(p.open)-1]
 	p.open = p.open[:len(p.open)-1]
+	faked := p.test.faked // IOR says so once, before its first test.
+	defer func() { p.test.faked = faked }()
 	has := func(key string) bool { _, found := object[key]; return found }
 	switch {
 	case has("Version") || has("Command line"):

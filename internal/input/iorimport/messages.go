@@ -24,9 +24,13 @@ const (
 // isWarning matches anywhere in the line, since another host's prefix may stand before it.
 func isWarning(line string) bool { return strings.Contains(line, "WARNING") }
 
+// isFake knows what IOR prints if IOR_FAKE_NODES or IOR_FAKE_TASK_PER_NODES is set.
+func isFake(line string) bool { return strings.HasPrefix(line, "Fake ") }
+
 // note keeps what a line between IOR's tables says: a warning, an error, or the start of a phase.
 func (t *test) note(line string, left *budget) {
 	line = line[:min(len(line), maxMessageBytes)]
+	t.faked = t.faked || isFake(line)
 	if _, rest, found := strings.Cut(line, "Commencing "); found {
 		_, t.next[rowBegan], _ = strings.Cut(rest, "performance test: ")
 		return

@@ -21,11 +21,11 @@ func unprefixed(text string, left *budget) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		var shape *regexp.Regexp
 		if at := strings.Index(text, "test filename"); at >= 0 && !strings.Contains(text[:at], bannerWords) {
-			shape = shapeOf(strings.TrimSuffix(uncoloured(text[strings.LastIndexByte(text[:at], '\n')+1:at]), `"`)) // The banner was cut off.
+			shape = shapeOf(strings.TrimSuffix(cleaned(text[strings.LastIndexByte(text[:at], '\n')+1:at]), `"`)) // The banner was cut off.
 		}
 		rest := text
 		for line := range strings.Lines(text) {
-			rest, line = rest[len(line):], uncoloured(line)
+			rest, line = rest[len(line):], cleaned(line)
 			if prefix, opens := prefixOf(line, rest); opens {
 				shape = shapeOf(prefix)
 				left.spend(len(prefix))
@@ -40,7 +40,9 @@ func unprefixed(text string, left *budget) iter.Seq[string] {
 	}
 }
 
-func uncoloured(line string) string {
+// cleaned drops a terminal's colours, and the no-break spaces of text that was copied from a page.
+func cleaned(line string) string {
+	line = strings.ReplaceAll(line, "\u00a0", " ")
 	if !strings.Contains(line, "\x1b") {
 		return line
 	}

@@ -69,7 +69,7 @@ func (p *textParser) line(line string, whole bool) {
 		p.row(strings.Fields(line), whole)
 	case first == "hints" || first == "}":
 		p.inHints = strings.HasPrefix(line, "hints passed to")
-	case isWarning(line) && (p.test == nil || patterns().noSync.MatchString(line)):
+	case isFake(line), isWarning(line) && (p.test == nil || patterns().noSync.MatchString(line)):
 		p.early.note(line, p.left)
 	default:
 		if p.test != nil {
@@ -100,6 +100,7 @@ func (p *textParser) startTest() {
 	p.left.spend(3*objectCost + len(l.warnings))
 	p.test, p.inHints = newTest(), false
 	p.test.settings["TestID"], p.test.messages = strconv.Itoa(len(l.tests)), slices.Clone(l.warnings)
+	p.test.faked = p.early.faked // IOR says so before its banner, so it is safest to doubt all that follows.
 	l.tests = append(l.tests, p.test)
 }
 
@@ -111,7 +112,9 @@ func (p *textParser) setting(key, value string) {
 		}
 		p.launch.head["Began"] = value
 	case key == "Command line" || key == "Command line used":
-		p.currentLaunch().head["Command line"] = value
+		if p.test == nil { // A later one is another program's, such as mdtest's.
+			p.currentLaunch().head["Command line"] = value
+		}
 	case key == "Finished" || key == "Run finished":
 		p.currentLaunch().head["Finished"] = value
 	case key == "Machine":
