@@ -7,9 +7,12 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/mlior/mlior/internal/base/clock"
 )
 
 // commandLimit only catches a hang; no test depends on how fast a run is.
@@ -79,9 +82,11 @@ type Process struct {
 	*exec.Cmd
 	stdout, stderr strings.Builder
 	deadline       context.Context
+	wait           func() error
 }
 
-// Start starts the command. It is ended with the test at the latest.
+// Start starts the command. It is ended with the test at the latest, and waited for, so that
+// it does not write in a folder that the test is removing.
 func (c Command) Start(t testing.TB) *Process {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), commandLimit)
@@ -94,8 +99,14 @@ func (c Command) Start(t testing.TB) *Process {
 	if err := process.Start(); err != nil {
 		t.Fatal(err)
 	}
+	process.wait = sync.OnceValue(process.Cmd.Wait)
+	// The wait is bounded, since a process may be stuck in a mount that a later cleanup releases.
+	t.Cleanup(func() { clock.Within(2*process.WaitDelay, func() { _ = process.Wait() }) })
 	return process
 }
+
+// Wait waits for the process. It may be called more than once.
+func (p *Process) Wait() error { return p.wait() }
 
 // Finish waits for the process. A hang or a Go panic fails the test.
 func (p *Process) Finish(t testing.TB) Outcome {
