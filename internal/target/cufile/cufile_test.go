@@ -128,6 +128,16 @@ func tellsTheMode(t *testing.T) {
 	if traits, err := exercise(t, Options{}); err != nil || len(traits.Warnings) != 1 || traits.CallPath != "cufile, compatibility mode" || traits.Version != "1.17" {
 		t.Errorf("with no nvidia-fs: %+v, %v", traits, err)
 	}
+	for flags, want := range map[string]string{"1": unproved.callPath, "8": unproved.callPath, "2": "cufile, compatibility mode"} {
+		t.Setenv("FAKE_P2P", flags)
+		backend, err := New(Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := backend.Traits().CallPath, backend.Close(); got != want || err != nil {
+			t.Errorf("with peer-to-peer flags %s: %q, %v", flags, got, err)
+		}
+	}
 }
 
 func givesUpOnAHang(t *testing.T) {
@@ -140,7 +150,7 @@ func givesUpOnAHang(t *testing.T) {
 }
 
 func TestMode(t *testing.T) {
-	const lustre, tmpfs, unknown = 0x0bd00bd0, 0x01021994, 0x1234
+	const ext4, lustre, tmpfs, unknown = 0xef53, 0x0bd00bd0, 0x01021994, 0x1234
 	for _, c := range []struct {
 		properties properties
 		fileSystem uint32
@@ -153,6 +163,8 @@ func TestMode(t *testing.T) {
 		{properties{major: 2, control: compatAllowed}, unknown, "", "cufile, direct path not proved"},
 		{properties{major: 2, status: supportsNFS, control: compatAllowed}, lustre, "", "cufile, compatibility mode"},
 		{properties{major: 2, status: supportsDisks}, tmpfs, "", "cufile, compatibility mode"},
+		{properties{peerToPeer: 1 << 4}, ext4, "", "cufile, direct"},
+		{properties{peerToPeer: 1 << 4, control: compatAllowed}, lustre, "", "cufile, compatibility mode"},
 		{properties{control: compatAllowed}, unknown, "", "cufile, compatibility mode"},
 	} {
 		t.Setenv("CUFILE_FORCE_COMPAT_MODE", c.forced)

@@ -79,6 +79,8 @@ type properties struct {
 	_               [2]uint64
 	status, control uint32
 	_               [1024]byte
+
+	peerToPeer uint32 // not in C's struct: the status bits of storage that is reached without nvidia-fs
 }
 
 // driver is libcufile, opened. A process opens it once, whatever its number of ranks.
@@ -158,8 +160,26 @@ func openDriver() (*driver, error) {
 	if get := dl.Func(library.Address("cuFileGetVersion")); get != 0 && int32(get.Call(uintptr(unsafe.Pointer(&version)))) == 0 {
 		d.version = fmt.Sprintf("%d.%d", version/1000, version%1000/10)
 	}
+	d.properties.peerToPeer = peerToPeerKinds(dl.Func(library.Address("cuFileDriverGetP2PFlags")))
 	if err := statusError("cuFileDriverOpen", d.open.Call()); err != nil {
 		return nil, err
 	}
 	return &d, statusError("cuFileDriverGetProperties", d.describe.Call(uintptr(unsafe.Pointer(&d.properties))))
+}
+
+// peerToPeerKinds asks which kinds of storage are set to use the kernel's P2PDMA, or Grace's
+// C2C link. From cuFile 1.16 on, the status bits need not show these. The call loads cuFile's
+// configuration, so it must come before the driver is opened.
+func peerToPeerKinds(getFlags dl.Func) (kinds uint32) {
+	const p2pdma, c2c, statusBits = 1 << 0, 1 << 3, 10
+	if getFlags == 0 {
+		return 0
+	}
+	for kind := range uintptr(statusBits) {
+		var flags uint32
+		if int32(getFlags.Call(kind, uintptr(unsafe.Pointer(&flags)))) == 0 && flags&(p2pdma|c2c) != 0 {
+			kinds |= 1 << kind
+		}
+	}
+	return kinds
 }

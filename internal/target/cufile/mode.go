@@ -16,7 +16,7 @@ const (
 	supportsNFS        = 1 << 2
 	supportsGPFS       = 1 << 3
 	supportsBeeGFS     = 1 << 9
-	supportsPeerToPeer = 1 << 11 // needs no nvidia-fs
+	supportsPeerToPeer = 1 << 11 // needs no nvidia-fs; newer releases use peerToPeerKinds
 	supportsDisks      = 1<<4 | 1<<5 | 1<<6 | supportsPeerToPeer
 )
 
@@ -65,7 +65,7 @@ func (p *properties) mode() mode {
 		return compatibility("CUFILE_FORCE_COMPAT_MODE is set")
 	case p.control&compatAllowed == 0:
 		return direct
-	case p.major == 0 && p.minor == 0 && p.status&(supportsPeerToPeer|supportsWeka|supportsGPFS) == 0:
+	case p.major == 0 && p.minor == 0 && p.peerToPeer == 0 && p.status&(supportsPeerToPeer|supportsWeka|supportsGPFS) == 0:
 		return compatibility("the nvidia-fs module is not loaded")
 	}
 	return unproved
@@ -74,7 +74,7 @@ func (p *properties) mode() mode {
 // modeOn tells what the driver does on a file system of this statfs type.
 func (p *properties) modeOn(fileSystem uint32) mode {
 	general := p.mode()
-	if needed, known := directSupport[fileSystem]; known && p.status&needed == 0 && general.warning == "" {
+	if needed, known := directSupport[fileSystem]; known && (p.status|p.peerToPeer)&needed == 0 && general.warning == "" {
 		return compatibility("the driver has no direct path for this file system")
 	}
 	return general

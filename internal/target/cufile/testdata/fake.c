@@ -5,6 +5,7 @@
 // FAKE_FAIL=name:code    makes a function fail: with a status, with -errno for a
 //                        transfer, or by hanging if code is 0
 // FAKE_DRIVER=m,s,c      nvidia-fs major version, status flags, control flags
+// FAKE_P2P=flags         peer-to-peer flags of NVMe
 // FAKE_LOG=file          gets a line for each call
 #define _GNU_SOURCE
 #include <errno.h>
@@ -81,6 +82,11 @@ int cuMemcpyDtoH_v2(void *to, uint64_t from, size_t size) {
 }
 
 Status cuFileGetVersion(int *version) { *version = 1170; return (Status){0}; }
+
+Status cuFileDriverGetP2PFlags(int kind, int *flags) {
+  *flags = kind == 4 && getenv("FAKE_P2P") ? atoi(getenv("FAKE_P2P")) : 0;
+  return (Status){opened ? 5026 : 0};
+}
 
 Status cuFileDriverOpen(void) {
   CUFILE(0);
