@@ -3,6 +3,7 @@
 #SBATCH --nodes=4
 #SBATCH --ntasks-per-node=8
 #SBATCH --exclusive
+#SBATCH --mem=0
 #SBATCH --time=01:00:00
 #SBATCH --output=checkpoint-%j.out
 #
@@ -20,6 +21,6 @@ export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix}
 # Without this, ranks wait out the time limit for one that could not start.
 export SLURM_KILL_BAD_EXIT=1
 
-srun mlior checkpoint --size 172G --shards "$SLURM_NTASKS" --count 3 --dir "$dir" \
+srun mlior checkpoint --size 172G --count 3 --dir "$dir" \
 	--stall-limit 10m --result "checkpoint-$SLURM_JOB_ID.json" "$@"
 mlior report "checkpoint-$SLURM_JOB_ID.json" --html "checkpoint-$SLURM_JOB_ID.html"

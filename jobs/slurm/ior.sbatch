@@ -3,6 +3,7 @@
 #SBATCH --nodes=4
 #SBATCH --ntasks-per-node=8
 #SBATCH --exclusive
+#SBATCH --mem=0
 #SBATCH --time=01:00:00
 #SBATCH --output=ior-%j.out
 #
