@@ -4,6 +4,9 @@ import (
 	"os"
 	"strconv"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/native/libmpi"
 )
 
@@ -14,9 +17,9 @@ type Launch struct {
 	Size int // 0 if the launcher does not say
 }
 
-// Launcher reports, from the environment alone, whether a launcher started this process
-// as a rank. A Slurm batch script is not a rank. Nor is a step of one task, which is
-// how srun gives an interactive shell.
+// Launcher reports, without starting MPI, whether a launcher started this process
+// as a rank. A Slurm batch script is not a rank. Nor is a step of one task, or a command
+// typed at the shell of "srun --pty".
 func Launcher() (Launch, bool) {
 	found, launched := detect(os.Getenv)
 	return found.Launch, launched
@@ -32,6 +35,7 @@ type launcher struct {
 
 const (
 	hydra = "mpiexec (MPICH family)"
+	pals  = "mpiexec (PALS)"
 	srun  = "srun"
 )
 
@@ -42,10 +46,10 @@ var launchers = []launcher{
 	{hydra, "MPI_LOCALNRANKS", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", libmpi.MPICH},
 	{hydra, "PMI_PORT", "PMI_ID", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", libmpi.MPICH},
 	{"mpirun_rsh (MVAPICH)", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE", libmpi.MPICH},
-	{"mpiexec (PALS)", "PALS_RANKID", "PALS_RANKID", "PMI_SIZE", "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", ""},
+	{pals, "PALS_RANKID", "PALS_RANKID", "PMI_SIZE", "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", ""},
 	{srun, "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "", ""},
 	{"a PMI launcher", "PMI_SIZE", "PMI_RANK", "PMI_SIZE", "", "", libmpi.MPICH},
-	{"a PMIx launcher", "PMIX_NAMESPACE", "PMIX_RANK", "", "", "", libmpi.OpenMPI},
+	{"a PMIx launcher", "PMIX_NAMESPACE", "PMIX_RANK", "", "", "", ""},
 }
 
 // launch is a Launch and what else helps to pick and check a library.
@@ -57,36 +61,85 @@ type launch struct {
 	pmi, pmix   bool // the protocols on offer
 }
 
-func detect(getenv func(string) string) (launch, bool) {
-	number := func(variable string) (int, bool) {
-		value, err := strconv.ParseUint(getenv(variable), 10, 31)
-		if err != nil {
-			return 0, false
-		}
-		return int(value), true
+// variables looks up an environment variable.
+type variables func(name string) string
+
+// number returns a variable's value, or -1 if it is no whole number.
+func (v variables) number(name string) int {
+	value, err := strconv.ParseUint(v(name), 10, 31)
+	if err != nil {
+		return -1
 	}
+	return int(value)
+}
+
+func detect(env variables) (launch, bool) {
+	tasks, pmiSize := env.number("SLURM_STEP_NUM_TASKS"), env.number("PMI_SIZE")
+	onlySlurm := tasks > 0 && (pmiSize <= 1 || pmiSize == tasks) // No other launcher runs inside the step.
 	for _, kind := range launchers {
-		rank, isRank := number(kind.rank)
-		size, _ := number(kind.size)
-		if getenv(kind.marker) == "" || !isRank {
+		rank := env.number(kind.rank)
+		if env(kind.marker) == "" || rank < 0 {
 			continue
 		}
-		if kind.name == srun && size <= 1 {
-			if pmiSize, _ := number("PMI_SIZE"); pmiSize > 1 { // Another launcher runs inside the step.
-				continue
-			}
-			break
+		if kind.name == pals && onlySlurm && rank == env.number("SLURM_PROCID") {
+			continue // On a Cray, srun sets the variables of PALS too.
 		}
-		localRank, _ := number(kind.localRank)
-		found := launch{Launch: Launch{kind.name, rank, size}, firstOnHost: localRank == 0, family: kind.family,
-			pmi: getenv("PMI_RANK") != "", pmix: getenv("PMIX_RANK") != ""}
-		found.localSize, _ = number(kind.localSize)
-		if found.family == "" && found.pmi {
+		if kind.name == srun && (tasks <= 1 || rank == 0 && env.typedAtShell()) {
+			if onlySlurm {
+				break
+			}
+			continue
+		}
+		found := launch{
+			Launch: Launch{kind.name, rank, max(env.number(kind.size), 0)}, family: kind.family,
+			firstOnHost: env.number(kind.localRank) <= 0, localSize: max(env.number(kind.localSize), 0),
+			pmi: env("PMI_RANK") != "", pmix: env("PMIX_RANK") != "",
+		}
+		if found.family == "" && found.pmi { // Both families speak PMIx, so that favours neither.
 			found.family = libmpi.MPICH
-		} else if found.family == "" && found.pmix {
-			found.family = libmpi.OpenMPI
 		}
 		return found, true
 	}
 	return launch{}, false
+}
+
+// typedAtShell reports whether the shell of "srun --pty" started this process, whose fellow
+// tasks are then idle shells. The variable alone does not show it: the ranks of an srun typed
+// there inherit it, and "srun --pty mlior" has it. But the first have no terminal, and the
+// second is in the task's own process group, where a shell gives each command a new one.
+func (v variables) typedAtShell() bool {
+	if v("SLURM_PTY_PORT") == "" {
+		return false
+	}
+	task := v.number("SLURM_TASK_PID")
+	if task < 0 {
+		return true // Slurm started no task with this environment.
+	}
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer terminal.Close()
+	return unix.Getpgrp() != task
+}
+
+// CheckAlone refuses a process that torchrun or a PyTorchJob started as one of several, with no
+// MPI launcher to join them. Each would run a benchmark of its own, on the same storage.
+func CheckAlone() error { return checkAlone(os.Getenv) }
+
+func checkAlone(env variables) error {
+	if _, launched := detect(env); launched {
+		return nil
+	}
+	var sign string
+	switch nodes := env("PET_NNODES"); {
+	case env.number("WORLD_SIZE") > 1 && env.number("RANK") >= 0:
+		sign = "WORLD_SIZE=" + env("WORLD_SIZE")
+	case nodes != "" && nodes != "1" && nodes != "1:1": // An elastic job gives a range, and no rank.
+		sign = "PET_NNODES=" + nodes
+	default:
+		return nil
+	}
+	return exit.Usagef("this process is one of several under torchrun or a PyTorchJob (%s), and each would run a benchmark of its own; "+
+		"start mlior once, with mpirun, mpiexec or srun (in Kubernetes, an MPIJob), or add --np N to measure this host alone", sign)
 }

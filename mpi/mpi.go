@@ -12,6 +12,8 @@ import (
 	"runtime/debug"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/host"
+	"github.com/mlior/mlior/internal/native/dl"
 )
 
 // maxLocalRanks is the most goroutine ranks that one process runs. Each needs a
@@ -21,7 +23,7 @@ const maxLocalRanks = 8192
 // Options say where ranks come from.
 type Options struct {
 	// Ranks is how many goroutine ranks to run when there is no launcher, up to 8,192;
-	// 0 means 1. Under a launcher it must be 0 or the launcher's count.
+	// 0 means 1, if CheckAlone allows it. Under a launcher it must be 0 or the launcher's count.
 	Ranks int
 	// Library is the MPI library to load, if not the one that goes with the launcher.
 	Library string
@@ -37,11 +39,18 @@ func Run(options Options, fn func(*Comm) error) error {
 	if options.Ranks < 0 {
 		return exit.Usagef("--np %d: the number of ranks must be 1 or more", options.Ranks)
 	}
+	dl.SpareAddressSpace()
 	if launch, launched := detect(os.Getenv); launched {
 		return runLaunched(launch, options, fn)
 	}
+	if err := CheckAlone(); err != nil && options.Ranks == 0 {
+		return err
+	}
 	if options.Ranks > maxLocalRanks {
 		return exit.Usagef("--np %d: one process runs at most %d ranks; start more with mpirun or srun", options.Ranks, maxLocalRanks)
+	}
+	if err := host.CheckThreads(options.Ranks, 1, 0); err != nil {
+		return exit.Usagef("%d ranks: %w; raise the limit, or use fewer ranks", options.Ranks, err)
 	}
 	return runLocal(max(options.Ranks, 1), options.Library, fn)
 }

@@ -24,11 +24,18 @@ while [ -n "$(squeue --noheader)" ]; do sleep 0.1; done
 srun --mpi=none --ntasks=1 mlior -a MPIIO --result alone.json &
 srun --mpi=none --ntasks=2 mlior -o data/never 2>refusal.txt || echo "exit $?" >>refusal.txt
 wait $!
+cat >typed <<'END'
+[ "$SLURM_PROCID" = 0 ] || exit 0
+mlior --np 3 -a DUMMY --result typed.json
+srun --overlap --mpi=pmix --ntasks=2 sh -c 'timeout 100 mlior -a DUMMY --result nested.json; true'
+END
+script -qec 'srun --mpi=none --ntasks=2 --pty bash --norc -i typed' /dev/null
+script -qec 'srun --mpi=pmix --ntasks=2 --pty mlior -a DUMMY --result pty.json' /dev/null
 `
 
 func TestSlurm(t *testing.T) {
 	t.Parallel()
-	for _, program := range []string{"sbatch", "/usr/sbin/slurmctld", "/usr/sbin/slurmd", "/usr/sbin/munged", "mpirun.openmpi", "mpirun.mpich"} {
+	for _, program := range []string{"sbatch", "script", "/usr/sbin/slurmctld", "/usr/sbin/slurmd", "/usr/sbin/munged", "mpirun.openmpi", "mpirun.mpich"} {
 		testenv.Program(t, program)
 	}
 	dir, bin := t.TempDir(), t.TempDir()
@@ -52,6 +59,9 @@ func TestSlurm(t *testing.T) {
 		"ior-1.json":        {Launcher: "srun", Ranks: 2, MPI: "Open MPI"},
 		"checkpoint-2.json": {Launcher: "srun", Ranks: 2, MPI: "MPICH"},
 		"batch.json":        {Ranks: 3}, // a batch script is no rank
+		"typed.json":        {Ranks: 3}, // nor is a command typed at a shell
+		"nested.json":       {Launcher: "srun", Ranks: 2, MPI: "Open MPI"},
+		"pty.json":          {Launcher: "srun", Ranks: 2, MPI: "Open MPI"},
 		"alone.json":        {Ranks: 1, MPI: "Open MPI"},
 	} {
 		file := testenv.Result(t, filepath.Join(dir, name))

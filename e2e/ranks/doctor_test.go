@@ -1,6 +1,8 @@
 package ranks_test
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -46,4 +48,24 @@ func TestDoctorSaysWhatIsWrong(t *testing.T) {
 	if left := testenv.Tree(t, dir); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
+}
+
+// A module's libraries come before the system's, under the names that MVAPICH and Cray give them.
+func TestDoctorNamesWhatEachLauncherLoads(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "srun")
+	module := t.TempDir()
+	for name, file := range map[string]string{
+		"libmpi.so.0":                    mpitest.Library(t, libraryOf[testenv.MPICH]),
+		"libhdf5_parallel_gnu_99.so.200": mpitest.ParallelHDF5(t, testenv.MPICH),
+	} {
+		if err := os.Symlink(file, filepath.Join(module, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	env := []string{"CRAY_LD_LIBRARY_PATH=" + module, "MPICH_GPU_SUPPORT_ENABLED=1", "RANK=0", "WORLD_SIZE=2"}
+	outcome := testenv.Command{Words: []string{testenv.Binary(t), "doctor"}, Dir: t.TempDir(), Env: env}.Run(t, 0)
+	checkLines(t, outcome.Stdout, "ok srun --mpi=pmix .* loads "+module+"/libmpi.so.0", "ok mpirun.mpich .* loads "+module+"/libmpi.so.0",
+		"ok mpirun.openmpi .* loads /.*libmpi.so.40", "ok HDF5, MPICH "+module+"/libhdf5_parallel_gnu_99",
+		"note GPU support MPICH_GPU_SUPPORT_ENABLED", "no started by .*torchrun")
 }

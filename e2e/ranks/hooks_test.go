@@ -37,7 +37,7 @@ func TestTheLibraryHearsOfExitsAndReleasedBuffers(t *testing.T) {
 		"strided":      mlior("-a MPIIO -w -t 512k -b 512k -s 2 --mpiio.useFileView --mpiio.useStridedDatatype"),
 		"staging":      mlior("checkpoint --api mpiio --async --size 16M --save-only --dir ."),
 	} {
-		outcome := testenv.Command{Words: words, Dir: t.TempDir(), Env: []string{libraryVariable + "=" + library}}.Run(t, 0)
+		outcome := testenv.Command{Words: words, Dir: t.TempDir(), Env: []string{libraryVariable + "=" + library, "MPICH_GPU_SUPPORT_ENABLED=1"}}.Run(t, 0)
 		if strings.Count(outcome.Stderr, "goodbye: some buffers, 0 stale\n") != 2 {
 			t.Errorf("%s: want a clean goodbye from each rank, in:\n%s", name, outcome.Stderr)
 		}

@@ -92,3 +92,16 @@ func TestALibraryThatIsNoMPIIsBadInput(t *testing.T) {
 		checkRefused(t, testenv.Command{Words: []string{testenv.Binary(t), "-k", "-a", "MPIIO", "--mpi-lib", library}}, 2, "--mpi-lib "+library, want)
 	}
 }
+
+func TestOneOfSeveralPodsRunsOnlyIfToldTo(t *testing.T) {
+	t.Parallel()
+	inPod := func(line string) testenv.Command {
+		return testenv.Command{Words: append([]string{testenv.Binary(t)}, strings.Fields(line)...), Dir: t.TempDir(), Env: []string{"RANK=3", "WORLD_SIZE=4"}}
+	}
+	for _, line := range []string{"-w -k --result r.json", "dataset --dir d --samples 2", "run scaling --dir .", "evaluate --dir . --out o"} {
+		checkRefused(t, inPod(line), 2, "torchrun", "mpirun", "--np N")
+	}
+	for _, line := range []string{"-w --np 1", "-w --dry-run", "run scaling --dir . --dry-run --set size-per-rank=1M", "run --list", "--version"} {
+		inPod(line).Run(t, 0)
+	}
+}

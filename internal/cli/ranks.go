@@ -54,6 +54,9 @@ type rankWork func(ctx context.Context, group engine.Group, recorder *record.Rec
 // onRanks runs work on every rank, then saves the result and prints the warnings and the error.
 func (a *app) onRanks(flags *runFlags, work rankWork) error {
 	options := mpi.Options{Ranks: int(flags.ranks), Library: flags.library}
+	if err := mpi.CheckAlone(); err != nil && flags.ranks == 0 {
+		return err
+	}
 	if !a.launched {
 		options.Ranks = a.rankCount(flags)
 	}

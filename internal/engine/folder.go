@@ -2,7 +2,9 @@ package engine
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -92,8 +94,13 @@ func (g Group) ranksApart(dir string) []int {
 			name = "."
 		}
 	}
-	probe := filepath.Join(dir, cluster.Broadcast(comm, name))
+	name = cluster.Broadcast(comm, name)
+	probe := filepath.Join(dir, name)
 	_, err := g.Target.Stat(probe)
+	if err != nil && name != "." {
+		g.forgetAbsence(filepath.Clean(dir))
+		_, err = g.Target.Stat(probe)
+	}
 	for began := time.Now(); err != nil && time.Since(began) < visibleWithin; _, err = g.Target.Stat(probe) {
 		time.Sleep(visibleWithin / 10)
 	}
@@ -105,6 +112,23 @@ func (g Group) ranksApart(dir string) []int {
 		}
 	}
 	return apart
+}
+
+// forgetAbsence makes this host look again for a folder, and those above it, that it found
+// missing before rank 0 made them. NFS remembers a missing name for up to a minute, but an
+// attempt to make the name always asks the server. It reports whether the folder is there.
+func (g Group) forgetAbsence(dir string) bool {
+	if _, err := g.Target.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return true
+	}
+	if parent := filepath.Dir(dir); parent == dir || !g.forgetAbsence(parent) {
+		return false
+	}
+	err := g.Target.MakeFolder(dir, 0o777)
+	if err == nil { // It was really missing here. Rank 0's folder holds the probe, so it cannot be what goes.
+		_ = g.Target.RemoveFolder(dir)
+	}
+	return errors.Is(err, fs.ErrExist)
 }
 
 // checkSpace fails if dir's file system has less room than the ranks need. Each passes

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine/progress"
@@ -67,6 +68,7 @@ func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, e
 func (s *Session) prepare(spec Spec) (*task, error) {
 	task := newTask(s, spec)
 	task.planned = cmp.Or(spec.Operations, spec.Bytes)
+	threadsErr := s.checkThreads(task) // No rank has its buffers yet, so none is counted twice.
 	bufferKiB := task.bufferBytes() / units.KiB
 	cluster.SumEach(s.Comm, &task.planned, &bufferKiB)
 	if bufferKiB > smallBuffers/units.KiB || bufferKiB < 0 {
@@ -75,7 +77,10 @@ func (s *Session) prepare(spec Spec) (*task, error) {
 			return nil, err
 		}
 	}
-	err := task.allocate()
+	err := threadsErr
+	if err == nil {
+		err = task.allocate()
+	}
 	if err == nil && !s.recorded {
 		err = s.record()
 	}
@@ -91,6 +96,25 @@ func (s *Session) prepare(spec Spec) (*task, error) {
 	return task, nil
 }
 
+// checkThreads refuses a phase whose threads the host's limits would not allow. Each worker
+// keeps a thread to itself, and each of Go's processors may start another.
+func (s *Session) checkThreads(task *task) error {
+	ranks, processes := 1, len(s.Hosts.Ranks(s.Hosts.Of(s.Comm.Rank())))
+	if s.Comm.InProcess() {
+		if s.Comm.Rank() != 0 {
+			return nil
+		}
+		ranks, processes = s.Comm.Size(), 1
+	}
+	workers := ranks * len(task.workers)
+	if err := host.CheckThreads(workers+processorsFor(workers), processes, int64(ranks)*task.bufferBytes()); err != nil {
+		return exit.Usagef("%w; raise the limit, or use fewer ranks, threads or shards", err)
+	}
+	return nil
+}
+
+func processorsFor(workers int) int { return min(workers+2, maxProcessors) }
+
 var scheduler sync.Mutex
 
 // makeRoomFor keeps Go's scheduler from holding workers back: a launcher that binds a
@@ -98,7 +122,7 @@ var scheduler sync.Mutex
 func makeRoomFor(workers int) {
 	scheduler.Lock()
 	defer scheduler.Unlock()
-	if wanted := min(workers+2, maxProcessors); wanted > runtime.GOMAXPROCS(0) {
+	if wanted := processorsFor(workers); wanted > runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(wanted)
 		debug.SetMaxThreads(maxThreads)
 	}

@@ -1,6 +1,7 @@
 // An MPI library that passes its calls on to MPICH, and relies on what newer libraries do.
 // Like MPICH 4.2, it says goodbye from an atexit handler. Like a cache of RDMA registrations,
-// it remembers each large buffer until UCX's hooks report that it was unmapped.
+// it remembers each large buffer until UCX's hooks report that it was unmapped. Like Cray MPICH
+// with no GPU transport linked in, it aborts if it is asked to support GPUs.
 #include <malloc.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -31,6 +32,8 @@ static void goodbye(void) {
 int PMPI_Initialized(int *flag) { return MPI_Initialized(flag); }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
+  const char *gpus = getenv("MPICH_GPU_SUPPORT_ENABLED");
+  if (gpus && atoi(gpus)) abort();
   mallopt(M_MMAP_THRESHOLD, LARGE / 8); // so that free unmaps every large buffer
   if (ucm_set_event_handler(UCM_EVENT_VM_UNMAPPED, 0, forget, NULL) != UCS_OK) abort();
   atexit(goodbye);

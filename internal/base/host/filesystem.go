@@ -1,7 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,25 +24,29 @@ func FileSystem(path string) (*result.FileSystem, error) {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	blockBytes := stat.Frsize
-	if blockBytes == 0 {
-		blockBytes = stat.Bsize
-	}
-	fileSystem := &result.FileSystem{
-		Path:        path,
-		Type:        fmt.Sprintf("0x%x", stat.Type),
-		TotalBytes:  int64(stat.Blocks) * blockBytes,
-		UsedBytes:   int64(stat.Blocks-stat.Bfree) * blockBytes,
-		FreeBytes:   int64(stat.Bavail) * blockBytes,
-		TotalInodes: int64(stat.Files),
-		UsedInodes:  int64(stat.Files - stat.Ffree),
-	}
+	fileSystem := describe(path, &stat)
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
 	mounts, _ := mountinfo.GetMounts(nil) // Without the list, the type stays a number.
 	findMount(fileSystem, mounts, path)
 	return fileSystem, nil
+}
+
+// describe leaves the space or the inodes 0, which is unknown, where statfs gives no count.
+// CephFS and DAOS say -1 for "no limit", and some mounts of object stores the largest number.
+func describe(path string, stat *unix.Statfs_t) *result.FileSystem {
+	fileSystem := &result.FileSystem{Path: path, Type: fmt.Sprintf("0x%x", stat.Type)}
+	blockBytes := cmp.Or(stat.Frsize, stat.Bsize, 1)
+	if max(stat.Blocks, stat.Bfree, stat.Bavail) <= uint64(math.MaxInt64/blockBytes) {
+		fileSystem.TotalBytes = int64(stat.Blocks) * blockBytes
+		fileSystem.UsedBytes = max(int64(stat.Blocks-stat.Bfree), 0) * blockBytes
+		fileSystem.FreeBytes = int64(stat.Bavail) * blockBytes
+	}
+	if stat.Ffree <= stat.Files && stat.Files <= math.MaxInt64 {
+		fileSystem.TotalInodes, fileSystem.UsedInodes = int64(stat.Files), int64(stat.Files-stat.Ffree)
+	}
+	return fileSystem
 }
 
 // InMemory reports whether a file system keeps its files in RAM.

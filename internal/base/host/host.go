@@ -4,7 +4,6 @@ package host
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -72,32 +71,39 @@ func CPUList(cpus []int) string {
 // MemoryBytes returns the machine's RAM.
 func MemoryBytes() int64 { return meminfo("MemTotal") }
 
-// AvailableBytes returns the memory that could be allocated now, within any limit of
-// the process's control group; 0 if unknown.
+// AvailableBytes returns the memory that could be allocated now, within what the
+// process's control groups have left; 0 if unknown.
 func AvailableBytes() int64 {
 	available := meminfo("MemAvailable")
-	groups, _ := os.ReadFile("/proc/self/cgroup")
-	for line := range strings.Lines(string(groups)) {
-		root, name := "/sys/fs/cgroup", "memory.max"
-		group, found := strings.CutPrefix(line, "0::")
-		if !found {
-			root, name = "/sys/fs/cgroup/memory", "memory.limit_in_bytes"
-			_, group, found = strings.Cut(line, ":memory:")
-		}
-		for group = filepath.Join("/", strings.TrimSpace(group)); found; group = filepath.Dir(group) {
-			text, _ := os.ReadFile(filepath.Join(root, group, name))
-			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-				available = min(available, limit)
-			}
-			found = group != "/"
+	for _, group := range controlGroups("memory") {
+		if limit, limited := group.memoryLimit(); limited {
+			available = min(available, max(limit-group.memoryHeld(), 1))
 		}
 	}
 	return available
 }
 
-func meminfo(key string) int64 {
-	kibibytes, _ := strconv.ParseInt(strings.TrimSuffix(field("/proc/meminfo", key), " kB"), 10, 64)
-	return kibibytes << 10
+// AllowedBytes returns the machine's RAM, or what the process's control groups allow if that is less.
+func AllowedBytes() int64 {
+	allowed := MemoryBytes()
+	for _, group := range controlGroups("memory") {
+		if limit, limited := group.memoryLimit(); limited {
+			allowed = min(allowed, limit)
+		}
+	}
+	return allowed
+}
+
+func meminfo(key string) int64 { return quantity("/proc/meminfo", key) }
+
+// quantity returns a field that is a count or a size, the second in bytes; 0 if there is none.
+func quantity(path, key string) int64 {
+	digits, inKiB := strings.CutSuffix(field(path, key), " kB")
+	value, _ := strconv.ParseInt(digits, 10, 64)
+	if inKiB {
+		return value << 10
+	}
+	return value
 }
 
 // field returns the first value of a key in a file of "key: value" lines.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/mlior/mlior/internal/native/libhdf5"
@@ -32,6 +31,12 @@ func examineMPI(path string) ([]finding, []*libmpi.Library) {
 	if launch, launched := mpi.Launcher(); launched {
 		findings = append(findings, finding{"started by", fine, launch.Name + "; this is the host of rank 0"})
 	}
+	if err := mpi.CheckAlone(); err != nil {
+		findings = append(findings, tried("started by", "", err))
+	}
+	if libmpi.AsksForGPUs() {
+		findings = append(findings, finding{"GPU support", caution, libmpi.GPUVariable + " is on; mlior turns it off, or Cray MPICH would abort"})
+	}
 	libraries, problems := libmpi.Search{Path: path}.Survey()
 	for _, library := range libraries {
 		findings = append(findings, finding{"library", fine, library.String()})
@@ -42,30 +47,42 @@ func examineMPI(path string) ([]finding, []*libmpi.Library) {
 	if len(libraries)+len(problems) == 0 {
 		findings = append(findings, finding{"library", absent, "none found; load your site's MPI module, or use --np N for ranks on this host"})
 	}
-	return append(findings, examineLaunchers(libraries)...), libraries
+	return append(findings, examineLaunchers(path)...), libraries
 }
 
-func examineLaunchers(libraries []*libmpi.Library) (findings []finding) {
+// examineLaunchers says which library a run under each launcher would load.
+func examineLaunchers(library string) (findings []finding) {
 	for _, name := range launcherNames {
 		path, err := exec.LookPath(name)
 		if err != nil {
 			continue
 		}
-		found := finding{name, fine, path}
-		program, _ := filepath.EvalSymlinks(path)
-		if family, known := familyOfProgram[filepath.Base(program)]; known {
-			found.detail += fmt.Sprintf(" (%s)", family)
-			matched := slices.ContainsFunc(libraries, func(library *libmpi.Library) bool { return library.Family == family })
-			found = found.advise(!matched, "no library above goes with it")
-		} else if name == "srun" {
-			found.detail += " (--mpi=pmix for Open MPI, --mpi=pmi2 for MPICH)"
+		if name == "srun" {
+			findings = append(findings,
+				examineChoice("srun --mpi=pmix", path, libmpi.Search{Path: library}),
+				examineChoice("srun --mpi=pmi2", path, libmpi.Search{Path: library, Prefer: libmpi.MPICH}))
+			continue
 		}
-		findings = append(findings, found)
+		program, _ := filepath.EvalSymlinks(path)
+		findings = append(findings, examineChoice(name, path, libmpi.Search{Path: library, Prefer: familyOfProgram[filepath.Base(program)], Beside: path}))
 	}
 	if findings == nil {
 		return []finding{{"launcher", absent, "no mpirun, mpiexec or srun on PATH; --np N needs none"}}
 	}
 	return findings
+}
+
+func examineChoice(name, launcher string, search libmpi.Search) finding {
+	found := finding{name, fine, launcher}
+	if search.Prefer != "" {
+		found.detail += fmt.Sprintf(" (%s)", search.Prefer)
+	}
+	libraries, _ := search.Survey()
+	if len(libraries) == 0 || search.Prefer != "" && libraries[0].Family != search.Prefer {
+		return found.advise(true, "no library above goes with it")
+	}
+	found.detail += " loads " + libraries[0].File
+	return found
 }
 
 func examineLibraries(mpis []*libmpi.Library) (findings []finding) {

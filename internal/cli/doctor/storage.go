@@ -21,6 +21,7 @@ import (
 	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/internal/target/pagecache"
 	"github.com/mlior/mlior/internal/target/posix"
+	"github.com/mlior/mlior/result"
 	"github.com/mlior/mlior/striping"
 )
 
@@ -37,9 +38,28 @@ func examineFileSystem(dir string) []finding {
 		{"options", fine, system.MountOptions},
 		finding{"space", fine, fmt.Sprintf("%s free of %s", units.Bytes(system.FreeBytes), units.Bytes(system.TotalBytes))}.
 			advise(system.FreeBytes < system.TotalBytes/10, "a nearly full file system is often slower"),
+		examineInodes(system),
 		examineStriping(dir),
 	}
+	if quirk := quirks[system.Type]; quirk != "" {
+		findings = append(findings, finding{"cache", caution, quirk})
+	}
 	return append(findings, examineIO(dir)...)
+}
+
+const (
+	ownCache    = "its cache is not the page cache, so --evict cannot be checked; read on another host, or more than fits in memory"
+	absentNames = "clients remember missing names for up to a minute; a folder just made on another host may not be seen at once"
+)
+
+// quirks says, by type of file system, what no trial on one host can show.
+var quirks = map[string]string{"gpfs": ownCache, "zfs": ownCache, "nfs": absentNames, "nfs4": absentNames}
+
+func examineInodes(system *result.FileSystem) finding {
+	if system.TotalInodes == 0 {
+		return finding{"inodes", fine, "no limit is given, so room for files is not checked"}
+	}
+	return finding{"inodes", fine, fmt.Sprintf("%d free of %d", system.TotalInodes-system.UsedInodes, system.TotalInodes)}
 }
 
 func examineStriping(dir string) finding {
@@ -56,10 +76,17 @@ func examineStriping(dir string) finding {
 	if len(system.Pools) > 0 {
 		facts = append(facts, "pools "+strings.Join(slices.Sorted(maps.Keys(system.Pools)), " "))
 	}
-	if layout, err := system.Get(dir); err == nil {
+	layout, err := system.Get(dir)
+	if err == nil {
 		facts = append(facts, "default "+layout.String())
 	}
+	var major, minor int
+	_, _ = fmt.Sscanf(system.ClientVersion, "%d.%d", &major, &minor) // An unknown version gets no advice.
+	lustre2, page := system.Kind == striping.Lustre && major == 2, int64(os.Getpagesize())
 	return finding{"striping", fine, strings.Join(facts, ", ")}.
+		advise(err != nil, fmt.Sprint("cannot read the default layout: ", err)).
+		advise(lustre2 && (minor == 15 || minor == 16), "this client may drop a folder's first target if it is 0 (-i 0)").
+		advise(lustre2 && minor < 16 && page > 4*units.KiB, "direct I/O needs multiples of the page size, "+units.Bytes(page)).
 		advise(system.HybridIO != nil && system.HybridIO.Enabled, "hybrid I/O takes large buffered transfers past the cache")
 }
 

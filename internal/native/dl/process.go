@@ -42,6 +42,17 @@ func swapHandler(signal int, next, previous *sigaction) {
 		uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(previous)), sigsetBytes, 0, 0)
 }
 
+// SpareAddressSpace keeps the C library from reserving 64 MiB for each new thread's
+// allocations, if address space is limited. A thread then costs only its stack.
+func SpareAddressSpace() {
+	maxArenas := -8 // M_ARENA_MAX
+	var limit unix.Rlimit
+	mallopt := Func(Process.Address("mallopt"))
+	if mallopt != 0 && unix.Getrlimit(unix.RLIMIT_AS, &limit) == nil && limit.Cur != unix.RLIM_INFINITY {
+		mallopt.Call(uintptr(maxArenas), 1)
+	}
+}
+
 // Preloaded reports whether LD_PRELOAD names a library.
 func Preloaded() bool { return len(preloads()) > 0 }
 

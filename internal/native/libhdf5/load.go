@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"unsafe"
@@ -27,6 +28,9 @@ var parallelStems = map[libmpi.Family][]string{
 	libmpi.OpenMPI: {"libhdf5_openmpi"},
 	libmpi.MPICH:   {"libhdf5_parallel", "libhdf5_parallel_gnu", "libhdf5_mpich"},
 }
+
+// crayPattern matches names that hold a compiler and its version, which only a search of folders finds.
+const crayPattern = "libhdf5_parallel_*.so.*"
 
 // Library is a loaded HDF5.
 type Library struct {
@@ -59,9 +63,8 @@ func Serial() (*Library, error) {
 			stems = append(stems, parallelStems[family]...)
 		}
 	}
-	symbols, err := search(stems, func(symbols dl.Library) error {
-		return builtFor(dl.FileOf(dl.Process.Address(libmpi.Marker)), symbols)
-	})
+	mpiFile := dl.FileOf(dl.Process.Address(libmpi.Marker))
+	symbols, err := search(candidates(stems, mpiFile), func(symbols dl.Library) error { return builtFor(mpiFile, symbols) })
 	if errors.Is(err, dl.ErrNotFound) {
 		return nil, fmt.Errorf("found no HDF5 library; install one (Debian: libhdf5-dev), load your site's module, or set %s to its path", pathVariable)
 	} else if err != nil {
@@ -104,7 +107,8 @@ func FindParallel(mpi *libmpi.Library) (string, error) {
 }
 
 func searchParallel(mpi *libmpi.Library) (dl.Library, error) {
-	symbols, err := search(append([]string{"libhdf5"}, parallelStems[mpi.Family]...), func(symbols dl.Library) error {
+	stems := append([]string{"libhdf5"}, parallelStems[mpi.Family]...)
+	symbols, err := search(candidates(stems, mpi.File), func(symbols dl.Library) error {
 		if symbols.Address(parallelMarker) == 0 {
 			return errors.New("is a serial build")
 		}
@@ -137,23 +141,30 @@ func builtFor(mpiFile string, symbols dl.Library) error {
 	return nil
 }
 
+// candidates lists the files and names to try: what a site's modules selected, what lies
+// beside the MPI library, if there is one, and then what the system has installed.
+func candidates(stems []string, mpiFile string) []string {
+	var preloaded, names []string
+	if dl.Process.Address(marker) != 0 { // A preloaded profiler has loaded HDF5 already.
+		preloaded = append(preloaded, fileOf(dl.Process))
+	}
+	for _, stem := range stems {
+		for _, soname := range sonames {
+			names = append(names, stem+soname)
+		}
+	}
+	found := dl.Find(append(dl.ModuleFolders(), filepath.Dir(mpiFile)), append(slices.Clone(names), crayPattern))
+	return slices.Concat(preloaded, found, names)
+}
+
 // search returns the first library that suits, or else what was wrong with the first one found.
-func search(stems []string, suits func(dl.Library) error) (dl.Library, error) {
+func search(names []string, suits func(dl.Library) error) (dl.Library, error) {
 	if path := os.Getenv(pathVariable); path != "" {
 		symbols, err := try(path, suits)
 		if errors.Is(err, dl.ErrNotFound) {
 			err = fmt.Errorf("%s=%s: no such library", pathVariable, path)
 		}
 		return symbols, err
-	}
-	var names []string
-	if dl.Process.Address(marker) != 0 { // A preloaded profiler has loaded HDF5 already.
-		names = append(names, fileOf(dl.Process))
-	}
-	for _, stem := range stems {
-		for _, soname := range sonames {
-			names = append(names, stem+soname)
-		}
 	}
 	var refusal error
 	for _, name := range names {

@@ -3,6 +3,7 @@ package libmpi
 import (
 	"fmt"
 	"strings"
+	"unsafe"
 
 	"github.com/mlior/mlior/internal/native/dl"
 )
@@ -55,6 +56,9 @@ var mpichABI = ABI{
 
 // identify decides the ABI from the loaded library itself: a wrong guess would crash.
 func identify(symbols dl.Library, version string) (ABI, error) {
+	if hasStandardABI(symbols) {
+		return ABI{}, fmt.Errorf("it is %s with MPI 5's standard ABI, which mlior does not support", shortVersion(version))
+	}
 	if symbol := symbols.Address; symbol("ompi_mpi_comm_world") != 0 {
 		return ABI{
 			Family: OpenMPI, World: symbol("ompi_mpi_comm_world"), Self: symbol("ompi_mpi_comm_self"),
@@ -69,6 +73,15 @@ func identify(symbols dl.Library, version string) (ABI, error) {
 		}
 	}
 	return ABI{}, fmt.Errorf("it is %q, neither Open MPI nor of the MPICH family", shortVersion(version))
+}
+
+// hasStandardABI tells a libmpi_abi from its maker's own library, whose version text is the same.
+func hasStandardABI(symbols dl.Library) bool {
+	var major, minor int32
+	if get := dl.Func(symbols.Address("MPI_Abi_get_version")); get != 0 {
+		get.Call(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)))
+	}
+	return major > 0 // The standard has a library of any other ABI give -1.
 }
 
 // shortVersion keeps the name and number from the page that some libraries return.

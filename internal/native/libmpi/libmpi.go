@@ -5,8 +5,10 @@
 package libmpi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -140,12 +142,22 @@ func (l *Library) Standard() (major, minor int32) {
 	return major, minor
 }
 
+// GPUVariable makes Cray MPICH abort in MPI_Init unless a GPU transport is linked in. Cray's
+// modules set it. MPI is only ever given host memory here, so Start turns it off.
+const GPUVariable = "MPICH_GPU_SUPPORT_ENABLED"
+
+// AsksForGPUs reports whether GPUVariable is on.
+func AsksForGPUs() bool { return cmp.Or(os.Getenv(GPUVariable), "0") != "0" }
+
 // Start starts MPI unless it is running, and returns the world.
 func (l *Library) Start() (*Comm, error) {
 	if l.stopped {
 		return nil, errors.New("MPI has been finalised, and a process cannot start it twice")
 	}
 	if !l.started {
+		if AsksForGPUs() {
+			_ = os.Setenv(GPUVariable, "0") // Only an invalid name fails. Go passes this on to C.
+		}
 		restore := dl.KeepSignals()
 		err := l.initialise()
 		restore()

@@ -3,7 +3,6 @@ package libmpi
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -12,10 +11,10 @@ import (
 )
 
 // libraryNames are what the loader is asked for. Cray's older names hold a compiler
-// version, so only a search of folders finds them.
+// version, so only a search of folders finds them. MVAPICH 4 has the name that ends in 0.
 var libraryNames = map[Family][]string{
 	OpenMPI: {"libmpi.so.40"},
-	MPICH:   {"libmpi_cray.so.12", "libmpi_gnu.so.12", "libmpi.so.12", "libmpich.so.12"},
+	MPICH:   {"libmpi_cray.so.12", "libmpi_gnu.so.12", "libmpi.so.12", "libmpich.so.12", "libmpi.so.0"},
 }
 
 const crayPattern = "libmpi_gnu_*.so.12"
@@ -68,7 +67,7 @@ func (s Search) Survey() (found []*Library, problems []error) {
 
 // candidates puts what a site's modules selected before what the system has installed.
 func (s Search) candidates(families ...Family) []string {
-	var names, found []string
+	var names []string
 	for _, family := range families {
 		names = append(names, libraryNames[family]...)
 	}
@@ -76,24 +75,15 @@ func (s Search) candidates(families ...Family) []string {
 	if slices.Contains(families, MPICH) {
 		patterns = append(slices.Clone(names), crayPattern)
 	}
-	for _, folder := range s.folders() {
-		for _, pattern := range patterns {
-			matches, _ := filepath.Glob(filepath.Join(folder, pattern))
-			found = append(found, matches...)
-		}
-	}
-	return append(found, names...)
+	return append(dl.Find(s.folders(), patterns), names...)
 }
 
 func (s Search) folders() []string {
-	folders := installation(s.Beside)
-	for _, variable := range []string{"LD_LIBRARY_PATH", "CRAY_LD_LIBRARY_PATH"} {
-		folders = append(folders, filepath.SplitList(os.Getenv(variable))...)
-	}
+	folders := append(installation(s.Beside), dl.ModuleFolders()...)
 	if mpiexec, err := exec.LookPath("mpiexec"); err == nil {
 		folders = append(folders, installation(mpiexec)...)
 	}
-	return slices.DeleteFunc(folders, func(folder string) bool { return !filepath.IsAbs(folder) })
+	return folders
 }
 
 // installation returns the library folders that go with a program. The system's own
