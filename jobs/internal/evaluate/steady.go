@@ -67,7 +67,7 @@ func (s *sizing) choose(try trial, left func() time.Duration) ([]sized, error) {
 		}), nil
 	}
 	// Time that is too little for another point or pass lengthens the phases.
-	passes := max(1, min(Repetitions, int(room()/pass())))
+	passes := max(1, min(Repetitions, int(left().Seconds()/pass())))
 	stretch := max(1, (1-spareShare)*room()/(float64(passes)*pass()))
 	return lists.Map(chosen, func(c sized) sized { return sized{c.slot, c.bytes * stretch, c.seconds * stretch} }), nil
 }
