@@ -93,6 +93,8 @@ func epochEvidence(phase *result.Phase, run *result.Run) []result.Warning {
 	if training.ComputeSeconds > 0 || phase.AUPercent != nil {
 		l.unless(epoch.Pass != nil, result.NoVerdict, "the epoch is too unlike real training to show a pass")
 		l.unless(!scaled(run), result.NoVerdict, "the samples were shrunk, so real training would read more")
+		// Release 1.0.0 gave such an epoch a pass.
+		l.unless(epoch.Steps >= 4*int64(training.Readers*training.Prefetch), result.NoVerdict, "over a quarter of the epoch could be fetched before its first step ended")
 	}
 	// Both figures are made from times of each rank that are not stored. They cannot stand for
 	// much less time than the fastest rank took, though.

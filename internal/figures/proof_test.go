@@ -56,6 +56,7 @@ func TestAnEpochMustShowItsVerdict(t *testing.T) {
 	for want, change := range map[string]func(*result.Run){
 		"at s":                func(*result.Run) {},
 		"too unlike":          func(r *result.Run) { r.Phases[0].Epoch.Pass = nil },
+		"over a quarter":      func(r *result.Run) { r.Training.Readers, r.Training.Prefetch = 13, 2 },
 		"shrunk":              func(r *result.Run) { r.Plan.Scale = 0.01 },
 		"inconsistent":        func(r *result.Run) { r.Phases[0].AUPercent = new(95.0) },
 		"epoch's time allows": func(r *result.Run) { r.Phases[0].Epoch.SamplesPerSecond *= 2 },

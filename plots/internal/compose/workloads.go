@@ -162,7 +162,10 @@ func striping(systems []*points.System) document.Section {
 
 func layoutRow(point *points.Point) []document.Cell {
 	layout := point.Run().Layout
-	row := document.Row(cmp.Or(layout.Asked, "inherited"), layout.Got, fmt.Sprint(len(layout.TargetsUsed)))
+	row := document.Row(cmp.Or(layout.Asked, "inherited"), cmp.Or(layout.Got, tables.Missing), fmt.Sprint(len(layout.TargetsUsed)))
+	if layout.Got == "" && len(layout.TargetsUsed) == 0 { // IOR does not read the layout back.
+		row[2].Text = tables.Missing
+	}
 	if layout.Locks != "" && layout.Locks != "default" {
 		row[0].Detail = "locks: " + layout.Locks
 	}
