@@ -74,7 +74,7 @@ func mountLoopback(t testing.TB, name string, top node) (mounted, backing string
 func mount(t testing.TB, name string, root fs.InodeEmbedder) string {
 	t.Helper()
 	mounted := t.TempDir()
-	options := &fs.Options{MountOptions: fuse.MountOptions{DirectMount: true, MaxWrite: 1 << 20, Name: name}}
+	options := &fs.Options{MountOptions: fuse.MountOptions{DirectMount: true, DisableSplice: true, MaxWrite: 1 << 20, Name: name}}
 	server, err := fs.Mount(mounted, root, options)
 	if err != nil {
 		testenv.Skip(t, "FUSE ("+err.Error()+")")
