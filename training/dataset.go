@@ -53,7 +53,7 @@ func (d *Dataset) resolve() (*recipe, *maker.Maker, error) {
 	if err := cmp.Or(d.check(), flagline.InRange(d.flags, "threads", d.threads, 1, maxThreads)); err != nil {
 		return nil, nil, err
 	}
-	r, err := readRecipe(d.workload)
+	r, err := d.readRecipe()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -62,6 +62,9 @@ func (d *Dataset) resolve() (*recipe, *maker.Maker, error) {
 		making.Set, err = d.packed(r)
 	} else {
 		making.Set, err = d.generated(r, d.seed)
+	}
+	if err == nil {
+		err = d.checkIdle(making.Set.Format)
 	}
 	return r, making, err
 }
@@ -83,7 +86,9 @@ func (d *Dataset) packed(r *recipe) (*dataset.Set, error) {
 	if asked == "" || asked == format.Files {
 		return nil, exit.Usagef("--from packs samples and never unpacks them to small files; give --format tar, tfrecord, npz, indexed, hdf5, lmdb or squashfs")
 	}
-	return &dataset.Set{Dir: d.folder(r), Manifest: dataset.Manifest{Workload: r.Name, Scale: 1, Spec: dataset.Spec{Format: asked}}}, nil
+	subfolders := r.subfolders
+	override(d.flags, "subfolders", &subfolders, d.subfolders)
+	return &dataset.Set{Dir: d.folder(r), Manifest: dataset.Manifest{Workload: r.Name, Scale: 1, Spec: dataset.Spec{Format: asked, Subfolders: subfolders}}}, d.checkGrouping(asked)
 }
 
 func (d *Dataset) list(ctx context.Context) (*source.Source, error) {
@@ -99,7 +104,7 @@ func (d *Dataset) pack(making *maker.Maker, from *source.Source) error {
 	if err != nil {
 		return exit.Usagef("--from %s: %w", d.from, err)
 	}
-	set.Dir, set.Workload, set.Scale, set.Subfolders = making.Set.Dir, making.Set.Workload, 1, d.subfolders
+	set.Dir, set.Workload, set.Scale, set.Subfolders = making.Set.Dir, making.Set.Workload, 1, making.Set.Subfolders
 	making.Set, making.Source = set, from
 	return nil
 }

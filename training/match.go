@@ -20,6 +20,8 @@ func (o *options) checkMatch(r *recipe, set *dataset.Set) error {
 	switch shaped := flagline.FirstGiven(o.flags, shapeFlags...); {
 	case asked != "" && asked != set.Format:
 		flag = "format"
+	case o.flags.Changed("subfolders") && o.subfolders != set.Subfolders:
+		flag = "subfolders"
 	case set.Origin != dataset.Generated:
 		flag = flagline.FirstGiven(o.flags, "samples", "scale")
 	case preset && o.workload != "" && r.file == nil && r.Name != set.Workload:

@@ -91,7 +91,7 @@ func (o *options) check() error {
 		flagline.InRange(o.flags, "subfolders", o.subfolders, 0, dataset.MaxSubfolders),
 		flagline.InRange(o.flags, "sample-size", o.sampleSize, 1, units.Size(dataset.LargestMean)),
 		flagline.InRange(o.flags, "sample-stdev", o.sampleStdev, 0, units.Size(dataset.LargestMean)),
-		flagline.InRange(o.flags, "transfer-size", o.transfer, 512, units.Size(largestTransfer)),
+		flagline.InRange(o.flags, "transfer-size", o.transfer, 1, units.Size(largestTransfer)),
 		o.stripe.Validate(),
 	)
 }
@@ -169,6 +169,9 @@ func (o *options) generated(r *recipe, seed uint64) (*dataset.Set, error) {
 	spec := dataset.Spec{
 		Format: cmp.Or(asked, format.Format(r.Format)), Origin: dataset.Generated, Samples: samples, Bytes: samples * shape.SampleBytes,
 		SamplesPerPart: shape.SamplesPerFile, SampleStdev: shape.SampleStdev, Subfolders: r.subfolders, Seed: seed,
+	}
+	if err := o.checkGrouping(spec.Format); err != nil {
+		return nil, err
 	}
 	override(o.flags, "subfolders", &spec.Subfolders, o.subfolders)
 	counted := o.flags.Changed("files") || spec.Format == format.Format(r.Format) || (shape.SamplesPerFile > 1 && shape.Files > 1)

@@ -25,8 +25,9 @@ type recipe struct {
 	notes      []string
 }
 
-// readRecipe takes a preset's name, a DLIO file or, for plain flags, "".
-func readRecipe(name string) (*recipe, error) {
+// readRecipe reads --workload: a preset's name, a DLIO file or, for plain flags, "".
+func (o *options) readRecipe() (*recipe, error) {
+	name := o.workload
 	if name == "" {
 		return &recipe{Workload: preset.Custom()}, nil
 	}
@@ -42,6 +43,9 @@ func readRecipe(name string) (*recipe, error) {
 		return nil, err
 	}
 	r, err := fromDLIO(file)
+	if err == nil {
+		err = r.setFolder(o.dir)
+	}
 	if err != nil {
 		return nil, exit.Usagef("%s: %w", name, err)
 	}
@@ -66,7 +70,7 @@ func fromDLIO(file *dlio.Config) (*recipe, error) {
 	if data.RecordBytes < 1 || data.Files < 1 || data.SamplesPerFile < 1 {
 		return nil, fmt.Errorf("dataset.record_length_bytes, num_files_train and num_samples_per_file must each be 1 or more")
 	}
-	r := &recipe{file: file, folder: file.DataFolder(), subfolders: data.Subfolders}
+	r := &recipe{file: file, subfolders: data.Subfolders}
 	r.Workload = preset.Workload{
 		Shape:   preset.Shape{Files: data.Files, SamplesPerFile: data.SamplesPerFile, SampleBytes: clamped(data.RecordBytes), SampleStdev: clamped(data.RecordStdDev)},
 		Readers: int(file.Reader.Threads), Epochs: int(file.Train.Epochs), Steps: file.Train.TotalSteps, Threshold: float64(clamped(file.AU*1e8+0.5)) / 1e6,
@@ -76,12 +80,28 @@ func fromDLIO(file *dlio.Config) (*recipe, error) {
 		},
 	}
 	if len(file.Unknown) > 0 {
-		r.notes = append(r.notes, "the workload file's keys "+plain.Shorten(plain.Line(strings.Join(file.Unknown, ", ")), 200)+" have no effect")
+		r.notes = append(r.notes, "the workload file's keys "+plain.Shorten(plain.Line(strings.Join(file.Unknown, ", ")), 200)+" have no effect, here or in DLIO")
 	}
-	if file.Workflow.Evaluation {
-		r.notes = append(r.notes, "the workload file's evaluation passes are not run")
+	// A file that repeats a published step is for that accelerator.
+	published, _ := preset.Find(presetName(file.Model.Name))
+	for _, step := range published.Accelerators {
+		if own := &r.Accelerators[0]; step.Batch == own.Batch && (step.Compute-own.Compute).Abs() < time.Microsecond {
+			own.Name = step.Name
+		}
 	}
-	return r, r.setFormat(data.Format)
+	return r, cmp.Or(r.setFormat(data.Format), file.CheckTraining())
+}
+
+// setFolder takes the file's data folder, unless --dir stands in for it.
+func (r *recipe) setFolder(dir string) (err error) {
+	if dir == "" {
+		if r.folder, err = r.file.DataFolder(); err != nil {
+			return fmt.Errorf("%w, or give --dir", err)
+		}
+	} else if store := r.file.ObjectStore(); store != "" {
+		r.notes = append(r.notes, "the folder that --dir names is measured in place of the workload file's object store ("+plain.Line(store)+")")
+	}
+	return nil
 }
 
 func (r *recipe) setFormat(dlioName string) error {
@@ -91,6 +111,9 @@ func (r *recipe) setFormat(dlioName string) error {
 	case "indexed_binary", "mmap_indexed_binary":
 		r.Format = string(format.Indexed)
 	case "npy", "csv", "jpeg", "png":
+		if r.Shape.SamplesPerFile > 1 {
+			return fmt.Errorf("dataset.num_samples_per_file: mlior reads format %s with one sample in a file; use 1, or format npz", dlioName)
+		}
 		r.Format = string(format.Files)
 		r.notes = append(r.notes, "dataset.format "+dlioName+" is taken as a plain file for each sample, and nothing is decoded")
 	default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,9 +30,12 @@ const (
 	longestStep = time.Hour
 
 	streamTransfer = 256 * units.KiB // TensorFlow's and NumPy's
-	// sizeTolerance is how far the mean sample may be from the workload's without a note.
+	// sizeTolerance is how far the mean sample may be from the workload's and still count as the same.
 	sizeTolerance = 0.02
 )
+
+// checkpointFlags each imply --checkpoint.
+var checkpointFlags = []string{"checkpoint-size", "checkpoint-steps", "checkpoint-epochs", "checkpoint-dir"}
 
 // resolve checks each flag on its own, and reads the workload.
 func (t *Train) resolve() (*recipe, error) {
@@ -56,7 +60,7 @@ func (t *Train) resolve() (*recipe, error) {
 	case t.flags.Changed("checkpoint-steps") && t.flags.Changed("checkpoint-epochs"):
 		return nil, exit.Usagef("--checkpoint-steps and --checkpoint-epochs both say when to save; give one")
 	}
-	return readRecipe(t.workload)
+	return t.readRecipe()
 }
 
 // newTrainer applies the flags to the workload, for reading a data set.
@@ -66,7 +70,7 @@ func (t *Train) newTrainer(r *recipe, set *dataset.Set) (*trainer.Trainer, error
 	}
 	training := &trainer.Trainer{
 		Set: set, Workload: r.Workload, Prefetch: t.prefetch, Shuffle: t.shuffle, Seed: t.seed, API: t.api,
-		Backend: backends.Defaults(), TransferBytes: defaultTransfer, Verify: t.verify, Stripe: t.stripe, Notes: r.notes,
+		Backend: backends.Defaults(), TransferBytes: defaultTransfer, Verify: t.verify, Stripe: t.stripe, Notes: slices.Concat(r.notes, set.Notes),
 	}
 	if set.Format.Streamed() {
 		training.TransferBytes = streamTransfer
@@ -81,8 +85,37 @@ func (t *Train) newTrainer(r *recipe, set *dataset.Set) (*trainer.Trainer, error
 	override(t.flags, "threshold", &training.Workload.Threshold, t.threshold)
 	override(t.flags, "transfer-size", &training.TransferBytes, int64(t.transfer))
 	override(t.flags, "direct", &training.Backend.Direct, t.direct)
-	t.addNotes(training, r)
-	return training, cmp.Or(t.setAccess(training), t.setCheckpoints(training, r), t.checkTrainer(training))
+	t.compareWithWorkload(training, r)
+	err := cmp.Or(t.setAccess(training), t.setCheckpoints(training, r), t.checkTrainer(training), t.checkIdle(training, r))
+	if r.file != nil {
+		training.Implied = append(training.Implied, fileOptions(training)...)
+	}
+	if set.Subfolders > 1 {
+		training.Implied = append(training.Implied, result.Option{Name: "subfolders", Value: fmt.Sprint(set.Subfolders)})
+	}
+	return training, err
+}
+
+// fileOptions lists what a workload file may set and a run records nowhere else. Two files may
+// name the same model, and their runs must not be taken for repetitions of one test.
+func fileOptions(training *trainer.Trainer) (options []result.Option) {
+	add := func(name string, differs bool, value string) {
+		if differs {
+			options = append(options, result.Option{Name: name, Value: value})
+		}
+	}
+	w, saves := &training.Workload, training.CheckpointDir != ""
+	add("prefetch", training.Prefetch != defaultPrefetch, fmt.Sprint(training.Prefetch))
+	add("shuffle", !training.Shuffle, "false")
+	add("seed-change-epoch", training.Shuffle && training.SameOrder, "false")
+	add("steps", w.Steps > 0, fmt.Sprint(w.Steps))
+	add("threshold", w.Threshold != preset.Custom().Threshold, fmt.Sprint(w.Threshold))
+	add("compute-time-draw", training.Compute.StdDev > 0, training.Compute.String())
+	add("preprocess-time", training.Preprocess.Mean > 0 || training.Preprocess.StdDev > 0, training.Preprocess.String())
+	add("checkpoint-size", saves, fmt.Sprint(w.Checkpoints.Bytes))
+	add("checkpoint-steps", saves && w.Checkpoints.EverySteps > 0, fmt.Sprint(w.Checkpoints.EverySteps))
+	add("checkpoint-epochs", saves && w.Checkpoints.EverySteps == 0, fmt.Sprint(w.Checkpoints.EveryEpochs))
+	return options
 }
 
 func (t *Train) setStep(training *trainer.Trainer, r *recipe) {
@@ -94,16 +127,15 @@ func (t *Train) setStep(training *trainer.Trainer, r *recipe) {
 	}
 	override(t.flags, "batch", &training.Batch, t.batch)
 	override(t.flags, "compute-time", &training.Compute, dlio.Time{Mean: time.Duration(t.compute).Seconds()})
+	const remedy = "; set the right one with --compute-time"
 	switch {
-	case t.flags.Changed("compute-time"):
+	case t.flags.Changed("compute-time") || training.Compute.Mean == 0:
 		training.Accelerator = ""
-	case step.Name != "" && training.Batch != step.Batch:
+	case training.Batch != step.Batch:
 		training.Accelerator = ""
-		training.Notes = append(training.Notes, fmt.Sprintf("the step time is that of a batch of %d on the %s; set the one for --batch %d with --compute-time", step.Batch, step.Name, training.Batch))
-	case step.Name != "" && step.Name != asked:
-		training.Notes = append(training.Notes, fmt.Sprintf("%s has no published step time for the %s, so the %s's is used; set another with --compute-time", r.Name, asked, step.Name))
-	case step.Name == "" && t.flags.Changed("accelerator"):
-		training.Notes = append(training.Notes, "--accelerator "+asked+" has no effect: only the named workloads have published step times")
+		training.Unlike = append(training.Unlike, fmt.Sprintf("the step time is that of a batch of %d, not of %d", step.Batch, training.Batch)+remedy)
+	case step.Name != asked && t.flags.Changed("accelerator"):
+		training.Unlike = append(training.Unlike, fmt.Sprintf("the step time is the %s's, not one published for the %s", cmp.Or(step.Name, "workload file"), asked)+remedy)
 	}
 }
 
@@ -126,15 +158,21 @@ func (t *Train) applyDLIO(training *trainer.Trainer, file *dlio.Config) {
 	}
 }
 
-// addNotes says where the data set is not the workload's.
-func (t *Train) addNotes(training *trainer.Trainer, r *recipe) {
+// compareWithWorkload says where the data set is not the workload's.
+func (t *Train) compareWithWorkload(training *trainer.Trainer, r *recipe) {
 	set, named := training.Set, len(r.Accelerators) > 0
 	size := r.Shape.SampleBytes
 	if !named {
 		size = int64(t.sampleSize)
 	}
 	if size > 0 && math.Abs(float64(set.Mean())/float64(size)-1) > sizeTolerance {
-		training.Notes = append(training.Notes, fmt.Sprintf("the samples average %s, not the workload's %s, so its utilisation would differ", units.Bytes(set.Mean()), units.Bytes(size)))
+		differs := fmt.Sprintf("the samples average %s, not the workload's %s", units.Bytes(set.Mean()), units.Bytes(size))
+		training.Implied = append(training.Implied, result.Option{Name: "sample-size", Value: fmt.Sprint(set.Mean())})
+		if set.Mean() < size {
+			training.Unlike = append(training.Unlike, differs+"; use a data set with samples of that size, as a larger --scale makes")
+		} else {
+			training.Notes = append(training.Notes, differs+", so its utilisation would differ")
+		}
 	}
 	if r.Name == "dlrm" && r.file == nil {
 		training.Notes = append(training.Notes, "dlrm is not in MLPerf Storage; here a sample is one stored batch of 2,048 rows, and the GPU of its step time is not published")
@@ -173,7 +211,7 @@ func (t *Train) eviction() (trainer.Eviction, error) {
 }
 
 func (t *Train) setCheckpoints(training *trainer.Trainer, r *recipe) error {
-	wanted := (r.file != nil && r.file.Workflow.Checkpoint) || flagline.FirstGiven(t.flags, "checkpoint-size", "checkpoint-steps", "checkpoint-epochs", "checkpoint-dir") != ""
+	wanted := (r.file != nil && r.file.Workflow.Checkpoint) || flagline.FirstGiven(t.flags, checkpointFlags...) != ""
 	if override(t.flags, "checkpoint", &wanted, t.checkpoint); !wanted {
 		return nil
 	}
@@ -184,13 +222,20 @@ func (t *Train) setCheckpoints(training *trainer.Trainer, r *recipe) error {
 	if t.flags.Changed("checkpoint-epochs") {
 		when.EverySteps, when.AfterEpoch, when.EveryEpochs = 0, t.checkpointEpochs, t.checkpointEpochs
 	}
-	if r.file != nil && r.file.Model.Layers > 0 && !t.flags.Changed("checkpoint-size") {
+	if r.file != nil && r.file.Model.Layered() && !t.flags.Changed("checkpoint-size") {
 		return exit.Usagef("%s sizes its checkpoint by the model's layers; give --checkpoint-size, which mlior checkpoint --dry-run --model works out, or --checkpoint=false", t.workload)
 	}
 	if when.Bytes <= 0 {
 		return exit.Usagef("the workload %s has no checkpoint size; give --checkpoint-size", r.Name)
 	}
-	training.CheckpointDir = workdir.Clean(cmp.Or(t.checkpointDir, set.Dir))
+	dir := t.checkpointDir
+	if dir == "" && t.dir == "" && r.file != nil {
+		var err error
+		if dir, err = r.file.CheckpointFolder(); err != nil {
+			return exit.Usagef("%s: %w, or give --checkpoint-dir", t.workload, err)
+		}
+	}
+	training.CheckpointDir = workdir.Clean(cmp.Or(dir, set.Dir))
 	if set.Origin == dataset.Folder && workdir.Holds(set.Dir, training.CheckpointDir) {
 		return exit.Usagef("%s holds your own files and is only read; give a --checkpoint-dir outside it, or --checkpoint=false", set.Dir)
 	}
@@ -205,7 +250,7 @@ func (t *Train) checkTrainer(training *trainer.Trainer) error {
 		value, least, most int64
 	}{
 		{"reader.batch_size", training.Batch, 1, maxBatch}, {"reader.read_threads", int64(w.Readers), 0, maxThreads},
-		{"reader.prefetch_size", int64(training.Prefetch), 1, maxPrefetch}, {"reader.transfer_size", training.TransferBytes, 512, largestTransfer},
+		{"reader.prefetch_size", int64(training.Prefetch), 1, maxPrefetch}, {"reader.transfer_size", training.TransferBytes, 1, largestTransfer},
 		{"train.epochs", int64(w.Epochs), 1, maxEpochs}, {"train.computation_time", clamped(training.Compute.Mean), 0, int64(longestStep.Seconds())},
 	} {
 		if value.value < value.least || value.value > value.most {

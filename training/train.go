@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -98,7 +99,7 @@ func (t *Train) plan(ranks int) ([]result.Run, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	run, err := training.Plan(t.firstRanks(ranks))
+	run, err := training.Preview(t.firstRanks(ranks))
 	if err != nil {
 		return nil, "", err
 	}
@@ -192,22 +193,28 @@ func (t *Train) prepare(ctx context.Context, group engine.Group) (*recipe, *trai
 		err = training.CheckHost(comm, t.firstRanks(comm.Size()))
 	}
 	if err == nil && comm.Rank() == 0 {
-		err = cmp.Or(t.stripe.Check(set.Dir), checkCheckpointDir(training))
+		err = cmp.Or(t.stripe.Check(set.Dir), t.checkCheckpointDir(training))
 	}
 	return r, training, cluster.Agree(comm, err)
 }
 
 // checkCheckpointDir holds --checkpoint-dir to the rule for --dir. The data set's folder may be yet to come.
-func checkCheckpointDir(training *trainer.Trainer) error {
+func (t *Train) checkCheckpointDir(training *trainer.Trainer) error {
 	dir := training.CheckpointDir
 	if dir == "" || workdir.Holds(training.Set.Dir, dir) || workdir.Check(dir) == nil {
 		return nil
 	}
-	return exit.Usagef("--checkpoint-dir %s: it is neither a folder nor a new name in one; create it, or mount the file system", dir)
+	name := "--checkpoint-dir"
+	if t.checkpointDir == "" {
+		if name = t.workload + ": checkpoint.checkpoint_folder"; !filepath.IsAbs(dir) {
+			return nil // It is made whole, as DLIO makes it.
+		}
+	}
+	return exit.Usagef("%s %s: it is neither a folder nor a new name in one; create it, or mount the file system", name, dir)
 }
 
-// train returns, on rank 0, the figures of the run or of a search's last trial.
-func (t *Train) train(ctx context.Context, group engine.Group, training *trainer.Trainer) (last *result.Training, err error) {
+// train returns, on rank 0, the run or a search's last trial.
+func (t *Train) train(ctx context.Context, group engine.Group, training *trainer.Trainer) (last *result.Run, err error) {
 	out := io.Discard
 	if group.Comm.Rank() == 0 {
 		out = group.Out
@@ -218,25 +225,26 @@ func (t *Train) train(ctx context.Context, group engine.Group, training *trainer
 		report.TrialHeading(out)
 		err = training.FindMax(ctx, group, func(run *result.Run) {
 			report.Trial(out, run)
-			last = run.Training
+			last = run
 		})
 		return last, err
 	}
 	run, err := training.Run(ctx, group)
 	report.Epochs(out, &run)
-	return run.Training, err
+	return &run, err
 }
 
-func unmet(figures *result.Training) error {
-	switch epochs := figures.Headline(); {
-	case figures.Search != nil && figures.Search.Accelerators > 0, figures.Search == nil && trainer.Passed(figures):
-		return nil
+func unmet(run *result.Run) error {
+	figures := run.Training
+	switch pass := trainer.Verdict(figures); {
 	case figures.All == nil:
 		return exit.Unmetf("an epoch has no figures, so no pass was shown (--require-pass)")
-	case epochs.AUPercent == nil:
-		return exit.Unmetf("no utilisation was measured (--require-pass)")
+	case pass == nil:
+		return exit.Unmetf("no pass was shown (--require-pass): %s", trainer.WhyNoVerdict(run))
+	case *pass || (figures.Search != nil && figures.Search.Accelerators > 0):
+		return nil
 	default:
 		return exit.Unmetf("utilisation is %s, under the threshold of %g%% (--require-pass)",
-			report.Percent(new(min(*epochs.AUPercent, *figures.All.AUPercent))), figures.ThresholdPercent)
+			report.Percent(new(min(*figures.Headline().AUPercent, *figures.All.AUPercent))), figures.ThresholdPercent)
 	}
 }

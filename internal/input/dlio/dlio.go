@@ -2,11 +2,6 @@
 // from before and after February 2025.
 package dlio
 
-import (
-	"path/filepath"
-	"strings"
-)
-
 // Config is a workload file, with DLIO's defaults for the keys that it leaves out.
 // Names are lower case. Sizes are bytes and times are seconds.
 type Config struct {
@@ -19,30 +14,16 @@ type Config struct {
 	Checkpoint Checkpoint
 	AU         float64 // the accelerator utilisation that passes, 0 to 1
 
-	// Unknown lists keys that mlior does not know, for a note to the user.
+	// Unknown lists keys that neither mlior nor DLIO knows, for a note to the user.
 	Unknown []string
 
-	lines map[string]int // where the file sets each key
+	lines   map[string]int    // where the file sets each key
+	limited map[string]string // the file's values for the keys in onlyAs
 }
 
 // Has reports whether the file sets a key, under its old or its new name. The argument
 // is the new one, such as "dataset.record_length_bytes".
 func (c *Config) Has(key string) bool { return c.lines[key] > 0 }
-
-// DataFolder is where DLIO would keep the data set, or "" if the file does not say so
-// plainly: it names no place, an object store, or a Hydra reference.
-func (c *Config) DataFolder() string {
-	folder := c.Dataset.Folder
-	if c.Storage.Root != "" && !filepath.IsAbs(folder) {
-		folder = c.Storage.Root + "/" + folder // The path is not cleaned, since ".." may follow a link.
-	}
-	named := c.Has("dataset.data_folder") || c.Has("storage.storage_root")
-	mounted := c.Storage.Type == "local_fs" || c.Storage.Type == "parallel_fs"
-	if !named || !mounted || strings.Contains(folder, "${") || strings.Contains(folder, "://") {
-		return ""
-	}
-	return folder
-}
 
 // Storage is what relative folders lie in.
 type Storage struct {
@@ -67,9 +48,14 @@ type Model struct {
 	Vocab, Hidden, FFN, Heads, KVHeads int64
 }
 
+// Layered reports whether a checkpoint holds more than SizeBytes.
+func (m *Model) Layered() bool {
+	return m.Layers > 0 || len(m.LayerParameters)+len(m.OptimizationGroups) > 0
+}
+
 // Workflow says which parts of the workload run.
 type Workflow struct {
-	GenerateData, Train, Evaluation, Checkpoint bool
+	GenerateData, Train, Checkpoint bool
 }
 
 // Dataset describes the training data.
@@ -77,7 +63,10 @@ type Dataset struct {
 	Folder, Format            string // Folder is as written
 	Files, SamplesPerFile     int64
 	Subfolders                int64
-	RecordBytes, RecordStdDev float64
+	RecordBytes, RecordStdDev float64 // of a whole sample, whichever keys gave its size
+
+	dims        []int64
+	elementType string
 }
 
 // Reader describes one rank's data loader.
@@ -104,6 +93,7 @@ type Checkpoint struct {
 	Writes, Reads                           int64
 	TimeBetween                             float64
 	Mode                                    string // default or subset
+	Folder                                  string // as written
 }
 
 func defaults() *Config {
@@ -114,7 +104,7 @@ func defaults() *Config {
 			Vocab: 32000, Hidden: 2048, FFN: 8192, Heads: 32, KVHeads: 8,
 		},
 		Workflow: Workflow{Train: true},
-		Dataset:  Dataset{Folder: "./data/", Format: "tfrecord", Files: 8, SamplesPerFile: 1, RecordBytes: 65536},
+		Dataset:  Dataset{Folder: "./data/", Format: "tfrecord", Files: 8, SamplesPerFile: 1, RecordBytes: 65536, elementType: "uint8"},
 		Reader: Reader{
 			Batch: 1, Threads: 1, Prefetch: 2, FileShuffle: "off", SampleShuffle: "off",
 			PreprocessTime: Time{Kind: Normal},
@@ -123,5 +113,6 @@ func defaults() *Config {
 		Checkpoint: Checkpoint{AfterEpoch: 1, EpochsBetween: 1, Mode: "default"},
 		AU:         0.9,
 		lines:      map[string]int{},
+		limited:    map[string]string{},
 	}
 }

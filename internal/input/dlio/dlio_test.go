@@ -1,6 +1,7 @@
 package dlio
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -65,7 +66,7 @@ func TestOldAndNewKeysReadAlike(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v in%s", err, text)
 		}
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Config{})); diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Config{}, Dataset{})); diff != "" {
 			t.Errorf("%s\n%s", text, diff)
 		}
 		if !got.Has("model.model_size_bytes") || got.Has("dataset.format") {
@@ -101,25 +102,29 @@ var refusals = map[string]string{
 	"":                       "empty",
 	"```yaml\nmodel: a\n```": "remove the lines with ```",
 	"model: a\ntrain:\n  computation_time:\n": "line 3: train.computation_time has no value",
-	"- 1":                                                 "key: value",
-	"name: x":                                             "not a DLIO workload",
-	"model:\n\tname: x":                                   "tabs",
-	"model:\n  num_layres: 3":                             `line 2: unknown key "model.num_layres"; did you mean model.num_layers?`,
-	"mdel:\n  num_layers: 3":                              "did you mean model?",
-	"model:\n  hidden_size: 3":                            "belongs in model.transformer",
-	"parallelism:\n  tensor: 3":                           "belongs in model.parallelism",
-	"model:\n  num_layers: 1,024":                         `model.num_layers: "1,024": not a number`,
-	"model:\n  num_layers: 2.5":                           "whole number",
-	"model:\n  num_layers: 1e30":                          "must be below",
-	"model:\n  parallelism:\n    tensor: 0":               "model.parallelism.tensor",
-	"model:\n  model_datatype: fp7":                       "fp16, bf16",
-	"model: a\nmodel: b":                                  `line 2: the key "model" is given twice`,
-	"model: a\n---\nmodel: b":                             "line 2: a second document",
-	"metric: {au: 90}":                                    "0.90",
-	"reader: {batch_size: '${x}'}":                        "Hydra",
-	"train: {computation_time: {type: uniform, min: 1}}":  "needs min and max",
-	"dataset: {record_length: 1, record_length_bytes: 2}": "sets this too",
-	"&a {model: *a}":                                      "",
+	"- 1":                                                       "key: value",
+	"name: x":                                                   "not a DLIO workload",
+	"model:\n\tname: x":                                         "tabs",
+	"model:\n  num_layres: 3":                                   `line 2: unknown key "model.num_layres"; did you mean model.num_layers?`,
+	"mdel:\n  num_layers: 3":                                    "did you mean model?",
+	"model:\n  hidden_size: 3":                                  "belongs in model.transformer",
+	"parallelism:\n  tensor: 3":                                 "belongs in model.parallelism",
+	"model:\n  num_layers: 1,024":                               `model.num_layers: "1,024": not a number`,
+	"model:\n  num_layers: 2.5":                                 "whole number",
+	"model:\n  num_layers: 1e30":                                "must be below",
+	"model:\n  parallelism:\n    tensor: 0":                     "model.parallelism.tensor",
+	"model:\n  model_datatype: fp7":                             "fp16, bf16",
+	"model: a\nmodel: b":                                        `line 2: the key "model" is given twice`,
+	"model: a\n---\nmodel: b":                                   "line 2: a second document",
+	"metric: {au: 90}":                                          "0.90",
+	"reader: {batch_size: '${x}'}":                              "Hydra",
+	"train: {computation_time: {type: uniform, min: 1}}":        "needs min and max",
+	"dataset: {record_length: 1, record_length_bytes: 2}":       "sets this too",
+	"dataset: {record_dims: [1e9, 1e9]}":                        "dataset.record_dims",
+	"dataset: {record_dims: [2], record_length_bytes_stdev: 1}": "give one",
+	"dataset: {record_element_type: text}":                      "float32",
+	"checkpoint: {checkpoint_mechanism_classname: a.B}":         "Python class",
+	"&a {model: *a}":                                            "",
 }
 
 func TestRefusals(t *testing.T) {
@@ -130,28 +135,91 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func parsed(t *testing.T, text string) *Config {
+	t.Helper()
+	config, err := Parse([]byte(text))
+	if err != nil {
+		t.Fatalf("%q: %v", text, err)
+	}
+	return config
+}
+
 func TestOtherKeysAreNoted(t *testing.T) {
-	got, err := Parse([]byte("model: a\ndataset: {compression: gzip}\noutput: {folder: x}"))
-	if err != nil || !slices.Equal(got.Unknown, []string{"dataset.compression"}) {
+	got := parsed(t, "model: a\nauthor: me\noutput: {folder: x}\ndataset: {compression: None, hdf5: {chunk_dims: []}}\nworkflow: {evaluation: False}")
+	if err := got.CheckTraining(); err != nil || !slices.Equal(got.Unknown, []string{"author"}) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+	var many strings.Builder
+	for i := range maxUnknown + 1 {
+		fmt.Fprintf(&many, "unheard_of_%d: 1\n", i)
+	}
+	if _, err := Parse([]byte(many.String())); err == nil || !strings.Contains(err.Error(), "over 100 unknown keys") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestKeysThatChangeTheIOAreRefused(t *testing.T) {
+	for text, key := range map[string]string{
+		"dataset: {compression: gzip}":               "dataset.compression",
+		"dataset: {enable_chunking: True}":           "dataset.enable_chunking",
+		"dataset: {hdf5: {chunk_dims: [1, 2]}}":      "dataset.hdf5.chunk_dims",
+		"dataset: {hdf5: {num_dset_per_record: 2}}":  "dataset.hdf5.num_dset_per_record",
+		"data_reader: {read_type: memory}":           "reader.read_type",
+		"reader: {data_loader: synthetic}":           "reader.data_loader",
+		"reader: {reader_classname: a.B}":            "reader.reader_classname",
+		"reader: {from_a_later_release: 1}":          "reader.from_a_later_release",
+		"workflow: {evaluation: True}":               "workflow.evaluation",
+		"output: {metric: {exclude_start_steps: 5}}": "output.metric.exclude_start_steps",
+	} {
+		if err := parsed(t, "model: a\n"+text).CheckTraining(); err == nil || !strings.Contains(err.Error(), key) {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
+func TestDimensionsAndElementsSizeASample(t *testing.T) {
+	for keys, want := range map[string]float64{
+		"record_dims: [3, 10, 20], record_element_type: float16":             1200,
+		"record_dims: [5, 5], record_length_bytes: 9":                        25,
+		"record_length_bytes: 100, record_element_type: int64":               800,
+		"record_dims: [4, 4], record_element_type: float32, format: png":     16,
+		"record_dims: [], record_length_bytes: 100, record_element_bytes: 4": 100,
+	} {
+		if got := parsed(t, "dataset: {"+keys+"}").Dataset.RecordBytes; got != want {
+			t.Errorf("%s: %v bytes, want %v", keys, got, want)
+		}
 	}
 }
 
 func TestTheDataFolderLiesBelowTheStorageRoot(t *testing.T) {
+	t.Setenv("HOME", "/home/me")
+	t.Setenv("SCRATCH", "/scratch")
+	t.Setenv("EMPTY", "")
 	for text, want := range map[string]string{
 		"model: a":                  "",
 		"dataset: {data_folder: d}": "d",
-		"dataset: {data_folder: d}\nstorage: {storage_root: /mnt}":                "/mnt/d",
-		"dataset: {data_folder: /d}\nstorage: {storage_root: /mnt}":               "/d",
-		"storage: {storage_root: /mnt, storage_type: parallel_fs}":                "/mnt/./data/",
-		"dataset: {data_folder: d}\nstorage: {storage_root: b, storage_type: s3}": "",
-		"dataset: {data_folder: 's3://b/d'}":                                      "",
-		"dataset: {data_folder: '${oc.env:SCRATCH}/d'}":                           "",
+		"dataset: {data_folder: d}\nstorage: {storage_root: /mnt}":      "/mnt/d",
+		"dataset: {data_folder: /d}\nstorage: {storage_root: /mnt}":     "/d",
+		"storage: {storage_root: /mnt, storage_type: parallel_fs}":      "/mnt/./data/",
+		"dataset: {data_folder: ~/d}\nstorage: {storage_root: /mnt}":    "/home/me/d",
+		"dataset: {data_folder: d~}\nstorage: {storage_root: $SCRATCH}": "/scratch/d~",
+		"dataset: {data_folder: '${SCRATCH}/d'}":                        "/scratch/d",
+		"dataset: {data_folder: '${oc.env:SCRATCH}/d'}":                 "/scratch/d",
+		"dataset: {data_folder: '${oc.env:EMPTY,/tmp}/d'}":              "/tmp/d",
 	} {
-		if got, err := Parse([]byte(text)); err != nil {
-			t.Errorf("%q: %v", text, err)
-		} else if got.DataFolder() != want {
-			t.Errorf("%q: got %q, want %q", text, got.DataFolder(), want)
+		if got, err := parsed(t, text).DataFolder(); err != nil || got != want {
+			t.Errorf("%q: got %q, %v; want %q", text, got, err, want)
+		}
+	}
+	for text, want := range map[string]string{
+		"dataset: {data_folder: d}\nstorage: {storage_root: b, storage_type: s3}": "storage.storage_type",
+		"dataset: {data_folder: 's3://b/d'}":                                      "dataset.data_folder",
+		"dataset: {data_folder: $EMPTY/d}":                                        "EMPTY is not set",
+		"dataset: {data_folder: ~no-such-user/d}":                                 "no-such-user",
+		"storage: {storage_root: '${workload.model}'}":                            "Hydra",
+	} {
+		if got, err := parsed(t, text).DataFolder(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %q, %v; want %q", text, got, err, want)
 		}
 	}
 }

@@ -1,13 +1,20 @@
 package dlio
 
-import "strings"
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mlior/mlior/internal/input/tree"
+)
 
 // keys maps each key, by its new name, to the field of c that it sets.
 func (c *Config) keys() map[string]setter {
 	model, data, reader, train, save := &c.Model, &c.Dataset, &c.Reader, &c.Train, &c.Checkpoint
 	datatypes := []string{"fp16", "bf16", "fp32", "fp64", "int8", "uint8"}
 	shuffles := []string{"off", "seed", "random"}
-	return map[string]setter{
+	setters := map[string]setter{
 		"metric.au": fraction(&c.AU),
 
 		"storage.storage_type": name(&c.Storage.Type),
@@ -32,7 +39,6 @@ func (c *Config) keys() map[string]setter {
 
 		"workflow.generate_data": boolean(&c.Workflow.GenerateData),
 		"workflow.train":         boolean(&c.Workflow.Train),
-		"workflow.evaluation":    boolean(&c.Workflow.Evaluation),
 		"workflow.checkpoint":    boolean(&c.Workflow.Checkpoint),
 
 		"dataset.data_folder":               text(&data.Folder),
@@ -42,6 +48,8 @@ func (c *Config) keys() map[string]setter {
 		"dataset.num_subfolders_train":      count(&data.Subfolders, 0),
 		"dataset.record_length_bytes":       meanSize(&data.RecordBytes),
 		"dataset.record_length_bytes_stdev": meanSize(&data.RecordStdDev),
+		"dataset.record_dims":               counts(&data.dims),
+		"dataset.record_element_type":       name(&data.elementType, slices.Sorted(maps.Keys(elementBytes))...),
 
 		"reader.batch_size":            count(&reader.Batch, 1),
 		"reader.read_threads":          count(&reader.Threads, 0),
@@ -66,8 +74,21 @@ func (c *Config) keys() map[string]setter {
 		"checkpoint.num_checkpoints_write":      optionalCount(&save.Writes),
 		"checkpoint.num_checkpoints_read":       optionalCount(&save.Reads),
 		"checkpoint.time_between_checkpoints":   optionalSeconds(&save.TimeBetween),
+		"checkpoint.checkpoint_folder":          text(&save.Folder),
 		"checkpoint.mode":                       name(&save.Mode, "default", "subset"),
+		"checkpoint.checkpoint_mechanism_classname": func(tree.Node) error {
+			return errors.New("mlior cannot run a Python class, so it would measure other I/O; remove the line")
+		},
 	}
+	for key := range onlyAs {
+		setters[key] = func(node tree.Node) error {
+			if node.Kind == tree.Text || len(node.Items) > 0 {
+				c.limited[key] = strings.ToLower(node.Text)
+			}
+			return nil
+		}
+	}
+	return setters
 }
 
 // renamed maps old keys, and spellings in shipped files, to their new names.
@@ -84,16 +105,36 @@ var renamed = map[string]string{
 	"checkpoint.pipeline_parallelism": "model.parallelism.pipeline",
 }
 
-// unused are DLIO's keys and sections that change nothing in mlior: it always flushes,
-// waits for every rank and shifts readers, and it has its own output.
+// onlyAs lists the keys that change DLIO's training I/O or its figure, each with the values,
+// if any, at which it does what mlior does. CheckTraining refuses the others.
+var onlyAs = map[string][]string{
+	"workflow.evaluation":               falseWords,
+	"dataset.compression":               {"none"},
+	"dataset.enable_chunking":           falseWords,
+	"dataset.hdf5.chunk_dims":           nil,
+	"dataset.hdf5.max_shape":            nil,
+	"dataset.hdf5.num_dset_per_record":  {"1"},
+	"reader.data_loader":                {"pytorch", "tensorflow", "dali"},
+	"reader.read_type":                  {"on_demand"},
+	"reader.data_loader_classname":      nil,
+	"reader.data_loader_sampler":        nil,
+	"reader.reader_classname":           nil,
+	"checkpoint.type":                   {"all_ranks"},
+	"output.metric.exclude_start_steps": {"1"},
+	"output.metric.exclude_end_steps":   {"0"},
+}
+
+// unused are DLIO's keys and sections that change none of the I/O that is measured. They concern its
+// output, its memory or file names, matter only beside a key that is refused, or are not read by DLIO
+// either. The checkpoint keys here only let a cache into DLIO's figures, and mlior never does.
 var unused = strings.Fields(`
-	defaults hydra output profiling evaluation logging framework
-	model.type workflow.debug workflow.profiling
-	dataset.file_prefix dataset.num_files_eval dataset.num_subfolders_eval
-	reader.data_loader reader.shuffle_size checkpoint.checkpoint_folder
-	dataset.record_length_bytes_resize dataset.record_length_resize dataset.keep_files
-	reader.computation_threads reader.dont_use_mmap reader.batch_size_eval reader.pin_memory
-	reader.read_type reader.file_access reader.multiprocessing_context
-	checkpoint.type checkpoint.fsync checkpoint.rank_sync checkpoint.recovery_rank_shift
+	defaults hydra profiling evaluation logging framework output.folder output.log_file
+	model.type workflow.debug workflow.profiling storage.storage_options
+	dataset.file_prefix dataset.num_files_eval dataset.num_subfolders_eval dataset.keep_files
+	dataset.record_length_bytes_resize dataset.record_length_resize dataset.record_element_bytes
+	dataset.chunk_size dataset.compression_level dataset.generation_buffer_size
+	reader.shuffle_size reader.computation_threads reader.dont_use_mmap reader.batch_size_eval reader.pin_memory
+	reader.file_access reader.multiprocessing_context reader.transformed_record_dims reader.transformed_record_element_type
+	checkpoint.fsync checkpoint.rank_sync checkpoint.recovery_rank_shift
 	checkpoint.checkpoint_mechanism checkpoint.randomize_tensor checkpoint.ksm
 `)

@@ -18,6 +18,9 @@ import (
 // is refused, because ignoring it, as DLIO does, would measure something else.
 const maxTypoEdits = 2
 
+// maxUnknown bounds the time that the search for typos takes.
+const maxUnknown = 100
+
 // Read reads a workload file. Its errors are bad input, and name the file, line and key.
 func Read(path string) (*Config, error) {
 	data, err := textfile.Read(path)
@@ -48,7 +51,7 @@ func Parse(data []byte) (*Config, error) {
 	if len(config.lines) == 0 {
 		return nil, errors.New("not a DLIO workload: it has no model, dataset, reader, train or checkpoint settings")
 	}
-	return config, nil
+	return config, config.sizeRecords()
 }
 
 type parser struct {
@@ -107,6 +110,9 @@ func (p *parser) isSection(path string) bool {
 
 // unknown refuses a misspelt or misplaced key and notes any other.
 func (p *parser) unknown(path string, line int) error {
+	if len(p.config.Unknown) == maxUnknown {
+		return fmt.Errorf("line %d: it has over %d unknown keys, so it is not a DLIO workload", line, maxUnknown)
+	}
 	known := slices.Concat(slices.Sorted(maps.Keys(p.setters)), slices.Sorted(maps.Keys(renamed)))
 	for _, key := range known {
 		for ; key != ""; key = parent(key) {

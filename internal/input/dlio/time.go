@@ -30,6 +30,14 @@ type Time struct {
 	Mean, StdDev float64
 }
 
+// String gives the mean and, if the time varies, how.
+func (t Time) String() string {
+	if t.StdDev == 0 {
+		return fmt.Sprintf("%gs", t.Mean)
+	}
+	return fmt.Sprintf("%gs ± %gs, %s", t.Mean, t.StdDev, t.Kind)
+}
+
 // Draw returns one length of time in seconds: as in DLIO, the absolute value of a draw.
 func (t Time) Draw(source rand.Source) float64 {
 	if t.StdDev == 0 {

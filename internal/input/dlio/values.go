@@ -58,14 +58,12 @@ func name(field *string, choices ...string) setter {
 	})
 }
 
+var trueWords, falseWords = []string{"true", "yes", "on", "1"}, []string{"false", "no", "off", "0"}
+
 func boolean(field *bool) setter {
 	return scalar(func(value string) error {
-		switch strings.ToLower(value) {
-		case "true", "yes", "on", "1":
-			*field = true
-		case "false", "no", "off", "0":
-			*field = false
-		default:
+		word := strings.ToLower(value)
+		if *field = slices.Contains(trueWords, word); !*field && !slices.Contains(falseWords, word) {
 			return errors.New("use true or false")
 		}
 		return nil

@@ -23,6 +23,8 @@ type Set struct {
 	Table catalog.Catalog // empty for generated samples
 	// Repeats says that more than a trace of a user's folder is further names for the same files.
 	Repeats bool
+	// Notes say what a user should know of how their folder is read. Only rank 0 has them.
+	Notes []string
 
 	// Opened is the target of the run that is changing the data set, or nil.
 	Opened target.Target

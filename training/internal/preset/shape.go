@@ -39,13 +39,16 @@ func (s Shape) Scale(share float64, batch int64, held Held) Shape {
 	wanted := max(count*share, least)
 	scaled := s
 	if !held.Files && (s.Files > 1 || s.SamplesPerFile == 1) {
-		scaled.Files = max(whole(wanted/float64(s.SamplesPerFile)), min(s.Files, minFiles))
+		if scaled.Files = whole(wanted / float64(s.SamplesPerFile)); !held.SamplesPerFile {
+			scaled.Files = max(scaled.Files, min(s.Files, minFiles))
+		}
 	}
 	if !held.SamplesPerFile && s.SamplesPerFile > 1 && (share < 1 || scaled.Files == s.Files) {
 		scaled.SamplesPerFile = whole(wanted / float64(scaled.Files))
 	}
 	// Rounding the counts must not alter the samples.
-	if rest := s.Bytes() * share / scaled.Bytes(); !held.SampleBytes && (rest < 0.9 || rest > 1.1) {
+	rounded := !held.Files && s.Files > 1 && wanted == count*share
+	if rest := s.Bytes() * share / scaled.Bytes(); !held.SampleBytes && !rounded && (rest < 0.9 || rest > 1.1) {
 		scaled.SampleBytes = whole(float64(s.SampleBytes) * rest)
 		scaled.SampleStdev = int64(min(float64(s.SampleStdev)*rest, 1<<62))
 	}

@@ -64,3 +64,10 @@ func TestScaleKeepsItsShareAndEnoughSteps(t *testing.T) {
 		}
 	}
 }
+
+func TestScaleTakesFewerFilesBeforeItShrinksSamples(t *testing.T) {
+	w, _ := Find("resnet50")
+	if got := w.Shape.Scale(0.003, 400, Held{SamplesPerFile: true}); got != (Shape{Files: 4, SamplesPerFile: 1251, SampleBytes: 114_660}) {
+		t.Errorf("got %+v, want 4 whole files of the real samples", got)
+	}
+}

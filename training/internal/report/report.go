@@ -164,7 +164,7 @@ func Epochs(w io.Writer, run *result.Run) {
 		sheet.Line(w, "Result", "none, as an epoch has no figures: %s", whyWithheld(run))
 		return
 	}
-	sheet.Line(w, "Result", "%s; MLPerf-like, not an official submission", outcome(t))
+	sheet.Line(w, "Result", "%s; MLPerf-like, not an official submission", outcome(run))
 }
 
 func epochRow(phase *result.Phase) []string {
@@ -192,7 +192,10 @@ func group(w io.Writer, name string, epochs *result.EpochGroup) {
 	text := fmt.Sprintf("%s: %s%s samples/s, %s", units.Plural(epochs.Epochs, "epoch"),
 		rate(epochs.SamplesPerSecond), deviation(rate(epochs.StdDevSamplesPerSecond)), units.Rate(epochs.BytesPerSecond))
 	if epochs.AUPercent != nil {
-		text += fmt.Sprintf(", utilisation %s%s, %s", Percent(epochs.AUPercent), deviation(fmt.Sprintf("%.2f", *epochs.StdDevAUPercent)), verdict(epochs.Pass))
+		text += fmt.Sprintf(", utilisation %s%s", Percent(epochs.AUPercent), deviation(fmt.Sprintf("%.2f", *epochs.StdDevAUPercent)))
+	}
+	if epochs.Pass != nil {
+		text += ", " + verdict(epochs.Pass)
 	}
 	sheet.Line(w, name, "%s", text)
 }
@@ -206,11 +209,16 @@ func checkpoints(w io.Writer, saved []result.TrainingCheckpoint) {
 		units.Bytes(saved[0].Bytes), units.Seconds(seconds), units.Rate(float64(saved[0].Bytes)/seconds))
 }
 
-func outcome(t *result.Training) string {
-	if t.All.Pass == nil {
+func outcome(run *result.Run) string {
+	t := run.Training
+	if t.ComputeSeconds == 0 {
 		return "no utilisation was measured"
 	}
-	text := fmt.Sprintf("%s against a threshold of %g%%", verdict(new(trainer.Passed(t))), t.ThresholdPercent)
+	pass := trainer.Verdict(t)
+	if pass == nil {
+		return "no verdict: " + trainer.WhyNoVerdict(run)
+	}
+	text := fmt.Sprintf("%s against a threshold of %g%%", verdict(pass), t.ThresholdPercent)
 	if t.Cold == nil {
 		text += ", from the cache alone"
 	}
@@ -234,7 +242,11 @@ func Trial(w io.Writer, run *result.Run) {
 	}
 	epochs := t.Headline()
 	fmt.Fprintf(w, trialRow, fmt.Sprint(run.Ranks), cacheName(t.Cold == nil), rate(epochs.SamplesPerSecond), units.Rate(epochs.BytesPerSecond),
-		Percent(epochs.AUPercent), verdict(new(trainer.Passed(t))))
+		Percent(epochs.AUPercent), verdict(trainer.Verdict(t)))
+	if trainer.Verdict(t) == nil {
+		fmt.Fprintln(w)
+		sheet.Line(w, "Result", "none, as a trial has no verdict: %s", trainer.WhyNoVerdict(run))
+	}
 	if t.Search == nil {
 		return
 	}

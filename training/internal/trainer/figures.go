@@ -13,9 +13,6 @@ import (
 	"github.com/mlior/mlior/training/internal/preset"
 )
 
-// stepsPerPrefetched is how many steps an epoch needs for each batch that is fetched before the first.
-const stepsPerPrefetched = 4
-
 // addFigures is collective. It completes the phase and the run's summaries on rank 0.
 func (t *training) addFigures(measured *result.Phase, epoch *loader.Epoch, evicted bool) {
 	timings := cluster.Gather(t.comm, epoch.Timing)
@@ -36,15 +33,14 @@ func (t *training) addFigures(measured *result.Phase, epoch *loader.Epoch, evict
 	}
 	if measured.Epoch = own; !measured.Withheld() {
 		own.BatchWait = epoch.Waits.Latency()
-		t.addRates(measured, timings)
+		addRates(measured, timings)
+		t.judge(measured, evicted)
 	}
-	if message := t.smallness(epoch.Steps); message != "" {
-		measured.Warnings = append(measured.Warnings, result.Warning{Code: result.SmallDataset, Message: message})
-	}
-	summarize(t.session.Run.Training, append(slices.Clip(t.session.Run.Phases), *measured))
+	t.warnIfSmall(measured)
+	summarize(t.session.Run.Training, t.comm.Size(), append(slices.Clip(t.session.Run.Phases), *measured))
 }
 
-func (t *training) addRates(measured *result.Phase, timings []preset.Timing) {
+func addRates(measured *result.Phase, timings []preset.Timing) {
 	var percents []float64
 	for _, timing := range timings {
 		measured.Epoch.SamplesPerSecond += timing.SamplesPerSecond()
@@ -54,34 +50,29 @@ func (t *training) addRates(measured *result.Phase, timings []preset.Timing) {
 	}
 	if len(percents) > 0 {
 		measured.AUPercent = new(unweighted(percents).Mean)
-		measured.Epoch.Pass = new(*measured.AUPercent >= t.Workload.Threshold)
 	}
 	if measured.Epoch.CheckpointSeconds > 0 {
 		measured.BytesPerSecond = new(float64(measured.Bytes) / measured.Seconds)
 	}
 }
 
-// smallness says why the data set is too small to trust, if it is.
-func (t *training) smallness(steps int64) (message string) {
-	set, ahead := t.Set, int64(t.Workload.Readers*t.Prefetch)
-	if set.Bytes < preset.MemoryMultiple*t.hostMemory {
-		message = fmt.Sprintf("the data set's %s is under %d times the clients' %s of RAM, so the servers' caches may hold it; ",
-			units.Bytes(set.Bytes), preset.MemoryMultiple, units.Bytes(t.hostMemory))
+// warnIfSmall marks a data set that the servers' caches may hold.
+func (t *training) warnIfSmall(measured *result.Phase) {
+	if t.beyondRAM() {
+		return
 	}
-	if t.Compute.Mean > 0 && steps < stepsPerPrefetched*ahead {
-		message += fmt.Sprintf("%d of an epoch's %d batches can be fetched during its first step, which utilisation leaves out; ", min(ahead, steps), steps)
-	}
-	if message == "" {
-		return ""
-	}
-	least := preset.MinFiles(t.hostMemory, t.comm.Size(), t.Batch, 1, float64(max(1, set.Mean())))
-	return message + fmt.Sprintf("the rules want %d samples or more", least)
+	least := preset.MinFiles(t.hostMemory, t.comm.Size(), t.Batch, 1, float64(max(1, t.Set.Mean())))
+	measured.Warnings = append(measured.Warnings, result.Warning{Code: result.SmallDataset, Message: fmt.Sprintf(
+		"the data set's %s is under %d times the clients' %s of RAM, so the servers' caches may hold it; the rules want %d samples or more",
+		units.Bytes(t.Set.Bytes), preset.MemoryMultiple, units.Bytes(t.hostMemory), least)})
 }
 
-func summarize(training *result.Training, epochs []result.Phase) {
+func (t *training) beyondRAM() bool { return t.Set.Bytes >= preset.MemoryMultiple*t.hostMemory }
+
+func summarize(training *result.Training, ranks int, epochs []result.Phase) {
 	group := func(keep func(warm bool) bool) *result.EpochGroup {
 		kept := slices.DeleteFunc(slices.Clone(epochs), func(p result.Phase) bool { return p.Withheld() || !keep(p.Epoch.Warm) })
-		return groupOf(kept, training.ThresholdPercent)
+		return groupOf(kept, training.ThresholdPercent, passingRate(training, ranks))
 	}
 	if training.All = group(func(bool) bool { return true }); training.All != nil && training.All.Epochs < len(epochs) {
 		training.All = nil
@@ -90,7 +81,7 @@ func summarize(training *result.Training, epochs []result.Phase) {
 	training.Warm = group(func(warm bool) bool { return warm })
 }
 
-func groupOf(epochs []result.Phase, threshold float64) *result.EpochGroup {
+func groupOf(epochs []result.Phase, threshold, passingRate float64) *result.EpochGroup {
 	if len(epochs) == 0 {
 		return nil
 	}
@@ -110,18 +101,15 @@ func groupOf(epochs []result.Phase, threshold float64) *result.EpochGroup {
 	group.StdDevSamplesPerSecond = unweighted(rates).StdDev
 	if len(percents) > 0 {
 		busy := unweighted(percents)
-		group.AUPercent, group.StdDevAUPercent, group.Pass = &busy.Mean, &busy.StdDev, new(busy.Mean >= threshold)
+		group.AUPercent, group.StdDevAUPercent = &busy.Mean, &busy.StdDev
+		judged := !slices.ContainsFunc(epochs, func(p result.Phase) bool { return p.Epoch.Pass == nil })
+		if passes := busy.Mean >= threshold; judged && (!passes || group.SamplesPerSecond >= passingRate) {
+			group.Pass = &passes
+		}
 	}
 	return group
 }
 
 func unweighted(values []float64) repeats.Stat {
 	return repeats.Of(values, slices.Repeat([]float64{1}, len(values)))
-}
-
-// Passed reports whether a run kept its accelerators busy: over all epochs, as the rules
-// have it, and over the cold ones, so that no cache can earn the pass.
-func Passed(training *result.Training) bool {
-	passed := func(group *result.EpochGroup) bool { return group != nil && group.Pass != nil && *group.Pass }
-	return passed(training.All) && passed(training.Headline())
 }

@@ -49,7 +49,7 @@ type search struct {
 
 // FindMax looks for the most accelerators that pass, among the ranks of comm. A lone
 // goroutine rank starts as many others as it needs. It is collective, and report hears
-// of each trial on rank 0. A trial whose figures are withheld ends the search without an answer.
+// of each trial on rank 0. A trial without a verdict ends the search without an answer.
 func (t *Trainer) FindMax(ctx context.Context, group engine.Group, report func(*result.Run)) error {
 	comm := group.Comm
 	s := search{trainer: t, limit: result.LimitedByRanks, bracket: bracket{ceiling: comm.Size()}}
@@ -57,8 +57,7 @@ func (t *Trainer) FindMax(ctx context.Context, group engine.Group, report func(*
 	if grows {
 		s.ceiling = int(max(1, min(maxGrown, maxThreads/int64(t.readers()+1), host.AvailableBytes()/2/t.rankBytes())))
 	}
-	// Each reader's first batch arrives during the step that utilisation leaves out, so it needs a second.
-	if most := t.Set.Samples / t.Batch / int64(2*t.readers()); most < int64(s.ceiling) {
+	if most := t.Set.Samples / t.Batch / t.minSteps(); most < int64(s.ceiling) {
 		s.ceiling, s.limit = int(max(1, most)), result.LimitedByDataset
 	}
 	place := spreadOverHosts(cluster.Locate(comm), comm.Rank())
@@ -100,11 +99,12 @@ func spreadOverHosts(hosts *cluster.Hosts, rank int) (place int) {
 // try runs one trial, and on its rank 0 narrows the bracket and reports the run.
 func (s *search) try(ctx context.Context, trial engine.Group, report func(*result.Run)) error {
 	run, err := s.trainer.run(ctx, trial, func(run *result.Run) {
-		if run.Training.All == nil { // a trial without figures neither passed nor failed
+		verdict := Verdict(run.Training)
+		if verdict == nil {
 			s.bracket = bracket{}
 			return
 		}
-		passed := Passed(run.Training)
+		passed := *verdict
 		if s.note(run.Ranks, passed); !passed {
 			s.limit = result.LimitedByStorage
 			if slices.ContainsFunc(run.Phases, func(p result.Phase) bool { return p.Has(result.ToolBound) }) {

@@ -36,11 +36,16 @@ func TestTrialsTakeARankFromEachHostInTurn(t *testing.T) {
 
 func TestWarmEpochsCannotEarnAPass(t *testing.T) {
 	epoch := func(percent float64, warm bool) result.Phase {
-		return result.Phase{Bytes: 1, Seconds: 1, BytesPerSecond: new(1.0), AUPercent: &percent, Epoch: &result.EpochFigures{Warm: warm}}
+		return result.Phase{Bytes: 1, Seconds: 1, BytesPerSecond: new(1.0), AUPercent: &percent, Epoch: &result.EpochFigures{Warm: warm, SamplesPerSecond: percent, Pass: new(percent >= 90)}}
 	}
-	figures := &result.Training{ThresholdPercent: 90}
-	summarize(figures, []result.Phase{epoch(80, false), epoch(100, true), epoch(96, true)})
-	if *figures.All.AUPercent != 92 || !*figures.All.Pass || *figures.Warm.StdDevAUPercent != 2 || Passed(figures) {
-		t.Errorf("all %+v, warm %+v, passed %v", figures.All, figures.Warm, Passed(figures))
+	figures := &result.Training{ThresholdPercent: 90, BatchSamples: 100, ComputeSeconds: 1}
+	summarize(figures, 1, []result.Phase{epoch(80, false), epoch(100, true), epoch(96, true)})
+	if *figures.All.AUPercent != 92 || !*figures.All.Pass || *figures.Warm.StdDevAUPercent != 2 || *Verdict(figures) {
+		t.Errorf("all %+v, warm %+v, passed %v", figures.All, figures.Warm, Verdict(figures))
+	}
+	slowStart := epoch(89, false)
+	slowStart.Epoch.SamplesPerSecond = 50
+	if summarize(figures, 1, []result.Phase{slowStart, epoch(99, false)}); Verdict(figures) != nil {
+		t.Errorf("%v samples/s have a verdict, where a pass takes 90", figures.All.SamplesPerSecond)
 	}
 }

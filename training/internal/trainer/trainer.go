@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/mlior/mlior/internal/base/exit"
@@ -61,10 +62,15 @@ type Trainer struct {
 	CheckpointDir string // "" for no checkpoints
 
 	Notes []string
+	// Unlike says how the run differs from its workload so that it can have no verdict, each with a remedy.
+	Unlike []string
+	// Implied are settings that matter, and that come from the workload file or the data set in place of a flag.
+	Implied []result.Option
 	// Describe returns the options and the command that repeat the run.
 	Describe func() ([]result.Option, string)
 
-	ownCache bool // the file system has a cache that only direct reads pass
+	ownCache bool   // the file system has a cache that only direct reads pass
+	rereads  string // why a host would read some pages more than once in an epoch, if it would
 }
 
 func (t *Trainer) readers() int { return max(1, t.Workload.Readers) }
@@ -81,7 +87,7 @@ func (t *Trainer) steps(ranks int) int64 {
 // or so that an epoch can turn to it where eviction is not enough.
 func (t *Trainer) aligned() bool {
 	possible := t.API == "POSIX" && !t.Set.Format.OneWriter() && t.TransferBytes%aligned.Alignment == 0
-	return t.Backend.Direct || (possible && t.Evict != EvictNever && (t.Set.Repeats || t.ownCache))
+	return t.Backend.Direct || (possible && t.Evict != EvictNever && (t.rereads != "" || t.ownCache))
 }
 
 func (t *Trainer) memory() loader.Memory {
@@ -136,11 +142,22 @@ func (t *Trainer) Plan(ranks int) (result.Run, error) {
 			run.Notes = append(run.Notes, "the run ends before its first checkpoint; see --checkpoint-steps and --checkpoint-epochs")
 		}
 	}
-	if steps == 1 && t.Compute.Mean > 0 {
-		run.Notes = append(run.Notes, "utilisation leaves out an epoch's first step, and these epochs have no other; use a larger data set")
-	}
 	run.Options, run.Command = t.Describe()
+	for _, option := range t.Implied {
+		if !slices.ContainsFunc(run.Options, func(given result.Option) bool { return given.Name == option.Name }) {
+			run.Options = append(run.Options, option)
+		}
+	}
 	return run, nil
+}
+
+// Preview is Plan for a dry run, whose notes also say what would cost the run its verdict.
+func (t *Trainer) Preview(ranks int) (result.Run, error) {
+	run, err := t.Plan(ranks)
+	for _, cause := range t.unlikeTraining(ranks) {
+		run.Notes = append(run.Notes, "no verdict: "+cause)
+	}
+	return run, err
 }
 
 // training is a Trainer under way on one rank.
@@ -173,7 +190,6 @@ func (t *Trainer) run(ctx context.Context, group engine.Group, conclude func(*re
 	defer storage.Close()
 	active := &training{Trainer: *t, comm: comm, session: engine.Begin(ctx, group.Using(storage), plan, t.Set.Dir)}
 	active.ownCache = cluster.Any(comm, active.session.NeedsDirectRereads())
-	active.session.Run.Plan.MemoryBytes = active.rankBytes()
 	if err = active.train(ctx); err == nil && comm.Rank() == 0 {
 		conclude(active.session.Run)
 	}
@@ -208,10 +224,28 @@ func (t *training) train(ctx context.Context) (err error) {
 		t.hostMemory = host.MemoryBytes()
 	}
 	t.hostMemory = cluster.Sum(t.comm, t.hostMemory)
+	t.rereads = t.whyReread()
+	t.session.Run.Plan.MemoryBytes = t.rankBytes()
 	for epoch := 0; epoch < t.Workload.Epochs && err == nil; epoch++ {
 		err = t.runEpoch(ctx, epoch)
 	}
 	return err
+}
+
+// whyReread says what would let the page cache serve an epoch that began cold, and what would help.
+func (t *training) whyReread() string {
+	set, page := t.Set, int64(os.Getpagesize())
+	if set.Format == format.LMDB {
+		page /= 2 // A larger value has pages of its own.
+	}
+	scattered := t.Shuffle && !set.Format.Streamed() && (set.Format.OneFile() || set.Parts < set.Samples)
+	switch {
+	case set.Repeats:
+		return "the folder has several links to the same files, which the page cache serves after the first; put copies in their place"
+	case scattered && set.Mean() < page && !t.beyondRAM():
+		return "the samples are so small that they share pages, which the page cache serves after the first; use a data set of 5 times the clients' RAM"
+	}
+	return ""
 }
 
 // checkVisible finds, before any clock starts, a host that cannot see the data set.
@@ -277,7 +311,7 @@ func (t *training) measure(epoch *loader.Epoch, number int, evicted bool) (*resu
 	spec := engine.Spec{
 		Name: result.Epoch, Repetition: number, Backend: t.session.Target, Bytes: bytes,
 		Workers: t.readers() + 1, BufferBytes: t.bufferBytes(), Inline: t.comm.Size() > 1,
-		Reads: &engine.Reads{At: epoch.Places(bytes), Aligned: t.aligned(), Repeats: t.Set.Repeats},
+		Reads: &engine.Reads{At: epoch.Places(bytes), Aligned: t.aligned(), Repeats: t.rereads != ""},
 		Hints: engine.Hints{Cached: "judge the storage by cold epochs, which are the default", Short: "use a larger data set"},
 	}
 	if !evicted {
@@ -288,10 +322,9 @@ func (t *training) measure(epoch *loader.Epoch, number int, evicted bool) (*resu
 		direct = w.Direct()
 		return epoch.Run(w)
 	})
-	// Readers may open two links at once, so no eviction in between would do.
-	if err == nil && t.comm.Rank() == 0 && t.Set.Repeats && !direct && !measured.Has(result.MemoryFS) && !measured.Has(result.CachedRead) {
-		spec.Disqualify(measured, result.CachedRead,
-			"the folder has several links to the same files, which the page cache serves after the first; put copies in their place, or read with direct I/O")
+	// Two readers may want a page at once, so no eviction in between would do.
+	if err == nil && t.comm.Rank() == 0 && t.rereads != "" && !direct && !measured.Has(result.MemoryFS) && !measured.Has(result.CachedRead) {
+		spec.Disqualify(measured, result.CachedRead, t.rereads+", or read with direct I/O")
 	}
 	return measured, err
 }
