@@ -93,10 +93,22 @@ func (d *Dataset) packed(r *recipe) (*dataset.Set, error) {
 
 func (d *Dataset) list(ctx context.Context) (*source.Source, error) {
 	from, err := source.List(ctx, d.from)
+	if err == nil {
+		err = refuseShards(from)
+	}
 	if err != nil && ctx.Err() == nil {
 		return nil, exit.Usagef("--from %s: %w", d.from, err)
 	}
 	return from, err
+}
+
+// refuseShards keeps a shard of many samples from being packed as one.
+func refuseShards(from *source.Source) error {
+	f, err := dataset.HoldsShards(from)
+	if err == nil && f != format.Files {
+		return fmt.Errorf("it holds %s shards, and each would be packed as one sample; mlior train --dir reads them as they are", f)
+	}
+	return err
 }
 
 func (d *Dataset) pack(making *maker.Maker, from *source.Source) error {

@@ -39,7 +39,7 @@ func (d *Dataset) checkIdle(f format.Format) error {
 	return d.refuseIdle(
 		idle{d.remove, "with --remove", []string{"threads", "transfer-size", "seed"}},
 		idle{f.OneWriter() && d.threads > 1, "in format " + string(f) + ", which has one writer", []string{"threads"}},
-		idle{f.OneWriter(), "in format " + string(f) + ", whose library or tool sizes its own writes", []string{"transfer-size"}},
+		idle{f.OneWriter(), "in format " + string(f) + ", whose library or tool sizes the writes", []string{"transfer-size"}},
 	)
 }
 

@@ -238,7 +238,7 @@ func TestPackedSamplesAreNoMoreReadableInAnyFormat(t *testing.T) {
 		p = openPlace(p.T).on(testenv.InProcess, 2)
 		writeSamples(p)
 		p.must(os.Chmod(p.path("mine/class 1/süß-5.jpg"), 0o600))
-		p.run("dataset --dir d --files 2 --from mine --format " + format)
+		p.run("dataset --dir d --from mine --format " + format + grouped(format, "--files 2"))
 		if mode := p.allowed("d"); mode != 0 {
 			p.Errorf("others are allowed %o", mode)
 		}

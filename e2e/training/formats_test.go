@@ -45,6 +45,14 @@ func eachFormat(t *testing.T, test func(p *place, format string, readBack func(d
 	}
 }
 
+// grouped returns a flag that groups samples into files, for the formats that have such groups.
+func grouped(format, flag string) string {
+	if slices.Contains([]string{"npz", "tfrecord", "tar", "hdf5"}, format) {
+		return " " + flag
+	}
+	return ""
+}
+
 func needSquashFS(t *testing.T) {
 	t.Helper()
 	testenv.Program(t, "mksquashfs")
@@ -60,7 +68,8 @@ func TestEveryFormatHoldsTheSameSamplesAndCatchesDamage(t *testing.T) {
 	eachFormat(t, func(p *place, format string, readBack func(string) []string) {
 		const shape = " --samples 21 --sample-size 3000 --sample-stdev 900 --seed 7"
 		p.run("dataset --dir plain" + shape)
-		p.on(testenv.InProcess, 2).run("dataset --dir d --samples-per-file 4 --format " + format + shape)
+		line := "dataset --dir d --format " + format + grouped(format, "--samples-per-file 4") + shape
+		p.on(testenv.InProcess, 2).run(line)
 		if got, want := readBack("d"), p.digests("plain/train"); len(want) != 21 || !slices.Equal(got, want) {
 			p.Fatalf("the independent reader finds\n%q, want\n%q", got, want)
 		}
@@ -70,7 +79,7 @@ func TestEveryFormatHoldsTheSameSamplesAndCatchesDamage(t *testing.T) {
 			p.Errorf("read %d samples, %d bytes, verified %v", epoch.Epoch.Samples, epoch.Bytes, epoch.Verified)
 		}
 		if format != "squashfs" { // of which only the samples' bytes are counted
-			repair(p, "dataset --dir d --samples-per-file 4 --format "+format+shape)
+			repair(p, line)
 		}
 		damage(p, format, p.read("plain/train/img_10_of_21.bin"))
 	})
@@ -143,7 +152,7 @@ func TestPackingKeepsEverySample(t *testing.T) {
 		}
 		testenv.Command{Words: []string{testenv.Program(p, "tar"), "--sort=name", "-czf", "mine.tgz", "-C", "mine", "."}, Dir: p.dir}.Run(p, 0)
 		from, want := []string{"mine", "mine.zip", "mine.tgz"}[slices.Index(formats, format)%3], p.digests("mine")
-		made := p.on(testenv.InProcess, 2).last("dataset --dir d --files 2 --from " + from + " --format " + format)
+		made := p.on(testenv.InProcess, 2).last("dataset --dir d --from " + from + " --format " + format + grouped(format, "--files 2"))
 		if got := readBack("d"); !slices.Equal(got, want) || made.Plan.Files > 2 {
 			p.Fatalf("in %d files, the independent reader finds\n%q, want\n%q", made.Plan.Files, got, want)
 		}

@@ -7,10 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/mlior/mlior/internal/target/trace"
 	"github.com/mlior/mlior/internal/testkit/testenv"
+	"github.com/mlior/mlior/internal/testkit/testfs"
 	"github.com/mlior/mlior/result"
 )
 
@@ -58,7 +61,7 @@ func TestWorkloadsRunScaledDown(t *testing.T) {
 func opened(p *place, line string) (paths []string, calls []trace.Call) {
 	p.Helper()
 	dir := p.TempDir()
-	p.with("MLIOR_TRACE=" + dir).run(line)
+	p.with(append(slices.Clip(p.env), "MLIOR_TRACE="+dir)...).run(line)
 	calls, err := trace.Load(dir)
 	p.must(err)
 	for _, call := range calls {
@@ -152,7 +155,7 @@ func TestDirectReadsAreAlignedInEveryContainer(t *testing.T) {
 	t.Parallel()
 	for _, format := range []string{"files", "npz", "tfrecord", "tar", "indexed"} {
 		p := newPlace(t)
-		_, calls := opened(p, "train --generate --dir d --direct --samples 12 --samples-per-file 5 --sample-size 9999 --sample-stdev 3K --transfer-size 8K --format "+format)
+		_, calls := opened(p, "train --generate --dir d --direct --samples 12 --sample-size 9999 --sample-stdev 3K --transfer-size 8K --format "+format+grouped(format, "--samples-per-file 5"))
 		reads := slices.DeleteFunc(calls, func(call trace.Call) bool { return call.Op != trace.Read })
 		if len(reads) == 0 || slices.ContainsFunc(reads, func(call trace.Call) bool { return (call.Offset|int64(call.Bytes))%4096 != 0 || call.Bytes > 8192 }) {
 			t.Errorf("%s was read as %+v", format, reads)
@@ -165,17 +168,24 @@ func TestFindMaxStopsWhereTheStorageDoes(t *testing.T) {
 	testenv.EachLauncher(t, func(t *testing.T, launcher testenv.Launcher) {
 		t.Parallel()
 		p := newPlace(t)
-		p.run("dataset --dir d --files 40 --sample-size 100")
+		// With two steps in order, the fourth rank reads file 7, which is far too slow.
+		mounted, backing := testfs.Mount(t, func(call *testfs.Call) syscall.Errno {
+			if call.Op == testfs.Read && strings.HasPrefix(call.Name, "img_07_") {
+				time.Sleep(time.Second)
+			}
+			return 0
+		})
+		p.run("dataset --files 40 --sample-size 100 --dir " + backing)
 		if launcher != testenv.InProcess {
 			p = p.on(launcher, 4)
 		}
-		// The fourth rank's storage is far too slow, and the threshold is low enough for a busy machine.
-		runs := p.with("MLIOR_FAULT=op=read rank=3 delay=1s").run("train --dir d --find-max --epochs 1 --steps 2 --readers 1 --compute-time 100ms --threshold 15")
+		// The threshold is low enough for a busy machine.
+		runs := p.run("train --find-max --epochs 1 --steps 2 --shuffle=false --readers 0 --compute-time 100ms --threshold 15 --dir " + mounted)
 		var tried []int
 		for _, run := range runs {
 			tried = append(tried, run.Ranks)
 		}
-		if search := runs[len(runs)-1].Training.Search; !slices.Equal(tried, []int{1, 2, 4, 3}) || search.Accelerators != 3 {
+		if search := runs[len(runs)-1].Training.Search; !slices.Equal(tried, []int{1, 2, 4, 3}) || search == nil || search.Accelerators != 3 {
 			t.Errorf("tried %v and found %+v, want 3", tried, search)
 		}
 	})
@@ -207,8 +217,8 @@ func TestAUsersFolderIsOnlyRead(t *testing.T) {
 	before := p.digests("mine")
 	p.fails(2, "train --dir mine --checkpoint-size 1K", "only read")
 	run := p.on(testenv.InProcess, 3).last("train --dir mine --sample-size 1M")
-	if epoch := run.Phases[1]; epoch.Epoch.Samples != 9 || epoch.Bytes != 36*700 || epoch.Verified || !strings.Contains(run.Notes[0], "samples average") {
-		t.Errorf("%d samples, %d bytes, verified %v, notes %q", epoch.Epoch.Samples, epoch.Bytes, epoch.Verified, run.Notes)
+	if epoch := run.Phases[1]; epoch.Epoch.Samples != 9 || epoch.Bytes != 36*700 || epoch.Verified || !strings.Contains(fmt.Sprint(epoch.Warnings), "samples average") {
+		t.Errorf("%d samples, %d bytes, verified %v, warnings %v", epoch.Epoch.Samples, epoch.Bytes, epoch.Verified, epoch.Warnings)
 	}
 	if !slices.Equal(p.digests("mine"), before) {
 		t.Error("the folder changed")

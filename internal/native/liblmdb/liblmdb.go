@@ -22,6 +22,8 @@ const (
 	flagNoLock      = 0x400000
 	flagNoReadAhead = 0x800000
 	flagReserve     = 0x10000
+
+	codeVersionMismatch, codeInvalid = -30794, -30793
 )
 
 var lib struct {
@@ -31,7 +33,7 @@ var lib struct {
 
 // Load finds the library, once.
 var Load = sync.OnceValue(func() error {
-	library, err := dl.Open("liblmdb.so.0", "liblmdb.so", "liblmdb.so.0.0.0")
+	library, err := dl.Open("liblmdb.so.0", "liblmdb.so.1", "liblmdb.so", "liblmdb.so.0.0.0")
 	if err == nil {
 		err = library.Bind(map[string]*dl.Func{
 			"mdb_strerror": &lib.strerror, "mdb_env_create": &lib.envCreate, "mdb_env_open": &lib.envOpen,
@@ -49,12 +51,16 @@ var Load = sync.OnceValue(func() error {
 // ErrDamaged is wrapped by errors that lie in the database, as opposed to the system.
 var ErrDamaged = errors.New("damaged database")
 
+var errOtherFormat = errors.New("LMDB 0.9 and 1.0 cannot read each other's files, and this host's library is not the kind that made this one; make the data set again")
+
 func check(status uintptr) error {
 	switch code := int32(status); {
 	case code == 0:
 		return nil
 	case code > 0:
 		return syscall.Errno(code)
+	case code == codeInvalid || code == codeVersionMismatch: // Open has found a damaged header before this.
+		return errOtherFormat
 	default:
 		return fmt.Errorf("%w: %s", ErrDamaged, dl.GoString(lib.strerror.Call(status)))
 	}

@@ -12,7 +12,11 @@ import (
 )
 
 // These describe LMDB 0.9's pages on a 64-bit, little-endian machine. Names ending in At are offsets.
+// LMDB 1.0 puts a transaction's number after the page's own, which moves all the rest by txnBytes, and
+// it counts a page's offsets from the end of its header.
 const (
+	txnBytes = 8
+
 	pageFlagsAt, pageLowerAt, pageHeader = 10, 12, 16
 	branchPage, leafPage                 = 1, 2
 
@@ -33,6 +37,7 @@ var le = binary.LittleEndian
 type tree struct {
 	file                 []byte
 	pageSize, root, last uint64
+	shift                int       // txnBytes in a file of LMDB 1.0
 	sound                [4]uint64 // by depth, one more than the last page that passed, so that the top is checked once
 }
 
@@ -91,13 +96,16 @@ func (t *tree) readMeta() (err error) {
 	defer catchFault(debug.SetPanicOnFault(true), &err)
 	size := uint64(len(t.file))
 	truncated := fmt.Errorf("the file is truncated: there is no data at offset %d", size)
+	if size >= metaSize && le.Uint32(t.file[pageHeader+txnBytes:]) == metaMagic {
+		t.shift = txnBytes
+	}
 	var txn uint64
 	for page := range uint64(2) {
 		start := page * t.pageSize
-		if start+metaSize > size {
+		if start+uint64(t.shift)+metaSize > size {
 			return truncated
 		}
-		meta := t.file[start:]
+		meta := t.file[start:][t.shift:]
 		pageSize := uint64(le.Uint32(meta[metaPageSizeAt:]))
 		plain := le.Uint32(meta[pageHeader:]) == metaMagic && le.Uint16(meta[metaFlagsAt:]) == 0
 		if !plain || pageSize < smallestPage || pageSize > largestPage || (page == 1 && pageSize != t.pageSize) {
@@ -113,26 +121,39 @@ func (t *tree) readMeta() (err error) {
 	return nil
 }
 
-type page []byte
+type page struct {
+	bytes []byte
+	shift int
+}
 
-func (p page) nodes() int        { return (int(le.Uint16(p[pageLowerAt:])) - pageHeader) / 2 }
-func (p page) node(i int) []byte { return p[le.Uint16(p[pageHeader+2*i:]):] }
+func (p page) field(at int) int { return int(le.Uint16(p.bytes[p.shift+at:])) }
+
+// offset reads a field that holds a place in the page.
+func (p page) offset(at int) int {
+	if p.shift > 0 {
+		return p.field(at) + p.shift + pageHeader
+	}
+	return p.field(at)
+}
+
+func (p page) nodes() int        { return (p.offset(pageLowerAt) - p.shift - pageHeader) / 2 }
+func (p page) node(i int) []byte { return p.bytes[p.offset(pageHeader+2*i):] }
 
 func keyOf(node []byte) []byte { return node[nodeHeader:][:le.Uint16(node[nodeKeySizeAt:])] }
 
 // sound reports whether the page is the one of that number, with its keys inside it and in order.
 func (p page) sound(number uint64) bool {
-	kind := le.Uint16(p[pageFlagsAt:])
+	kind, size := p.field(pageFlagsAt), len(p.bytes)
 	least := 1
 	if kind == branchPage {
 		least = 2
 	}
-	if le.Uint64(p) != number || (kind != branchPage && kind != leafPage) || p.nodes() < least || pageHeader+2*p.nodes() > len(p) {
+	if le.Uint64(p.bytes) != number || (kind != branchPage && kind != leafPage) || p.nodes() < least || p.offset(pageLowerAt) > size {
 		return false
 	}
 	for i := range p.nodes() {
-		at := int(le.Uint16(p[pageHeader+2*i:]))
-		if at+nodeHeader > len(p) || at+nodeHeader+int(le.Uint16(p[at+nodeKeySizeAt:])) > len(p) {
+		at := p.offset(pageHeader + 2*i)
+		if at+nodeHeader > size || at+nodeHeader+int(le.Uint16(p.bytes[at+nodeKeySizeAt:])) > size {
 			return false
 		}
 		if i >= least && bytes.Compare(keyOf(p.node(i-1)), keyOf(p.node(i))) >= 0 { // A branch's first key is unused.
@@ -151,14 +172,14 @@ func (t *tree) check(key []byte) (offset int64, err error) {
 			break
 		}
 		start = number * t.pageSize
-		p, known := page(t.file[start:][:t.pageSize]), &t.sound[min(depth, len(t.sound)-1)]
+		p, known := page{t.file[start:][:t.pageSize], t.shift}, &t.sound[min(depth, len(t.sound)-1)]
 		if *known != number+1 && !p.sound(number) {
 			break
 		}
 		*known = number + 1
 		after := 1 + sort.Search(p.nodes()-1, func(i int) bool { return bytes.Compare(keyOf(p.node(i+1)), key) > 0 })
 		node := p.node(after - 1)
-		if le.Uint16(p[pageFlagsAt:]) == leafPage {
+		if p.field(pageFlagsAt) == leafPage {
 			return t.valueOf(node, start+t.pageSize-uint64(len(node)), key)
 		}
 		number = uint64(le.Uint32(node)) | uint64(le.Uint16(node[nodeFlagsAt:]))<<32
@@ -175,7 +196,7 @@ func (t *tree) valueOf(node []byte, start uint64, key []byte) (int64, error) {
 	case flags == 0 && size <= uint64(len(rest)):
 		return int64(start) + int64(nodeHeader+len(key)), nil
 	case flags == bigValueNode && len(rest) >= 8 && le.Uint64(rest) <= t.last:
-		if offset := le.Uint64(rest)*t.pageSize + pageHeader; offset+size <= uint64(len(t.file)) {
+		if offset := le.Uint64(rest)*t.pageSize + pageHeader + uint64(t.shift); offset+size <= uint64(len(t.file)) {
 			return int64(offset), nil
 		}
 	}

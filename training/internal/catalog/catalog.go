@@ -41,7 +41,7 @@ type Catalog struct {
 	text, ends Column // the names, back to back, and where each ends
 
 	Offsets, Sizes, Checksums Column // per sample
-	Compressed                Column // per sample of a zip: its deflated size, or 0 if it is stored
+	Compressed                Column // per sample of a zip, or per shard of a user's: its deflated size, or 0 if it is stored
 	// Firsts and Starts hold, for each part and for the end, the samples and the sample bytes before it.
 	Firsts, Starts Column
 }

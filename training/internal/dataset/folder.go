@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
-	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/training/internal/catalog"
 	"github.com/mlior/mlior/training/internal/format"
@@ -29,7 +25,6 @@ func ReadFolder(ctx context.Context, dir string, asked format.Format, resultPath
 	resultFile, _ := os.Stat(resultPath)
 	s := &Set{Dir: dir}
 	s.Manifest = Manifest{Complete: true, Scale: 1, Spec: Spec{Format: format.Files, Origin: Folder, SamplesPerPart: 1}}
-	shardBytes := map[format.Format]int64{}
 	var files []identity
 	err := source.Walk(ctx, dir, source.Visible, func(name string, info fs.FileInfo) error {
 		if os.SameFile(info, resultFile) {
@@ -41,7 +36,6 @@ func ReadFolder(ctx context.Context, dir string, asked format.Format, resultPath
 		s.Table.AddName(name)
 		s.Table.Sizes.Add(info.Size())
 		s.Bytes += info.Size()
-		shardBytes[formatOf(name)] += info.Size()
 		if stat, known := info.Sys().(*syscall.Stat_t); known {
 			files = append(files, identity{hash(stat.Dev, stat.Ino), info.Size()})
 		}
@@ -54,10 +48,13 @@ func ReadFolder(ctx context.Context, dir string, asked format.Format, resultPath
 		return nil, err
 	}
 	s.Repeats = float64(repeatedBytes(files)) > figures.CachedLimit*float64(s.Bytes)
-	for _, f := range []format.Format{format.TFRecord, format.Tar} {
-		if asked == f || (asked == "" && shardBytes[f] > s.Bytes/2) {
-			return s.scanShards(ctx, f, shardBytes[f] > 0)
+	if asked == "" {
+		if asked, err = s.mainFormat(); err != nil {
+			return nil, err
 		}
+	}
+	if asked == format.TFRecord || asked == format.Tar {
+		return s.scanShards(ctx, asked)
 	}
 	return s, nil
 }
@@ -77,56 +74,4 @@ func repeatedBytes(files []identity) (bytes int64) {
 		}
 	}
 	return bytes
-}
-
-func formatOf(name string) format.Format {
-	switch extension := strings.ToLower(filepath.Ext(name)); {
-	case strings.HasPrefix(extension, ".tfrec"): // also .tfrecord-00001-of-00100
-		return format.TFRecord
-	case extension == ".tar":
-		return format.Tar
-	default:
-		return format.Files
-	}
-}
-
-func (s *Set) scanShards(ctx context.Context, f format.Format, byName bool) (*Set, error) {
-	shards := &Set{Dir: s.Dir, Manifest: s.Manifest, Repeats: s.Repeats}
-	shards.Spec = Spec{Format: f, Origin: Folder}
-	for file := range s.Parts {
-		name := s.Table.Name(file)
-		if byName && formatOf(name) != f {
-			continue
-		}
-		shards.Table.AddName(name)
-		shards.addPart(shards.Samples, shards.Bytes)
-		if err := shards.scan(ctx, s.Path(file), s.Size(file)); err != nil {
-			if _, bad := errors.AsType[*format.CorruptError](err); bad {
-				return nil, exit.Corruptf("%s: %w; to read each file whole as one sample, give --format files", s.Path(file), err)
-			}
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	if shards.Samples == 0 {
-		return nil, ErrEmpty
-	}
-	shards.endParts(shards.Samples, shards.Bytes)
-	return shards, nil
-}
-
-func (s *Set) scan(ctx context.Context, location string, size int64) error {
-	file, err := s.Target().Peek(location)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return s.Format.Scan(file, size, func(offset, size int64) error {
-		if s.Samples++; s.Samples > catalog.MaxEntries {
-			return catalog.ErrFull
-		}
-		s.Table.Offsets.Add(offset)
-		s.Table.Sizes.Add(size)
-		s.Bytes += size
-		return context.Cause(ctx)
-	})
 }

@@ -74,7 +74,7 @@ func (f Format) Frame(size int64) (head, tail int64) {
 
 // Begins reports whether a file has the signature of a format that needs all of a file to read any of it.
 func (f Format) Begins(file io.ReaderAt) bool {
-	var head [20]byte
+	var head [28]byte
 	n, _ := file.ReadAt(head[:], 0) // a shorter file may still have the signature
 	signature, has := map[Format]string{NPZ: "PK\x03\x04", HDF5: "\x89HDF", LMDB: "\xde\xc0\xef\xbe", SquashFS: "hsqs"}[f]
 	return has && bytes.Contains(head[:n], []byte(signature))

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -150,6 +151,41 @@ func FuzzScanAndDecode(f *testing.F) {
 				}
 				return file.decoder(format, true).Decode(Record{0, offset, size}, &keeper{})
 			})
+		}
+	})
+}
+
+func FuzzShard(f *testing.F) {
+	for _, format := range []Format{TFRecord, Tar} {
+		data, _, _ := encode(format, 5, 600)
+		var packed bytes.Buffer
+		stream := gzip.NewWriter(&packed)
+		_, _ = stream.Write(data)
+		_ = stream.Close()
+		f.Add(data)
+		f.Add(packed.Bytes())
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file := bytes.NewReader(data)
+		shard, err := Identify(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if shard.Format == Files {
+			return
+		}
+		var end int64
+		err = shard.Scan(file, file.Size(), new(Expansion), func(offset, size int64) error {
+			if offset < end || size < 0 {
+				t.Fatalf("a record of %d at %d follows one that ends at %d", size, offset, end)
+			}
+			end = offset + size
+			return nil
+		})
+		if err == nil && shard.Compressed {
+			if inflated, _ := io.Copy(io.Discard, NewInflater(file, nil)); end > inflated {
+				t.Errorf("a record ends at %d of %d bytes", end, inflated)
+			}
 		}
 	})
 }

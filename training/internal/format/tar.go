@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"path"
 	"strconv"
@@ -55,14 +56,15 @@ func (d *tarDecoder) Decode(record Record, sink Sink) error {
 
 // soundHeader compares the sum of a header's bytes, the sum's own place counting as blanks.
 func soundHeader(header *[tarBlock]byte) bool {
-	sum := uint64(' ' * (tarSumEnd - tarSumStart))
+	sum := int64(' ' * (tarSumEnd - tarSumStart))
+	signed := sum // as old tools add up
 	for i, b := range header {
 		if i < tarSumStart || i >= tarSumEnd {
-			sum += uint64(b)
+			sum, signed = sum+int64(b), signed+int64(int8(b))
 		}
 	}
-	stored, err := strconv.ParseUint(string(bytes.Trim(header[tarSumStart:tarSumEnd], " \x00")), 8, 32)
-	return err == nil && stored == sum
+	stored, err := strconv.ParseInt(string(bytes.Trim(header[tarSumStart:tarSumEnd], " \x00")), 8, 32)
+	return err == nil && (stored == sum || stored == signed)
 }
 
 // SampleKey is WebDataset's: neighbours that agree up to the first dot of the base name are one sample.
@@ -72,6 +74,33 @@ func SampleKey(name string) string {
 	return name[:len(folder)+len(stem)]
 }
 
+// Sparse reports whether a member's holes are left out of its archive.
+func Sparse(header *tar.Header) bool {
+	for key := range header.PAXRecords {
+		if strings.HasPrefix(key, "GNU.sparse.") {
+			return true
+		}
+	}
+	return header.Typeflag == tar.TypeGNUSparse
+}
+
+// nextMember returns the next member that belongs to a sample. End is where the last one ended.
+func nextMember(archive *tar.Reader, end int64) (*tar.Header, error) {
+	for {
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, tar.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF):
+			return nil, corrupt(end+(-end&(tarBlock-1)), "%v", err)
+		case err != nil:
+			return nil, err
+		case Sparse(header):
+			return nil, fmt.Errorf("its member %q is sparse; make the shard again without --sparse", header.Name)
+		case header.Typeflag == tar.TypeReg && !Hidden(header.Name):
+			return header, nil
+		}
+	}
+}
+
 // scanTar reports each WebDataset sample as the span from its first member's data to the end of its last.
 func scanTar(file io.ReaderAt, size int64, found func(offset, size int64) error) error {
 	section := io.NewSectionReader(file, 0, size)
@@ -79,13 +108,10 @@ func scanTar(file io.ReaderAt, size int64, found func(offset, size int64) error)
 	var key string
 	var start, end int64
 	for {
-		header, err := archive.Next()
+		header, err := nextMember(archive, end)
 		last := errors.Is(err, io.EOF)
 		if err != nil && !last {
-			return corrupt(end+(-end&(tarBlock-1)), "%v", err)
-		}
-		if !last && header.Typeflag != tar.TypeReg {
-			continue
+			return err
 		}
 		if start > 0 && (last || SampleKey(header.Name) != key) {
 			if err := found(start, end-start); err != nil {

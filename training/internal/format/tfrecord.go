@@ -3,6 +3,7 @@ package format
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"io"
 	"sync"
@@ -157,7 +158,12 @@ func scanRecords(file io.ReaderAt, size int64, found func(offset, size int64) er
 		if room < 0 {
 			return corrupt(offset, "the file ends inside it")
 		}
-		if _, err := io.ReadFull(buffered, header[:]); err != nil {
+		switch _, err := io.ReadFull(buffered, header[:]); {
+		case errors.Is(err, io.EOF) && size == UnknownSize:
+			return nil
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return corrupt(offset, "the file ends inside it, or inside the record before")
+		case err != nil:
 			return err
 		}
 		length, err := parseRecordHeader(header[:], offset)

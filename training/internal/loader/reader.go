@@ -2,6 +2,7 @@ package loader
 
 import (
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/exit"
@@ -21,14 +22,16 @@ type sampleReader interface {
 // fileReader serves every format whose bytes go through the back end. It keeps a file
 // open for as long as its samples follow one another.
 type fileReader struct {
-	epoch   *Epoch
-	worker  *engine.Worker
-	batch   *batch
-	locator dataset.Locator
-	window  *format.Window
-	decoder format.Decoder
-	checked bool  // samples are compared with something
-	last    int64 // of the reader's samples
+	epoch    *Epoch
+	worker   *engine.Worker
+	batch    *batch
+	locator  dataset.Locator
+	window   *format.Window
+	plain    format.Decoder // over the window
+	decoder  format.Decoder // of the open file
+	inflated *inflated      // nil until a compressed shard comes
+	checked  bool           // samples are compared with something
+	last     int64          // of the reader's samples
 
 	file    *engine.File
 	path    string
@@ -41,7 +44,7 @@ func (e *Epoch) newFileReader(worker *engine.Worker, into *batch, window []byte,
 	r := &fileReader{last: last, epoch: e, worker: worker, batch: into, locator: dataset.Locator{Set: e.Set}}
 	foreign := e.Set.Origin == dataset.Folder
 	r.window = format.NewWindow(window, e.Memory.transfer, e.Memory.alignment)
-	r.decoder = e.Set.Format.NewDecoder(r.window, format.Decoding{Verify: e.Verify, Foreign: foreign})
+	r.plain = e.Set.Format.NewDecoder(r.window, format.Decoding{Verify: e.Verify, Foreign: foreign})
 	r.checked = e.Verify && (!foreign || e.Set.Format == format.TFRecord)
 	return r
 }
@@ -83,8 +86,11 @@ func (r *fileReader) open(number int64) (err error) {
 		return err
 	}
 	r.window.Show(r)
+	r.decoder = r.plain
 	r.decoder.Reset()
 	switch {
+	case set.CompressedBytes(number) > 0:
+		r.inflate()
 	case set.Format == format.HDF5:
 		return r.findRecords()
 	case (set.Format == format.TFRecord || set.Format == format.Tar) && set.PartOf(r.last) == number:
@@ -93,6 +99,35 @@ func (r *fileReader) open(number int64) (err error) {
 		r.window.StopAt(record.Offset + record.Size + tail)
 	}
 	return nil
+}
+
+// inflated is what a compressed shard holds, as a format.File.
+type inflated struct {
+	inflater *format.Inflater
+	window   *format.Window
+	decoder  format.Decoder
+}
+
+func (i *inflated) ReadAt(buffer []byte, offset int64) (int, error) {
+	n, err := i.inflater.ReadAt(buffer, offset)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return n, err
+}
+
+func (*inflated) Size() (int64, error) { return format.UnknownSize, nil }
+
+// inflate puts a second window, on the inflated bytes, above the one that makes the transfers.
+func (r *fileReader) inflate() {
+	const windowBytes = 32 << 10
+	if r.inflated == nil {
+		window := format.NewWindow(make([]byte, windowBytes), windowBytes, 0)
+		r.inflated = &inflated{window: window, decoder: r.epoch.Set.Format.NewDecoder(window, format.Decoding{Verify: r.epoch.Verify, Foreign: true})}
+	}
+	r.inflated.inflater = format.NewInflater(r.window, nil) // The scan has held it to the limit.
+	r.inflated.window.Show(r.inflated)
+	r.decoder = r.inflated.decoder
 }
 
 // findRecords has the library parse each file once an epoch on each rank.

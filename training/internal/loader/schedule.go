@@ -3,6 +3,8 @@
 package loader
 
 import (
+	"cmp"
+
 	"github.com/mlior/mlior/internal/native/aligned"
 	"github.com/mlior/mlior/training/internal/dataset"
 	"github.com/mlior/mlior/training/internal/format"
@@ -92,6 +94,7 @@ func (s *Schedule) Places(total int64) func(position int64) (path string, offset
 		if set.Format.OneFile() {
 			first, count, bytes = 0, set.Samples, set.Bytes
 		}
+		bytes = cmp.Or(set.CompressedBytes(part), bytes)
 		return set.Path(part), int64((float64(sample-first) + exact - float64(number)) / float64(count) * float64(bytes))
 	}
 }

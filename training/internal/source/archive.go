@@ -3,14 +3,14 @@ package source
 import (
 	"archive/tar"
 	"archive/zip"
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/mlior/mlior/training/internal/catalog"
+	"github.com/mlior/mlior/training/internal/format"
 )
 
 const (
@@ -28,7 +28,12 @@ func (s *Source) listZip(ctx context.Context, file io.ReaderAt, size int64) erro
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return fmt.Errorf("the zip is damaged or cut off: %w", err)
 	}
+	var expansion format.Expansion
+	_ = expansion.Add(size, 0) // The whole file counts once, since members may overlap.
 	for _, member := range archive.File {
+		if err := expansion.Add(0, int64(min(member.UncompressedSize64, catalog.MaxValue))); err != nil {
+			return err
+		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -45,7 +50,7 @@ func (s *Source) addMember(member *zip.File, archiveSize int64) error {
 		name = strings.ReplaceAll(name, `\`, "/")
 	}
 	switch {
-	case member.Mode().IsDir() || strings.HasSuffix(name, "/"):
+	case member.Mode().IsDir() || strings.HasSuffix(name, "/") || format.Hidden(name):
 		return escapes(name)
 	case !member.Mode().IsRegular():
 		return notAFile(name)
@@ -66,33 +71,11 @@ func (s *Source) addMember(member *zip.File, archiveSize int64) error {
 	return s.add(name, int64(member.UncompressedSize64))
 }
 
-// inflater knows its place in a gzip stream.
-type inflater struct {
-	stream   *gzip.Reader
-	position int64
-}
-
-func newInflater(file io.Reader) (*inflater, error) {
-	stream, err := gzip.NewReader(bufio.NewReaderSize(file, streamBuffer))
-	return &inflater{stream: stream}, err
-}
-
-func (i *inflater) Read(p []byte) (int, error) {
-	n, err := i.stream.Read(p)
-	i.position += int64(n)
-	return n, err
-}
-
-func (s *Source) listTar(ctx context.Context, file *io.SectionReader) error {
-	var stream io.Reader = file
-	position := func() int64 { at, _ := file.Seek(0, io.SeekCurrent); return at }
+func (s *Source) listTar(ctx context.Context, file io.ReaderAt, size int64) error {
 	if s.Kind == GzipTar {
-		inflated, err := newInflater(file)
-		if err != nil {
-			return err
-		}
-		stream, position = inflated, func() int64 { return inflated.position }
+		file, size = format.NewInflater(file, new(format.Expansion)), format.UnknownSize
 	}
+	stream := io.NewSectionReader(file, 0, size)
 	archive := tar.NewReader(stream)
 	for ctx.Err() == nil {
 		header, err := archive.Next()
@@ -104,10 +87,13 @@ func (s *Source) listTar(ctx context.Context, file *io.SectionReader) error {
 				return nil
 			}
 		}
-		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
-			return fmt.Errorf("it is not a whole zip, tar or tar.gz: %w near offset %d", err, position())
+		position, _ := stream.Seek(0, io.SeekCurrent)
+		if errors.Is(err, format.ErrExpands) {
+			return err
+		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+			return fmt.Errorf("it is not a whole zip, tar or tar.gz: %w near offset %d", err, position)
 		}
-		if err := s.addHeader(header, position()); err != nil {
+		if err := s.addHeader(header, position); err != nil {
 			return err
 		}
 	}
@@ -118,14 +104,10 @@ func (s *Source) addHeader(header *tar.Header, offset int64) error {
 	if header.Typeflag == tar.TypeXGlobalHeader {
 		return nil
 	}
-	if header.Typeflag == tar.TypeDir {
+	if header.Typeflag == tar.TypeDir || format.Hidden(header.Name) {
 		return escapes(header.Name)
 	}
-	regular := header.Typeflag == tar.TypeReg
-	for key := range header.PAXRecords {
-		regular = regular && !strings.HasPrefix(key, "GNU.sparse.")
-	}
-	if !regular {
+	if header.Typeflag != tar.TypeReg || format.Sparse(header) {
 		return notAFile(header.Name)
 	}
 	s.Table.Offsets.Add(offset)

@@ -6,20 +6,20 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 
 	"github.com/klauspost/compress/flate"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/training/internal/format"
 )
 
 // Reader reads a source's samples for one worker. A tar.gz is quick only in rising order.
 type Reader struct {
 	source   *Source
 	file     *os.File
-	inflated *inflater
+	inflated *format.Inflater
 	deflated *bufio.Reader
 	flate    io.ReadCloser
 
@@ -43,7 +43,10 @@ func (r *Reader) Start(sample int64) error {
 	case r.source.Kind == Folder:
 		r.body = r.file
 	case r.source.Kind == GzipTar:
-		return r.inflateTo(table.Offsets.At(sample))
+		if r.inflated == nil {
+			r.inflated = format.NewInflater(r.file, nil) // The listing has held it to the limit.
+		}
+		r.body = io.NewSectionReader(r.inflated, table.Offsets.At(sample), r.left)
 	case r.source.Kind == Zip && table.Compressed.At(sample) > 0:
 		return r.inflateMember(io.NewSectionReader(r.file, table.Offsets.At(sample), table.Compressed.At(sample)))
 	default:
@@ -61,17 +64,6 @@ func (r *Reader) open() (err error) {
 	if r.file == nil {
 		r.file, err = os.Open(location)
 	}
-	return err
-}
-
-func (r *Reader) inflateTo(offset int64) (err error) {
-	if r.inflated == nil || r.inflated.position > offset {
-		if r.inflated, err = newInflater(io.NewSectionReader(r.file, 0, math.MaxInt64)); err != nil {
-			return err
-		}
-	}
-	r.body = r.inflated
-	_, err = io.CopyN(io.Discard, r.inflated, offset-r.inflated.position)
 	return err
 }
 
@@ -107,6 +99,6 @@ func (r *Reader) Fill(p []byte) error {
 func (r *Reader) Close() {
 	if r.file != nil {
 		_ = r.file.Close() // it was only read
-		r.file = nil
+		r.file, r.inflated = nil, nil
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/mlior/mlior/internal/base/oserror"
 	"github.com/mlior/mlior/training/internal/audience"
 	"github.com/mlior/mlior/training/internal/catalog"
+	"github.com/mlior/mlior/training/internal/format"
 )
 
 // Kind says what holds the samples.
@@ -71,7 +72,7 @@ func List(ctx context.Context, location string) (*Source, error) {
 		err = errors.New("it is neither a folder nor a regular file")
 	}
 	if err == nil && s.Table.Names() == 0 {
-		err = errors.New("it holds no files")
+		err = errors.New("it holds no files, or only hidden ones, with a name or a folder that starts with a dot")
 	}
 	if err != nil {
 		return nil, err
@@ -96,10 +97,10 @@ func (s *Source) listFrom(ctx context.Context, file io.ReaderAt, size int64) err
 		s.Kind = Zip
 		return s.listZip(ctx, file, size)
 	default:
-		if s.Kind = Tar; bytes.HasPrefix(magic[:], []byte{0x1f, 0x8b}) {
+		if s.Kind = Tar; format.Gzipped(magic[:]) {
 			s.Kind = GzipTar
 		}
-		return s.listTar(ctx, io.NewSectionReader(file, 0, size))
+		return s.listTar(ctx, file, size)
 	}
 }
 

@@ -11,16 +11,17 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/target/workdir"
+	"github.com/mlior/mlior/training/internal/format"
 )
 
-// Rule says which files of a folder count.
+// Rule says which links in a folder are followed.
 type Rule int
 
 // The rules.
 const (
-	// Visible follows links anywhere and leaves out names that start with a dot, as data loaders do.
+	// Visible follows links anywhere, as data loaders do.
 	Visible Rule = iota
-	// Confined takes every file, and refuses a link that leads out of the folder.
+	// Confined refuses a link that leads out of the folder.
 	Confined
 )
 
@@ -31,7 +32,7 @@ type walker struct {
 	walked map[string]bool // folders, with their links resolved
 }
 
-// Walk calls found for each regular file below root, in order of name, with its relative path.
+// Walk calls found for each regular file below root that is not hidden, in order of name, with its relative path.
 func Walk(ctx context.Context, root string, rule Rule, found func(name string, info fs.FileInfo) error) error {
 	resolved, err := workdir.Resolve(root)
 	if err != nil {
@@ -65,7 +66,7 @@ func (w *walker) folder(ctx context.Context, name, location string) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if w.rule == Visible && entry[0] == '.' {
+		if format.Hidden(entry) {
 			continue
 		}
 		if err := w.entry(ctx, path.Join(name, entry), filepath.Join(location, entry)); err != nil {
@@ -108,6 +109,6 @@ func (w *walker) link(ctx context.Context, name, location string) error {
 
 // reaches reports whether the walk comes to a folder without following a link.
 func (w *walker) reaches(folder string) bool {
-	hidden := w.rule == Visible && strings.Contains(strings.TrimPrefix(folder, w.root), "/.")
+	hidden := format.Hidden(strings.TrimPrefix(folder, w.root))
 	return workdir.Within(w.root, folder) && !hidden
 }

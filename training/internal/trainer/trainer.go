@@ -14,6 +14,7 @@ import (
 	"github.com/mlior/mlior/internal/base/host"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/input/dlio"
 	"github.com/mlior/mlior/internal/native/aligned"
 	"github.com/mlior/mlior/internal/target/backends"
@@ -242,6 +243,8 @@ func (t *training) whyReread() string {
 	switch {
 	case set.Repeats:
 		return "the folder has several links to the same files, which the page cache serves after the first; put copies in their place"
+	case set.HasCompressed() && float64(t.comm.Size()*t.readers()-1) > figures.CachedLimit*float64(set.Parts):
+		return "readers that share a compressed shard each read it from its start, which the page cache serves after the first; use more shards or fewer readers"
 	case scattered && set.Mean() < page && !t.beyondRAM():
 		return "the samples are so small that they share pages, which the page cache serves after the first; use a data set of 5 times the clients' RAM"
 	}
