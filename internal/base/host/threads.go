@@ -33,7 +33,7 @@ func CheckThreads(threads, processes int, bytes int64) error {
 	}
 	all := each * int64(processes)
 	refuse := func(needed, room int64, limit string) error {
-		return fmt.Errorf("cannot start %d more threads: %s leaves room for %d", needed, limit, max(room, 0))
+		return fmt.Errorf("not enough threads: %s leaves room for %d more, and the run needs %d", limit, max(room, 0), needed)
 	}
 	if limit, limited := resourceLimit(unix.RLIMIT_AS); limited {
 		stack, limited := resourceLimit(unix.RLIMIT_STACK)

@@ -49,7 +49,7 @@ func examineLimits() []finding {
 	}
 	threads := limit("threads", unix.RLIMIT_NPROC, count, fewFiles, "each worker of each rank needs one (ulimit -u)")
 	if err := host.CheckThreads(manyThreads, 1, 0); err != nil {
-		threads = threads.advise(true, err.Error())
+		threads = threads.advise(true, fmt.Sprintf("for %d at once, %v", manyThreads, err))
 	}
 	return []finding{
 		limit("open files", unix.RLIMIT_NOFILE, count, fewFiles, "each worker of each --np rank needs one (ulimit -n)"),

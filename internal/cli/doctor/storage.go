@@ -41,7 +41,7 @@ func examineFileSystem(dir string) []finding {
 		examineInodes(system),
 		examineStriping(dir),
 	}
-	if quirk := quirks[system.Type]; quirk != "" {
+	if quirk := quirks[strings.TrimPrefix(system.Type, "fuse.")]; quirk != "" {
 		findings = append(findings, finding{"cache", caution, quirk})
 	}
 	return append(findings, examineIO(dir)...)
@@ -53,7 +53,7 @@ const (
 )
 
 // quirks says, by type of file system, what no trial on one host can show.
-var quirks = map[string]string{"gpfs": ownCache, "zfs": ownCache, "nfs": absentNames, "nfs4": absentNames}
+var quirks = map[string]string{"gpfs": ownCache, "beegfs": ownCache, "zfs": ownCache, "nfs": absentNames, "nfs4": absentNames}
 
 func examineInodes(system *result.FileSystem) finding {
 	if system.TotalInodes == 0 {
