@@ -81,7 +81,7 @@ func TestDefaultsAreSettledForEachTestOfAScript(t *testing.T) {
 	for _, run := range b.run(0, "-f script -w").file.Runs {
 		got = append(got, run.Access.Data+": "+disqualifying(run))
 	}
-	if want := `["timestamp: " "unique: " "unique: unsynced-write" "timestamp: reducible-data"]`; fmt.Sprintf("%q", got) != want {
+	if want := `["timestamp: synthetic" "unique: " "unique: unsynced-write" "timestamp: reducible-data"]`; fmt.Sprintf("%q", got) != want {
 		t.Errorf("got  %q\nwant %s", got, want)
 	}
 }
@@ -175,7 +175,7 @@ func TestARandomOrderVerifiesWithNoSeed(t *testing.T) {
 func TestRepeatedReadsComeFromTheDisk(t *testing.T) {
 	t.Parallel()
 	for _, line := range []string{
-		"-z -z -t 64k -b 64k -s 200", "-z -z -t 47008 -b 94016 -s 100",
+		"-z -z -t 64k -b 64k -s 200", "-Y -z -z -t 47008 -b 94016 -s 100",
 		"-t 64k -b 1m -O minTimeDuration=0.2", "-t 47008 -b 940160 -O minTimeDuration=0.2",
 	} {
 		t.Run(line, func(t *testing.T) {
@@ -197,7 +197,7 @@ func TestRepeatedReadsComeFromTheDisk(t *testing.T) {
 
 func TestRepeatsThatCannotBeEvictedHaveNoRate(t *testing.T) {
 	t.Parallel()
-	for _, line := range []string{"-a MMAP -O minTimeDuration=0.1", "-a MMAP -F -z -z -t 4k -b 4k -s 100", "-z -z -t 47008 -b 47008"} {
+	for _, line := range []string{"-a MMAP -O minTimeDuration=0.1", "-a MMAP -Y -F -z -z -t 4k -b 4k -s 100", "-z -z -t 47008 -b 47008"} {
 		t.Run(line, func(t *testing.T) {
 			if got := disqualifying(newDiskBench(t, 4).run(0, line).file.Runs[0]); got != "NA cached-read" {
 				t.Errorf("got %q", got)
