@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mlior/mlior/internal/target/posix"
 	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/internal/testkit/testfs"
 	"github.com/mlior/mlior/result"
@@ -140,5 +141,15 @@ func TestProgressNamesAStraggler(t *testing.T) {
 	stderr := testenv.Command{Words: words, Dir: t.TempDir(), Env: []string{"MLIOR_FAULT=op=write rank=1 delay=1s"}}.Run(t, 0).Stderr
 	if !strings.Contains(stderr, ", waiting for rank 1 on ") {
 		t.Error(stderr)
+	}
+}
+
+func TestRandomReadsOfLessThanAPageTurnDirect(t *testing.T) {
+	t.Parallel()
+	dir := testfs.Disk(t)
+	small := run(t, dir, 0, "", "-k -z -t 512 -b 256k")
+	possible := posix.Local().DirectAlignment(filepath.Join(dir, "testFile")) <= 512
+	if read := small.phases[1]; read.Withheld() == possible || strings.Contains(strings.ToLower(small.Stderr), "direct i/o") != possible {
+		t.Errorf("direct reads of 512 bytes are possible: %v; the read has the warnings %v\n%s", possible, read.Warnings, small.Stderr)
 	}
 }
