@@ -89,7 +89,7 @@ func TestHiddenFilesAreNoSamplesAnywhere(t *testing.T) {
 func TestInputThatExpandsTooFarIsRefused(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
-	p.writeArchives("zeros", fstest.MapFS{"a": {Data: make([]byte, 100<<20), Mode: 0o644}})
+	p.writeArchives("zeros", fstest.MapFS{"a": {Data: make([]byte, 40<<20), Mode: 0o644}})
 	const pack = "dataset --dir d --format tar --from "
 	for _, line := range []string{pack + "zeros.zip", pack + "zeros-shards/0.tgz", "train --dir zeros-shards"} {
 		p.fails(2, line, "over 200 times its size")

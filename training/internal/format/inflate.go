@@ -17,7 +17,7 @@ import (
 // Compressed input may expand to freeExpansion, and beyond that to maxExpansion times its own size.
 const (
 	maxExpansion  = 200
-	freeExpansion = 64 * units.MiB
+	freeExpansion = 16 * units.MiB
 )
 
 // ErrExpands refuses input that would cost far more time and memory than its size suggests.
