@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -73,7 +72,7 @@ func conclude(outcome *result.Checkpoint, phases []result.Phase, saves *store.Sa
 		if outcome.Load != nil && loadDoubt == "" {
 			restart = &outcome.Load.MeanSeconds
 		}
-		outcome.Cost = youngDaly(saves, restart, mtbf.Seconds())
+		outcome.Cost = figures.CheckpointCost(saves.BlockedSeconds, saves.Seconds, restart, mtbf.Seconds())
 	}
 }
 
@@ -140,17 +139,4 @@ func doubt(phases []result.Phase, name result.PhaseName) string {
 		}
 	}
 	return ""
-}
-
-// youngDaly is the first-order estimate. With stall C, interval T and mean time between
-// failures M, saving costs C/T, and a failure costs half an interval and the restart.
-// An asynchronous save also bounds T from below, and is lost if the failure comes first.
-func youngDaly(saves *store.Saves, restart *float64, mtbf float64) *result.CheckpointCost {
-	stall := saves.BlockedSeconds
-	interval := max(math.Sqrt(2*stall*mtbf), saves.Seconds)
-	perFailure := interval/2 + saves.Seconds - stall + *cmp.Or(restart, new(0.0))
-	return &result.CheckpointCost{
-		MTBFSeconds: mtbf, IntervalSeconds: interval, RestartSeconds: restart,
-		LostShare: min(stall/interval+perFailure/mtbf, 1),
-	}
 }

@@ -58,6 +58,6 @@ func (p *Phase) WhyWithheld() []Warning {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(p.Warnings), func(w Warning) bool {
-		return !w.Code.Disqualifies() || w.Code == MemoryFS || w.Code == ReducibleData
+		return !w.Code.Disqualifies() || slices.Contains([]WarningCode{MemoryFS, ReducibleData, Synthetic, MergedWrites, NoVerdict}, w.Code)
 	})
 }

@@ -291,7 +291,7 @@ func TestRecordedCommandsRepeatTheirPoints(t *testing.T) {
 func TestAPointOfSeveralRunsResumesAsOne(t *testing.T) {
 	b := newBench(t)
 	args := b.job(`steps: [{workload: train, ranks: 2, options: {generate: true, samples: 16, sample-size: 4K,
-        compute-time: 20ms, threshold: 1.1, epochs: 1, find-max: true}}]`, "--resume")
+        compute-time: 20ms, threshold: 1.1, epochs: 1, readers: 1, find-max: true}}]`, "--resume")
 	for range 2 {
 		b.contains(b.run(0, args...).Stdout, "the storage kept at least 2 accelerators busy")
 		b.equal(b.each(func(run result.Run) string { return fmt.Sprint(run.Point.Step, len(run.Point.Sweep), run.Ranks) }),

@@ -95,16 +95,13 @@ func drawCommand(t *rapid.T) drawn {
 }
 
 // ceilings gives the most that the disk allows of each figure.
-func (d drawn) ceilings() map[figures.Figure]float64 {
+func ceilings() map[figures.Figure]float64 {
 	most := map[figures.Figure]float64{{Phase: result.Epoch, Metric: figures.Samples}: diskBytesPerSecond / sampleBytes}
 	for _, name := range []result.PhaseName{result.Write, result.Read, result.Save, result.Load, result.Epoch} {
 		most[figures.Figure{Phase: name, Metric: figures.Bandwidth}] = diskBytesPerSecond
 	}
-	// Calls in order, as within the blocks of -z -z, are merged and read ahead, so their count has no ceiling.
-	if line := strings.Join(d.args, " "); strings.Count(line, " -z") == 1 {
-		most[figures.Figure{Phase: result.Write, Metric: figures.IOPS}] = diskRequestsPerSecond
-		most[figures.Figure{Phase: result.Read, Metric: figures.IOPS}] = diskRequestsPerSecond
-	}
+	most[figures.Figure{Phase: result.Write, Metric: figures.IOPS}] = diskRequestsPerSecond
+	most[figures.Figure{Phase: result.Read, Metric: figures.IOPS}] = diskRequestsPerSecond
 	return most
 }
 
@@ -123,7 +120,7 @@ func (d drawn) check(t *testing.T) (proven int64) {
 		return 0
 	}
 	for _, point := range figures.Pool(figures.Afresh(testenv.Result(t, path))) {
-		for figure, most := range d.ceilings() {
+		for figure, most := range ceilings() {
 			reading := figure.At(point)
 			if !reading.Measured || slices.ContainsFunc(reading.Warnings, figures.Disqualifies) {
 				continue

@@ -112,7 +112,12 @@ func scaled(run *result.Run) bool { return run.Plan.Scale > 0 && run.Plan.Scale 
 // missingCallEvidence lists what the figures of single calls, IOPS and latency, need besides.
 func missingCallEvidence(phase *result.Phase, run *result.Run) []result.Warning {
 	var l lacks
-	l.unless(!isWrite(phase) || run.Access.Direct || option(run, "fsync-per-write") == "true", result.MergedWrites,
+	access, flushedEach := run.Access, isWrite(phase) && option(run, "fsync-per-write") == "true"
+	l.unless(!isWrite(phase) || access.Direct || flushedEach, result.MergedWrites,
 		"the page cache may have merged the writes; use direct I/O, or flush each one")
+	// With -z -z only the blocks are shuffled, and the calls within one stay in order.
+	scattered := access.Random && (option(run, "random-offset") != "2" || access.BlockBytes <= access.TransferBytes)
+	l.unless(len(l) > 0 || scattered || flushedEach || (access.Direct && access.QueueDepth <= 1), noEvidence,
+		"calls in order may have been merged or read ahead; make them random, or direct and one at a time")
 	return l
 }

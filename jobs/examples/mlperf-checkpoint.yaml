@@ -1,6 +1,6 @@
 version: 1
 name: mlperf-checkpoint
-description: MLPerf Storage's cycle of ten saves and ten loads of Llama 3 8B, judged by its rules
+description: MLPerf Storage's cycle of ten saves and ten loads of Llama 3 8B, judged by its rules, which ask for 8 ranks
 steps:
   - name: llama3-8b
     workload: checkpoint
