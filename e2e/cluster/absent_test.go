@@ -51,6 +51,7 @@ func TestANewFolderIsSharedThoughClientsRememberItsAbsence(t *testing.T) {
 	for _, line := range []string{
 		"checkpoint --size 2M --dir m/new/",
 		"dataset --samples 4 --sample-size 4K --dir m/new",
+		"train --generate --samples 8 --sample-size 4K --epochs 1 --dir m/new",
 	} {
 		store := t.TempDir()
 		onClients(t, line, store, store).Run(t, 0)

@@ -68,7 +68,7 @@ func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, e
 func (s *Session) prepare(spec Spec) (*task, error) {
 	task := newTask(s, spec)
 	task.planned = cmp.Or(spec.Operations, spec.Bytes)
-	threadsErr := s.checkThreads(task) // No rank has its buffers yet, so none is counted twice.
+	threadsErr := s.CheckThreads(len(task.workers), task.bufferBytes()) // No rank has its buffers yet, so none is counted twice.
 	bufferKiB := task.bufferBytes() / units.KiB
 	cluster.SumEach(s.Comm, &task.planned, &bufferKiB)
 	if bufferKiB > smallBuffers/units.KiB || bufferKiB < 0 {
@@ -96,9 +96,9 @@ func (s *Session) prepare(spec Spec) (*task, error) {
 	return task, nil
 }
 
-// checkThreads refuses a phase whose threads the host's limits would not allow. Each worker
+// CheckThreads refuses a phase whose threads the host's limits would not allow. Each worker
 // keeps a thread to itself, and each of Go's processors may start another.
-func (s *Session) checkThreads(task *task) error {
+func (s *Session) CheckThreads(workers int, bufferBytes int64) error {
 	ranks, processes := 1, len(s.Hosts.Ranks(s.Hosts.Of(s.Comm.Rank())))
 	if s.Comm.InProcess() {
 		if s.Comm.Rank() != 0 {
@@ -106,8 +106,8 @@ func (s *Session) checkThreads(task *task) error {
 		}
 		ranks, processes = s.Comm.Size(), 1
 	}
-	workers := ranks * len(task.workers)
-	if err := host.CheckThreads(workers+processorsFor(workers), processes, int64(ranks)*task.bufferBytes()); err != nil {
+	workers *= ranks
+	if err := host.CheckThreads(workers+processorsFor(workers), processes, int64(ranks)*bufferBytes); err != nil {
 		return exit.Usagef("%w; raise the limit, or use fewer ranks, threads or shards", err)
 	}
 	return nil

@@ -61,7 +61,7 @@ func (s *Session) judge(phase *result.Phase, e evidence) {
 
 // judgeSource leaves a phase its evidence only if the back end and the target declare that they reach real storage.
 func (s *Session) judgeSource(phase *result.Phase, traits target.Traits) {
-	if !traits.ReachesStorage() || !s.Target.Has(target.RealStorage) {
+	if !traits.Real || !s.Target.Has(target.RealStorage) {
 		phase.Flushed, phase.Evicted, phase.CachedShare, phase.SameHostShare = nil, nil, nil, nil
 		warn(phase, result.Synthetic, "the "+traits.Name+" back end is not known to reach real storage here, so this figure describes none; use POSIX on a mounted file system")
 	} else if traits.Injected {

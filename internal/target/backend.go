@@ -48,9 +48,6 @@ type Traits struct {
 	Device   Device           // nil unless transfers start and end in GPU memory
 }
 
-// ReachesStorage reports whether the back end is declared Real, by itself or here.
-func (t Traits) ReachesStorage() bool { return t.Real || t.Name == "HDF5" || t.Name == "CUFILE" }
-
 // Device is memory that transfers use in place of the caller's buffers.
 //
 // A transfer of any part of an attached buffer moves the same part of its twin on

@@ -28,7 +28,7 @@ type Options struct {
 
 // Traits returns what is known of the back end before it starts.
 func (o Options) Traits() target.Traits {
-	traits := target.Traits{Name: "CUFILE", CallPath: "cufile", Direct: true, Alignment: aligned.Alignment}
+	traits := target.Traits{Name: "CUFILE", CallPath: "cufile", Real: true, Direct: true, Alignment: aligned.Alignment}
 	if o.ThroughHost {
 		traits.CallPath = throughHost.callPath
 	}

@@ -33,7 +33,7 @@ type Options struct {
 
 // Traits returns what is known before the library is loaded, or why the options cannot work.
 func (o Options) Traits() (target.Traits, error) {
-	traits := target.Traits{Name: "HDF5", CallPath: "hdf5", UsesMPI: true, OwnFormat: true}
+	traits := target.Traits{Name: "HDF5", CallPath: "hdf5", Real: true, UsesMPI: true, OwnFormat: true}
 	if o.IndividualDataSets {
 		return traits, errors.New("--hdf5.individualDataSets does not work in IOR either; leave it out, or use -F for a file per task")
 	}

@@ -169,7 +169,7 @@ func (m *making) checkInodes() error {
 	if mount == nil || mount.TotalInodes == 0 || m.found.Old != nil {
 		return nil
 	}
-	if free := mount.TotalInodes - mount.UsedInodes; free >= 0 && free < m.Set.Files() { // CephFS and DAOS say -1 for no limit.
+	if free := mount.TotalInodes - mount.UsedInodes; mount.TotalInodes > 0 && free < m.Set.Files() {
 		return fmt.Errorf("%s has room for %d more files, and the data set has %d; use --scale, or a format with many samples in a file",
 			m.Set.Dir, free, m.Set.Files())
 	}

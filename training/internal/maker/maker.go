@@ -125,6 +125,9 @@ func (m *making) onFirst(work func() error) error {
 }
 
 func (m *making) make(ctx context.Context) error {
+	if err := m.session.Agree(m.session.CheckThreads(m.Threads, 0)); err != nil {
+		return err
+	}
 	if err := m.onFirst(m.makeFolder); err != nil {
 		return err
 	}

@@ -69,9 +69,11 @@ func (m *making) removeNewFolders() {
 func (m *making) guard() {
 	m.temporary = m.session.NewTestFiles()
 	isNew := true
-	for _, path := range m.places() {
-		_, err := m.session.Target.Lstat(path)
-		isNew = isNew && errors.Is(err, fs.ErrNotExist)
+	if m.comm.Rank() == 0 { // An NFS client that looks for an absent name remembers its absence.
+		for _, path := range m.places() {
+			_, err := m.session.Target.Lstat(path)
+			isNew = isNew && errors.Is(err, fs.ErrNotExist)
+		}
 	}
 	if !cluster.Any(m.comm, !isNew) {
 		for _, path := range m.places() {
