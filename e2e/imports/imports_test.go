@@ -32,13 +32,19 @@ read 256.00 256 0.01 65536 1024.00 0.001 4.00 0.001 4.00 0
 `
 
 // column reports on the text, and returns a column of the CSV.
-func column(t *testing.T, text, name string) (values []string) {
+func column(t *testing.T, text, name string) []string {
 	t.Helper()
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "ior.txt"), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	rows, err := csv.NewReader(strings.NewReader(testenv.Mlior(t, dir, 0, "report", "ior.txt", "--csv", "-").Stdout)).ReadAll()
+	return columnOf(t, dir, name, "report", "ior.txt")
+}
+
+// columnOf returns a column of the CSV that the command writes.
+func columnOf(t *testing.T, dir, name string, args ...string) (values []string) {
+	t.Helper()
+	rows, err := csv.NewReader(strings.NewReader(testenv.Mlior(t, dir, 0, append(args, "--csv", "-")...).Stdout)).ReadAll()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -120,5 +126,33 @@ func TestInputPastALimitIsRefusedInOneLine(t *testing.T) {
 				t.Errorf("exit %d with %d bytes of memory: %.300s", outcome.Code, process.PeakBytes(), outcome.Stderr)
 			}
 		})
+	}
+}
+
+func TestAHugeResultIsRefusedUnread(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "huge.json")
+	if os.WriteFile(path, []byte(`{"format": "mlior-result", `), 0o600) != nil || os.Truncate(path, 1<<30+1) != nil {
+		t.Fatal("cannot write the input")
+	}
+	process := testenv.Command{Words: []string{testenv.Binary(t), "report", path}, Dir: t.TempDir()}.Start(t)
+	if outcome := process.Finish(t); outcome.Code != 2 || !strings.Contains(outcome.Stderr, "limit of 1 GiB") || process.PeakBytes() > 300e6 {
+		t.Errorf("exit %d with %d bytes of memory: %s", outcome.Code, process.PeakBytes(), outcome.Stderr)
+	}
+}
+
+func TestLaunchesOverlapOnlyByMoreThanTheirWholeSeconds(t *testing.T) {
+	t.Parallel()
+	at := func(second string) string { // The two phases take 12.4 s.
+		return strings.NewReplacer("Command line ", "Began : Fri Dec 25 16:26:"+second+" 2026\nCommand line ", "256.00", "232.73", "4.00", "4.40").Replace(fmt.Sprintf(directRead, "", ""))
+	}
+	for second, want := range map[string]string{"12": "2", "10": "1"} {
+		dir := t.TempDir()
+		if os.WriteFile(filepath.Join(dir, "a"), []byte(at("00")), 0o600) != nil || os.WriteFile(filepath.Join(dir, "b"), []byte(at(second)), 0o600) != nil {
+			t.Fatal("cannot write the input")
+		}
+		if got := columnOf(t, dir, "repetitions", "report", "a", "b")[0]; got != want {
+			t.Errorf("a launch at %s s gives %s repetitions", second, got)
+		}
 	}
 }

@@ -21,8 +21,12 @@ import (
 	"github.com/mlior/mlior/result"
 )
 
-// iorOutputLimit leaves room for a job's other output around thousands of tests.
-const iorOutputLimit = 64 * units.MiB
+const (
+	// iorOutputLimit leaves room for a job's other output around thousands of tests.
+	iorOutputLimit = 64 * units.MiB
+	// resultLimit is the size at which result.Decode gives up.
+	resultLimit = units.GiB
+)
 
 // resultReader reads the arguments of report and compare.
 type resultReader struct {
@@ -142,6 +146,13 @@ func (r *resultReader) file(path string) ([]*result.File, error) {
 
 // decodeResults reads the source once, so that it may be a pipe, whose size is given as 0.
 func decodeResults(source io.Reader, size int64) ([]*result.File, error) {
+	tooLong := fmt.Errorf("%w of at most %s", iorimport.ErrForeign, units.Bytes(iorOutputLimit))
+	if size > resultLimit { // Its first bytes tell a result from a data file that lies beside one.
+		if start, _ := io.ReadAll(io.LimitReader(source, 4096)); !bytes.Contains(start, []byte(result.Format)) {
+			return nil, tooLong
+		}
+		return nil, fmt.Errorf("the file is larger than the limit of %s for a result", units.Bytes(resultLimit))
+	}
 	var seen bytes.Buffer
 	seen.Grow(int(min(size, iorOutputLimit)) + 2*bytes.MinRead)
 	head := io.LimitReader(source, iorOutputLimit+1) // Only this much is kept for a second reading.
@@ -153,7 +164,7 @@ func decodeResults(source io.Reader, size int64) ([]*result.File, error) {
 		return nil, err
 	}
 	if int64(seen.Len()) > iorOutputLimit {
-		return nil, fmt.Errorf("%w of at most %s", iorimport.ErrForeign, units.Bytes(iorOutputLimit))
+		return nil, tooLong
 	}
 	text, err := textfile.Clean(seen.Bytes())
 	if err != nil {

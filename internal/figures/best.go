@@ -65,32 +65,47 @@ func (a *answer) nameMostAccelerators(trials []*Point) {
 	}
 }
 
-// nameBest passes over points whose figure is disqualified, and layouts that were not
-// granted, as long as there are sound ones.
-func (a *answer) nameBest(column Figure, points []*Point) {
-	readings := column.read(points)
-	if gaps := a.withheld(column.Heading+" phases", column, points); len(readings) == 0 || len(readings)+gaps < 2 {
-		return
+// rank orders readings from the highest, compares each with the first, and chooses the cheapest that
+// the first does not beat. It passes over points whose figure is disqualified, and layouts that were
+// not granted, as long as there are sound ones.
+func (a *answer) rank(all []Reading) (readings []Reading, ratios []*repeats.Ratio, chosen int) {
+	readings = lists.Where(all, func(r Reading) bool { return CanWin(r.Warnings) })
+	if len(readings) == 0 {
+		readings = lists.Where(all, func(r Reading) bool { return !slices.Contains(r.Warnings, result.LayoutDiffers) })
 	}
-	sound := lists.Where(readings, func(r Reading) bool { return CanWin(r.Warnings) })
-	if len(sound) == 0 {
-		sound = lists.Where(readings, func(r Reading) bool { return !slices.Contains(r.Warnings, result.LayoutDiffers) })
-	}
-	passedOver := 0
-	if len(sound) > 0 {
-		passedOver, readings = len(readings)-len(sound), sound
+	if len(readings) == 0 {
+		readings = slices.Clone(all)
 	}
 	slices.SortStableFunc(readings, func(x, y Reading) int { return byValue(y, x) })
-	// The highest is compared with every other. The best is the cheapest that it does not beat.
-	ratios := append([]*repeats.Ratio{{Value: 1, Verdict: repeats.Same}}, a.against(readings[0], readings[1:])...)
-	chosen := 0
+	ratios = append([]*repeats.Ratio{{Value: 1, Verdict: repeats.Same}}, a.against(readings[0], readings[1:])...)
+	place := func(i int) int {
+		return slices.IndexFunc(all, func(r Reading) bool { return r.Point == readings[i].Point })
+	}
 	for i, ratio := range ratios {
 		withinNoise := ratio.UnderFloor() || (ratio.High > 0 && !ratio.Differs())
-		if withinNoise && cmp.Or(cmp.Compare(expense(readings[i].Point), expense(readings[chosen].Point)),
-			slices.Index(points, readings[i].Point)-slices.Index(points, readings[chosen].Point)) < 0 {
+		if withinNoise && cmp.Or(cmp.Compare(expense(readings[i].Point), expense(readings[chosen].Point)), place(i)-place(chosen)) < 0 {
 			chosen = i
 		}
 	}
+	return readings, ratios, chosen
+}
+
+// Recommended returns the point that Best would name for this figure, or nil if none has the figure.
+func (f Figure) Recommended(points []*Point) *Point {
+	all := f.read(points)
+	if len(all) == 0 {
+		return nil
+	}
+	readings, _, chosen := new(answer).rank(all)
+	return readings[chosen].Point
+}
+
+func (a *answer) nameBest(column Figure, points []*Point) {
+	all := column.read(points)
+	if gaps := a.withheld(column.Heading+" phases", column, points); len(all) == 0 || len(all)+gaps < 2 {
+		return
+	}
+	readings, ratios, chosen := a.rank(all)
 	a.figure("best "+column.Heading, readings[chosen], column.unit())
 	at := func(i int) string {
 		return Label("", readings[i].Point.Coordinates) + ", at " + column.Metric.Format(readings[i].Value)
@@ -101,7 +116,7 @@ func (a *answer) nameBest(column Figure, points []*Point) {
 	} else if len(readings) > 1 {
 		text += fmt.Sprintf("; next is %s (%s)", at(1), ratios[1].Verdict)
 	}
-	if passedOver > 0 {
+	if passedOver := len(all) - len(readings); passedOver > 0 {
 		text += fmt.Sprintf("; %s passed over for a warning", units.Plural(passedOver, "point"))
 	}
 	a.say("%s.", text)
@@ -110,14 +125,14 @@ func (a *answer) nameBest(column Figure, points []*Point) {
 // expense orders the points of a sweep by what they ask for. Every number counts by its
 // logarithm, -1 means "all there are", and a switch costs more when it is on.
 func expense(p *Point) (sum float64) {
-	for _, coordinate := range p.Coordinates {
+	for _, setting := range p.Sweep {
 		switch {
-		case coordinate.Value == "-1":
+		case setting.Value == "-1":
 			sum += math.Log1p(math.MaxInt32)
-		case coordinate.Number != nil:
-			sum += math.Log1p(max(*coordinate.Number, 0))
-		case coordinate.Value == "true":
+		case setting.Value == "true" || setting == filesSetting(true):
 			sum += math.Ln2
+		default:
+			sum += math.Log1p(setting.Number)
 		}
 	}
 	return sum

@@ -29,6 +29,14 @@ func kindOf(phase *result.Phase) Kind {
 	}
 }
 
+// Phase names the phases of this kind.
+func (k Kind) Phase() result.PhaseName {
+	if k == ColdEpoch || k == WarmEpoch {
+		return result.Epoch
+	}
+	return result.PhaseName(k)
+}
+
 // Kinds lists the kinds of phase that any of the points has, in the order of the table.
 func Kinds[P interface{ Measure(Kind) *Measure }](points []P) []Kind {
 	var kinds []Kind

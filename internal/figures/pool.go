@@ -18,7 +18,7 @@ func Pool(files ...*result.File) []*Point {
 			run := &file.Runs[i]
 			fresh, during := newPoint(file, index, run), periodOf(file, run)
 			key := fresh.family + fresh.Sweep.Key()
-			point := lists.Find(byKey[key], func(p *Point) bool { return p.agrees(run) && !p.overlaps(index, during) })
+			point := lists.Find(byKey[key], func(p *Point) bool { return p.agrees(run) && !p.overlaps(file, index, during) })
 			if point == nil {
 				point, byKey[key], points = fresh, append(byKey[key], fresh), append(points, fresh)
 			}
@@ -46,14 +46,23 @@ func (p *Point) agrees(run *result.Run) bool {
 }
 
 // overlaps looks only at other results, since the runs of one follow each other.
-func (p *Point) overlaps(fileIndex int, during period) bool {
+// Other tools print whole seconds, so a run of theirs may seem to begin up to a second too early.
+func (p *Point) overlaps(file *result.File, fileIndex int, during period) bool {
+	var slack time.Duration
+	if Imported(file) || Imported(p.File) {
+		slack = time.Second
+	}
 	for index, own := range p.periods {
-		if index != fileIndex && own.began.Before(during.ended) && during.began.Before(own.ended) {
+		copied := own == during && own.ended.Nanosecond() > 0 // Only a copy of a log agrees to the nanosecond.
+		if index != fileIndex && (copied || own.ended.Sub(during.began) > slack && during.ended.Sub(own.began) > slack) {
 			return true
 		}
 	}
 	return false
 }
+
+// Imported reports whether a result was made from another tool's output.
+func Imported(file *result.File) bool { return file.Context.Tool != "" && file.Context.Tool != "mlior" }
 
 // tellApart gives points that were asked to do the same the settings in which they differ, and warns of those that ran together.
 func tellApart(alike []*Point) {

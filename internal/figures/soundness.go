@@ -14,6 +14,7 @@ const CachedLimit = 0.05
 // These codes stand for what a result records in other ways than by a warning.
 const (
 	badData        result.WarningCode = "bad-data"
+	invalid        result.WarningCode = "invalid" // by IO500's rules
 	inconsistent   result.WarningCode = "inconsistent"
 	noEvidence     result.WarningCode = "no-evidence"
 	partlyWithheld result.WarningCode = "partly-withheld"
@@ -25,7 +26,7 @@ const (
 // Disqualifies reports whether a figure with this warning may not be the storage's own.
 // It is the one test of soundness, for the terminal, requirements and reports alike.
 func Disqualifies(code result.WarningCode) bool {
-	return code.Disqualifies() || code == badData || code == inconsistent || code == noEvidence || code == partlyWithheld
+	return code.Disqualifies() || code == badData || code == invalid || code == inconsistent || code == noEvidence || code == partlyWithheld
 }
 
 // Doubtful reports whether a warning disqualifies the measure's figures.

@@ -75,6 +75,7 @@ func parse(text io.Reader) (*Log, error) {
 	p.counters = countersOf(&p.record)
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, maxLineBytes), maxLineBytes)
+	lines.Split(scanLines)
 	var lineError error
 	for number := 1; lines.Scan(); number++ {
 		if lineError != nil { // Only the last line may be broken, since the text may have been cut there.
@@ -100,6 +101,14 @@ func parse(text io.Reader) (*Log, error) {
 		return nil, lineError
 	}
 	return p.finish(lineError != nil)
+}
+
+// scanLines is bufio.ScanLines, but also ends a line at a CR alone, as old Macintosh editors save it.
+func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if at := bytes.IndexAny(data, "\r\n"); at >= 0 && at+1 < len(data) && data[at] == '\r' && data[at+1] != '\n' {
+		return at + 1, data[:at], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 func (p *parser) line(line []byte) error {

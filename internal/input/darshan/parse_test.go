@@ -202,3 +202,10 @@ func BenchmarkParse(b *testing.B) {
 		mustRead(b, text)
 	}
 }
+
+func TestLinesMayEndInCRAlone(t *testing.T) {
+	text := sample(t, "ior-fpp-posix")
+	if got, want := summary(t, mustRead(t, strings.ReplaceAll(text, "\n", "\r"))), summary(t, mustRead(t, text)); got != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+}

@@ -16,8 +16,11 @@ type Heat struct {
 	Columns, Rows         []string
 	Axis                  Axis
 	Cells                 [][]Value // by row, from the top
-	MarkBest              bool      // frame the highest figure that is not doubtful
+	Framed                *Place    // the cell to point out, if any
 }
+
+// Place names a cell of a Heat.
+type Place struct{ Row, Column int }
 
 const (
 	heatKeyWidth vg.Length = 62
@@ -56,12 +59,8 @@ func (h Heat) each(visit func(row, column int, cell Value)) {
 }
 
 func (h Heat) draw(canvas draw.Canvas) {
-	var top, best float64
-	h.each(func(_, _ int, cell Value) {
-		if top = max(top, cell.Y); !cell.Doubtful {
-			best = max(best, cell.Y)
-		}
-	})
+	var top float64
+	h.each(func(_, _ int, cell Value) { top = max(top, cell.Y) })
 	key := h.Axis.linear(top)
 	_, multiple := h.Axis.Unit.multiple(top)
 	canvas.Max.X -= heatKeyWidth
@@ -79,11 +78,9 @@ func (h Heat) draw(canvas draw.Canvas) {
 		h.each(func(row, column int, cell Value) {
 			drawCell(area, box(row, column), cell, shade(cell.Y/key.max), threeDigits(cell.Y/multiple))
 		})
-		h.each(func(row, column int, cell Value) {
-			if h.MarkBest && cell.Y == best && !cell.Doubtful {
-				outlineBox(area, box(row, column), stroke(colour(1), 2.5))
-			}
-		})
+		if h.Framed != nil {
+			outlineBox(area, box(h.Framed.Row, h.Framed.Column), stroke(colour(1), 2.5))
+		}
 		drawKey(area, key)
 	}))
 	p.Draw(canvas)

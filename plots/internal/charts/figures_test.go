@@ -203,3 +203,14 @@ func TestAWriteThatRanAheadOfItsFlushHasNoTimeline(t *testing.T) {
 	run.Phases[0].Series.Bytes = []int64{1000 * sample.MiB, 0, 0, 0}
 	equal(t, "courses", len(named(t, build([]result.Run{run}), "over-time").Table.Rows), 1)
 }
+
+func TestTheFrameIsOnTheCheapestCellWithinTheNoise(t *testing.T) {
+	runs := sample.Grid(2)[:4]
+	for i, rate := range []float64{50, 100, 50, 102} {
+		runs[i].Phases = sample.Phases(result.Write, sample.Around(rate)...)
+	}
+	heat := named(t, build(runs), "stripes-write").Chart.Body.(chart.Heat)
+	if got := heat.Cells[heat.Framed.Row][heat.Framed.Column].Y / sample.MiB; math.Abs(got-100) > 1 {
+		t.Errorf("the frame is on %v MiB/s", got)
+	}
+}

@@ -57,7 +57,7 @@ func (b *builder) stripeMap(grid []*points.Point, kind figures.Kind, note string
 		return points.Text(s)
 	}
 	body := chart.Heat{
-		ColumnLabel: "Stripe count", RowLabel: "Stripe size", Axis: points.MetricAxis(metric), MarkBest: true,
+		ColumnLabel: "Stripe count", RowLabel: "Stripe size", Axis: points.MetricAxis(metric),
 		Columns: lists.Map(counts, countName), Rows: lists.Map(sizes, points.Text),
 	}
 	for range sizes {
@@ -65,23 +65,25 @@ func (b *builder) stripeMap(grid []*points.Point, kind figures.Kind, note string
 	}
 	table := document.Table{Columns: tables.Columns([]string{"Stripe count", "Stripe size", "Layout read back"}, tables.Capital(kind))}
 	remark := ""
+	figure := figures.Figure{Phase: kind.Phase(), Metric: metric}
+	best := figure.Recommended(lists.Map(grid, func(p *points.Point) *figures.Point { return p.Point }))
 	for _, point := range grid {
 		count, size := point.Sweep.Get(figures.StripeCount), point.Sweep.Get(figures.StripeSize)
 		cell := value(point.Measure(kind), metric)
 		if slices.ContainsFunc(point.Measures, func(m *figures.Measure) bool { return slices.Contains(m.Codes(), result.LayoutDiffers) }) {
 			cell.Doubtful, remark = true, "A cell marked * may not have got its layout."
 		}
-		body.Cells[slices.Index(sizes, size)][slices.Index(counts, count)] = cell
-		got := tables.Missing
-		if layout := point.Run().Layout; layout != nil {
-			got = layout.Got
+		place := chart.Place{Row: slices.Index(sizes, size), Column: slices.Index(counts, count)}
+		if body.Cells[place.Row][place.Column] = cell; point.Point == best && !cell.Doubtful {
+			body.Framed = &place
 		}
+		got := cmp.Or(figures.Granted(point.Run()).Get(figures.StripeGot).Value, tables.Missing)
 		table.Rows = append(table.Rows, append(document.Row(countName(count), points.Text(size), got), tables.Figure(point, kind, metric)))
 	}
 	b.add("stripes-"+fileWord(kind), sectionOf(grid[0]), &chart.Chart{
 		Title:    b.tagged(grid[0], tables.Capital(kind)+" rate by stripe count and size"),
 		Subtitle: b.conditions(grid),
-		Notes:    []string{points.Join(" ", "The frame marks the highest figure with no *.", remark, caveats(grid, "Cells marked *")), note},
+		Notes:    []string{points.Join(" ", "The frame marks the cheapest layout within the noise of the highest figure with no *.", remark, caveats(grid, "Cells marked *")), note},
 		Body:     body,
 	}, table)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/shellwords"
 	"github.com/mlior/mlior/internal/base/units"
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/internal/render/chart"
 	"github.com/mlior/mlior/internal/render/document"
 	"github.com/mlior/mlior/plots/internal/points"
@@ -114,7 +115,7 @@ func period(file *result.File) string {
 		return ""
 	}
 	text := file.Began.Format(time.DateTime + " MST")
-	if file.Context.Tool == "IOR" {
+	if figures.Imported(file) {
 		text = file.Began.Format(time.DateTime) + " local time"
 	}
 	if file.Finished != nil && file.Finished.After(file.Began) {
@@ -126,7 +127,7 @@ func period(file *result.File) string {
 func launch(file *result.File) string {
 	ranks := counted(file.Context.Ranks, "rank")
 	switch {
-	case ranks == "" || file.Context.Tool == "IOR":
+	case ranks == "" || figures.Imported(file):
 		return ranks
 	case file.Context.Launcher == "":
 		return ranks + " in one process"

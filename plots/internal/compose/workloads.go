@@ -163,9 +163,6 @@ func striping(systems []*points.System) document.Section {
 func layoutRow(point *points.Point) []document.Cell {
 	layout := point.Run().Layout
 	row := document.Row(cmp.Or(layout.Asked, "inherited"), cmp.Or(layout.Got, tables.Missing), fmt.Sprint(len(layout.TargetsUsed)))
-	if layout.Got == "" && len(layout.TargetsUsed) == 0 { // IOR does not read the layout back.
-		row[2].Text = tables.Missing
-	}
 	if layout.Locks != "" && layout.Locks != "default" {
 		row[0].Detail = "locks: " + layout.Locks
 	}
@@ -177,6 +174,9 @@ func layoutRow(point *points.Point) []document.Cell {
 	}
 	if layout.Sampled {
 		row[2].Detail = "by a sample of " + units.Plural(int(layout.Files), "file")
+	}
+	if layout.Got == "" { // Nothing was read back, as in IOR's output.
+		row[2] = document.Cell{Text: tables.Missing}
 	}
 	var codes []result.WarningCode
 	for _, measure := range point.Measures {
