@@ -21,7 +21,7 @@ type expansion struct {
 // Run's in another spelling, so it costs the most.
 func entryBytes(key []byte) int64 {
 	switch string(key) {
-	case "bytes", "seconds", "transfer_seconds", "host", "counts", "up_to_seconds", "targets_used":
+	case "bytes", "operations", "seconds", "transfer_seconds", "host", "counts", "up_to_seconds", "targets_used":
 		return 8
 	case "options", "warnings", "sweep", "access_sizes", "per_host", "summaries", "notes", "saves", "loads":
 		return 128

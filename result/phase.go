@@ -14,6 +14,20 @@ const (
 	Epoch PhaseName = "epoch"
 )
 
+// The phases of mdtest, which count operations.
+const (
+	DirCreate  PhaseName = "dir-create"
+	DirStat    PhaseName = "dir-stat"
+	DirRename  PhaseName = "dir-rename"
+	DirRemove  PhaseName = "dir-remove"
+	FileCreate PhaseName = "file-create"
+	FileStat   PhaseName = "file-stat"
+	FileRead   PhaseName = "file-read"
+	FileRemove PhaseName = "file-remove"
+	TreeCreate PhaseName = "tree-create"
+	TreeRemove PhaseName = "tree-remove"
+)
+
 // Phase is one timed pass that every rank finished. Its times count from the moment
 // that the first rank began.
 type Phase struct {
@@ -40,13 +54,14 @@ type Phase struct {
 	PerHost     []HostWork `json:"per_host"`
 	PerRank     *RankWork  `json:"per_rank"`
 
-	Flushed       *bool    `json:"flushed"`         // writes: durable before the clock stopped
-	Evicted       *bool    `json:"evicted"`         // reads: dropped from the clients' caches first
-	CachedShare   *float64 `json:"cached_share"`    // reads: in the reader's page cache at the start, 0 to 1
-	HoleShare     *float64 `json:"hole_share"`      // reads: holes, 0 to 1
-	SameHostShare *float64 `json:"same_host_share"` // reads: written by the host that read it, 0 to 1
-	Verified      bool     `json:"verified"`        // the data was compared as it was read
-	BadTransfers  int64    `json:"bad_transfers"`   // that did not verify
+	Flushed       *bool    `json:"flushed"`                       // writes, and changes to names: durable before the clock stopped
+	Evicted       *bool    `json:"evicted"`                       // reads: dropped from the clients' caches first
+	CachedShare   *float64 `json:"cached_share"`                  // reads: in the reader's page cache at the start, 0 to 1
+	HoleShare     *float64 `json:"hole_share"`                    // reads: holes, 0 to 1
+	SameHostShare *float64 `json:"same_host_share"`               // reads: written by the host that read it; lookups: made or met by it; 0 to 1
+	Revalidated   *bool    `json:"revalidated" with:"Operations"` // lookups: the server was asked wherever the host may have met the item
+	Verified      bool     `json:"verified"`                      // the data was compared as it was read
+	BadTransfers  int64    `json:"bad_transfers"`                 // that did not verify
 
 	AUPercent *float64      `json:"au_percent"` // accelerator utilisation of an epoch
 	Epoch     *EpochFigures `json:"epoch"`
@@ -117,24 +132,28 @@ type SizeBin struct {
 	Transfers  int64  `json:"transfers"`
 }
 
-// Series is the bytes that all ranks moved in each of equal intervals.
+// Series is the bytes that all ranks moved in each of equal intervals or, in a phase that counts
+// operations, those that they finished.
 type Series struct {
 	IntervalSeconds float64 `json:"interval_seconds"`
 	Bytes           []int64 `json:"bytes"`
+	Operations      []int64 `json:"operations" with:"Operations"`
 }
 
 // HostWork is one host's part in a phase.
 type HostWork struct {
-	Name    string  `json:"name"`
-	Ranks   int     `json:"ranks"`
-	Bytes   int64   `json:"bytes"`
-	Seconds float64 `json:"seconds"` // until its last rank was done
+	Name       string  `json:"name"`
+	Ranks      int     `json:"ranks"`
+	Bytes      int64   `json:"bytes"`
+	Operations int64   `json:"operations" with:"Operations"`
+	Seconds    float64 `json:"seconds"` // until its last rank was done
 }
 
 // RankWork holds columns that are indexed by rank.
 type RankWork struct {
 	Host            []int     `json:"host"` // index into Phase.PerHost
 	Bytes           []int64   `json:"bytes"`
+	Operations      []int64   `json:"operations" with:"Operations"`
 	Seconds         []float64 `json:"seconds"`          // from the rank's own start to its end
 	TransferSeconds []float64 `json:"transfer_seconds"` // the same without open and close
 }

@@ -6,6 +6,7 @@ type Workload string
 // The workloads.
 const (
 	WorkloadIOR        Workload = "ior"
+	WorkloadMdtest     Workload = "mdtest"
 	WorkloadCheckpoint Workload = "checkpoint"
 	WorkloadDataset    Workload = "dataset"
 	WorkloadTrain      Workload = "train"
@@ -42,9 +43,11 @@ type Run struct {
 type Plan struct {
 	Bytes       int64  `json:"bytes"` // of one pass: a write phase, a checkpoint, a data set
 	Files       int64  `json:"files"`
-	SpaceBytes  int64  `json:"space_bytes"`  // the most on disk at once
-	MemoryBytes int64  `json:"memory_bytes"` // the most that one rank needs for buffers
-	Parameters  *int64 `json:"parameters"`   // of a model
+	Items       int64  `json:"items" with:"Items"`  // mdtest: the files, or the folders, of one phase
+	Inodes      int64  `json:"inodes" with:"Items"` // mdtest: the most in use at once
+	SpaceBytes  int64  `json:"space_bytes"`         // the most on disk at once
+	MemoryBytes int64  `json:"memory_bytes"`        // the most that one rank needs for buffers
+	Parameters  *int64 `json:"parameters"`          // of a model
 	// Scale is the share of the full size that ran; 1 unless --scale shrank it.
 	Scale float64 `json:"scale"`
 }

@@ -26,6 +26,7 @@ const (
 	Synthetic      WarningCode = "synthetic"       // DUMMY, or injected faults
 	MergedWrites   WarningCode = "merged-writes"   // the page cache may have merged the calls
 	NoVerdict      WarningCode = "no-verdict"      // an epoch is too unlike real training to show a pass
+	CachedMetadata WarningCode = "cached-metadata" // the client that made or last saw an item may have answered for it
 	Outage         WarningCode = "outage"
 	SlowHost       WarningCode = "slow-host"
 )
@@ -40,7 +41,7 @@ type Warning struct {
 // storage can give, so that it proves no requirement.
 func (c WarningCode) Disqualifies() bool {
 	switch c {
-	case CachedRead, SameHostRead, UnsyncedWrite, SparseRead, ReducibleData, MemoryFS, UncheckedCache, Synthetic, MergedWrites, NoVerdict:
+	case CachedRead, SameHostRead, UnsyncedWrite, SparseRead, ReducibleData, MemoryFS, UncheckedCache, Synthetic, MergedWrites, NoVerdict, CachedMetadata:
 		return true
 	default:
 		return false

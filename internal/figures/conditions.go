@@ -68,6 +68,7 @@ var silentOptions = []string{
 	"repetitions", "count", "loads", "epochs", "dir", "test-file", "keep", "keep-file-with-error", "force", "verbose",
 	"summary-format", "summary-file", "summary-always", "save-rank-performance-details-csv", "save-per-op-data-csv",
 	"ref-num", "platform", "debug", "set-time-stamp-signature", "mtbf", "find-max", "generate", "write-file", "read-file",
+	"iterations", "paths", "signature", "status-file", "print-time", "print-rate-and-time", "show-rank-statistics", "print-all-procs", "save-rank-performance-details",
 	"api", FilePerProc, TransferSize, BlockSize, Segments, Scale,
 }
 

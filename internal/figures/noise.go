@@ -49,7 +49,10 @@ func noiseKind(phase *result.Phase) Kind {
 }
 
 func markNoise(phases []*result.Phase) {
-	rated := lists.Where(phases, func(p *result.Phase) bool { return p.Rate() != nil })
+	// A tree is often a single call, so its noise would only hide that of the other phases.
+	rated := lists.Where(phases, func(p *result.Phase) bool {
+		return p.Rate() != nil && p.Name != result.TreeCreate && p.Name != result.TreeRemove
+	})
 	for _, alike := range lists.GroupBy(rated, noiseKind) {
 		if last, warnings := alike[len(alike)-1], noiseWarnings(alike); len(warnings) > 0 && !last.Has(result.Noisy) {
 			last.Warnings = append(slices.Clip(last.Warnings), warnings[0])

@@ -58,7 +58,7 @@ func rateOf(phase *result.Phase) float64 {
 }
 
 func isWrite(phase *result.Phase) bool {
-	return phase.Name == result.Write || phase.Name == result.Save
+	return phase.Name == result.Write || phase.Name == result.Save || phase.Name == result.FileCreate
 }
 
 func isTrue(flag *bool) bool { return flag != nil && *flag }
@@ -112,6 +112,10 @@ func scaled(run *result.Run) bool { return run.Plan.Scale > 0 && run.Plan.Scale 
 // missingCallEvidence lists what the figures of single calls, IOPS and latency, need besides.
 func missingCallEvidence(phase *result.Phase, run *result.Run) []result.Warning {
 	var l lacks
+	if phase.Operations > 0 { // Each is on a file of its own, so none is merged or read ahead.
+		l.unless(!isWrite(phase) || option(run, "fsync") == "true", result.MergedWrites, "the files were flushed together, so a creation's time may be the cache's; flush each one")
+		return l
+	}
 	access, flushedEach := run.Access, isWrite(phase) && option(run, "fsync-per-write") == "true"
 	l.unless(!isWrite(phase) || access.Direct || flushedEach, result.MergedWrites,
 		"the page cache may have merged the writes; use direct I/O, or flush each one")

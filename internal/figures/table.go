@@ -33,6 +33,20 @@ var table = []Figure{
 	{result.WorkloadIOR, result.Read, P99, "read p99", "", ""},
 	{result.WorkloadIOR, result.Write, Bandwidth, "write/read", "", result.Read},
 
+	{result.WorkloadMdtest, result.FileCreate, Operations, "file-create", "file-create", ""},
+	{result.WorkloadMdtest, result.FileStat, Operations, "file-stat", "file-stat", ""},
+	{result.WorkloadMdtest, result.FileRead, Operations, "file-read", "file-read", ""},
+	{result.WorkloadMdtest, result.FileRemove, Operations, "file-remove", "file-remove", ""},
+	{result.WorkloadMdtest, result.DirCreate, Operations, "dir-create", "dir-create", ""},
+	{result.WorkloadMdtest, result.DirStat, Operations, "dir-stat", "dir-stat", ""},
+	{result.WorkloadMdtest, result.DirRename, Operations, "dir-rename", "dir-rename", ""},
+	{result.WorkloadMdtest, result.DirRemove, Operations, "dir-remove", "dir-remove", ""},
+	{result.WorkloadMdtest, result.TreeCreate, Operations, "tree-create", "", ""},
+	{result.WorkloadMdtest, result.TreeRemove, Operations, "tree-remove", "", ""},
+	{result.WorkloadMdtest, result.FileCreate, P99, "file-create p99", "", ""},
+	{result.WorkloadMdtest, result.FileStat, P99, "file-stat p99", "", ""},
+	{result.WorkloadMdtest, result.FileRead, P99, "file-read p99", "", ""},
+
 	{result.WorkloadCheckpoint, result.Save, Bandwidth, "save", "save", ""},
 	{result.WorkloadCheckpoint, result.Load, Bandwidth, "load", "load", ""},
 	{result.WorkloadCheckpoint, result.Save, Duration, "save", "slowest save", ""},
@@ -75,6 +89,9 @@ var Workloads = []Workload{
 	{Name: result.WorkloadIOR, Section: "Throughput", Implied: true, Alike: iorSettings, Evidence: transferEvidence, WithRanks: [][]string{
 		{RanksPerHost, TotalSize}, {Hosts, TotalSize},
 		{RanksPerHost, SizePerRank, BlockSize, Segments}, {Hosts, SizePerRank, BlockSize, Segments},
+	}},
+	{Name: result.WorkloadMdtest, Section: "Metadata and small files", Title: "Metadata: %s", Implied: true, Alike: mdtestSettings, Evidence: metadataEvidence, WithRanks: [][]string{
+		{RanksPerHost, TotalSize}, {Hosts, TotalSize}, {RanksPerHost, items}, {Hosts, items},
 	}},
 	{Name: result.WorkloadCheckpoint, Section: "Checkpoints", Alike: checkpointSettings, Evidence: transferEvidence, WithRanks: [][]string{{Hosts, RanksPerHost, "shards"}}},
 	{Name: result.WorkloadDataset, Section: trainingSection, Note: trainingNote, Title: "Making the data set: %s", Prepares: true, Alike: trainingSettings, Evidence: transferEvidence},
