@@ -37,27 +37,26 @@ func (v Verb) String() string {
 // Calls describes, verb by verb, the calls of a phase that succeeded and moved no bytes.
 type Calls struct {
 	Count [verbs]int64
-	// Latency and Series are on rank 0, and only for a phase that counts operations, so
-	// that other phases pay no memory and no collective call for them.
+	// Latency is on rank 0, and only for a phase that counts operations, so
+	// that other phases pay no memory and no collective call for it.
 	Latency [verbs]*result.Latency
-	Series  []int64 // the operations in each of the equal intervals that make up the phase
 }
 
 // Do times and watches one call that moves no bytes, such as a rename. It allocates nothing,
 // but for a verb's histogram when a phase that counts operations first uses it. In such a
-// phase it returns ErrStopped, with no call, once the phase has failed.
+// phase it returns ErrStopped, with no call, once the phase has failed. It does not keep the name.
 func (w *Worker) Do(verb Verb, name string, call func() error) error {
-	if w.countsOperations && w.Stopped() != nil {
-		return ErrStopped
-	}
-	return w.timed(verb, name, call)
+	return w.timed(verb, name, call, w.countsOperations)
 }
 
-func (w *Worker) timed(verb Verb, name string, call func() error) error {
+func (w *Worker) timed(verb Verb, name string, call func() error, stoppable bool) error {
+	if stoppable && w.Stopped() != nil {
+		return ErrStopped
+	}
 	w.status.enterNamed(verb, name)
 	began := clock.Now()
 	err := call()
-	for verb != Close && errors.Is(err, syscall.EINTR) { // an interrupted close has still closed
+	for err != nil && verb != Close && errors.Is(err, syscall.EINTR) { // an interrupted close has still closed
 		err = call()
 	}
 	made := span{began, clock.Now()}

@@ -47,7 +47,7 @@ func TestAPhaseOfOperationsPoolsEveryRanksCalls(t *testing.T) {
 		t.Fatal(err)
 	}
 	var inSeries int64
-	for _, count := range calls.Series {
+	for _, count := range phase.Series.Operations {
 		inSeries += count
 	}
 	if phase.Operations != 3*each || inSeries != 3*each || calls.Count != [verbs]int64{Stat: 3 * each, Rename: 1} {

@@ -30,6 +30,7 @@ type TestFiles struct {
 	target target.Target
 	mutex  sync.Mutex
 	owned  map[string]bool // true for a whole tree
+	others func() error
 }
 
 // NewTestFiles starts an empty list on the group's target. Sweep covers it until Forget.
@@ -47,6 +48,10 @@ func (f *TestFiles) Own(path string) { f.change(func() { f.owned[path] = false }
 // OwnTree is Own for a folder that the run made, with all that it holds.
 func (f *TestFiles) OwnTree(dir string) { f.change(func() { f.owned[dir] = true }) }
 
+// OwnThrough is for files that are too many to list: remove deletes them, before any that Own added.
+// It may run more than once, and on several goroutines at a time.
+func (f *TestFiles) OwnThrough(remove func() error) { f.change(func() { f.others = remove }) }
+
 // Disown undoes Own or OwnTree.
 func (f *TestFiles) Disown(path string) { f.change(func() { delete(f.owned, path) }) }
 
@@ -62,9 +67,13 @@ func (f *TestFiles) change(edit func()) {
 // remove deletes the files. The list stays, since a worker that has yet to stop may make a file again.
 func (f *TestFiles) remove() (first error) {
 	var owned map[string]bool
-	f.change(func() { owned = maps.Clone(f.owned) })
+	var others func() error
+	f.change(func() { owned, others = maps.Clone(f.owned), f.others })
 	f.list.removing.Add(1)
 	defer f.list.removing.Add(-1)
+	if others != nil {
+		first = others()
+	}
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(owned))) { // files before their folders
 		var err error
 		if owned[path] {

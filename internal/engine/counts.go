@@ -42,6 +42,7 @@ type counts struct {
 	open, transfer, close span
 
 	written, unsynced int64
+	doneFlushed       int64 // what done was at the last NoteFlushed
 	cannotSync        bool
 	evicted, stayed   int64 // calls of Worker.Evict that dropped their data, and that did not
 	compared          int64 // transfers
@@ -88,6 +89,7 @@ func (c *counts) merge(other *counts) {
 	c.close.cover(other.close)
 	c.written += other.written
 	c.unsynced += other.unsynced
+	c.doneFlushed += other.doneFlushed
 	c.cannotSync = c.cannotSync || other.cannotSync
 	c.evicted += other.evicted
 	c.stayed += other.stayed

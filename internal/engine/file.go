@@ -71,7 +71,7 @@ func (w *Worker) open(backend target.Backend, traits target.Traits, request targ
 
 func (w *Worker) timedOn(f *File, verb Verb, call func() error) error {
 	defer w.status.collective.Store(w.status.collective.Swap(f.peers != nil))
-	return w.timed(verb, f.path, call)
+	return w.timed(verb, f.path, call, false)
 }
 
 // Sync flushes the file. A rank may leave out a collective Sync only if all do.

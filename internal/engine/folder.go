@@ -28,10 +28,10 @@ const (
 type Needs struct {
 	// Shared says that every rank must see the same folder. It must be the same on all ranks.
 	Shared bool
-	// Bytes is this rank's part of the space. Hint ends the refusal, and gets the share of
+	// Bytes and Inodes are this rank's part of the space. Hint ends the refusal, and gets the share of
 	// the whole that would fit. Without a Hint the space is not checked.
-	Bytes int64
-	Hint  func(fits float64) string
+	Bytes, Inodes int64
+	Hint          func(fits float64) string
 }
 
 // CheckFolder refuses a folder that does not meet the run's needs. It is collective.
@@ -135,18 +135,33 @@ func (g Group) forgetAbsence(dir string) bool {
 // its own bytes: they add up over all ranks in a shared folder, else host by host.
 func (g Group) checkSpace(hosts *cluster.Hosts, dir string, needs Needs) error {
 	comm := g.Comm
-	needed, checks := hosts.SumOnHost(comm, needs.Bytes), hosts.Leads(comm.Rank())
+	sum, checks := func(own int64) int64 { return hosts.SumOnHost(comm, own) }, hosts.Leads(comm.Rank())
 	if hosts.Count() > 1 && g.Shared(dir) {
-		needed, checks = cluster.Sum(comm, needs.Bytes), comm.Rank() == 0
+		sum, checks = func(own int64) int64 { return cluster.Sum(comm, own) }, comm.Rank() == 0
 	}
-	if !checks || needed == 0 {
+	bytes, inodes := sum(needs.Bytes), sum(needs.Inodes)
+	if !checks || bytes+inodes == 0 {
 		return cluster.Agree(comm, nil)
 	}
 	fileSystem, err := g.Target.Mount(dir)
-	// Some FUSE file systems report no size at all.
-	if err == nil && fileSystem != nil && fileSystem.TotalBytes > 0 && fileSystem.FreeBytes < needed {
-		err = fmt.Errorf("%w in %s: the run needs %s and %s is free; %s", exit.ErrNoRoom, dir,
-			units.Bytes(needed), units.Bytes(fileSystem.FreeBytes), needs.Hint(float64(fileSystem.FreeBytes)/float64(needed)))
+	if err != nil || fileSystem == nil {
+		return cluster.Agree(comm, err)
+	}
+	freeInodes := fileSystem.TotalInodes - fileSystem.UsedInodes
+	switch ofBytes, ofInodes := fitting(bytes, fileSystem.FreeBytes, fileSystem.TotalBytes), fitting(inodes, freeInodes, fileSystem.TotalInodes); {
+	case ofInodes < ofBytes:
+		err = fmt.Errorf("%w in %s: the run needs %d inodes and %d are free; %s", exit.ErrNoRoom, dir, inodes, freeInodes, needs.Hint(ofInodes))
+	case ofBytes < 1:
+		err = fmt.Errorf("%w in %s: the run needs %s and %s is free; %s", exit.ErrNoRoom, dir, units.Bytes(bytes), units.Bytes(fileSystem.FreeBytes), needs.Hint(ofBytes))
 	}
 	return cluster.Agree(comm, err)
+}
+
+// fitting returns the share of a need that is free. Some FUSE file systems report no total at all,
+// and those that make inodes on demand may report none.
+func fitting(needed, free, total int64) float64 {
+	if total <= 0 || free >= needed {
+		return 1
+	}
+	return float64(free) / float64(needed)
 }

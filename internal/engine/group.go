@@ -63,6 +63,17 @@ func (g Group) On(comm *mpi.Comm) Group {
 	return g
 }
 
+// OnFirst runs work on the ranks below a number, and returns nil at once on the others. It is collective.
+func (g Group) OnFirst(ranks int, work func(Group) error) error {
+	if ranks < g.Comm.Size() {
+		if g.Comm = g.Comm.Split(min(ranks-1-g.Comm.Rank(), 0), g.Comm.Rank()); g.Comm == nil {
+			return nil
+		}
+		defer g.Comm.Free()
+	}
+	return work(g)
+}
+
 // Using returns the same group on another target.
 func (g Group) Using(storage target.Target) Group {
 	g.Target = storage

@@ -67,7 +67,9 @@ func (s *Session) Measure(spec Spec, body func(*Worker) error) (*result.Phase, e
 // prepare gives the workers their buffers.
 func (s *Session) prepare(spec Spec) (*task, error) {
 	task := newTask(s, spec)
-	task.planned = cmp.Or(spec.Operations, spec.Bytes)
+	if task.planned = spec.Bytes; spec.Operation != idle {
+		task.planned = spec.Operations
+	}
 	threadsErr := s.CheckThreads(len(task.workers), task.bufferBytes()) // No rank has its buffers yet, so none is counted twice.
 	bufferKiB := task.bufferBytes() / units.KiB
 	cluster.SumEach(s.Comm, &task.planned, &bufferKiB)

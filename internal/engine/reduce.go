@@ -27,6 +27,7 @@ type rankReport struct {
 	Overlap, Hidden            time.Duration `json:",omitempty"`
 	Pauses                     pauses
 	Opens, Written, NotFlushed int64
+	DoneFlushed                int64            `json:",omitempty"`
 	Notices                    []string         `json:",omitempty"`
 	Warnings                   []result.Warning `json:",omitempty"`
 	InMemory, CannotSync       bool
@@ -72,7 +73,7 @@ func (s *Session) reduce(t *task, samples []sample) (*result.Phase, *counts, []r
 		Notices: traits.Notices, Warnings: traits.Warnings, CallPath: traits.CallPath,
 		Bytes: own.bytes, Done: own.done, Whole: span{t.start, t.end}, Open: own.open, Transfer: own.transfer, Close: own.close,
 		Waited: own.waited, Spent: own.spent, Data: own.data, Active: own.active, NoCore: own.coreWait,
-		Opens: own.opens, Written: own.written, NotFlushed: own.unsynced, Compared: own.compared,
+		Opens: own.opens, Written: own.written, NotFlushed: own.unsynced, Compared: own.compared, DoneFlushed: own.doneFlushed,
 		InMemory: s.inMemory(t, samples), CannotSync: own.cannotSync, Overlap: own.overlap, Hidden: own.hidden, Pauses: paused,
 	})
 	var line timeline
@@ -104,7 +105,8 @@ func (s *Session) reduce(t *task, samples []sample) (*result.Phase, *counts, []r
 	}
 	phase.Latency, phase.AccessSizes = own.latency.Latency(), sizeBins(sizes)
 	if countsOperations {
-		s.Calls.Series, phase.Latency = series, s.Calls.Latency[t.spec.Operation]
+		phase.Latency = s.Calls.Latency[t.spec.Operation]
+		phase.Series = &result.Series{IntervalSeconds: phase.Seconds / seriesIntervals, Operations: series}
 		phase.OperationsPerSecond = new(float64(phase.Operations) / phase.Seconds)
 	} else if line.FirstDone > 0 {
 		seconds := line.FirstDone.Seconds()
@@ -202,8 +204,12 @@ func addRanks(phase *result.Phase, hosts *cluster.Hosts, line timeline, reports 
 		ranks.Seconds = append(ranks.Seconds, report.Whole.seconds())
 		ranks.TransferSeconds = append(ranks.TransferSeconds, report.Transfer.seconds())
 
+		if phase.Operations > 0 {
+			host.Operations, ranks.Operations = host.Operations+report.Done, append(ranks.Operations, report.Done)
+		}
+
 		split := phase.TimeSplit
-		split.TransferSeconds -= report.Overlap.Seconds()
+		split.TransferSeconds += (report.Spent[Read] + report.Spent[Write] - report.Overlap).Seconds()
 		split.OpenSeconds += report.Spent[Open].Seconds()
 		split.SyncSeconds += report.Spent[Sync].Seconds()
 		split.CloseSeconds += report.Spent[Close].Seconds()

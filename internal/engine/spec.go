@@ -38,6 +38,12 @@ type Spec struct {
 	// Reducible names the data pattern of a write, if it compresses or deduplicates.
 	Reducible string
 	Reads     *Reads // nil for a phase that writes
+	// Changes says that the operations alter the storage, so that NoteFlushed must follow the last.
+	Changes bool
+	// Lookups is nil unless the operations only look at items. Like Reads, it is set on all ranks or none.
+	Lookups *Lookups
+	// Brief marks a phase that no setting is meant to lengthen, so that it gets no warning for being short.
+	Brief bool
 	// Accepted lists the warnings that the user's own settings ask for. Any other that is
 	// given to Disqualify costs the phase its rate.
 	Accepted []result.WarningCode
@@ -98,6 +104,7 @@ func InOrder(extents []Extent) func(int64) (string, int64) {
 type Hints struct {
 	Cached    string
 	SameHost  string
+	Seen      string // for items that the host has met
 	Unsynced  string
 	Sparse    string
 	Reducible string

@@ -29,7 +29,10 @@ func (s *Session) judge(phase *result.Phase, e evidence) {
 	if e.spec.Reads != nil && !e.traits.NoFiles {
 		s.judgeRead(phase, e)
 	}
-	if !e.traits.NoFiles {
+	if e.spec.Lookups != nil {
+		s.judgeLookups(phase, e)
+	}
+	if !e.traits.NoFiles && e.spec.Operation == idle {
 		s.judgeScatter(phase, e)
 	}
 	if s.Comm.Rank() != 0 {
@@ -37,12 +40,13 @@ func (s *Session) judge(phase *result.Phase, e evidence) {
 	}
 	if !e.traits.NoFiles {
 		judgeWrite(phase, e)
+		judgeChanges(phase, e)
 		if e.inMemory() {
 			warn(phase, result.MemoryFS, "the files are in RAM (tmpfs, ramfs or a RAM disk), so this measures memory; use a folder on the storage under test")
 		}
 	}
 	s.judgeSource(phase, e.traits)
-	if phase.Seconds < shortSeconds {
+	if phase.Seconds < shortSeconds && !e.spec.Brief {
 		hint := e.spec.Hints.Short
 		if lengthen := e.spec.Hints.Lengthen; lengthen != nil && phase.BytesPerSecond != nil {
 			hint = lengthen(steadySeconds / phase.Seconds)
@@ -62,7 +66,7 @@ func (s *Session) judge(phase *result.Phase, e evidence) {
 // judgeSource leaves a phase its evidence only if the back end and the target declare that they reach real storage.
 func (s *Session) judgeSource(phase *result.Phase, traits target.Traits) {
 	if !traits.Real || !s.Target.Has(target.RealStorage) {
-		phase.Flushed, phase.Evicted, phase.CachedShare, phase.SameHostShare = nil, nil, nil, nil
+		phase.Flushed, phase.Evicted, phase.CachedShare, phase.SameHostShare, phase.Revalidated = nil, nil, nil, nil, nil
 		warn(phase, result.Synthetic, "the "+traits.Name+" back end is not known to reach real storage here, so this figure describes none; use POSIX on a mounted file system")
 	} else if traits.Injected {
 		warn(phase, result.Synthetic, "faults were injected, so this figure does not describe the storage; unset MLIOR_FAULT")

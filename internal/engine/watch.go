@@ -30,7 +30,7 @@ type status struct {
 	path atomic.Pointer[string] // nil while name stands for it
 	name struct {
 		sync.Mutex
-		text string
+		text []byte // a copy, since the caller may make its next name in the same memory
 	}
 	calls  atomic.Int64 // counts changes of verb
 	offset atomic.Int64 // -1 for a call that has none
@@ -49,7 +49,7 @@ func (s *status) enter(verb Verb, path *string, offset int64) {
 // enterNamed is enter for a name that is not on the heap, where a pointer to it would put it.
 func (s *status) enterNamed(verb Verb, name string) {
 	s.name.Lock()
-	s.name.text = name
+	s.name.text = append(s.name.text[:0], name...)
 	s.name.Unlock()
 	s.enter(verb, nil, -1)
 }
@@ -67,7 +67,7 @@ type snapshot struct {
 func (s *status) snapshot() snapshot {
 	s.name.Lock()
 	defer s.name.Unlock()
-	return snapshot{Verb(s.verb.Load()), *cmp.Or(s.path.Load(), &s.name.text), s.calls.Load(), s.offset.Load(), s.done.Load(), s.collective.Load()}
+	return snapshot{Verb(s.verb.Load()), *cmp.Or(s.path.Load(), new(string(s.name.text))), s.calls.Load(), s.offset.Load(), s.done.Load(), s.collective.Load()}
 }
 
 func describeCall(verb Verb, path string, offset int64) string {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -35,8 +36,9 @@ type Worker struct {
 	yieldDue         time.Duration
 	pollDue          time.Duration
 	uncounted        bool
-	countsOperations bool     // the phase does, in place of bytes
-	flags            [2]int64 // scratch for agreeing with peers
+	countsOperations bool        // the phase does, in place of bytes
+	closed           target.File // by WholeFile, for the next open to use again
+	flags            [2]int64    // scratch for agreeing with peers
 }
 
 func newWorker(t *task) *Worker {
@@ -147,12 +149,12 @@ func (w *Worker) NoteCompared(path string, offset int64, found string) {
 		return
 	}
 	if w.counts.bad++; w.counts.mismatch == nil {
-		w.counts.mismatch = &mismatch{path, offset, found}
+		w.counts.mismatch = &mismatch{strings.Clone(path), offset, found}
 	}
 }
 
-// NoteFlushed records that all that this worker has written is durable.
-func (w *Worker) NoteFlushed() { w.counts.unsynced = 0 }
+// NoteFlushed records that all that this worker has written or changed is durable.
+func (w *Worker) NoteFlushed() { w.counts.unsynced, w.counts.doneFlushed = 0, w.counts.done }
 
 // count records one finished transfer.
 func (w *Worker) count(began, ended time.Duration, bytes int64) {
@@ -197,7 +199,7 @@ func (w *Worker) explain(verb Verb, path string, offset int64, err error) error 
 		hint = "; raise ulimit -n, or use fewer ranks or threads in one process"
 	case errors.Is(err, syscall.EINVAL) && w.task.traits.Direct && verb == Open:
 		hint = "; this file system may not support direct I/O (O_DIRECT)"
-	case errors.Is(err, syscall.EINVAL) && w.task.traits.Direct && offset >= 0:
+	case errors.Is(err, syscall.EINVAL) && w.task.traits.Direct && (offset >= 0 || w.countsOperations):
 		hint = "; direct I/O (O_DIRECT) needs sizes and offsets aligned to the device's blocks, here multiples of " + units.Bytes(w.Target().DirectAlignment(path))
 	}
 	return fmt.Errorf("%s: %w%s", describeCall(verb, path, offset), oserror.Cause(err), hint)

@@ -89,6 +89,8 @@ type OpenRequest struct {
 	Direct     bool      // open with O_DIRECT, though the back end was made without it
 	Size       int64     // of the whole file once written; 0 if unknown
 	Geometry   *Geometry // nil outside IOR's patterns
+	// Reuse, unless nil, is a closed file of this back end. Open may return its memory, and so allocate nothing.
+	Reuse File
 }
 
 // Backend is one way of doing I/O, made once per rank and run. Unless

@@ -19,6 +19,7 @@ import (
 
 // Target is one rank's access to the storage under test. Names are whole paths, as the user
 // gave them. Several workers may call its methods at once. A missing name is fs.ErrNotExist.
+// A name's memory may be used again once the call has returned, or the file is closed.
 type Target interface {
 	Backend
 	// Stat describes what a name leads to.
@@ -46,6 +47,8 @@ type Abilities interface {
 	// MakeFolder makes one folder, and RemoveFolder removes an empty one.
 	MakeFolder(name string, mode fs.FileMode) error
 	RemoveFolder(name string) error
+	// MakeNode makes an empty file without opening it. One that exists is an error.
+	MakeNode(name string, mode fs.FileMode) error
 	// RemoveTree removes a name with all that lies below it.
 	RemoveTree(name string) error
 	// RemoveBelow removes a file or an empty folder, unless a link leads its name out of root.
@@ -54,11 +57,16 @@ type Abilities interface {
 	FlushFolder(name string) error
 	// Flush makes a file durable, whoever wrote it.
 	Flush(name string) error
+	// FlushAll flushes the whole file system that holds a folder. FUSE does not pass that on to its daemon.
+	FlushAll(folder string) error
 	// Patch overwrites a part of a file, with no flush.
 	Patch(name string, data []byte, offset int64) error
 	// Rename replaces to with from in one step.
 	Rename(from, to string) error
 
+	// Lookup is a Stat that is made to be timed, and allocates nothing. Fresh asks a network file
+	// system to go to its server.
+	Lookup(name string, fresh bool) error
 	// Lstat is Stat that describes a symbolic link itself, and ReadLink returns the link's text.
 	Lstat(name string) (Info, error)
 	ReadLink(name string) (string, error)
@@ -157,6 +165,15 @@ func (Basic) FlushFolder(string) error { return nil }
 
 // Flush implements Abilities.
 func (Basic) Flush(string) error { return nil }
+
+// FlushAll implements Abilities.
+func (Basic) FlushAll(string) error { return nil }
+
+// MakeNode implements Abilities.
+func (Basic) MakeNode(string, fs.FileMode) error { return errors.ErrUnsupported }
+
+// Lookup implements Abilities.
+func (Basic) Lookup(string, bool) error { return errors.ErrUnsupported }
 
 // Patch implements Abilities.
 func (Basic) Patch(string, []byte, int64) error { return errors.ErrUnsupported }

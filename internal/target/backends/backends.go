@@ -113,7 +113,10 @@ func (r Request) open(comm *mpi.Comm) (target.Target, error) {
 		if whole, ok := backend.(target.Target); ok { // DUMMY stands in for the storage too.
 			opened = whole
 		}
-		opened = target.Through(opened, noticed{backend, c.notices})
+		if len(c.notices) > 0 {
+			backend = noticed{backend, c.notices}
+		}
+		opened = target.Through(opened, backend)
 	} else if c.traits.Name != table[0].name {
 		return nil, fmt.Errorf("%s opens files by path, and %s is not a mounted file system: leave out the API", c.traits.Name, r.Location)
 	}

@@ -32,6 +32,9 @@ func (*backend) Lstat(string) (target.Info, error)  { return target.Info{}, fs.E
 func (*backend) Peek(string) (target.Reader, error) { return nil, fs.ErrNotExist }
 func (*backend) Create(string, fs.FileMode) error   { return nil }
 func (*backend) Put(string, []byte) error           { return nil }
+func (*backend) Lookup(string, bool) error          { return nil }
+func (*backend) MakeNode(string, fs.FileMode) error { return nil }
+func (*backend) Rename(_, _ string) error           { return nil }
 func (*backend) Remove(string) error                { return nil }
 func (*backend) RemoveTree(string) error            { return nil }
 func (*backend) RemoveBelow(_, _ string) error      { return nil }

@@ -113,10 +113,6 @@ type calls interface {
 // kernel makes system calls directly.
 type kernel struct{}
 
-func (kernel) open(path string, flags int, mode uint32) (int, error) {
-	return unix.Open(path, flags, mode)
-}
-
 func (kernel) pread(fd int, buffer []byte, offset int64) (int, error) {
 	return unix.Pread(fd, buffer, offset)
 }
@@ -131,5 +127,3 @@ func (kernel) lock(fd int, lock *unix.Flock_t) error {
 
 func (kernel) fsync(fd int) error { return unix.Fsync(fd) }
 func (kernel) close(fd int) error { return unix.Close(fd) }
-
-func (kernel) rename(from, to string) error { return unix.Rename(from, to) }

@@ -59,6 +59,10 @@ func (*local) FlushFolder(path string) error {
 	return err
 }
 
+func (*local) FlushAll(path string) error {
+	return withOpen(path, unix.O_RDONLY|unix.O_DIRECTORY, func(folder *File) error { return unix.Syncfs(folder.fd) })
+}
+
 func (*local) Put(path string, data []byte) error {
 	return withOpen(path, unix.O_WRONLY|unix.O_CREAT|unix.O_NOFOLLOW, func(file *File) error {
 		if err := MoveAll(file.WriteAt, data, io.ErrShortWrite); err != nil {
@@ -188,18 +192,6 @@ func (*local) Peek(path string) (target.Reader, error) {
 		return nil, err
 	}
 	return file, nil
-}
-
-func (*local) Remove(path string) error {
-	return call("remove", path, func() error { return unix.Unlink(path) })
-}
-
-func (*local) MakeFolder(path string, mode fs.FileMode) error {
-	return call("mkdir", path, func() error { return unix.Mkdir(path, uint32(mode.Perm())) })
-}
-
-func (*local) RemoveFolder(path string) error {
-	return call("remove", path, func() error { return unix.Rmdir(path) })
 }
 
 func (*local) RemoveBelow(folder, name string) error {

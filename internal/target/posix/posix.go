@@ -77,11 +77,21 @@ func (b *Backend) OpenFile(request target.OpenRequest) (*File, error) {
 	if b.options.Direct || request.Direct {
 		flags |= unix.O_DIRECT
 	}
-	file := &File{calls: kernel{}, rangeLocks: b.options.RangeLocks}
+	file, _ := request.Reuse.(*File)
+	if file == nil {
+		file = new(File)
+	}
+	*file = File{calls: kernel{}, rangeLocks: b.options.RangeLocks, plain: b.libc == nil && !b.options.RangeLocks}
 	if b.libc != nil {
 		file.calls = &libc{functions: b.libc}
 	}
-	if err := file.open(request.Path, flags); err != nil {
+	var err error
+	if file.plain { // This leaves out four frames: see transfer.
+		file.fd, err = outcome(onPath(unix.SYS_OPENAT, request.Path, uintptr(flags|unix.O_CLOEXEC), createMode, nil))
+	} else {
+		err = file.open(request.Path, flags)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return file, nil
@@ -92,7 +102,7 @@ type File struct {
 	fd         int
 	calls      calls
 	rangeLocks bool
-	plain      bool         // transfers need neither libc nor locks, and go straight to the kernel
+	plain      bool         // calls need neither libc nor locks, and go straight to the kernel
 	lock       unix.Flock_t // kept here so that a transfer allocates nothing
 }
 
@@ -104,7 +114,6 @@ func outcome(returned int) (int, error) {
 }
 
 func (f *File) open(path string, flags int) error {
-	f.plain = f.calls == calls(kernel{}) && !f.rangeLocks
 	return retry(func() (err error) {
 		f.fd, err = f.calls.open(path, flags|unix.O_CLOEXEC, createMode)
 		return err
@@ -163,6 +172,10 @@ func (f *File) Sync() error { return retry(func() error { return f.calls.fsync(f
 func (f *File) Close() error {
 	fd := f.fd
 	f.fd = -1 // the number may be another worker's from now on
+	if f.plain {
+		_, err := outcome(transfer(unix.SYS_CLOSE, fd, nil, 0))
+		return err
+	}
 	return f.calls.close(fd)
 }
 

@@ -12,3 +12,22 @@ TEXT ·transfer(SB), NOSPLIT, $0-56
 	MOVQ AX, ret+48(FP)
 	CALL runtime·exitsyscall(SB)
 	RET
+
+#define AT_FDCWD -100
+#define SYS_NEWFSTATAT 262
+
+// func onName(call uintptr, name *byte, a, b uintptr, out unsafe.Pointer) int
+TEXT ·onName(SB), NOSPLIT, $0-48
+	CALL runtime·entersyscall(SB)
+	MOVQ call+0(FP), AX
+	MOVQ $AT_FDCWD, DI
+	MOVQ name+8(FP), SI
+	MOVQ a+16(FP), DX
+	MOVQ b+24(FP), R10
+	MOVQ out+32(FP), R8
+	CMPQ AX, $SYS_NEWFSTATAT
+	CMOVQEQ R8, DX
+	SYSCALL
+	MOVQ AX, ret+40(FP)
+	CALL runtime·exitsyscall(SB)
+	RET

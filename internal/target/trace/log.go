@@ -44,7 +44,7 @@ type Call struct {
 	Op         Op     `json:"op"`
 	Path       string `json:"path"`
 	To         string `json:"to,omitempty"`      // of a rename
-	Flags      string `json:"flags,omitempty"`   // of an open: "O_RDWR|O_CREAT|O_DIRECT"
+	Flags      string `json:"flags,omitempty"`   // such as "O_RDWR|O_CREAT|O_DIRECT" for an open, or "syncfs" for a flush
 	Sharers    int    `json:"sharers,omitempty"` // ranks that open the file together
 	Collective bool   `json:"collective,omitempty"`
 	Offset     int64  `json:"offset"`

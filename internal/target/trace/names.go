@@ -69,3 +69,19 @@ func (b *backend) FlushFolder(name string) error {
 func (b *backend) Flush(name string) error {
 	return b.named(Call{Op: Flush, Path: name}, func() error { return b.Target.Flush(name) })
 }
+
+func (b *backend) FlushAll(folder string) error {
+	return b.named(Call{Op: Flush, Path: folder, Flags: "syncfs"}, func() error { return b.Target.FlushAll(folder) })
+}
+
+func (b *backend) MakeNode(name string, mode fs.FileMode) error {
+	return b.named(Call{Op: Create, Path: name, Flags: "mknod"}, func() error { return b.Target.MakeNode(name, mode) })
+}
+
+func (b *backend) Lookup(name string, fresh bool) error {
+	call := Call{Op: Stat, Path: name}
+	if fresh {
+		call.Flags = "AT_STATX_FORCE_SYNC"
+	}
+	return b.named(call, func() error { return b.Target.Lookup(name, fresh) })
+}
