@@ -17,6 +17,7 @@ import (
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/target/stripes"
 	"github.com/mlior/mlior/internal/workload"
+	"github.com/mlior/mlior/internal/workload/grammar"
 	"github.com/mlior/mlior/ior/internal/option"
 	"github.com/mlior/mlior/ior/internal/runner"
 	"github.com/mlior/mlior/mpi"
@@ -119,5 +120,5 @@ func (s *step) Striping() stripes.Request { return s.suite.Tests[0].Layout }
 func (s *step) Estimate(planned *result.Run) workload.Estimate {
 	test := &s.suite.Tests[0]
 	calls := float64(planned.Plan.Bytes) / float64(planned.Ranks) / float64(test.Transfer) / float64(planned.Access.QueueDepth)
-	return workload.Estimate{Passes: test.Repetitions * (1 + option.Digit(test.Read)), Calls: calls, MaxSeconds: test.Deadline.Seconds()}
+	return workload.Estimate{Passes: test.Repetitions * (1 + grammar.Digit(test.Read)), Calls: calls, MaxSeconds: test.Deadline.Seconds()}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/record"
@@ -147,4 +148,17 @@ func Collect(ctx context.Context, comm *mpi.Comm, benchmark Benchmark) ([]result
 	group.Record = recorder.Record
 	err := benchmark.RunOn(ctx, group)
 	return recorder.File().Runs, err
+}
+
+// JudgeStrictly returns the error of --strict for the first figure of a run that proves nothing, or nil.
+// Of names the run, as in " of test 2", and may be empty.
+func JudgeStrictly(run *result.Run, of string) error {
+	for _, phase := range run.Phases {
+		for _, warning := range phase.Warnings {
+			if warning.Code.Disqualifies() {
+				return exit.Unmetf("--strict: a %s%s is not a true one (%s): %s", phase.Name, of, warning.Code, warning.Message)
+			}
+		}
+	}
+	return nil
 }

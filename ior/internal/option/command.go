@@ -11,6 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/base/shellwords"
 	"github.com/mlior/mlior/internal/engine/payload"
 	"github.com/mlior/mlior/internal/target/backends"
+	"github.com/mlior/mlior/internal/workload/grammar"
 )
 
 // givenOptions returns the table of options, bound to a copy of the test as it was given.
@@ -18,41 +19,13 @@ func (t *Test) givenOptions() *parser {
 	p := newParser(nil)
 	p.test = *t.asGiven
 	for _, setting := range t.Settings {
-		p.find(setting.Name).given = true
+		p.Find(setting.Name).Given = true
 	}
 	return p
 }
 
 // Command returns the command line that runs this test alone.
-func (t *Test) Command() string {
-	words := []string{"mlior"}
-	for _, option := range t.givenOptions().options {
-		if option.given {
-			words = append(words, option.words(option.name)...)
-		}
-	}
-	return shellwords.Join(words...)
-}
-
-// words spells the option's setting with its letter, or else as the long flag.
-func (d *definition) words(long string) []string {
-	value, flag := d.value.String(), d.flag(long)
-	switch {
-	case d.isSwitch() && (value == "true" || value == "1"):
-		return []string{flag}
-	case d.isSwitch() || strings.HasPrefix(flag, "--"):
-		return []string{flag + "=" + value}
-	}
-	return []string{flag, value}
-}
-
-// flag is the option's letter, or else the long flag. The letters of back ends' options are IOR 3's alone.
-func (d *definition) flag(long string) string {
-	if d.letter != "" && !strings.Contains(d.name, ".") {
-		return "-" + d.letter
-	}
-	return "--" + long
-}
+func (t *Test) Command() string { return t.givenOptions().Command() }
 
 // IORCommand returns the nearest command line that IOR accepts, for hosts with so many tasks.
 func (t *Test) IORCommand(tasksPerNode int) string {
@@ -60,25 +33,25 @@ func (t *Test) IORCommand(tasksPerNode int) string {
 	p.test = t.forIOR(tasksPerNode)
 	p.layoutForIOR()
 	words := []string{"ior"}
-	for _, option := range p.options {
-		value := option.value.String()
+	for _, option := range p.Options {
+		value := option.Value.String()
 		switch {
-		case value == option.initial:
-		case option.long != "" || option.letter != "":
-			words = append(words, option.words(option.long)...)
-		case option.directive != "" && !strings.ContainsAny(value, " ,#"): // IOR would cut such a value short
-			words = append(words, "-O", option.directive+"="+iorNumber(option))
+		case value == option.Initial:
+		case option.Long != "" || option.Letter != "":
+			words = append(words, option.Words(option.Long)...)
+		case option.Directive != "" && !strings.ContainsAny(value, " ,#"): // IOR would cut such a value short
+			words = append(words, "-O", option.Directive+"="+iorNumber(option))
 		}
 	}
 	return shellwords.Join(words...)
 }
 
 // iorNumber spells a value for IOR's directives, which know neither words nor most suffixes.
-func iorNumber(option *definition) string {
-	if option.value.Type() == kindSwitch {
-		return strconv.Itoa(Digit(option.value.String() == "true"))
+func iorNumber(option *grammar.Option) string {
+	if option.Value.Type() == grammar.KindSwitch {
+		return strconv.Itoa(grammar.Digit(option.Value.String() == "true"))
 	}
-	return option.value.String()
+	return option.Value.String()
 }
 
 // forIOR replaces what IOR lacks or refuses by the nearest thing that it has.
@@ -146,13 +119,13 @@ func (t *Test) backendForIOR() {
 // layoutForIOR spells a plain --stripe as IOR's Lustre options, which have no progressive form.
 func (p *parser) layoutForIOR() {
 	words := strings.Fields(p.test.Layout.String())
-	if slices.Contains(words, "-E") || p.find("posix.beegfs.NumTargets").changed() || p.find("posix.beegfs.ChunkSize").changed() {
+	if slices.Contains(words, "-E") || p.Find("posix.beegfs.NumTargets").Changed() || p.Find("posix.beegfs.ChunkSize").Changed() {
 		return
 	}
 	names := map[string]string{"-c": "stripecount", "-C": "stripecount", "-S": "stripesize", "-i": "startost", "-p": "pool"}
 	for i := 1; i < len(words); i++ {
 		if name, known := names[words[i-1]]; known {
-			_ = p.find("posix.lustre." + name).set(words[i]) // the layout printed the value
+			_ = p.Find("posix.lustre." + name).Set(words[i]) // the layout printed the value
 		}
 	}
 }

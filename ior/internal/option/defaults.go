@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mlior/mlior/internal/engine/payload"
+	"github.com/mlior/mlior/internal/workload/grammar"
 	"github.com/mlior/mlior/result"
 )
 
@@ -81,11 +82,11 @@ func (t *Test) Options() []result.Option {
 	p := t.givenOptions()
 	p.test.Fsync, p.test.Evict, p.test.Data, p.test.Reorder = t.Fsync, t.Evict, t.Data, t.Reorder || t.ShiftsByDefault
 	for _, name := range dependent {
-		option := p.find(name)
-		option.given = option.given || option.value.String() != option.initial
+		option := p.Find(name)
+		option.Given = option.Given || option.Value.String() != option.Initial
 	}
 	if t.DirectByDefault && t.Modules.Direct {
-		fill(p, directName, &p.test.Modules.Direct, true)
+		grammar.Fill(p.Table, directName, &p.test.Modules.Direct, true)
 	}
 	return p.settings()
 }

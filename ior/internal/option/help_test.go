@@ -42,15 +42,15 @@ func markdown() string {
 		return "`" + strings.Join(words, "`, `") + "`"
 	}
 	var text strings.Builder
-	for _, group := range documented() {
-		fmt.Fprintf(&text, "\n### %s\n\n| Flag | Value | Directive | Default | Meaning |\n|---|---|---|---|---|\n", group.title)
-		for _, option := range group.options {
-			forms := option.flagForms()
-			for _, other := range option.also {
+	for _, group := range newParser(nil).Groups {
+		fmt.Fprintf(&text, "\n### %s\n\n| Flag | Value | Directive | Default | Meaning |\n|---|---|---|---|---|\n", group.Title)
+		for _, option := range group.Options {
+			forms := option.FlagForms()
+			for _, other := range option.Also {
 				forms = append(forms, "--"+other)
 			}
-			fmt.Fprintf(&text, "| %s | %s | %s | %s | %s |\n", code(forms...), option.takes, code(option.directive),
-				code(option.shownDefault()), strings.ReplaceAll(option.usage, "|", `\|`))
+			fmt.Fprintf(&text, "| %s | %s | %s | %s | %s |\n", code(forms...), option.Takes, code(option.Directive),
+				code(option.ShownDefault()), strings.ReplaceAll(option.Usage, "|", `\|`))
 		}
 	}
 	return text.String()

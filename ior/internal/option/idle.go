@@ -58,8 +58,8 @@ func (t *Test) idleNotes() (notes []string) {
 		if p == nil {
 			p = t.givenOptions()
 		}
-		if option := p.find(setting.Name); setting.Value != option.initial {
-			notes = append(notes, backends.NoEffect(option.flag(option.name), reason))
+		if option := p.Find(setting.Name); setting.Value != option.Initial {
+			notes = append(notes, backends.NoEffect(option.Flag(option.Name), reason))
 		}
 	}
 	return notes

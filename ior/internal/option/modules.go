@@ -2,12 +2,12 @@ package option
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/mlior/mlior/internal/engine/payload"
+	"github.com/mlior/mlior/internal/workload/grammar"
 )
 
 // oldSpellings gives the letters and directives that module options had in IOR 3.
@@ -32,88 +32,66 @@ var oldSpellings = map[string]struct{ letter, directive string }{
 }
 
 // moduleGroups takes the options that the back ends and the layout define, bound to t.
-func moduleGroups(t *Test) []group {
-	return []group{
-		{"Back ends", imported(t.Modules.AddFlags)},
-		{"Striping", imported(t.Layout.AddFlags, t.Layout.AddIORFlags)},
+func moduleGroups(t *Test) []grammar.Group {
+	return []grammar.Group{
+		{Title: "Back ends", Options: imported(t.Modules.AddFlags)},
+		{Title: "Striping", Options: imported(t.Layout.AddFlags, t.Layout.AddIORFlags)},
 	}
 }
 
-func imported(adders ...func(*pflag.FlagSet)) []*definition {
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.SortFlags = false
-	for _, add := range adders {
-		add(flags)
+func imported(adders ...func(*pflag.FlagSet)) []*grammar.Option {
+	options := grammar.Imported(adders...)
+	for _, option := range options {
+		old := oldSpellings[option.Name]
+		option.Letter, option.Directive = old.letter, old.directive
+		if strings.Contains(option.Name, ".") && option.Name != "posix.libc" && !strings.HasPrefix(option.Name, "cufile.") {
+			option.Long = option.Name
+		}
 	}
-	var options []*definition
-	flags.VisitAll(func(flag *pflag.Flag) {
-		old := oldSpellings[flag.Name]
-		option := &definition{name: flag.Name, letter: old.letter, directive: old.directive, value: flag.Value}
-		option.takes, option.usage = pflag.UnquoteUsage(flag)
-		option.takes = strings.ToUpper(strings.Replace(option.takes, kindInteger, "N", 1))
-		if flag.Value.Type() == kindSwitch {
-			option.value = moduleSwitch{flag.Value}
-		}
-		if strings.Contains(flag.Name, ".") && flag.Name != "posix.libc" && !strings.HasPrefix(flag.Name, "cufile.") {
-			option.long = flag.Name
-		}
-		options = append(options, option)
-	})
 	return options
 }
 
-// moduleSwitch reads another package's switch as every other switch is read.
-type moduleSwitch struct{ pflag.Value }
-
-func (s moduleSwitch) Set(text string) error {
-	on, err := parseSwitch(text)
-	if err != nil {
-		return err
-	}
-	return s.Value.Set(strconv.FormatBool(on))
-}
-
 // retiredGroup defines the spellings of IOR 3 that stand for several options, or for none.
-func (p *parser) retiredGroup() group {
-	both := func(kind, suffix string) action {
-		return action{kind, func(value string) error {
-			if err := p.find("mpiio." + suffix).set(value); err != nil {
+func (p *parser) retiredGroup() grammar.Group {
+	both := func(kind, suffix string) pflag.Value {
+		return grammar.Action(kind, func(value string) error {
+			if err := p.Find("mpiio." + suffix).Set(value); err != nil {
 				return err
 			}
-			return p.find("hdf5." + suffix).set(value)
-		}}
+			return p.Find("hdf5." + suffix).Set(value)
+		})
 	}
-	when := func(do func(on bool) error) action {
-		return action{kindSwitch, func(value string) error {
-			on, err := parseSwitch(value)
+	when := func(do func(on bool) error) pflag.Value {
+		return grammar.Action(grammar.KindSwitch, func(value string) error {
+			on, err := grammar.ParseSwitch(value)
 			if err != nil {
 				return err
 			}
 			return do(on)
-		}}
+		})
 	}
-	options := []*definition{
-		{name: "showHints", letter: "H", value: both(kindSwitch, "showHints"), usage: "--mpiio.showHints and --hdf5.showHints"},
-		{name: "hintsFileName", letter: "U", value: both(kindText, "hintsFileName"), takes: "FILE",
-			usage: "--mpiio.hintsFileName and --hdf5.hintsFileName"},
-		{name: "storeFileOffset", value: when(p.storeFileOffset), usage: "-l offset, as is -l with no value"},
-		{name: "quitOnError", letter: "q", value: when(func(bool) error { return nil }), usage: "no effect: an error always fails the run"},
-		{name: "useSharedFilePointer", letter: "P", value: when(refuseSharedPointer), usage: "accepted if 0"},
-		{name: "showHelp", value: when(askForHelp), usage: "-h"},
-		{name: "nodes", value: action{kindInteger, int32Range(new(int)).Set}, takes: "N", usage: "no effect: hosts are counted"},
+	options := []*grammar.Option{
+		{Name: "showHints", Letter: "H", Value: both(grammar.KindSwitch, "showHints"), Usage: "--mpiio.showHints and --hdf5.showHints"},
+		{Name: "hintsFileName", Letter: "U", Value: both(grammar.KindText, "hintsFileName"), Takes: "FILE",
+			Usage: "--mpiio.hintsFileName and --hdf5.hintsFileName"},
+		{Name: "storeFileOffset", Value: when(p.storeFileOffset), Usage: "-l offset, as is -l with no value"},
+		{Name: "quitOnError", Letter: "q", Value: when(func(bool) error { return nil }), Usage: "no effect: an error always fails the run"},
+		{Name: "useSharedFilePointer", Letter: "P", Value: when(refuseSharedPointer), Usage: "accepted if 0"},
+		{Name: "showHelp", Value: when(askForHelp), Usage: "-h"},
+		{Name: "nodes", Value: grammar.Action(grammar.KindInteger, grammar.Int32(new(int)).Set), Takes: "N", Usage: "no effect: hosts are counted"},
 	}
 	for _, option := range options {
-		option.directive, option.retired = option.name, true
+		option.Directive, option.Retired = option.Name, true
 	}
-	return group{"Other spellings of IOR 3", options}
+	return grammar.Group{Title: "Other spellings of IOR 3", Options: options}
 }
 
 func (p *parser) storeFileOffset(on bool) error {
-	switch data := p.find(dataName); {
+	switch data := p.Find(dataName); {
 	case on:
-		return data.set(payload.Offset.String())
+		return data.Set(payload.Offset.String())
 	case p.test.Data == payload.Offset:
-		return data.set(payload.Timestamp.String())
+		return data.Set(payload.Timestamp.String())
 	}
 	return nil
 }

@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/spf13/pflag"
 
@@ -14,6 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/workload"
+	"github.com/mlior/mlior/internal/workload/grammar"
 	"github.com/mlior/mlior/result"
 )
 
@@ -31,13 +29,10 @@ type Suite struct {
 
 // parser holds the test that options are being applied to.
 type parser struct {
-	test     Test
-	groups   []group
-	options  []*definition
-	byKey    map[string]*definition
-	byLetter map[string]*definition
-	extra    *pflag.FlagSet
-	suite    Suite
+	*grammar.Table
+	test  Test
+	extra *pflag.FlagSet
+	suite Suite
 	// settingsBytes is the text of the settings of all tests so far.
 	settingsBytes int
 }
@@ -46,28 +41,40 @@ func newParser(extra *pflag.FlagSet) *parser {
 	if extra == nil {
 		extra = pflag.NewFlagSet("", pflag.ContinueOnError)
 	}
-	p := &parser{test: defaults(), extra: extra, byKey: map[string]*definition{}, byLetter: map[string]*definition{}}
-	p.groups = slices.Concat(ownGroups(&p.test), moduleGroups(&p.test), []group{p.retiredGroup()})
-	for _, group := range p.groups {
-		p.options = append(p.options, group.options...)
-	}
-	for _, option := range p.options {
-		option.initial = option.value.String()
-		for _, spelling := range option.spellings() {
-			p.byKey[key(spelling)] = option
-		}
-		if option.letter != "" {
-			p.byLetter[option.letter] = option
-		}
+	p := &parser{test: defaults(), extra: extra}
+	p.Table = grammar.NewTable(wording, slices.Concat(p.ownGroups(), moduleGroups(&p.test), []grammar.Group{p.retiredGroup()})...)
+	for _, name := range dependent {
+		p.Find(name).Dependent = true
 	}
 	return p
+}
+
+// IOR's data, offsets and stonewall counts are all defined by task, so a second thread in one would have no meaning.
+var wording = grammar.Wording{
+	Command: "mlior", Example: "-o FILE or -f SCRIPT",
+	Threads: "IOR's tests have one thread in each rank, so start more ranks (--np N, or the launcher's -np), " +
+		"or keep several transfers in flight with -a URING --iodepth N",
+}
+
+func (p *parser) nameScript(path string) error {
+	if p.suite.Script = path; path == "" {
+		return errors.New("-f needs the name of a script")
+	}
+	return nil
+}
+
+func (p *parser) flagDirectives(list string) error {
+	if err := p.directives(list); err != nil {
+		return fmt.Errorf("-O: %w", err)
+	}
+	return nil
 }
 
 // Parse reads a command line and the script that it names. Long flags that belong to extra,
 // which may be nil, are set there. Its errors are bad input, or pflag.ErrHelp.
 func Parse(args []string, extra *pflag.FlagSet) (*Suite, error) {
 	p := newParser(extra)
-	err := p.commandLine(args)
+	err := p.Read(args, p.extra)
 	switch {
 	case err != nil:
 	case p.suite.Script != "":
@@ -83,18 +90,6 @@ func Parse(args []string, extra *pflag.FlagSet) (*Suite, error) {
 	}
 	p.suite.Format, p.suite.SummaryFile = p.test.Format, p.test.SummaryFile
 	return &p.suite, nil
-}
-
-func (p *parser) find(spelling string) *definition { return p.byKey[key(spelling)] }
-
-// key is a spelling without what users vary.
-func key(spelling string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '-' || r == '_' {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, spelling)
 }
 
 // endTest adds a copy of the settings so far to the suite.
@@ -118,13 +113,10 @@ func (p *parser) endTest() error {
 }
 
 func (p *parser) settings() []result.Option {
-	settings := []result.Option{}
-	for _, option := range p.options {
-		if option.changed() || option.given && p.test.RandomOffset > 0 && slices.Contains(directNames, option.name) {
-			settings = append(settings, result.Option{Name: option.name, Value: option.value.String()})
-		}
+	for _, name := range directNames {
+		p.Find(name).Dependent = p.test.RandomOffset > 0
 	}
-	return settings
+	return p.Settings()
 }
 
 func (p *parser) warn(format string, args ...any) {
@@ -133,59 +125,4 @@ func (p *parser) warn(format string, args ...any) {
 	if len(p.suite.Warnings) < most && !slices.Contains(p.suite.Warnings, warning) {
 		p.suite.Warnings = append(p.suite.Warnings, warning)
 	}
-}
-
-func (d *definition) spellings() []string {
-	return slices.DeleteFunc(append([]string{d.name, d.directive, d.long}, d.also...), func(s string) bool { return s == "" })
-}
-
-func (d *definition) isSwitch() bool {
-	return d.value.Type() == kindSwitch || d.value.Type() == kindCounter
-}
-
-func (d *definition) changed() bool {
-	return d.given && (d.value.String() != d.initial || slices.Contains(dependent, d.name))
-}
-
-func (d *definition) set(value string) error {
-	if len(value) > maxValue || strings.ContainsRune(value, 0) {
-		return fmt.Errorf("a value must be text of at most %d bytes", maxValue)
-	}
-	d.given = true
-	return d.value.Set(value)
-}
-
-// bareValue is what a switch gets when it is used with no value.
-func (d *definition) bareValue() string {
-	if levels, ok := d.value.(counter); ok {
-		return levels.raised()
-	}
-	return "1"
-}
-
-// apply sets an option and blames the spelling that the user typed.
-func (d *definition) apply(typed, value string) error {
-	return blame(typed, value, d.set(value))
-}
-
-func blame(typed, value string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if !strings.HasSuffix(typed, "=") {
-		typed += " "
-	}
-	return fmt.Errorf("%s%s: %w", typed, shown(value), err)
-}
-
-// shown is the user's text as a message may hold it: short, and quoted unless it is plain.
-func shown(text string) string {
-	const longest = 200
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "..."
-	}
-	if quoted := strconv.Quote(text); text == "" || quoted[1:len(quoted)-1] != text || strings.Contains(text, " ") {
-		return quoted
-	}
-	return text
 }

@@ -262,21 +262,21 @@ func TestIORCommand(t *testing.T) {
 
 func TestSpellingsAreDistinct(t *testing.T) {
 	p, flags := newParser(nil), NewDraft().Flags
-	for _, option := range p.options {
-		if option.letter != "" && p.byLetter[option.letter] != option {
-			t.Errorf("-%s has two meanings", option.letter)
+	for _, option := range p.Options {
+		if option.Letter != "" && p.ByLetter(option.Letter) != option {
+			t.Errorf("-%s has two meanings", option.Letter)
 		}
-		for _, spelling := range option.spellings() {
-			if p.find(spelling) != option {
+		for _, spelling := range option.Spellings() {
+			if p.Find(spelling) != option {
 				t.Errorf("%s has two meanings", spelling)
 			}
-			if flag := flags.Lookup(spelling); !option.retired && (flag == nil || flag.Name != option.name) {
-				t.Errorf("Flags does not know %s as %s", spelling, option.name)
+			if flag := flags.Lookup(spelling); !option.Retired && (flag == nil || flag.Name != option.Name) {
+				t.Errorf("Flags does not know %s as %s", spelling, option.Name)
 			}
 		}
 	}
 	for name := range oldSpellings {
-		if p.find(name) == nil {
+		if p.Find(name) == nil {
 			t.Errorf("no module has the option %s", name)
 		}
 	}
@@ -309,7 +309,7 @@ func FuzzCommandLine(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, line string) {
 		p := newParser(nil)
-		if p.commandLine(split(line)) == nil && p.endTest() == nil { // no script is read
+		if p.Read(split(line), nil) == nil && p.endTest() == nil { // no script is read
 			checkAccepted(t, &p.suite.Tests[0])
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/textfile"
+	"github.com/mlior/mlior/internal/workload/grammar"
 )
 
 func (p *parser) scriptFile() error {
@@ -38,7 +39,7 @@ func (p *parser) script(script string) error {
 		}
 	}
 	if !started {
-		return fmt.Errorf("-f %s: the script has no line IOR START: put one before its first directive", shown(p.suite.Script))
+		return fmt.Errorf("-f %s: the script has no line IOR START: put one before its first directive", grammar.Shown(p.suite.Script))
 	}
 	return p.atLine(number, p.endScript(open))
 }

@@ -4,201 +4,186 @@ import (
 	"math"
 	"time"
 
-	"github.com/spf13/pflag"
-
+	"github.com/mlior/mlior/internal/engine/payload"
 	"github.com/mlior/mlior/internal/target/backends"
+	"github.com/mlior/mlior/internal/workload/grammar"
 )
 
-// definition is one option. Each of its spellings works as a long flag and as a directive,
-// whatever the letter case, dashes and underscores.
-type definition struct {
-	name      string // mlior's long flag, and the key in job and result files
-	letter    string
-	directive string   // IOR's, if it has one
-	long      string   // IOR's long flag, if it has one
-	also      []string // other spellings
-	value     pflag.Value
-	takes     string // what stands for the value in help
-	usage     string
-	retired   bool // a spelling of IOR 3 that has no long flag
-
-	initial string // the default, as value prints it
-	given   bool
-}
-
-// group is the options under one heading.
-type group struct {
-	title   string
-	options []*definition
-}
-
-// ownGroups defines the options that no back end or layout owns, bound to t.
-func ownGroups(t *Test) []group {
-	return []group{
-		{"What to run", workOptions(t)},
-		{"Files", fileOptions(t)},
-		{"Measuring the storage", cacheOptions(t)},
-		{"Order and data", orderOptions(t)},
-		{"Time limits and stonewalling", timeOptions(t)},
-		{"Report", reportOptions(t)},
-		{"GPU memory (not yet run on a GPU)", gpuOptions(t)},
+// ownGroups defines the options that no back end or layout owns, bound to the parser's test.
+func (p *parser) ownGroups() []grammar.Group {
+	t := &p.test
+	return []grammar.Group{
+		{Title: "What to run", Options: workOptions(t)},
+		{Title: "Scripts and directives", Options: []*grammar.Option{
+			{Letter: "f", Steer: p.nameScript, Takes: "SCRIPT", Usage: "run the tests of a script; the flags give its starting values"},
+			{Letter: "O", Steer: p.flagDirectives, Takes: "NAME=VALUE,...", Usage: "set options by name, as a script does"},
+		}},
+		{Title: "Files", Options: fileOptions(t)},
+		{Title: "Measuring the storage", Options: cacheOptions(t)},
+		{Title: "Order and data", Options: orderOptions(t)},
+		{Title: "Time limits and stonewalling", Options: timeOptions(t)},
+		{Title: "Report", Options: reportOptions(t)},
+		{Title: "GPU memory (not yet run on a GPU)", Options: gpuOptions(t)},
 	}
 }
 
-func workOptions(t *Test) []*definition {
-	return []*definition{
-		{name: "api", letter: "a", directive: "api", value: text(&t.API), takes: "NAME",
-			usage: "back end: " + backends.Choices()},
-		{name: "write-file", letter: "w", directive: "writeFile", also: []string{"write"}, value: onOff(&t.Write),
-			usage: "timed write; a test with none of -w -r -W -R gets -w -r"},
-		{name: "read-file", letter: "r", directive: "readFile", also: []string{"read"}, value: onOff(&t.Read),
-			usage: "timed read"},
-		{name: "check-write", letter: "W", directive: "checkWrite", value: onOff(&t.CheckWrite),
-			usage: "read back and compare, untimed, after the write"},
-		{name: "check-read", letter: "R", directive: "checkRead", value: onOff(&t.CheckRead),
-			usage: "timed read that also compares; without -w it needs the writer's -G"},
-		{name: "block-size", letter: "b", directive: "blockSize", value: size(&t.Block), takes: "SIZE",
-			usage: "contiguous bytes for each task in a segment"},
-		{name: "transfer-size", letter: "t", directive: "transferSize", value: size(&t.Transfer), takes: "SIZE",
-			usage: "bytes in each call"},
-		{name: "segment-count", letter: "s", directive: "segmentCount", also: []string{"segments"},
-			value: integer(&t.Segments, 0, math.MaxInt64), takes: "N", usage: "segments in a file"},
-		{name: "repetitions", letter: "i", directive: "repetitions", value: int32Range(&t.Repetitions), takes: "N",
-			usage: "times to repeat the test"},
-		{name: "num-tasks", letter: "N", directive: "numTasks", value: int32Range(&t.Tasks), takes: "N",
-			usage: "only ranks below N take part; -1 or 0 is all"},
-		{name: "collective", letter: "c", directive: "collective", long: "collective", value: onOff(&t.Collective),
-			usage: "collective calls, with MPIIO and HDF5"},
-		{name: "intra-test-barriers", letter: "g", directive: "intraTestBarriers", value: onOff(&t.Barriers),
-			usage: "barriers after open and before close"},
-		{name: "single-xfer-attempt", letter: "x", directive: "singleXferAttempt", value: onOff(&t.SingleAttempt),
-			usage: "fail on a short transfer instead of retrying"},
-		{name: "dryRun", long: "dryRun", value: onOff(&t.DryRun),
-			usage: "go through the test on DUMMY, so that no data file is touched"},
+func workOptions(t *Test) []*grammar.Option {
+	return []*grammar.Option{
+		{Name: "api", Letter: "a", Directive: "api", Value: grammar.Text(&t.API), Takes: "NAME",
+			Usage: "back end: " + backends.Choices()},
+		{Name: "write-file", Letter: "w", Directive: "writeFile", Also: []string{"write"}, Value: grammar.Switch(&t.Write),
+			Usage: "timed write; a test with none of -w -r -W -R gets -w -r"},
+		{Name: "read-file", Letter: "r", Directive: "readFile", Also: []string{"read"}, Value: grammar.Switch(&t.Read),
+			Usage: "timed read"},
+		{Name: "check-write", Letter: "W", Directive: "checkWrite", Value: grammar.Switch(&t.CheckWrite),
+			Usage: "read back and compare, untimed, after the write"},
+		{Name: "check-read", Letter: "R", Directive: "checkRead", Value: grammar.Switch(&t.CheckRead),
+			Usage: "timed read that also compares; without -w it needs the writer's -G"},
+		{Name: "block-size", Letter: "b", Directive: "blockSize", Value: grammar.Size(&t.Block), Takes: "SIZE",
+			Usage: "contiguous bytes for each task in a segment"},
+		{Name: "transfer-size", Letter: "t", Directive: "transferSize", Value: grammar.Size(&t.Transfer), Takes: "SIZE",
+			Usage: "bytes in each call"},
+		{Name: "segment-count", Letter: "s", Directive: "segmentCount", Also: []string{"segments"},
+			Value: grammar.Integer(&t.Segments, 0, math.MaxInt64), Takes: "N", Usage: "segments in a file"},
+		{Name: "repetitions", Letter: "i", Directive: "repetitions", Value: grammar.Int32(&t.Repetitions), Takes: "N",
+			Usage: "times to repeat the test"},
+		{Name: "num-tasks", Letter: "N", Directive: "numTasks", Value: grammar.Int32(&t.Tasks), Takes: "N",
+			Usage: "only ranks below N take part; -1 or 0 is all"},
+		{Name: "collective", Letter: "c", Directive: "collective", Long: "collective", Value: grammar.Switch(&t.Collective),
+			Usage: "collective calls, with MPIIO and HDF5"},
+		{Name: "intra-test-barriers", Letter: "g", Directive: "intraTestBarriers", Value: grammar.Switch(&t.Barriers),
+			Usage: "barriers after open and before close"},
+		{Name: "single-xfer-attempt", Letter: "x", Directive: "singleXferAttempt", Value: grammar.Switch(&t.SingleAttempt),
+			Usage: "fail on a short transfer instead of retrying"},
+		{Name: "dryRun", Long: "dryRun", Value: grammar.Switch(&t.DryRun),
+			Usage: "go through the test on DUMMY, so that no data file is touched"},
 	}
 }
 
-func fileOptions(t *Test) []*definition {
-	return []*definition{
-		{name: "test-file", letter: "o", directive: "testFile", value: text(&t.TestFile), takes: "PATH",
-			usage: "test file, or several joined by @"},
-		{name: "dir", value: folder(&t.Dir), takes: "FOLDER", usage: "folder that -o is relative to"},
-		{name: "file-per-proc", letter: "F", directive: "filePerProc", value: onOff(&t.FilePerProc),
-			usage: "a file for each task instead of one shared file"},
-		{name: "unique-dir", letter: "u", directive: "uniqueDir", value: onOff(&t.UniqueDir),
-			usage: "with -F, a folder for each task"},
-		{name: "multi-file", letter: "m", directive: "multiFile", value: onOff(&t.MultiFile),
-			usage: "new file names in each repetition"},
-		{name: "dual-mount", letter: "y", directive: "dualMount", value: onOff(&t.DualMount),
-			usage: "with -F, add the task's NUMA node and /data to the path"},
-		{name: "keep", letter: "k", directive: "keepFile", value: onOff(&t.Keep), usage: "keep the test files"},
-		{name: "keep-file-with-error", letter: "K", directive: "keepFileWithError", value: onOff(&t.KeepWithError),
-			usage: "keep the test files if the test fails"},
-		{name: "use-existing-test-file", letter: "E", directive: "useExistingTestFile", value: onOff(&t.UseExisting),
-			usage: "write into an existing file instead of replacing it"},
-		{name: "force", value: onOff(&t.Force), usage: "replace a file not proved to be a test file or an earlier report, or a job in --result; skip the check on space"},
+func fileOptions(t *Test) []*grammar.Option {
+	return []*grammar.Option{
+		{Name: "test-file", Letter: "o", Directive: "testFile", Value: grammar.Text(&t.TestFile), Takes: "PATH",
+			Usage: "test file, or several joined by @"},
+		{Name: "dir", Value: grammar.Folder(&t.Dir), Takes: "FOLDER", Usage: "folder that -o is relative to"},
+		{Name: "file-per-proc", Letter: "F", Directive: "filePerProc", Value: grammar.Switch(&t.FilePerProc),
+			Usage: "a file for each task instead of one shared file"},
+		{Name: "unique-dir", Letter: "u", Directive: "uniqueDir", Value: grammar.Switch(&t.UniqueDir),
+			Usage: "with -F, a folder for each task"},
+		{Name: "multi-file", Letter: "m", Directive: "multiFile", Value: grammar.Switch(&t.MultiFile),
+			Usage: "new file names in each repetition"},
+		{Name: "dual-mount", Letter: "y", Directive: "dualMount", Value: grammar.Switch(&t.DualMount),
+			Usage: "with -F, add the task's NUMA node and /data to the path"},
+		{Name: "keep", Letter: "k", Directive: "keepFile", Value: grammar.Switch(&t.Keep), Usage: "keep the test files"},
+		{Name: "keep-file-with-error", Letter: "K", Directive: "keepFileWithError", Value: grammar.Switch(&t.KeepWithError),
+			Usage: "keep the test files if the test fails"},
+		{Name: "use-existing-test-file", Letter: "E", Directive: "useExistingTestFile", Value: grammar.Switch(&t.UseExisting),
+			Usage: "write into an existing file instead of replacing it"},
+		{Name: "force", Value: grammar.Switch(&t.Force), Usage: "replace a file not proved to be a test file or an earlier report, or a job in --result; skip the check on space"},
 	}
 }
 
-func cacheOptions(t *Test) []*definition {
-	return []*definition{
-		{name: "classic", value: onOff(&t.Classic),
-			usage: "IOR's own defaults and bytes: no flush, eviction, shift or direct I/O, timestamp data, and no rate withheld"},
-		{name: "strict", value: onOff(&t.Strict),
-			usage: "exit 4 if a figure may not be the storage's: cached, unflushed, sparse, compressible or in RAM"},
-		{name: fsyncName, letter: "e", directive: "fsync", value: onOff(&t.Fsync),
-			usage: "flush before the write's clock stops; on by default, off with -e=0"},
-		{name: "fsync-per-write", letter: "Y", directive: "fsyncPerWrite", value: onOff(&t.FsyncPerWrite),
-			usage: "flush after each write"},
-		{name: directName, value: onOff(&t.Modules.Direct),
-			usage: "direct I/O, past the page cache; refused where the back end has none; on by default for -w -z in whole pages, off with --direct=false"},
-		{name: evictName, value: onOff(&t.Evict), usage: "drop the test files from every host's cache before a read; on by default, off with --evict=false"},
-		{name: reorderName, letter: "C", directive: "reorderTasksConstant", also: []string{"shift"},
-			value: onOff(&t.Reorder), usage: "read data written on another host, or else by another task; on by default where hosts share the files, off with -C=0"},
-		{name: "memory-per-node", letter: "M", directive: "memoryPerNode", value: memory(&t.MemoryPerNode), takes: "SIZE",
-			usage: "hold this much of each host's RAM, or a share such as 80%, to shrink its cache"},
-		{name: "memory-per-task", directive: "memoryPerTask", value: size(&t.MemoryPerTask), takes: "SIZE",
-			usage: "hold this much RAM in each task instead"},
+func cacheOptions(t *Test) []*grammar.Option {
+	return []*grammar.Option{
+		{Name: "classic", Value: grammar.Switch(&t.Classic),
+			Usage: "IOR's own defaults and bytes: no flush, eviction, shift or direct I/O, timestamp data, and no rate withheld"},
+		{Name: "strict", Value: grammar.Switch(&t.Strict),
+			Usage: "exit 4 if a figure may not be the storage's: cached, unflushed, sparse, compressible or in RAM"},
+		{Name: fsyncName, Letter: "e", Directive: "fsync", Value: grammar.Switch(&t.Fsync),
+			Usage: "flush before the write's clock stops; on by default, off with -e=0"},
+		{Name: "fsync-per-write", Letter: "Y", Directive: "fsyncPerWrite", Value: grammar.Switch(&t.FsyncPerWrite),
+			Usage: "flush after each write"},
+		{Name: directName, Value: grammar.Switch(&t.Modules.Direct),
+			Usage: "direct I/O, past the page cache; refused where the back end has none; on by default for -w -z in whole pages, off with --direct=false"},
+		{Name: evictName, Value: grammar.Switch(&t.Evict), Usage: "drop the test files from every host's cache before a read; on by default, off with --evict=false"},
+		{Name: reorderName, Letter: "C", Directive: "reorderTasksConstant", Also: []string{"shift"},
+			Value: grammar.Switch(&t.Reorder), Usage: "read data written on another host, or else by another task; on by default where hosts share the files, off with -C=0"},
+		{Name: "memory-per-node", Letter: "M", Directive: "memoryPerNode", Value: memory(&t.MemoryPerNode), Takes: "SIZE",
+			Usage: "hold this much of each host's RAM, or a share such as 80%, to shrink its cache"},
+		{Name: "memory-per-task", Directive: "memoryPerTask", Value: grammar.Size(&t.MemoryPerTask), Takes: "SIZE",
+			Usage: "hold this much RAM in each task instead"},
 	}
 }
 
-func orderOptions(t *Test) []*definition {
-	return []*definition{
-		{name: "reorder-tasks-random", letter: "Z", directive: "reorderTasksRandom", value: levels(&t.ReorderRandom, ShuffledTasks),
-			usage: "read a random task's data from another host; twice: from any host"},
-		{name: "task-per-node-offset", letter: "Q", directive: "taskPerNodeOffset", value: int32Range(&t.NodeOffset), takes: "N",
-			usage: "distance in hosts for -C and the shift made without it, and the least distance for -Z"},
-		{name: "reorder-tasks-random-seed", letter: "X", directive: "reorderTasksRandomSeed", value: int32Range(&t.ReorderSeed), takes: "N",
-			usage: "seed for -Z; a negative one changes with each repetition"},
-		{name: "num-nodes", directive: "numNodes", value: integer(&t.Nodes, -1, math.MaxInt32), takes: "N",
-			usage: "number of hosts to report, in place of the real one"},
-		{name: "num-tasks-on-node0", directive: "numTasksOnNode0", value: integer(&t.TasksOnNode0, -1, math.MaxInt32), takes: "N",
-			usage: "tasks on each host for -C and -M, in place of the real number"},
-		{name: "random-offset", letter: "z", directive: "randomOffset", value: levels(&t.RandomOffset, RandomBlocks),
-			usage: "each transfer once in random order; twice: read random blocks, with repeats"},
-		{name: "random-offset-seed", long: "random-offset-seed", value: int32Range(&t.OffsetSeed), takes: "N",
-			usage: "seed for -z; -1 takes a fresh one"},
-		{name: "random-prefill", long: "randomPrefill", value: size(&t.Prefill), takes: "SIZE",
-			usage: "with -z, first fill the blocks in order, in pieces of this size"},
-		{name: dataName, letter: "l", directive: "dataPacketType", long: "dataPacketType", also: []string{"data"},
-			value: dataKind(&t.Data), takes: "KIND", usage: "timestamp, offset, incompressible, random or unique; by default a write is unique, and a later check takes the file's"},
-		{name: "set-time-stamp-signature", letter: "G", directive: "setTimeStampSignature", also: []string{"signature"},
-			value: signature(&t.Signature), takes: "N", usage: "seed of the data; 0 takes a fresh one for each repetition"},
+func orderOptions(t *Test) []*grammar.Option {
+	return []*grammar.Option{
+		{Name: "reorder-tasks-random", Letter: "Z", Directive: "reorderTasksRandom", Value: grammar.Levels(&t.ReorderRandom, ShuffledTasks),
+			Usage: "read a random task's data from another host; twice: from any host"},
+		{Name: "task-per-node-offset", Letter: "Q", Directive: "taskPerNodeOffset", Value: grammar.Int32(&t.NodeOffset), Takes: "N",
+			Usage: "distance in hosts for -C and the shift made without it, and the least distance for -Z"},
+		{Name: "reorder-tasks-random-seed", Letter: "X", Directive: "reorderTasksRandomSeed", Value: grammar.Int32(&t.ReorderSeed), Takes: "N",
+			Usage: "seed for -Z; a negative one changes with each repetition"},
+		{Name: "num-nodes", Directive: "numNodes", Value: grammar.Integer(&t.Nodes, -1, math.MaxInt32), Takes: "N",
+			Usage: "number of hosts to report, in place of the real one"},
+		{Name: "num-tasks-on-node0", Directive: "numTasksOnNode0", Value: grammar.Integer(&t.TasksOnNode0, -1, math.MaxInt32), Takes: "N",
+			Usage: "tasks on each host for -C and -M, in place of the real number"},
+		{Name: "random-offset", Letter: "z", Directive: "randomOffset", Value: grammar.Levels(&t.RandomOffset, RandomBlocks),
+			Usage: "each transfer once in random order; twice: read random blocks, with repeats"},
+		{Name: "random-offset-seed", Long: "random-offset-seed", Value: grammar.Int32(&t.OffsetSeed), Takes: "N",
+			Usage: "seed for -z; -1 takes a fresh one"},
+		{Name: "random-prefill", Long: "randomPrefill", Value: grammar.Size(&t.Prefill), Takes: "SIZE",
+			Usage: "with -z, first fill the blocks in order, in pieces of this size"},
+		{Name: dataName, Letter: "l", Directive: "dataPacketType", Long: "dataPacketType", Also: []string{"data"},
+			Bare: payload.Offset.String(), Value: grammar.DataKind(&t.Data), Takes: "KIND", Usage: "timestamp, offset, incompressible, random or unique; by default a write is unique, and a later check takes the file's"},
+		{Name: "set-time-stamp-signature", Letter: "G", Directive: "setTimeStampSignature", Also: []string{"signature"},
+			Value: grammar.Signature(&t.Signature), Takes: "N", Usage: "seed of the data; 0 takes a fresh one for each repetition"},
 	}
 }
 
-func timeOptions(t *Test) []*definition {
-	return []*definition{
-		{name: "time-limit", letter: "D", directive: "deadlineForStonewalling", also: []string{"deadline"},
-			value: duration(&t.Deadline, time.Second), takes: "SECONDS", usage: "stop each phase after this long"},
-		{name: "stone-walling-wear-out", directive: "stoneWallingWearOut", value: onOff(&t.WearOut),
-			usage: "after -D, every task catches up with the fastest"},
-		{name: "wear-out-limit", value: duration(&t.WearOutLimit, time.Second), takes: "SECONDS",
-			usage: "end that catch-up after this long"},
-		{name: "stone-walling-wear-out-iterations", directive: "stoneWallingWearOutIterations",
-			value: integer(&t.WearOutTransfers, 0, math.MaxInt64), takes: "N", usage: "stop each task after N transfers"},
-		{name: "stone-walling-status-file", directive: "stoneWallingStatusFile", value: text(&t.StatusFile), takes: "PATH",
-			usage: "where a write stores its count of transfers, and a later read finds it"},
-		{name: "min-time-duration", directive: "minTimeDuration", value: duration(&t.MinDuration, time.Second), takes: "SECONDS",
-			usage: "repeat the pass over the file until this long has gone"},
-		{name: "max-time-duration", letter: "T", directive: "maxTimeDuration", value: duration(&t.MaxDuration, time.Minute), takes: "MINUTES",
-			usage: "start no further phase of the test after this long"},
-		{name: "inter-test-delay", letter: "d", directive: "interTestDelay", value: duration(&t.TestDelay, time.Second), takes: "SECONDS",
-			usage: "untimed pause before each write and read"},
-		{name: "inter-io-delay", directive: "interIODelay", value: duration(&t.IODelay, time.Microsecond), takes: "MICROSECONDS",
-			usage: "pause after each write or unchecked read"},
+func timeOptions(t *Test) []*grammar.Option {
+	return []*grammar.Option{
+		{Name: "time-limit", Letter: "D", Directive: "deadlineForStonewalling", Also: []string{"deadline"},
+			Value: grammar.Duration(&t.Deadline, time.Second), Takes: "SECONDS", Usage: "stop each phase after this long"},
+		{Name: "stone-walling-wear-out", Directive: "stoneWallingWearOut", Value: grammar.Switch(&t.WearOut),
+			Usage: "after -D, every task catches up with the fastest"},
+		{Name: "wear-out-limit", Value: grammar.Duration(&t.WearOutLimit, time.Second), Takes: "SECONDS",
+			Usage: "end that catch-up after this long"},
+		{Name: "stone-walling-wear-out-iterations", Directive: "stoneWallingWearOutIterations",
+			Value: grammar.Integer(&t.WearOutTransfers, 0, math.MaxInt64), Takes: "N", Usage: "stop each task after N transfers"},
+		{Name: "stone-walling-status-file", Directive: "stoneWallingStatusFile", Value: grammar.Text(&t.StatusFile), Takes: "PATH",
+			Usage: "where a write stores its count of transfers, and a later read finds it"},
+		{Name: "min-time-duration", Directive: "minTimeDuration", Value: grammar.Duration(&t.MinDuration, time.Second), Takes: "SECONDS",
+			Usage: "repeat the pass over the file until this long has gone"},
+		{Name: "max-time-duration", Letter: "T", Directive: "maxTimeDuration", Value: grammar.Duration(&t.MaxDuration, time.Minute), Takes: "MINUTES",
+			Usage: "start no further phase of the test after this long"},
+		{Name: "inter-test-delay", Letter: "d", Directive: "interTestDelay", Value: grammar.Duration(&t.TestDelay, time.Second), Takes: "SECONDS",
+			Usage: "untimed pause before each write and read"},
+		{Name: "inter-io-delay", Directive: "interIODelay", Value: grammar.Duration(&t.IODelay, time.Microsecond), Takes: "MICROSECONDS",
+			Usage: "pause after each write or unchecked read"},
 	}
 }
 
-func reportOptions(t *Test) []*definition {
+func reportOptions(t *Test) []*grammar.Option {
 	const maxVerbose = 5
-	return []*definition{
-		{name: "verbose", letter: "v", directive: "verbose", value: levels(&t.Verbose, maxVerbose), usage: "say more; repeat to raise"},
-		{name: "summary-format", directive: "summaryFormat", value: reportFormat(&t.Format), takes: "FORMAT",
-			usage: "default, JSON or CSV, for the whole run"},
-		{name: "summary-file", directive: "summaryFile", value: text(&t.SummaryFile), takes: "PATH",
-			usage: "where the report of the whole run goes, in place of stdout"},
-		{name: "summary-always", directive: "summaryAlways", value: onOff(&t.SummaryAlways),
-			usage: "with -v, print the summary rows after each test too"},
-		{name: "save-rank-performance-details-csv", directive: "saveRankPerformanceDetailsCSV", value: text(&t.RankFile), takes: "PATH",
-			usage: "CSV file with a row for each rank and phase"},
-		{name: "save-per-op-data-csv", directive: "savePerOpDataCSV", value: text(&t.PerOpFile), takes: "PREFIX",
-			usage: "CSV files with a row for each transfer"},
-		{name: "outlier-threshold", letter: "j", directive: "outlierThreshold", value: duration(&t.Outlier, time.Second), takes: "SECONDS",
-			usage: "warn of a task whose times are this far from the mean"},
-		{name: "warning-as-errors", directive: "warningAsErrors", long: "warningAsErrors", value: onOff(&t.WarningAsErrors),
-			usage: "end the run at one of IOR's WARNING lines"},
-		{name: "ref-num", letter: "A", directive: "refNum", value: int32Range(&t.RefNum), takes: "N", usage: "number to copy to the summary"},
-		{name: "platform", directive: "platform", value: text(&t.Platform), takes: "TEXT", usage: "name to copy to the parameters"},
-		{name: "debug", directive: "debug", value: text(&t.Debug), takes: "TEXT", usage: "text to print as a banner"},
+	return []*grammar.Option{
+		{Name: "verbose", Letter: "v", Directive: "verbose", Value: grammar.Levels(&t.Verbose, maxVerbose), Usage: "say more; repeat to raise"},
+		{Name: "summary-format", Directive: "summaryFormat", Value: reportFormat(&t.Format), Takes: "FORMAT",
+			Usage: "default, JSON or CSV, for the whole run"},
+		{Name: "summary-file", Directive: "summaryFile", Value: grammar.Text(&t.SummaryFile), Takes: "PATH",
+			Usage: "where the report of the whole run goes, in place of stdout"},
+		{Name: "summary-always", Directive: "summaryAlways", Value: grammar.Switch(&t.SummaryAlways),
+			Usage: "with -v, print the summary rows after each test too"},
+		{Name: "save-rank-performance-details-csv", Directive: "saveRankPerformanceDetailsCSV", Value: grammar.Text(&t.RankFile), Takes: "PATH",
+			Usage: "CSV file with a row for each rank and phase"},
+		{Name: "save-per-op-data-csv", Directive: "savePerOpDataCSV", Value: grammar.Text(&t.PerOpFile), Takes: "PREFIX",
+			Usage: "CSV files with a row for each transfer"},
+		{Name: "outlier-threshold", Letter: "j", Directive: "outlierThreshold", Value: grammar.Duration(&t.Outlier, time.Second), Takes: "SECONDS",
+			Usage: "warn of a task whose times are this far from the mean"},
+		{Name: "warning-as-errors", Directive: "warningAsErrors", Long: "warningAsErrors", Value: grammar.Switch(&t.WarningAsErrors),
+			Usage: "end the run at one of IOR's WARNING lines"},
+		{Name: "ref-num", Letter: "A", Directive: "refNum", Value: grammar.Int32(&t.RefNum), Takes: "N", Usage: "number to copy to the summary"},
+		{Name: "platform", Directive: "platform", Value: grammar.Text(&t.Platform), Takes: "TEXT", Usage: "name to copy to the parameters"},
+		{Name: "debug", Directive: "debug", Value: grammar.Text(&t.Debug), Takes: "TEXT", Usage: "text to print as a banner"},
 	}
 }
 
-func gpuOptions(t *Test) []*definition {
-	return []*definition{
-		{name: "gpu-direct", directive: "GPUDirect", long: "gpuDirect", value: onOff(&t.GPUDirect),
-			usage: "-a CUFILE: cuFile calls into GPU memory"},
-		{name: "allocate-buffer-on-gpu", directive: "allocateBufferOnGPU", value: integer(&t.GPUBuffers, 0, deviceMemory), takes: "N",
-			usage: "1 to 3: buffers in GPU memory; copied through the host unless --gpuDirect"},
+func gpuOptions(t *Test) []*grammar.Option {
+	return []*grammar.Option{
+		{Name: "gpu-direct", Directive: "GPUDirect", Long: "gpuDirect", Value: grammar.Switch(&t.GPUDirect),
+			Usage: "-a CUFILE: cuFile calls into GPU memory"},
+		{Name: "allocate-buffer-on-gpu", Directive: "allocateBufferOnGPU", Value: grammar.Integer(&t.GPUBuffers, 0, deviceMemory), Takes: "N",
+			Usage: "1 to 3: buffers in GPU memory; copied through the host unless --gpuDirect"},
 	}
 }
+
+// Help lists every option under its heading, for a terminal.
+func Help() string { return newParser(nil).Help() }

@@ -13,6 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/engine/payload"
 	"github.com/mlior/mlior/internal/target/backends"
 	"github.com/mlior/mlior/internal/target/stripes"
+	"github.com/mlior/mlior/internal/workload/grammar"
 	"github.com/mlior/mlior/ior/internal/pattern"
 	"github.com/mlior/mlior/result"
 )
@@ -22,7 +23,6 @@ const (
 	maxTests    = 10_000
 	maxTransfer = 16 * units.GiB
 	maxBytes    = math.MaxInt64 / 2 // of all files; it leaves room to step past the last segment
-	maxValue    = 64 * 1024         // bytes in one option's value
 )
 
 // allTasks is the task count that means every rank.
@@ -197,7 +197,7 @@ func (t *Test) MayStopEarly() bool {
 
 // Phases is the number of writes, checks and reads over all repetitions.
 func (t *Test) Phases() int {
-	return t.Repetitions * (Digit(t.Write) + Digit(t.CheckWrite) + Digit(t.Read))
+	return t.Repetitions * (grammar.Digit(t.Write) + grammar.Digit(t.CheckWrite) + grammar.Digit(t.Read))
 }
 
 // Keeps reports whether the files stay, given whether a comparison has failed.

@@ -13,6 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/internal/target/backends"
+	"github.com/mlior/mlior/internal/workload/grammar"
 )
 
 const wordBytes = 8
@@ -52,7 +53,7 @@ func (t *Test) BackendOptions() backends.Options {
 func (t *Test) validate() error {
 	traits, err := backends.Describe(t.API, t.Modules)
 	if err != nil {
-		return fmt.Errorf("-a %s: %w", shown(t.API), err)
+		return fmt.Errorf("-a %s: %w", grammar.Shown(t.API), err)
 	}
 	if err := cmp.Or(t.validateSizes(traits), t.validateNames(), t.validateOrder(traits), t.validateChecks(), t.Layout.Validate()); err != nil {
 		return err
@@ -64,7 +65,7 @@ func (t *Test) validate() error {
 }
 
 func (t *Test) validateSizes(traits target.Traits) error {
-	block, transfer := formatSize(t.Block), formatSize(t.Transfer)
+	block, transfer := grammar.FormatSize(t.Block), grammar.FormatSize(t.Transfer)
 	switch {
 	case t.Transfer == 0 || t.Transfer%wordBytes != 0:
 		return fmt.Errorf("-t %s: the transfer size must be a multiple of 8 above 0, such as %d", transfer, min(t.Transfer, maxTransfer)&^7+wordBytes)
@@ -73,7 +74,7 @@ func (t *Test) validateSizes(traits target.Traits) error {
 	case t.Block < t.Transfer:
 		return fmt.Errorf("-b %s is smaller than -t %s: raise the block size to at least -b %[2]s", block, transfer)
 	case t.Block%t.Transfer != 0:
-		return fmt.Errorf("-b %s is not a multiple of -t %s: try -b %s", block, transfer, formatSize(t.Block-t.Block%t.Transfer))
+		return fmt.Errorf("-b %s is not a multiple of -t %s: try -b %s", block, transfer, grammar.FormatSize(t.Block-t.Block%t.Transfer))
 	case traits.Name == "MMAP" && t.FsyncPerWrite && t.Transfer%int64(os.Getpagesize()) != 0:
 		return fmt.Errorf("-t %s: -Y with MMAP needs a multiple of the page size, %d", transfer, os.Getpagesize())
 	case t.Tasks < 1 && t.Tasks != allTasks:
@@ -95,7 +96,7 @@ func (s *Suite) CheckSize(ranks int) error {
 func (t *Test) checkSize(ranks int) error {
 	tasks := int64(t.TaskCount(ranks))
 	if t.Block > maxBytes/tasks/max(t.Geometry(ranks).Segments, 1) {
-		return exit.Usagef("-b %s -s %d on %d tasks is beyond the limit of 4 EiB in all: lower -b or -s", formatSize(t.Block), t.Segments, tasks)
+		return exit.Usagef("-b %s -s %d on %d tasks is beyond the limit of 4 EiB in all: lower -b or -s", grammar.FormatSize(t.Block), t.Segments, tasks)
 	}
 	return nil
 }
@@ -104,11 +105,11 @@ func (t *Test) validateNames() error {
 	paths := t.paths()
 	switch {
 	case len(paths) == 0:
-		return fmt.Errorf("-o %s: give the name of the test file", shown(t.TestFile))
+		return fmt.Errorf("-o %s: give the name of the test file", grammar.Shown(t.TestFile))
 	case t.Dir != "" && slices.ContainsFunc(paths, filepath.IsAbs):
-		return fmt.Errorf("-o %s is absolute, so --dir %s cannot apply: give -o a plain name, or remove --dir", shown(t.TestFile), shown(t.Dir))
+		return fmt.Errorf("-o %s is absolute, so --dir %s cannot apply: give -o a plain name, or remove --dir", grammar.Shown(t.TestFile), grammar.Shown(t.Dir))
 	case t.UniqueDir && len(paths) > 1:
-		return fmt.Errorf("-u cannot go with several paths in -o %s: give one path", shown(t.TestFile))
+		return fmt.Errorf("-u cannot go with several paths in -o %s: give one path", grammar.Shown(t.TestFile))
 	case t.DualMount && !t.FilePerProc:
 		return errors.New("-y needs a file for each task: add -F")
 	}
@@ -125,13 +126,13 @@ func (t *Test) validateOrder(traits target.Traits) error {
 	case random && traits.Name == "MPIIO" && (t.Collective || t.Modules.MPIIO.UseFileView):
 		return errors.New("-z does not work with MPIIO's -c or --mpiio.useFileView: remove one side")
 	case t.Prefill > 0 && !random:
-		return fmt.Errorf("--randomPrefill %s is for random access: add -z", formatSize(t.Prefill))
+		return fmt.Errorf("--randomPrefill %s is for random access: add -z", grammar.FormatSize(t.Prefill))
 	case t.Prefill > 0 && t.Block == t.Transfer:
 		return errors.New("--randomPrefill fills a block before it is written in random order: raise -b above -t")
 	case t.Prefill > maxTransfer:
-		return fmt.Errorf("--randomPrefill %s: the limit is %s", formatSize(t.Prefill), units.Bytes(maxTransfer))
+		return fmt.Errorf("--randomPrefill %s: the limit is %s", grammar.FormatSize(t.Prefill), units.Bytes(maxTransfer))
 	case t.Prefill > 0 && t.Block%t.Prefill != 0:
-		return fmt.Errorf("--randomPrefill %s must divide -b %s: try %s", formatSize(t.Prefill), formatSize(t.Block), formatSize(t.Transfer))
+		return fmt.Errorf("--randomPrefill %s must divide -b %s: try %s", grammar.FormatSize(t.Prefill), grammar.FormatSize(t.Block), grammar.FormatSize(t.Transfer))
 	}
 	return nil
 }
@@ -149,9 +150,9 @@ func (t *Test) validateChecks() error {
 	case t.WearOut && t.Deadline == 0:
 		return errors.New("stoneWallingWearOut=1 needs a time limit: add -D SECONDS")
 	case t.StatusFile != "" && !t.Keep:
-		return fmt.Errorf("stoneWallingStatusFile=%s describes files that stay: add -k", shown(t.StatusFile))
+		return fmt.Errorf("stoneWallingStatusFile=%s describes files that stay: add -k", grammar.Shown(t.StatusFile))
 	case t.StatusFile != "" && t.Write && !t.WearOut:
-		return fmt.Errorf("stoneWallingStatusFile=%s needs all tasks to write alike: add -O stoneWallingWearOut=1", shown(t.StatusFile))
+		return fmt.Errorf("stoneWallingStatusFile=%s needs all tasks to write alike: add -O stoneWallingWearOut=1", grammar.Shown(t.StatusFile))
 	}
 	return nil
 }

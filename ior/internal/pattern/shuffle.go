@@ -1,5 +1,7 @@
 package pattern
 
+import "github.com/mlior/mlior/internal/base/shuffle"
+
 // ListLimit is the most offsets that a task holds at once: 8 MiB of them.
 const ListLimit = 1 << 20
 
@@ -16,24 +18,24 @@ type Shuffle struct {
 
 // Shuffled walks a task's transfers in random order, each once. Up to ListLimit transfers
 // per task and segment, the order within a segment is IOR's.
-func (g Geometry) Shuffled(task int, shuffle Shuffle) Walk {
-	return g.shuffled(task, shuffle, ListLimit)
+func (g Geometry) Shuffled(task int, how Shuffle) Walk {
+	return g.shuffled(task, how, ListLimit)
 }
 
-func (g Geometry) shuffled(task int, shuffle Shuffle, listLimit int64) Walk {
-	key := uint64(uint32(shuffle.Seed))<<32 | uint64(task)
-	inOrder := shuffle.SegmentsInOrder || g.Segments == 1
-	dealt := g.Shared && shuffle.Deal
+func (g Geometry) shuffled(task int, how Shuffle, listLimit int64) Walk {
+	key := uint64(uint32(how.Seed))<<32 | uint64(task)
+	inOrder := how.SegmentsInOrder || g.Segments == 1
+	dealt := g.Shared && how.Deal
 	if !dealt && (g.Shared || !inOrder || g.blockTransfers() == 1 || g.blockTransfers() > listLimit) {
 		mixed := g.TaskTransfers()
 		if inOrder {
 			mixed = g.blockTransfers()
 		}
-		return &permuted{Geometry: g, start: g.blockStart(task), order: newPermutation(mixed, key)}
+		return &permuted{Geometry: g, start: g.blockStart(task), order: shuffle.New(mixed, key)}
 	}
-	walk := &listed{Geometry: g, task: task, seed: shuffle.Seed, key: key, inOrder: inOrder, limit: int(listLimit)}
+	walk := &listed{Geometry: g, task: task, seed: how.Seed, key: key, inOrder: inOrder, limit: int(listLimit)}
 	if !g.Shared {
-		walk.task, walk.seed = 0, shuffle.Seed+int32(task)
+		walk.task, walk.seed = 0, how.Seed+int32(task)
 	}
 	share := g.blockTransfers()
 	walk.list = make([]int64, 0, min(listLimit, share+share/8+64))
@@ -45,7 +47,7 @@ func (g Geometry) shuffled(task int, shuffle Shuffle, listLimit int64) Walk {
 type permuted struct {
 	Geometry
 	start int64
-	order permutation
+	order shuffle.Permutation
 	done  int64
 }
 
@@ -54,8 +56,8 @@ func (w *permuted) Rewind() { w.done = 0 }
 func (w *permuted) Length() int64 { return w.TaskTransfers() }
 
 func (w *permuted) Sample(index int64) int64 {
-	within := index % int64(w.order.size)
-	return w.offsetOf(w.start, index-within+w.order.at(within))
+	within := index % w.order.Size()
+	return w.offsetOf(w.start, index-within+w.order.At(within))
 }
 
 func (w *permuted) Next() (int64, bool) {
@@ -80,7 +82,7 @@ type listed struct {
 	dealt  int64 // bytes of the segment that have been handed out
 	list   []int64
 	lists  int // filled since the start
-	order  permutation
+	order  shuffle.Permutation
 	done   int64 // of the list's transfers over all segments
 }
 
@@ -105,11 +107,11 @@ func (w *listed) fill() {
 		w.list[i], w.list[j] = w.list[j], w.list[i]
 	}
 	w.lists++
-	w.order, w.done = newPermutation(int64(len(w.list))*w.Segments, w.key), 0
+	w.order, w.done = shuffle.New(int64(len(w.list))*w.Segments, w.key), 0
 }
 
 func (w *listed) Next() (int64, bool) {
-	for w.done == int64(w.order.size) {
+	for w.done == w.order.Size() {
 		if w.dealt == w.segmentBytes() || w.Segments == 0 {
 			return 0, false
 		}
@@ -121,16 +123,16 @@ func (w *listed) Next() (int64, bool) {
 
 func (w *listed) Length() int64 {
 	if w.lists == 1 && w.dealt == w.segmentBytes() {
-		return int64(w.order.size)
+		return w.order.Size()
 	}
 	return w.TaskTransfers()
 }
 
-func (w *listed) Sample(index int64) int64 { return w.at(index % int64(w.order.size)) }
+func (w *listed) Sample(index int64) int64 { return w.at(index % w.order.Size()) }
 
 func (w *listed) at(index int64) int64 {
 	if !w.inOrder {
-		index = w.order.at(index)
+		index = w.order.At(index)
 	}
 	length := int64(len(w.list))
 	return index/length*w.segmentBytes() + w.list[index%length]

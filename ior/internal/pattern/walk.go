@@ -1,5 +1,7 @@
 package pattern
 
+import "github.com/mlior/mlior/internal/base/shuffle"
+
 // Walk yields the file offsets of one task's transfers. It does not allocate.
 type Walk interface {
 	Next() (offset int64, ok bool)
@@ -57,7 +59,7 @@ func (g Geometry) RandomBlocks(task int, seed int32, fileBytes int64) Walk {
 	}
 	low := uint64(start * int64(task+1))
 	if low == 0 { // the generator would pick block 0 for ever
-		low = mix(uint64(task)+1) | 1
+		low = shuffle.Mix(uint64(task)+1) | 1
 	}
 	walk := &randomBlocks{Geometry: g, seed: low, blocks: uint64(fileBytes / g.Block)}
 	walk.Rewind()

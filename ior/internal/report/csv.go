@@ -3,18 +3,14 @@ package report
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/mlior/mlior/result"
 )
 
-// The first lines of the per-rank and per-transfer files.
-const (
-	RankHeading     = "access,rank,runtime-with-openclose,runtime,throughput-withopenclose,throughput\n"
-	TransferHeading = "time,runtime,tp\n"
-)
+// RankHeading is the first line of the per-rank file.
+const RankHeading = "access,rank,runtime-with-openclose,runtime,throughput-withopenclose,throughput\n"
 
 const csvHeading = "access,bw(MiB/s),IOPS,Latency,block(KiB),xfer(KiB),open(s),wr/rd(s),close(s),total(s),numTasks,iter"
 
@@ -46,11 +42,4 @@ func RankRows(w io.Writer, phase *result.Phase) error {
 	}
 	_, err := io.WriteString(w, rows.String())
 	return err
-}
-
-// AppendTransferRow adds a row of the per-transfer file, without allocating.
-func AppendTransferRow(rows []byte, start, took time.Duration, bytes int64) []byte {
-	rows = append(strconv.AppendFloat(rows, start.Seconds(), 'e', 8, 64), ',')
-	rows = append(strconv.AppendFloat(rows, took.Seconds(), 'e', 8, 64), ',')
-	return append(strconv.AppendFloat(rows, ratio(float64(bytes), took.Seconds()), 'e', 6, 64), '\n')
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/base/lists"
+	"github.com/mlior/mlior/internal/workload/sheet"
 )
 
 // jsonStyle keeps IOR's odd spacing, since some scripts pick lines out of it. It prints
@@ -45,9 +46,9 @@ func (l *jsonStyle) finish(finished []*Test, at time.Time, failure error) {
 
 func (t *Test) json() string {
 	var text strings.Builder
-	capacity, used, inodes, usedInodes := t.space()
+	space := sheet.SpaceOf(&t.FileSystem)
 	fmt.Fprintf(&text, "    {\n%s    , \"Path\": %s,\"Capacity\": %q, \"Used Capacity\": %q,\"Inodes\": %q, \"Used Inodes\" : %q\n",
-		members(4, number("TestID", t.ID), word("StartTime", Date(t.Began))), quoted(t.Path), capacity, used, inodes, usedInodes)
+		members(4, number("TestID", t.ID), word("StartTime", Date(t.Began))), quoted(t.Path), space.Capacity, space.Used, space.Inodes, space.UsedInodes)
 	section := func(name string, entries []entry) {
 		fmt.Fprintf(&text, ", \n    %q: {\n%s\n    }\n", name, members(6, entries...))
 	}

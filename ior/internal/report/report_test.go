@@ -104,7 +104,7 @@ func TestIsSummary(t *testing.T) {
 	}
 }
 
-func TestPerRankAndPerTransferRows(t *testing.T) {
+func TestPerRankRows(t *testing.T) {
 	var rows strings.Builder
 	err := RankRows(&rows, &result.Phase{Name: result.Read, PerRank: &result.RankWork{
 		Bytes: []int64{1000, 0}, Seconds: []float64{0.5, 0.25}, TransferSeconds: []float64{0.25, 0},
@@ -113,9 +113,6 @@ func TestPerRankAndPerTransferRows(t *testing.T) {
 		"read,1,2.5000000000e-01,0.0000000000e+00,0.0000000000e+00,0.0000000000e+00\n"
 	if err != nil || rows.String() != want {
 		t.Errorf("%v:\n%s", err, rows.String())
-	}
-	if got := string(AppendTransferRow(nil, 953, 50*time.Microsecond, 262144)); got != "9.53000000e-07,5.00000000e-05,5.242880e+09\n" {
-		t.Errorf("got %q", got)
 	}
 }
 

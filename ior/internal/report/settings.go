@@ -8,7 +8,7 @@ import (
 
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/engine/payload"
-	"github.com/mlior/mlior/ior/internal/option"
+	"github.com/mlior/mlior/internal/workload/grammar"
 )
 
 // methodKey heads the line that says what was flushed, evicted and shifted.
@@ -26,7 +26,7 @@ func number[T ~int | ~int32 | ~int64](key string, value T) entry {
 	return entry{key: key, value: strconv.FormatInt(int64(value), 10)}
 }
 
-func digit(key string, on bool) entry { return number(key, option.Digit(on)) }
+func digit(key string, on bool) entry { return number(key, grammar.Digit(on)) }
 
 func decimal(key string, value float64) entry { return precise(key, value, 4) }
 
@@ -35,7 +35,7 @@ func precise(key string, value float64, decimals int) entry {
 }
 
 func length(key string, value, unit time.Duration) entry {
-	return entry{key: key, value: option.Count(value, unit)}
+	return entry{key: key, value: grammar.Count(value, unit)}
 }
 
 func size(key string, bytes int64) entry {
@@ -59,18 +59,6 @@ func either(condition bool, yes, no string) string {
 		return yes
 	}
 	return no
-}
-
-// space gives the file system's capacity, use, inodes and their use.
-func (t *Test) space() (capacity, used, inodes, usedInodes string) {
-	fs := t.FileSystem
-	capacity = fmt.Sprintf("%.1f GiB", float64(fs.TotalBytes)/gib)
-	if fs.TotalBytes > units.TiB {
-		capacity = fmt.Sprintf("%.1f TiB", float64(fs.TotalBytes)/float64(units.TiB))
-	}
-	share := func(part, whole int64) string { return fmt.Sprintf("%.1f%%", 100*ratio(float64(part), float64(whole))) }
-	return capacity, share(fs.UsedBytes, fs.TotalBytes),
-		fmt.Sprintf("%.1f Mi", float64(fs.TotalInodes)/mib), share(fs.UsedInodes, fs.TotalInodes)
 }
 
 func (t *Test) parameters() []entry {

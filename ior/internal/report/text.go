@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/base/plain"
-	"github.com/mlior/mlior/ior/internal/option"
+	"github.com/mlior/mlior/internal/workload/grammar"
+	"github.com/mlior/mlior/internal/workload/sheet"
 	"github.com/mlior/mlior/result"
 )
 
@@ -41,9 +42,8 @@ func (l textStyle) begin(head Head) {
 }
 
 func (l textStyle) beginTest(t *Test) {
-	capacity, used, inodes, usedInodes := t.space()
 	l.entries(number("TestID", t.ID), word("StartTime", Date(t.Began)), word("Path", t.Path),
-		word("FS", fmt.Sprintf("%s   Used FS: %s   Inodes: %s   Used Inodes: %s", capacity, used, inodes, usedInodes)))
+		word("FS", sheet.SpaceOf(&t.FileSystem).String()))
 	if t.Verbose >= ShowEverything {
 		l.printf("\nParameters: \n")
 		l.entries(t.parameters()...)
@@ -127,7 +127,7 @@ func (l textStyle) summaryRows(t *Test) {
 			l.printf("%10s %13s ", "NA", "NA")
 		}
 		l.printf("%5d %6d %3d %4d %3d %5d %8d %9d %4d %6d %8d %8d %9.1f %3s %6d\n",
-			t.ID, t.Tasks, t.TasksPerNode, s.Repetitions, option.Digit(t.FilePerProc), option.Digit(t.Reorder), t.NodeOffset,
+			t.ID, t.Tasks, t.TasksPerNode, s.Repetitions, grammar.Digit(t.FilePerProc), grammar.Digit(t.Reorder), t.NodeOffset,
 			t.ReorderRandom, t.ReorderSeed, t.Segments, t.Block, t.Transfer, float64(s.firstBytes)/mib, t.API, t.RefNum)
 	}
 }

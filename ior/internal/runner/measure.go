@@ -8,6 +8,7 @@ import (
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/workload/sidefile"
 	"github.com/mlior/mlior/ior/internal/report"
 	"github.com/mlior/mlior/result"
 )
@@ -67,12 +68,12 @@ func (p *pass) measure(spec engine.Spec) (measured *result.Phase, err error) {
 	if err = p.session.Agree(err); err != nil {
 		return nil, err
 	}
-	p.log = newTransferLog(file, p.Transfer, p.bytes()/p.Transfer)
+	p.log = sidefile.NewCallLog(file, p.Transfer, p.bytes()/p.Transfer)
 	measured, err = p.session.Measure(spec, p.body)
 	if measured == nil {
 		return nil, err
 	}
-	if logErr := p.session.Agree(logFile.blame(p.log.close())); logErr != nil {
+	if logErr := p.session.Agree(logFile.Blame(p.log.Close())); logErr != nil {
 		return nil, cmp.Or(p.session.Add(measured), logErr)
 	}
 	return measured, err
@@ -113,5 +114,5 @@ func (p *pass) saveRanks(measured *result.Phase) error {
 	if err != nil {
 		return err
 	}
-	return p.rankFile().blame(cmp.Or(report.RankRows(file, measured), file.Close()))
+	return p.rankFile().Blame(cmp.Or(report.RankRows(file, measured), file.Close()))
 }

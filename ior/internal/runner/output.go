@@ -12,6 +12,7 @@ import (
 	"github.com/mlior/mlior/internal/base/shellwords"
 	"github.com/mlior/mlior/internal/base/version"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/workload/sidefile"
 	"github.com/mlior/mlior/ior/internal/guard"
 	"github.com/mlior/mlior/ior/internal/option"
 	"github.com/mlior/mlior/ior/internal/report"
@@ -31,23 +32,23 @@ type output struct {
 
 func newOutput(group engine.Group, leads bool, suite *option.Suite, args []string) *output {
 	o := &output{group: group, leads: leads, suite: suite, args: args, messages: group.Out, begun: map[string]bool{}}
-	if suite.Format != option.Text && (suite.SummaryFile == "" || standardStream(suite.SummaryFile) == os.Stdout) {
+	if suite.Format != option.Text && (suite.SummaryFile == "" || sidefile.StandardStream(suite.SummaryFile) == os.Stdout) {
 		o.messages = group.Log
 	}
 	return o
 }
 
 // start opens the report, once nothing is left that could be refused as bad input.
-func (o *output) start(summary reportFile) (err error) {
+func (o *output) start(summary sidefile.Report) (err error) {
 	if !o.leads || o.Report != nil {
 		return nil
 	}
 	out := o.group.Out
-	if summary.path != "" {
-		if o.file, err = summary.create(); err != nil {
+	if summary.Path != "" {
+		if o.file, err = summary.Create(); err != nil {
 			return err
 		}
-		out, o.begun[guard.Resolve(summary.path)] = o.file, true
+		out, o.begun[guard.Resolve(summary.Path)] = o.file, true
 	}
 	name, _ := os.Hostname() // the line is whole without it
 	system, details, _ := strings.Cut(host.Kernel(), " ")
@@ -59,7 +60,7 @@ func (o *output) start(summary reportFile) (err error) {
 		Version: version.Number, AsIOR: o.suite.AsIOR, Command: shellwords.Join(append([]string{os.Args[0]}, o.args...)...), Machine: machine, Began: time.Now(),
 	})
 	if o.file != nil {
-		o.say("Writing output to %s", summary.path)
+		o.say("Writing output to %s", summary.Path)
 	}
 	return nil
 }
@@ -83,7 +84,7 @@ func (o *output) finish(cause error) error {
 	if !engine.Stalled(cause) {
 		defer func() {
 			for path := range o.begun {
-				markReport(path)
+				sidefile.Mark(path)
 			}
 		}()
 	}
@@ -98,12 +99,12 @@ func (o *output) finish(cause error) error {
 }
 
 // openCSV opens a file for more rows. The first time in a run, it starts the file afresh.
-func (o *output) openCSV(file reportFile) (*os.File, error) {
-	path := guard.Resolve(file.path) // a script may spell one file in two ways
+func (o *output) openCSV(file sidefile.Report) (*os.File, error) {
+	path := guard.Resolve(file.Path) // a script may spell one file in two ways
 	if o.begun[path] {
-		return file.open(0)
+		return file.Open(0)
 	}
-	created, err := file.create()
+	created, err := file.Create()
 	if err == nil { // a file that was refused must never be marked
 		o.begun[path] = true
 	}

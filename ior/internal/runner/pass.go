@@ -6,6 +6,7 @@ import (
 	"github.com/mlior/mlior/internal/engine"
 	"github.com/mlior/mlior/internal/engine/payload"
 	"github.com/mlior/mlior/internal/target"
+	"github.com/mlior/mlior/internal/workload/sidefile"
 	"github.com/mlior/mlior/ior/internal/pattern"
 	"github.com/mlior/mlior/ior/internal/report"
 )
@@ -20,7 +21,7 @@ type pass struct {
 	steps     steps
 	content   payload.Pattern // nil for a read that does not compare
 	timed     bool
-	log       *transferLog // nil unless asked for
+	log       *sidefile.CallLog // nil unless asked for
 
 	moveBegan time.Duration // into the phase
 	repeated  bool
@@ -135,7 +136,7 @@ func (p *pass) transfers() engine.Transfers {
 		transfers.Pause = p.IODelay
 	}
 	if p.log != nil {
-		transfers.Observe = p.log.observe
+		transfers.Observe = p.log.Observe
 	}
 	return transfers
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine/payload"
+	"github.com/mlior/mlior/internal/workload/grammar"
 	"github.com/mlior/mlior/ior/internal/guard"
 	"github.com/mlior/mlior/ior/internal/option"
 	"github.com/mlior/mlior/ior/internal/report"
@@ -83,7 +84,7 @@ func (r *repetition) pause() error {
 		return nil
 	}
 	if r.Verbose > 0 {
-		r.suite.output.say("delaying %s seconds . . .", option.Count(r.TestDelay, time.Second))
+		r.suite.output.say("delaying %s seconds . . .", grammar.Count(r.TestDelay, time.Second))
 	}
 	return r.session.Sleep(r.TestDelay)
 }

@@ -5,13 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"os"
-	"strconv"
-	"strings"
 
-	"github.com/mlior/mlior/internal/base/atomicfile"
-	"github.com/mlior/mlior/internal/base/exit"
-	"github.com/mlior/mlior/internal/base/textfile"
+	"github.com/mlior/mlior/internal/workload/sidefile"
 )
 
 const unlimited = math.MaxInt64
@@ -24,43 +19,8 @@ func (t *test) transferLimit() int64 {
 	return unlimited
 }
 
-// readStatus returns the transfers for each task that a status file holds.
-func readStatus(path string) (int64, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return 0, exit.Usagef("stoneWallingStatusFile=%s is not a regular file: name one", path)
-	}
-	text, err := textfile.Read(path)
-	if err != nil {
-		return 0, fmt.Errorf("stoneWallingStatusFile: %w", err)
-	}
-	return parseStatus(path, string(text))
-}
-
-func parseStatus(path, text string) (int64, error) {
-	count, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
-	if err != nil || count < 0 {
-		return 0, exit.Usagef("stoneWallingStatusFile=%s holds %.40q, not a count of transfers: name another file", path, text)
-	}
-	return count, nil
-}
-
-// checkStatusFile refuses a status file that cannot be used, or that holds something else. It is for rank 0.
-func (t *test) checkStatusFile() error {
-	if t.StatusFile == "" {
-		return nil
-	}
-	info, err := os.Stat(t.StatusFile)
-	if err == nil && (!t.Write || info.Size() > 0 && !t.Force) {
-		if _, err := readStatus(t.StatusFile); err != nil {
-			return err
-		}
-	}
-	if t.Write {
-		if err := atomicfile.Check(t.StatusFile); err != nil {
-			return exit.Usagef("stoneWallingStatusFile: %w", err)
-		}
-	}
-	return nil
+func (t *test) status() sidefile.Status {
+	return sidefile.Status{Option: "stoneWallingStatusFile", Path: t.StatusFile, Counts: "transfers"}
 }
 
 // loadStatus returns the limit of a read that has no write of its own. It is for rank 0.
@@ -68,7 +28,7 @@ func (t *test) loadStatus(otherwise int64) (int64, error) {
 	if t.StatusFile == "" {
 		return otherwise, nil
 	}
-	count, err := readStatus(t.StatusFile)
+	count, err := t.status().Read()
 	if errors.Is(err, fs.ErrNotExist) {
 		return otherwise, t.warn(fmt.Sprintf("Could not read the stonewalling status file %s, so the read has no limit", t.StatusFile))
 	}
@@ -85,8 +45,5 @@ func (r *repetition) storeStatus(count int64) error {
 		count = min(count, r.stored)
 	}
 	r.stored = count
-	if err := atomicfile.Write(r.StatusFile, strconv.AppendInt(nil, count, 10), true); err != nil {
-		return fmt.Errorf("stoneWallingStatusFile: %w", err)
-	}
-	return nil
+	return r.status().Write(count)
 }

@@ -116,12 +116,6 @@ func (s *suite) eachTest(step func(*test) error) error {
 }
 
 func (s *suite) onTasks(id int, step func(*test) error) error {
-	comm := s.group.Comm
-	if tasks := s.Tests[id].TaskCount(comm.Size()); tasks < comm.Size() {
-		if comm = comm.Split(min(tasks-1-comm.Rank(), 0), comm.Rank()); comm == nil {
-			return nil
-		}
-		defer comm.Free()
-	}
-	return step(newTest(s, id, comm))
+	tasks := s.Tests[id].TaskCount(s.group.Comm.Size())
+	return s.group.OnFirst(tasks, func(group engine.Group) error { return step(newTest(s, id, group.Comm)) })
 }

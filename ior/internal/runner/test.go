@@ -17,6 +17,7 @@ import (
 	"github.com/mlior/mlior/internal/engine/payload"
 	"github.com/mlior/mlior/internal/target"
 	"github.com/mlior/mlior/internal/target/backends"
+	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/ior/internal/option"
 	"github.com/mlior/mlior/ior/internal/pattern"
 	"github.com/mlior/mlior/ior/internal/report"
@@ -204,12 +205,8 @@ func (t *test) method(obstacle string) string {
 
 // judgeStrictly has the run exit 4 if --strict was given and a figure proves nothing. It is for rank 0.
 func (t *test) judgeStrictly() {
-	for _, measured := range t.session.Run.Phases {
-		for _, warning := range measured.Warnings {
-			if t.Strict && warning.Code.Disqualifies() && t.suite.unmet == nil {
-				t.suite.unmet = exit.Unmetf("--strict: a %s of test %d is not a true one (%s): %s", measured.Name, t.id, warning.Code, warning.Message)
-			}
-		}
+	if t.Strict && t.suite.unmet == nil {
+		t.suite.unmet = workload.JudgeStrictly(t.session.Run, fmt.Sprint(" of test ", t.id))
 	}
 }
 
