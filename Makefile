@@ -47,7 +47,7 @@ lint:
 	go vet ./...
 
 bench: build
-	IOR='$(IOR)' go run ./bench $(BENCHFLAGS)
+	IOR='$(IOR)' MDTEST='$(MDTEST)' go run ./bench $(BENCHFLAGS)
 
 docs:
 	go run ./tools/manual -reference docs/commands.md
@@ -60,12 +60,12 @@ manual:
 	mkdir -p bin/share/doc/mlior
 	cp -R --parents README.md CHANGELOG.md docs jobs/slurm/*.sbatch bin/share/doc/mlior/
 
-# The link named ior stays off PATH, where it would hide a site's own IOR.
-LINK_IOR = install -d $(1)/libexec/mlior && ln -sfn ../../bin/mlior $(1)/libexec/mlior/ior
+# The links named ior and mdtest stay off PATH, where they would hide a site's own.
+LINKS = install -d $(1)/libexec/mlior && ln -sfn ../../bin/mlior $(1)/libexec/mlior/ior && ln -sfn ../../bin/mlior $(1)/libexec/mlior/mdtest
 
 install: build manual
 	install -D bin/mlior '$(DESTDIR)$(PREFIX)/bin/mlior'
-	$(call LINK_IOR,'$(DESTDIR)$(PREFIX)')
+	$(call LINKS,'$(DESTDIR)$(PREFIX)')
 	cp -R bin/share '$(DESTDIR)$(PREFIX)/'
 
 dist: manual
@@ -73,7 +73,7 @@ dist: manual
 	set -e; for arch in $(ARCHES); do \
 		name=mlior-$(VERSION)-linux-$$arch; \
 		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch $(BUILD) -o dist/$$name/bin/mlior ./cmd/mlior; \
-		$(call LINK_IOR,dist/$$name); \
+		$(call LINKS,dist/$$name); \
 		cp -R bin/share dist/$$name/; \
 		tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name; \
 		for kind in deb rpm; do \

@@ -26,6 +26,7 @@ type peer string
 
 const (
 	needsIOR    peer = "IOR (set IOR=path)"
+	needsMdtest peer = "mdtest (set MDTEST=path)"
 	needsMPI    peer = "mpirun"
 	needsFio    peer = "fio"
 	needsTorch  peer = "PyTorch"
@@ -34,13 +35,13 @@ const (
 
 // bench holds the settings, and the folder of the case under way.
 type bench struct {
-	ctx                        context.Context
-	mlior, ior, mpirun, python string
-	memoryDir, diskDir         string
-	rounds                     int
-	quick, verbose             bool
-	present                    map[peer]bool
-	dir                        string
+	ctx                                context.Context
+	mlior, ior, mdtest, mpirun, python string
+	memoryDir, diskDir                 string
+	rounds                             int
+	quick, verbose                     bool
+	present                            map[peer]bool
+	dir                                string
 }
 
 // benchCase is one experiment, run in a new folder.
@@ -62,7 +63,7 @@ func (b *bench) scaled(full int64) int64 {
 
 // findTools notes which peers are there, and prints their versions.
 func (b *bench) findTools(out io.Writer) error {
-	for _, program := range []*string{&b.mlior, &b.ior, &b.mpirun, &b.python} {
+	for _, program := range []*string{&b.mlior, &b.ior, &b.mdtest, &b.mpirun, &b.python} {
 		if path, err := exec.LookPath(*program); err == nil {
 			*program, _ = filepath.Abs(path) // Cases run in folders of their own.
 		}
@@ -79,6 +80,7 @@ func (b *bench) findTools(out io.Writer) error {
 	}{
 		{needsMPI, []string{b.mpirun, "--version"}},
 		{needsIOR, b.launch(1, b.ior, "-a DUMMY -w -k")},
+		{needsMdtest, b.launch(1, b.mdtest, "-a DUMMY -C -n 1")},
 		{needsFio, []string{"fio", "--version"}},
 		{needsTorch, []string{b.python, "-c", "import torch; print('PyTorch', torch.__version__)"}},
 	} {
@@ -92,7 +94,7 @@ func (b *bench) findTools(out io.Writer) error {
 
 func firstLine(text string) string {
 	for line := range strings.Lines(text) {
-		if !strings.HasPrefix(line, "WARNING") {
+		if line != "\n" && !strings.HasPrefix(line, "WARNING") && !strings.HasPrefix(line, "-- started") {
 			return strings.TrimSpace(line)
 		}
 	}

@@ -1,5 +1,5 @@
-// Command bench measures mlior beside its peers on this machine: IOR (set IOR to its
-// path), fio and PyTorch. Run it on a quiet machine, through make bench.
+// Command bench measures mlior beside its peers on this machine: IOR and mdtest (set IOR and
+// MDTEST to their paths), fio and PyTorch. Run it on a quiet machine, through make bench.
 //
 // Peers take turns in the order ABBA, each turn being the best of three repetitions.
 // A figure is the median of the ratios of neighbouring turns.
@@ -34,6 +34,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.StringVar(&b.mlior, "mlior", "bin/mlior", "the binary to measure")
 	flags.StringVar(&b.ior, "ior", cmp.Or(os.Getenv("IOR"), "ior"), "IOR's binary")
+	flags.StringVar(&b.mdtest, "mdtest", cmp.Or(os.Getenv("MDTEST"), "mdtest"), "mdtest's binary")
 	flags.StringVar(&b.mpirun, "mpirun", cmp.Or(os.Getenv("MPIRUN"), "mpirun"), "the launcher of IOR's MPI, used for both")
 	flags.StringVar(&b.python, "python", "/usr/bin/python3", "a Python that has torch")
 	flags.StringVar(&b.memoryDir, "tmpfs", "/dev/shm", "a folder in memory")
@@ -77,5 +78,5 @@ func choose(cases []benchCase, pattern string) ([]benchCase, error) {
 }
 
 func (b *bench) cases() []benchCase {
-	return slices.Concat(b.iorCases(), b.toolCases(), b.fioCases(), b.checkpointCases(), b.trainingCases(), b.darshanCases())
+	return slices.Concat(b.iorCases(), b.mdtestCases(), b.toolCases(), b.fioCases(), b.checkpointCases(), b.trainingCases(), b.darshanCases())
 }

@@ -8,6 +8,7 @@ contents:
   - {src: "${TREE}/bin/mlior", dst: /usr/bin/mlior, expand: true}
   - {dst: /usr/libexec/mlior, type: dir}
   - {src: ../../bin/mlior, dst: /usr/libexec/mlior/ior, type: symlink}
+  - {src: ../../bin/mlior, dst: /usr/libexec/mlior/mdtest, type: symlink}
   - {src: "${TREE}/share/doc/mlior", dst: /usr/share/doc/mlior, type: tree, expand: true}
   - {src: bin/share/man/man1/mlior.1, dst: /usr/share/man/man1/mlior.1}
   - {src: bin/share/bash-completion/completions/mlior, dst: /usr/share/bash-completion/completions/mlior}

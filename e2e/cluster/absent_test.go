@@ -50,6 +50,7 @@ func onClients(t *testing.T, line string, stores ...string) testenv.Command {
 func TestANewFolderIsSharedThoughClientsRememberItsAbsence(t *testing.T) {
 	for _, line := range []string{
 		"checkpoint --size 2M --dir m/new/",
+		"mdtest -n 4 -i 2 -w 8 -X -f 1 -l 2 -d m/new",
 		"dataset --samples 4 --sample-size 4K --dir m/new",
 		"train --generate --samples 8 --sample-size 4K --epochs 1 --dir m/new",
 	} {

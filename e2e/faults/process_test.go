@@ -108,6 +108,7 @@ func TestStallLimitOnAMountThatIsDeadFromTheStart(t *testing.T) {
 	for name, line := range map[string]string{
 		"ior":        "-w -o DEAD/file",
 		"ior in dir": "-w -F --dir DEAD",
+		"mdtest":     "mdtest -n 1 -d DEAD",
 		"checkpoint": "checkpoint --size 4M --dir DEAD",
 		"load":       "checkpoint --load-only --dir DEAD",
 		"dataset":    "dataset --workload resnet50 --dir DEAD",

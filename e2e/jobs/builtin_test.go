@@ -21,6 +21,7 @@ var small = map[string]struct {
 }{
 	"scaling":               {"size-per-rank=64K sequential.transfer-size=64K", 0, 4, "Which point of random-4k is fastest?"},
 	"shared-vs-per-process": {"size-per-rank=1M transfer-size=[64K,1M]", 0, 4, "Best write: file-per-proc="},
+	"metadata":              {"items=20", 0, 4, "Best file-create: file-size="},
 	"checkpoints":           {"size-total=1M shards=[2,8]", 0, 4, "Best save: shards="},
 	"mlperf-checkpoint":     {"scale=0.00001 interval=0", 4, 1, "pass mlperf-checkpoint: saves 10 >= 10"},
 	"nersc10":               {"size-per-host=2M memory-per-node=1M", 4, 3, "fail nersc10: client memory occupied 0.0"},

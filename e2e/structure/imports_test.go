@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"jobs"},
 	{"internal/workload/kinds"},
 	{"training"}, // Training saves checkpoints as it goes.
-	{"ior", "checkpoint"},
+	{"ior", "metadata", "checkpoint"},
 	{"internal/workload"},
 	{"internal/input"},
 	{"internal/engine"},

@@ -26,8 +26,6 @@ var direct = map[string]string{
 	"internal/engine/thread.go":           "it reads /proc",
 	"internal/engine/payload/source.go":   "it makes those reads",
 	"checkpoint/internal/model/":          "a model file is the user's",
-	"ior/internal/runner/reportfile.go":   "reports are the user's",
-	"ior/internal/runner/status.go":       "the stonewalling status file is the user's",
 	"training/recipe.go":                  "a workload file is the user's",
 	"training/internal/source/":           "it lists and reads the user's own samples",
 	"training/internal/dataset/folder.go": "it looks for the result file among those samples",
@@ -37,7 +35,7 @@ var direct = map[string]string{
 
 func TestWorkloadsReachStorageOnlyThroughTheTarget(t *testing.T) {
 	used := map[string]bool{}
-	for _, tree := range []string{"ior", "checkpoint", "training", "internal/engine"} {
+	for _, tree := range []string{"ior", "metadata", "checkpoint", "training", "internal/engine"} {
 		err := fs.WalkDir(os.DirFS(testenv.Root()), tree, func(name string, _ fs.DirEntry, err error) error {
 			if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
 				return err

@@ -37,7 +37,7 @@ mlior() {
 	provide "$@"
 	case $words in
 	*" --dry-run "* | *" --list"* | *" --print "* | *" --remove "* | *" --version "* | *" --help "*) ;;
-	" -"* | " checkpoint "* | " dataset "* | " train "* | " run "* | " evaluate "*)
+	" -"* | " mdtest "* | " checkpoint "* | " dataset "* | " train "* | " run "* | " evaluate "*)
 		# A small data set holds no batch for each of many ranks.
 		case $words in " train "*) local ranks=() ;; esac
 		"$MLIOR" "$@" "${ranks[@]}" --dry-run >/dev/null || exit
@@ -53,6 +53,7 @@ mlior() {
 shrink() {
 	case $words in
 	" -"*) small=(-t 256k -b 1m) ;;
+	" mdtest "*) small=(-n 10) ;;
 	*" --load-only "* | *" --from "*) ;;
 	" checkpoint"*" --interval "*) small=(--scale 0.000005 --interval 1ms) ;;
 	" checkpoint"*" --stripe -E "*) small=(--scale 0.00001 --stripe "-E 4M -c 1 -S 1M -E 64M -c 2 -S 4M -E -1 -c -1 -S 16M") ;; # one that the stand-in knows

@@ -8,12 +8,13 @@ import (
 	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/workload"
 	"github.com/mlior/mlior/ior"
+	"github.com/mlior/mlior/metadata"
 	"github.com/mlior/mlior/result"
 	"github.com/mlior/mlior/training"
 )
 
 // All lists the workloads. Each is a command, and can be a step of a job.
-var All = []*workload.Kind{ior.Kind, checkpoint.Kind, training.DatasetKind, training.TrainKind}
+var All = []*workload.Kind{ior.Kind, metadata.Kind, checkpoint.Kind, training.DatasetKind, training.TrainKind}
 
 // Default is the workload of a command line or a job's step that names none.
 var Default = ior.Kind
