@@ -3,6 +3,7 @@ package mpi
 import (
 	"os"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -21,7 +22,7 @@ type Launch struct {
 // as a rank. A Slurm batch script is not a rank. Nor is a step of one task, or a command
 // typed at the shell of "srun --pty".
 func Launcher() (Launch, bool) {
-	found, launched := detect(os.Getenv)
+	found, launched := detect(ownEnvironment())
 	return found.Launch, launched
 }
 
@@ -63,6 +64,21 @@ type launch struct {
 
 // variables looks up an environment variable.
 type variables func(name string) string
+
+// ownEnvironment is this process's environment, once the PMI variables of another Slurm step are gone
+// from it. A step that starts in the shell of "srun --mpi=pmi2 --pty" inherits those, but not their
+// socket, and both mlior and the library would believe them. Of the launchers, only srun sets PMI_JOBID.
+var ownEnvironment = sync.OnceValue(func() variables {
+	env := variables(os.Getenv)
+	if socket := env.number("PMI_FD"); socket >= 0 && env("PMI_JOBID") != "" && env("SLURM_STEP_NUM_TASKS") != "" {
+		if _, err := unix.Getsockname(socket); err != nil {
+			for _, name := range []string{"PMI_FD", "PMI_JOBID", "PMI_RANK", "PMI_SIZE"} {
+				_ = os.Unsetenv(name) // Only an invalid name fails.
+			}
+		}
+	}
+	return env
+})
 
 // number returns a variable's value, or -1 if it is no whole number.
 func (v variables) number(name string) int {
@@ -125,7 +141,7 @@ func (v variables) typedAtShell() bool {
 
 // CheckAlone refuses a process that torchrun or a PyTorchJob started as one of several, with no
 // MPI launcher to join them. Each would run a benchmark of its own, on the same storage.
-func CheckAlone() error { return checkAlone(os.Getenv) }
+func CheckAlone() error { return checkAlone(ownEnvironment()) }
 
 func checkAlone(env variables) error {
 	if _, launched := detect(env); launched {

@@ -40,7 +40,7 @@ func Run(options Options, fn func(*Comm) error) error {
 		return exit.Usagef("--np %d: the number of ranks must be 1 or more", options.Ranks)
 	}
 	dl.SpareAddressSpace()
-	if launch, launched := detect(os.Getenv); launched {
+	if launch, launched := detect(ownEnvironment()); launched {
 		return runLaunched(launch, options, fn)
 	}
 	if err := CheckAlone(); err != nil && options.Ranks == 0 {

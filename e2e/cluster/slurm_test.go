@@ -30,6 +30,12 @@ mlior --np 3 -a DUMMY --result typed.json
 srun --overlap --mpi=pmix --ntasks=2 sh -c 'timeout 100 mlior -a DUMMY --result nested.json; true'
 END
 script -qec 'srun --mpi=none --ntasks=2 --pty bash --norc -i typed' /dev/null
+cat >typed <<'END'
+[ "$SLURM_PROCID" = 0 ] || exit 0
+srun --overlap --mpi=pmix --ntasks=2 sh -c 'timeout 100 mlior -a DUMMY --result inherited.json; true'
+srun --overlap --mpi=none --ntasks=1 mlior --np 3 -a DUMMY --result single.json
+END
+script -qec 'srun --mpi=pmi2 --ntasks=2 --pty bash --norc -i typed' /dev/null
 script -qec 'srun --mpi=pmix --ntasks=2 --pty mlior -a DUMMY --result pty.json' /dev/null
 `
 
@@ -61,6 +67,8 @@ func TestSlurm(t *testing.T) {
 		"batch.json":        {Ranks: 3}, // a batch script is no rank
 		"typed.json":        {Ranks: 3}, // nor is a command typed at a shell
 		"nested.json":       {Launcher: "srun", Ranks: 2, MPI: "Open MPI"},
+		"inherited.json":    {Launcher: "srun", Ranks: 2, MPI: "Open MPI"}, // with the PMI variables of the shell's step
+		"single.json":       {Ranks: 3},
 		"pty.json":          {Launcher: "srun", Ranks: 2, MPI: "Open MPI"},
 		"alone.json":        {Ranks: 1, MPI: "Open MPI"},
 	} {
