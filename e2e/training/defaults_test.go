@@ -99,6 +99,30 @@ func TestNothingIsReadForFreeDuringACheckpoint(t *testing.T) {
 	}
 }
 
+func TestWhatTheKernelReadsAheadDuringACheckpointIsNotFree(t *testing.T) {
+	t.Parallel()
+	const bytesPerSecond = 4 << 20
+	for _, api := range []string{"posix", "mmap"} {
+		var disk sync.Mutex
+		mounted, _ := testfs.MountCached(t, func(call *testfs.Call) syscall.Errno {
+			switch {
+			case call.Op == testfs.Read && call.Name == "data.bin":
+				disk.Lock()
+				defer disk.Unlock()
+				time.Sleep(time.Duration(call.Bytes) * time.Second / bytesPerSecond)
+			case call.Op == testfs.Write && strings.HasPrefix(call.Name, "rank_"):
+				time.Sleep(200 * time.Millisecond)
+			}
+			return 0
+		})
+		run := newPlace(t).last("train --generate --format indexed --samples 128 --sample-size 16K --shuffle=false --readers 2 --epochs 1 " +
+			"--checkpoint-size 1K --checkpoint-steps 32 --api " + api + " --dir " + mounted)
+		if got := run.Training.All.BytesPerSecond; got > bytesPerSecond || len(run.Training.Checkpoints) != 4 {
+			t.Errorf("%s: %.0f B/s from storage that gives %d, with %d checkpoints", api, got, bytesPerSecond, len(run.Training.Checkpoints))
+		}
+	}
+}
+
 func TestTwoDataSetsShareTheirSizesButNoBytes(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/target/pagecache"
 )
 
 // pollInterval is how often an accelerator that waits for a batch checks whether another rank has failed.
@@ -149,9 +150,35 @@ func (e *Epoch) checkpoint(w *engine.Worker, times *timetable, steps int64) erro
 	}
 	began := w.Elapsed()
 	err := e.Checkpoint(w, steps)
+	if err == nil && e.Cold && steps < e.Steps {
+		err = e.dropReadAhead(w)
+	}
 	paused := w.Elapsed() - began
 	e.Checkpoints, times.free = e.Checkpoints+paused, times.free+paused
 	return err
+}
+
+// dropReadAhead evicts the files that the readers are in. The kernel went on reading those
+// ahead while the readers stood still, and that data would otherwise cost the epoch no time.
+func (e *Epoch) dropReadAhead(w *engine.Worker) error {
+	paths := map[string]bool{}
+	for _, sample := range e.latest {
+		paths[e.Set.Path(e.Set.PartOf(sample))] = true
+	}
+	for path := range paths {
+		err := w.Do(engine.Update, path, func() error {
+			// Where eviction fails, the samples at the start of the epoch have shown it.
+			_ = w.Target().Evict(path, 0, 0)
+			for _, image := range w.Target().LoopImages(path) {
+				_ = pagecache.EvictImage(image)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // barrier stands in for the allreduce of gradients, and adds up a time over all ranks.

@@ -62,6 +62,7 @@ type Epoch struct {
 	// CheckpointDue, unless nil, says whether Checkpoint follows so many steps.
 	CheckpointDue func(steps int64) bool
 	Checkpoint    func(w *engine.Worker, steps int64) error
+	Cold          bool // the data set was evicted for this epoch
 
 	// What was measured.
 	Timing      preset.Timing
@@ -74,6 +75,7 @@ type Epoch struct {
 	hdf5Records []atomic.Pointer[hdf5Records]
 	// reading is shared by readers while each takes a sample, and held alone for a checkpoint.
 	reading sync.RWMutex
+	latest  []int64 // each reader's last sample, in an epoch with checkpoints
 }
 
 type hdf5Records struct{ file, offset int64 }
@@ -89,7 +91,7 @@ type queue struct {
 
 // Prepare does what need not be timed.
 func (e *Epoch) Prepare() {
-	e.shares = e.Schedule.shares()
+	e.shares, e.latest = e.Schedule.shares(), make([]int64, e.Readers)
 	for range e.Readers {
 		q := queue{make(chan struct{}, e.Memory.slots), make(chan time.Duration, e.Memory.slots)}
 		for range e.Memory.slots {
@@ -144,7 +146,7 @@ func (e *Epoch) load(w *engine.Worker, number int) error {
 		var preprocess time.Duration
 		for range e.Batch {
 			into.sample = share.order.Next()
-			if err := e.read(reader, into.sample); err != nil {
+			if err := e.read(reader, number, into.sample); err != nil {
 				return reader.close(err)
 			}
 			preprocess += draw(e.Preprocess, random)
@@ -161,10 +163,11 @@ func (e *Epoch) load(w *engine.Worker, number int) error {
 }
 
 // read keeps out of checkpoints: their time is not the epoch's, so what was read in it would cost nothing.
-func (e *Epoch) read(reader sampleReader, sample int64) error {
+func (e *Epoch) read(reader sampleReader, number int, sample int64) error {
 	if e.CheckpointDue != nil {
 		e.reading.RLock()
 		defer e.reading.RUnlock()
+		e.latest[number] = sample
 	}
 	return reader.read(sample)
 }

@@ -298,6 +298,7 @@ func (t *training) runEpoch(ctx context.Context, number int) error {
 		}
 	}
 	epoch := t.newEpoch(number)
+	epoch.Cold = evicts
 	measured, err := t.measure(epoch, number, evicts)
 	if err != nil {
 		return err
