@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -49,7 +50,10 @@ func ReadFolder(ctx context.Context, dir string, asked format.Format, resultPath
 	}
 	s.Repeats = float64(repeatedBytes(files)) > figures.CachedLimit*float64(s.Bytes)
 	if asked == "" {
-		if asked, err = s.mainFormat(); err != nil {
+		asked, err = s.mainFormat()
+		if _, sealed := errors.AsType[sealedError](err); sealed {
+			return nil, fmt.Errorf("%w; to read each file whole as one sample, give --format files", err)
+		} else if err != nil {
 			return nil, err
 		}
 	}

@@ -28,12 +28,24 @@ func HoldsShards(from *source.Source) (format.Format, error) {
 	for file := range s.Parts {
 		s.Bytes += s.Size(file)
 	}
-	return s.mainFormat()
+	f, err := s.mainFormat()
+	// Packing has no flag that says "these are plain files", so here only a shard's name is cause to refuse.
+	if sealed, found := errors.AsType[sealedError](err); found && !namedAs(format.Tar, sealed.name) && !namedAs(format.TFRecord, sealed.name) {
+		return format.Files, nil
+	}
+	return f, err
+}
+
+// sealedError refuses a folder of files that may each hold many samples, for all that mlior can see.
+type sealedError struct{ name, compressor string }
+
+func (e sealedError) Error() string {
+	return fmt.Sprintf("its files, such as %q, are compressed with %s, and mlior cannot look for samples in those; decompress them or use gzip", e.name, e.compressor)
 }
 
 // mainFormat returns the format of the shards that have most of the files' bytes, or format.Files.
 func (s *Set) mainFormat() (format.Format, error) {
-	votes := map[format.Format]int{}
+	votes := map[format.Shard]int{}
 	var end float64
 	probe := 0
 	for file := range s.Parts {
@@ -49,9 +61,14 @@ func (s *Set) mainFormat() (format.Format, error) {
 		if err != nil {
 			return "", err
 		}
-		if votes[shard.Format] += probe - first; votes[shard.Format] > probes/2 {
-			return shard.Format, nil
+		shard.Compressed = false // Plain and gzipped shards are read together.
+		if votes[shard] += probe - first; votes[shard] <= probes/2 {
+			continue
 		}
+		if shard.SealedBy != "" {
+			return "", sealedError{s.Table.Name(file), shard.SealedBy}
+		}
+		return shard.Format, nil
 	}
 	return format.Files, nil
 }
@@ -67,8 +84,11 @@ func (s *Set) identify(file int64) (format.Shard, error) {
 
 // namedAs reports whether a file's name says that it is a shard of the format.
 func namedAs(f format.Format, name string) bool {
-	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
-	return slices.Contains([]string{f.Extension(), f.Extension() + "s"}, extension)
+	name = strings.ToLower(name)
+	if last := filepath.Ext(name); slices.Contains([]string{".gz", ".zst", ".zstd", ".xz", ".bz2", ".lz4"}, last) {
+		name = strings.TrimSuffix(name, last)
+	}
+	return slices.Contains([]string{f.Extension(), f.Extension() + "s"}, filepath.Ext(name))
 }
 
 // scanShards turns a list of files into a list of the samples in those that are shards.

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"slices"
@@ -19,6 +20,19 @@ func Hidden(path string) bool {
 type Shard struct {
 	Format     Format // TFRecord or Tar; Files if the file is no shard
 	Compressed bool
+	SealedBy   string // a compressor that mlior cannot undo, so that the file may or may not be a shard
+}
+
+// otherCompressors holds how the files of each compressor that mlior cannot undo begin.
+var otherCompressors = map[string]string{"zstd": "\x28\xb5\x2f\xfd", "xz": "\xfd7zXZ\x00", "bzip2": "BZh91AY&SY", "lz4": "\x04\x22\x4d\x18"}
+
+func sealedBy(head []byte) string {
+	for name, signature := range otherCompressors {
+		if bytes.HasPrefix(head, []byte(signature)) {
+			return name
+		}
+	}
+	return ""
 }
 
 // Identify knows a shard by the checksum of its first header, whatever its name.
@@ -29,14 +43,17 @@ func Identify(file io.ReaderAt) (Shard, error) {
 		return Shard{}, err
 	}
 	const zlibDeflate = 0x78
-	if f := formatOf(&head, n); f != Files || (!Gzipped(head[:n]) && head[0] != zlibDeflate) {
+	if f := formatOf(&head, n); f != Files {
 		return Shard{Format: f}, nil
+	}
+	if !Gzipped(head[:n]) && head[0] != zlibDeflate {
+		return Shard{Format: Files, SealedBy: sealedBy(head[:n])}, nil
 	}
 	n, err = NewInflater(file, nil).ReadAt(head[:], 0)
 	if _, other := errors.AsType[*CorruptError](err); err != nil && !other && !errors.Is(err, io.EOF) {
 		return Shard{}, err
 	}
-	return Shard{formatOf(&head, n), true}, nil
+	return Shard{Format: formatOf(&head, n), Compressed: true}, nil
 }
 
 func formatOf(head *[tarBlock]byte, n int) Format {

@@ -3,10 +3,13 @@ package source
 import (
 	"archive/tar"
 	"archive/zip"
+	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/mlior/mlior/training/internal/catalog"
@@ -23,7 +26,26 @@ func notAFile(name string) error {
 		"make the archive again from regular files (tar has --dereference and --hard-dereference)", name)
 }
 
+// zip64Entries returns the count of entries that a zip64 states at its end, or 0 for another file.
+// Package zip tells it only once it holds every entry in memory.
+func zip64Entries(file io.ReaderAt, size int64) uint64 {
+	const (
+		recordBytes, countOffset = 56, 32
+		tailBytes                = recordBytes + 20 + 22 + math.MaxUint16 // with the locator, the old record and a comment
+	)
+	tail := make([]byte, min(size, tailBytes))
+	_, _ = file.ReadAt(tail, size-int64(len(tail))) // Package zip reports a failure to read.
+	at := bytes.LastIndex(tail, []byte("PK\x06\x06"))
+	if at < 0 || !bytes.HasPrefix(tail[min(at+recordBytes, len(tail)):], []byte("PK\x06\x07")) {
+		return 0
+	}
+	return binary.LittleEndian.Uint64(tail[at+countOffset:])
+}
+
 func (s *Source) listZip(ctx context.Context, file io.ReaderAt, size int64) error {
+	if zip64Entries(file, size) > catalog.MaxEntries {
+		return catalog.ErrFull
+	}
 	archive, err := zip.NewReader(file, size)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return fmt.Errorf("the zip is damaged or cut off: %w", err)
