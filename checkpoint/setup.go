@@ -46,7 +46,7 @@ func (c *Config) resolve(ranks int) (setup, error) {
 		}
 	}
 	s := setup{Saves: c.count, Interval: time.Duration(c.interval), LoadShards: c.loadShards, Notes: slices.Clone(source.Notes)}
-	if err := c.resolveCycle(&s, &source); err != nil {
+	if err := cmp.Or(c.resolveCycle(&s, &source), c.checkDLIO(&s, source.File)); err != nil {
 		return s, usage(err)
 	}
 	spec, err := c.spec(&source, ranks)
@@ -130,20 +130,22 @@ func (c *Config) checkShards(spec *plan.Spec) error {
 
 // resolveLoad takes the checkpoint's shape from its manifest.
 func (c *Config) resolveLoad(ranks int) (setup, error) {
-	found, err := store.Find(backends.At(c.dir), c.dir)
-	if err != nil {
-		return setup{}, err
-	}
-	s := setup{
-		Manifest: found.Manifest, Folder: []byte(found.Path), Step: found.Step, Notes: found.Notes,
-		Loads: cmp.Or(c.loads, c.count), LoadShards: cmp.Or(c.loadShards, c.shards),
-	}
+	s := setup{Loads: cmp.Or(c.loads, c.count), LoadShards: cmp.Or(c.loadShards, c.shards)}
 	var source model.Source
 	if c.model != "" {
+		var err error
 		if source, err = c.source(); err != nil {
 			return s, err
 		}
 	}
+	if err := c.checkDLIO(&s, source.File); err != nil {
+		return s, usage(err)
+	}
+	found, err := store.Find(backends.At(c.dir), c.dir)
+	if err != nil {
+		return s, err
+	}
+	s.Manifest, s.Folder, s.Step, s.Notes = found.Manifest, []byte(found.Path), found.Step, append(s.Notes, found.Notes...)
 	if flagline.FirstGiven(c.flags, "loads", "count") == "" {
 		s.Loads = min(max(1, source.Loads), maxPasses)
 	}

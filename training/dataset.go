@@ -13,6 +13,7 @@ import (
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
+	"github.com/mlior/mlior/internal/input/dlio"
 	"github.com/mlior/mlior/internal/workload/flagline"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
@@ -54,6 +55,9 @@ func (d *Dataset) resolve() (*recipe, *maker.Maker, error) {
 		return nil, nil, err
 	}
 	r, err := d.readRecipe()
+	if err == nil && !d.remove {
+		err = d.checkFile(r, dlio.Generating)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -53,6 +53,16 @@ func (o *options) readRecipe() (*recipe, error) {
 	return r, nil
 }
 
+// checkFile refuses a DLIO file that asks for other I/O in an activity that the run carries out.
+func (o *options) checkFile(r *recipe, activity dlio.Activity) error {
+	if r.file != nil {
+		if err := r.file.Check(activity); err != nil {
+			return exit.Usagef("%s: %w", o.workload, err)
+		}
+	}
+	return nil
+}
+
 // presetName reads "ResNet-50" and "3D U-Net" too.
 func presetName(typed string) string {
 	name := strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(typed))
@@ -89,7 +99,7 @@ func fromDLIO(file *dlio.Config) (*recipe, error) {
 			own.Name = step.Name
 		}
 	}
-	return r, cmp.Or(r.setFormat(data.Format), file.CheckTraining())
+	return r, cmp.Or(r.setFormat(data.Format), file.Check(dlio.Training))
 }
 
 // setFolder takes the file's data folder, unless --dir stands in for it.

@@ -60,7 +60,11 @@ func (t *Train) resolve() (*recipe, error) {
 	case t.flags.Changed("checkpoint-steps") && t.flags.Changed("checkpoint-epochs"):
 		return nil, exit.Usagef("--checkpoint-steps and --checkpoint-epochs both say when to save; give one")
 	}
-	return t.readRecipe()
+	r, err := t.readRecipe()
+	if err == nil && t.generate {
+		err = t.checkFile(r, dlio.Generating)
+	}
+	return r, err
 }
 
 // newTrainer applies the flags to the workload, for reading a data set.
@@ -239,7 +243,7 @@ func (t *Train) setCheckpoints(training *trainer.Trainer, r *recipe) error {
 	if set.Origin == dataset.Folder && workdir.Holds(set.Dir, training.CheckpointDir) {
 		return exit.Usagef("%s holds your own files and is only read; give a --checkpoint-dir outside it, or --checkpoint=false", set.Dir)
 	}
-	return nil
+	return t.checkFile(r, dlio.Saving)
 }
 
 // checkTrainer holds a workload file to the flags' limits, and refuses flags that need a utilisation where there is none.

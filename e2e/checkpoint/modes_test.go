@@ -1,9 +1,13 @@
 package checkpoint_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/mlior/mlior/internal/testkit/testenv"
 )
 
 func TestIdleFlagsAreRefused(t *testing.T) {
@@ -38,6 +42,35 @@ func TestTheGapBeforeTheLoadIsGiven(t *testing.T) {
 		if gap := loaded.Checkpoint.GapSeconds; gap == nil || *gap < least.Seconds() || *gap > time.Since(began).Seconds() ||
 			!strings.Contains(loaded.Stdout, "from the last commit to the first load") {
 			t.Errorf("%s: gap %v in\n%s", flags, gap, loaded.Stdout)
+		}
+	}
+}
+
+func TestADLIOFilesKeysAreFollowedOrRefused(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		keys, flags string
+		code        int
+		want        string
+	}{
+		{"checkpoint: {fsync: False}", "", 2, "checkpoint.fsync"},
+		{"checkpoint: {type: rank_zero}", "", 2, "checkpoint.type"},
+		{"checkpoint: {recovery_rank_shift: False}", "--load-only", 2, "checkpoint.recovery_rank_shift"},
+		{"checkpoint: {recovery_rank_shift: False, fsync: True}", "--loads 0", 0, ""},
+		{"checkpoint: {checkpoint_folder: $SAVES/a}", "", 2, "--dir '/fast disk/a'"},
+		{"checkpoint: {checkpoint_folder: ../a}", "", 2, "--dir ../a"},
+		{"checkpoint: {checkpoint_folder: $SAVES/a}", "--dir .", 0, ""},
+		{"checkpoint: {checkpoint_folder: new/a}", "", 0, ""},
+		{"storage: {storage_type: s3}", "", 2, "storage.storage_type"},
+		{"storage: {storage_type: s3}", "--dir .", 0, "in place of the DLIO file's object store"},
+	} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, "w.yaml"), []byte("model: {model_size_bytes: 65536}\n"+c.keys), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		words := append([]string{testenv.Binary(t), "checkpoint", "--model", "w.yaml"}, strings.Fields(c.flags)...)
+		if got := (testenv.Command{Words: words, Dir: dir, Env: []string{"SAVES=/fast disk"}}).Run(t, c.code); !strings.Contains(got.Stderr, c.want) {
+			t.Errorf("%s with %q: %s", c.keys, c.flags, got.Stderr)
 		}
 	}
 }

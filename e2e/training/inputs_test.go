@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"slices"
@@ -135,4 +136,50 @@ func TestCallsMayBeAsSmallAsAnApplications(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestADLIOKeyIsRefusedWhereItWouldChangeTheIO(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("w.yaml", []byte("dataset: {num_files_eval: 2}\ncheckpoint: {fsync: False}"))
+	p.fails(2, "dataset --workload w.yaml --dir d", "dataset.num_files_eval")
+	p.fails(2, "train --generate --workload w.yaml --dir d", "dataset.num_files_eval")
+	p.write("own/a", make([]byte, 65536))
+	p.run("train --workload w.yaml --dir own")
+	p.fails(2, "train --workload w.yaml --dir own --checkpoint-dir saves", "checkpoint.fsync")
+}
+
+func TestFilesThatMayBeShardsInAnotherCompressionAreRefused(t *testing.T) {
+	t.Parallel()
+	for tool, signature := range map[string]string{"zstd": "\x28\xb5\x2f\xfd", "xz": "\xfd7zXZ\x00", "bzip2": "BZh91AY&SY", "lz4": "\x04\x22\x4d\x18"} {
+		p := newPlace(t)
+		content := append([]byte(signature), make([]byte, 20_000)...)
+		p.write("unnamed/part-0", content)
+		p.fails(2, "train --dir unnamed", tool, "--format files")
+		p.run("train --dir unnamed --format files --dry-run")
+		p.run("dataset --from unnamed --format npz --dir packed --dry-run")
+		p.write("named/0.tar.zst", content)
+		p.fails(2, "dataset --from named --format npz --dir packed", tool)
+		p.run("dataset --dir d --format tar --files 1 --samples-per-file 4 --sample-size 40K")
+		p.write("named/1.tar", p.read(p.files("d/train")[0]))
+		p.fails(2, "train --dir named", "0.tar.zst", "move it away")
+	}
+}
+
+func TestAZipOfTooManyEntriesIsRefusedByItsEnd(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	var zipped bytes.Buffer
+	archive := zip.NewWriter(&zipped)
+	for i := range 1 << 16 { // Only so many make the writer use zip64.
+		_, err := archive.CreateRaw(&zip.FileHeader{Name: fmt.Sprint(i)})
+		p.must(err)
+	}
+	p.must(archive.Close())
+	p.write("a.zip", zipped.Bytes())
+	p.run("dataset --from a.zip --format tar --dir d --dry-run")
+	end := bytes.LastIndex(zipped.Bytes(), []byte("PK\x06\x06"))
+	binary.LittleEndian.PutUint64(zipped.Bytes()[end+32:], 50_000_001)
+	p.write("a.zip", zipped.Bytes())
+	p.fails(2, "dataset --from a.zip --format tar --dir d", "more than the 50000000")
 }

@@ -15,7 +15,7 @@ func parseDLIO(data []byte) (Source, error) {
 		return Source{}, err
 	}
 	source := Source{
-		Saves: int(config.Checkpoint.Writes), Loads: int(config.Checkpoint.Reads),
+		File: config, Saves: int(config.Checkpoint.Writes), Loads: int(config.Checkpoint.Reads),
 		IntervalSeconds: config.Checkpoint.TimeBetween, Subset: config.Checkpoint.Mode == "subset",
 	}
 	source.OnlySaves = source.Saves > 0 && source.Loads == 0 && config.Has("checkpoint.num_checkpoints_read")

@@ -11,6 +11,7 @@ import (
 	"github.com/mlior/mlior/internal/base/exit"
 	"github.com/mlior/mlior/internal/base/suggest"
 	"github.com/mlior/mlior/internal/base/textfile"
+	"github.com/mlior/mlior/internal/input/dlio"
 	"github.com/mlior/mlior/internal/input/tree"
 )
 
@@ -25,6 +26,7 @@ type Source struct {
 	Subset          bool
 	// MLPerf saves and loads in separate runs, each with the other's count set to 0.
 	OnlySaves, OnlyLoads bool
+	File                 *dlio.Config // for the keys that matter only in some runs
 
 	Notes []string
 }

@@ -146,7 +146,7 @@ func parsed(t *testing.T, text string) *Config {
 
 func TestOtherKeysAreNoted(t *testing.T) {
 	got := parsed(t, "model: a\nauthor: me\noutput: {folder: x}\ndataset: {compression: None, hdf5: {chunk_dims: []}}\nworkflow: {evaluation: False}")
-	if err := got.CheckTraining(); err != nil || !slices.Equal(got.Unknown, []string{"author"}) {
+	if err := got.Check(Training); err != nil || !slices.Equal(got.Unknown, []string{"author"}) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	var many strings.Builder
@@ -171,8 +171,28 @@ func TestKeysThatChangeTheIOAreRefused(t *testing.T) {
 		"workflow: {evaluation: True}":               "workflow.evaluation",
 		"output: {metric: {exclude_start_steps: 5}}": "output.metric.exclude_start_steps",
 	} {
-		if err := parsed(t, "model: a\n"+text).CheckTraining(); err == nil || !strings.Contains(err.Error(), key) {
+		if err := parsed(t, "model: a\n"+text).Check(Training); err == nil || !strings.Contains(err.Error(), key) {
 			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
+func TestAKeyIsRefusedOnlyInTheActivityThatItChanges(t *testing.T) {
+	for text, changed := range map[string]Activity{
+		"dataset: {num_files_eval: 4}":             Generating,
+		"checkpoint: {fsync: False}":               Saving,
+		"checkpoint: {rank_sync: no}":              Saving,
+		"checkpoint: {randomize_tensor: false}":    Saving,
+		"checkpoint: {type: rank_zero}":            Saving,
+		"checkpoint: {checkpoint_mechanism: none}": Saving,
+		"checkpoint: {from_a_later_release: 1}":    Saving,
+		"checkpoint: {recovery_rank_shift: False}": Loading,
+		"checkpoint: {fsync: True, rank_sync: on, recovery_rank_shift: 1}\ndataset: {num_files_eval: 0}": -1,
+	} {
+		for activity := range onlyAs {
+			if err := parsed(t, "model: a\n"+text).Check(activity); (err != nil) != (activity == changed) {
+				t.Errorf("%q in activity %d: got %v", text, activity, err)
+			}
 		}
 	}
 }

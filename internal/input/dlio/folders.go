@@ -2,7 +2,6 @@ package dlio
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"os/user"
@@ -11,14 +10,21 @@ import (
 )
 
 // ObjectStore returns the key and the value that put the data set in an object store, or "".
-func (c *Config) ObjectStore() string {
+func (c *Config) ObjectStore() string { return c.objectStore("dataset.data_folder", c.Dataset.Folder) }
+
+// CheckpointStore is ObjectStore for the checkpoints.
+func (c *Config) CheckpointStore() string {
+	return c.objectStore("checkpoint.checkpoint_folder", c.Checkpoint.Folder)
+}
+
+func (c *Config) objectStore(key, folder string) string {
 	switch {
 	case c.Storage.Type != "local_fs" && c.Storage.Type != "parallel_fs":
 		return fmt.Sprintf("storage.storage_type: %.60s", c.Storage.Type)
 	case strings.Contains(c.Storage.Root, "://"):
 		return "a URL in storage.storage_root"
-	case strings.Contains(c.Dataset.Folder, "://"):
-		return "a URL in dataset.data_folder"
+	case strings.Contains(folder, "://"):
+		return "a URL in " + key
 	}
 	return ""
 }
@@ -42,8 +48,8 @@ func (c *Config) DataFolder() (string, error) {
 
 // CheckpointFolder is where DLIO would save, or "" if the file names no place. An error ends with a remedy.
 func (c *Config) CheckpointFolder() (string, error) {
-	if strings.Contains(c.Checkpoint.Folder, "://") {
-		return "", errors.New("a URL in checkpoint.checkpoint_folder: mlior cannot save to an object store here; name a mounted folder")
+	if store := c.CheckpointStore(); store != "" {
+		return "", fmt.Errorf("%s: mlior cannot save to an object store here; name a mounted folder", store)
 	}
 	return expand("checkpoint.checkpoint_folder", c.Checkpoint.Folder)
 }

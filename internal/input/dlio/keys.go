@@ -80,12 +80,14 @@ func (c *Config) keys() map[string]setter {
 			return errors.New("mlior cannot run a Python class, so it would measure other I/O; remove the line")
 		},
 	}
-	for key := range onlyAs {
-		setters[key] = func(node tree.Node) error {
-			if node.Kind == tree.Text || len(node.Items) > 0 {
-				c.limited[key] = strings.ToLower(node.Text)
+	for _, keys := range onlyAs {
+		for key := range keys {
+			setters[key] = func(node tree.Node) error {
+				if node.Kind == tree.Text || len(node.Items) > 0 {
+					c.limited[key] = strings.ToLower(node.Text)
+				}
+				return nil
 			}
-			return nil
 		}
 	}
 	return setters
@@ -105,36 +107,15 @@ var renamed = map[string]string{
 	"checkpoint.pipeline_parallelism": "model.parallelism.pipeline",
 }
 
-// onlyAs lists the keys that change DLIO's training I/O or its figure, each with the values,
-// if any, at which it does what mlior does. CheckTraining refuses the others.
-var onlyAs = map[string][]string{
-	"workflow.evaluation":               falseWords,
-	"dataset.compression":               {"none"},
-	"dataset.enable_chunking":           falseWords,
-	"dataset.hdf5.chunk_dims":           nil,
-	"dataset.hdf5.max_shape":            nil,
-	"dataset.hdf5.num_dset_per_record":  {"1"},
-	"reader.data_loader":                {"pytorch", "tensorflow", "dali"},
-	"reader.read_type":                  {"on_demand"},
-	"reader.data_loader_classname":      nil,
-	"reader.data_loader_sampler":        nil,
-	"reader.reader_classname":           nil,
-	"checkpoint.type":                   {"all_ranks"},
-	"output.metric.exclude_start_steps": {"1"},
-	"output.metric.exclude_end_steps":   {"0"},
-}
-
 // unused are DLIO's keys and sections that change none of the I/O that is measured. They concern its
-// output, its memory or file names, matter only beside a key that is refused, or are not read by DLIO
-// either. The checkpoint keys here only let a cache into DLIO's figures, and mlior never does.
+// output, its memory or file names, matter only beside a key that is refused, or are not read by DLIO either.
 var unused = strings.Fields(`
 	defaults hydra profiling evaluation logging framework output.folder output.log_file
 	model.type workflow.debug workflow.profiling storage.storage_options
-	dataset.file_prefix dataset.num_files_eval dataset.num_subfolders_eval dataset.keep_files
+	dataset.file_prefix dataset.num_subfolders_eval dataset.keep_files
 	dataset.record_length_bytes_resize dataset.record_length_resize dataset.record_element_bytes
 	dataset.chunk_size dataset.compression_level dataset.generation_buffer_size
 	reader.shuffle_size reader.computation_threads reader.dont_use_mmap reader.batch_size_eval reader.pin_memory
 	reader.file_access reader.multiprocessing_context reader.transformed_record_dims reader.transformed_record_element_type
-	checkpoint.fsync checkpoint.rank_sync checkpoint.recovery_rank_shift
-	checkpoint.checkpoint_mechanism checkpoint.randomize_tensor checkpoint.ksm
+	checkpoint.ksm
 `)

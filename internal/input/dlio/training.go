@@ -1,11 +1,6 @@
 package dlio
 
-import (
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
-)
+import "fmt"
 
 // elementBytes holds the sizes of NumPy's types.
 var elementBytes = map[string]float64{
@@ -31,26 +26,6 @@ func (c *Config) sizeRecords() error {
 	if data.Format != "jpeg" && data.Format != "png" {
 		data.RecordBytes *= elementBytes[data.elementType]
 		data.RecordStdDev *= elementBytes[data.elementType]
-	}
-	return nil
-}
-
-// CheckTraining refuses a file whose data set or training would do other I/O than mlior's.
-// That includes an unknown key in those sections, which a later DLIO may read.
-func (c *Config) CheckTraining() error {
-	for _, key := range slices.Sorted(maps.Keys(c.limited)) {
-		if allowed := onlyAs[key]; !slices.Contains(allowed, c.limited[key]) {
-			remedy := "remove it"
-			if len(allowed) > 0 {
-				remedy += ", or set it to " + allowed[0]
-			}
-			return fmt.Errorf("line %d: mlior cannot follow %s, and would measure something else; %s", c.lines[key], key, remedy)
-		}
-	}
-	for _, key := range c.Unknown {
-		if section, _, _ := strings.Cut(key, "."); slices.Contains([]string{"storage", "dataset", "reader", "train"}, section) {
-			return fmt.Errorf("mlior does not know the key %.100q, which may change the I/O; remove it", key)
-		}
 	}
 	return nil
 }
