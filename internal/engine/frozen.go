@@ -53,7 +53,7 @@ func (s *Session) watchRanks() (stop func()) {
 	processes := cluster.Broadcast(comm, cluster.Gather(comm, os.Getpid()))
 	if local := s.Hosts.Ranks(s.Hosts.Of(rank)); len(local) > 1 {
 		next := local[(slices.Index(local, rank)+1)%len(local)]
-		go s.Group.watchProcess(processes[next], s.nameRank(next), done)
+		go s.watchProcess(processes[next], s.nameRank(next), done)
 	}
 	return func() {
 		close(done)

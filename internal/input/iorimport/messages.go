@@ -35,7 +35,7 @@ func (t *test) note(line string, left *budget) {
 		_, t.next[rowBegan], _ = strings.Cut(rest, "performance test: ")
 		return
 	}
-	if !isWarning(line) && !strings.Contains(line, "ERROR") && !(strings.HasPrefix(line, "Max ") && patterns().withheld.MatchString(line)) {
+	if !isWarning(line) && !strings.Contains(line, "ERROR") && (!strings.HasPrefix(line, "Max ") || !patterns().withheld.MatchString(line)) {
 		return
 	}
 	if match := patterns().size.FindStringSubmatch(line); match != nil {
