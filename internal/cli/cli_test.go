@@ -69,6 +69,20 @@ var meanings = map[string]string{
 	"seed":          "^seed of ",
 	"threads":       "^threads ",
 	"transfer-size": "^bytes in each call",
+
+	// The forms for IOR and for mdtest word these for their own tests.
+	"classic":              "'s own defaults and bytes: no flush, eviction",
+	"data-packet-type":     "^timestamp, offset, incompressible, random or unique; by default",
+	"evict":                "^drop the test files from every host's cache before a read",
+	"fsync":                "^flush before the .*clock stops",
+	"fsync-per-write":      "^flush (after )?each ",
+	"remove":               "^(delete|remove) the ",
+	"save-per-op-data-csv": "^CSV files with a row for each ",
+	"strict":               "^exit 4 if a figure may not be the storage's",
+	"time-limit":           "^stop each \\w+ after this long",
+	"unique-dir":           "a folder for each task",
+	"verbose":              "^say more",
+	"warning-as-errors":    "^end the run at one of \\w+'s WARNING lines",
 }
 
 var flagEntry = regexp.MustCompile(`(?m)^  (?:-(\w), |    )--([\w.-]+)(?:, --\w+)?(?: (\S+))?  +(.*(?:\n {10,}.*)*)`)
@@ -83,9 +97,9 @@ func TestASharedFlagHasOneTypeAndMeaning(t *testing.T) {
 			if this.takes != strings.ToUpper(this.takes) || strings.HasPrefix(this.takes, "STRING") || this.takes == "FLOAT" {
 				t.Errorf("%s --%s %s: name its value in backquotes", command, name, this.takes)
 			}
-			borrowed := command == "mlior" || command == "mlior stripe set" // from IOR and from lfs
+			borrowed := command == "mlior" || command == "mlior mdtest" || command == "mlior stripe set" // from IOR, mdtest and lfs
 			if this.letter != "" && !borrowed {
-				t.Errorf("%s -%s: letters keep the meanings that IOR and lfs gave them", command, this.letter)
+				t.Errorf("%s -%s: letters keep the meanings that IOR, mdtest and lfs gave them", command, this.letter)
 			}
 			if this.letter != "" && command == "mlior stripe set" {
 				continue

@@ -113,7 +113,7 @@ func scaled(run *result.Run) bool { return run.Plan.Scale > 0 && run.Plan.Scale 
 func missingCallEvidence(phase *result.Phase, run *result.Run) []result.Warning {
 	var l lacks
 	if phase.Operations > 0 { // Each is on a file of its own, so none is merged or read ahead.
-		l.unless(!isWrite(phase) || option(run, "fsync") == "true", result.MergedWrites, "the files were flushed together, so a creation's time may be the cache's; flush each one")
+		l.unless(!isWrite(phase) || option(run, "fsync-per-write") == "true", result.MergedWrites, "the files were flushed together, so a creation's time may be the cache's; flush each one")
 		return l
 	}
 	access, flushedEach := run.Access, isWrite(phase) && option(run, "fsync-per-write") == "true"

@@ -24,10 +24,10 @@ func (t *Test) idle(name string) string {
 		reason, options string
 	}{
 		{true, "in mlior, which times a phase from one barrier to the next", "no-barriers"},
-		{!t.Files, "on folders", "file-size read-size data-packet-type signature fsync mknod direct posix.odirect save-per-op-data-csv stripe stripe-count stripe-size"},
+		{!t.Files, "on folders", "file-size read-size data-packet-type signature fsync-per-write mknod direct posix.odirect save-per-op-data-csv stripe stripe-count stripe-size"},
 		{!t.Stat && !t.Reads(), "in a test with neither stat nor read", "random random-seed evict"},
 		{t.Last == 0, "without -l", "first step"},
-		{t.Mknod, "with -k, which opens no file", "fsync"},
+		{t.Mknod, "with -k, which opens no file", "fsync-per-write"},
 	} {
 		if rule.holds && slices.Contains(strings.Fields(rule.options), name) {
 			return rule.reason

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"sync/atomic"
 
+	"github.com/mlior/mlior/internal/base/oserror"
 	"github.com/mlior/mlior/internal/base/shuffle"
 	"github.com/mlior/mlior/internal/cluster"
 	"github.com/mlior/mlior/internal/engine"
@@ -267,13 +267,7 @@ func (p *pass) renaming(w *engine.Worker, sources, targets *tree.Walk) operation
 		if position > 0 {
 			to = targets.At(position - 1).Name
 		}
-		err := w.Do(engine.Rename, from, func() error {
-			err := p.storage.Rename(from, to)
-			if both, ok := errors.AsType[*os.LinkError](err); ok { // The message names the folder anyway.
-				return both.Err
-			}
-			return err
-		})
+		err := w.Do(engine.Rename, from, func() error { return oserror.OfRename(p.storage.Rename(from, to)) })
 		if err != nil && position > 0 && p.storage.Rename(spare, to) != nil && p.Create {
 			p.made.add(func() error { return target.IgnoreMissing(p.storage.RemoveFolder(spare)) })
 		}
