@@ -151,7 +151,7 @@ func TestADLIOKeyIsRefusedWhereItWouldChangeTheIO(t *testing.T) {
 
 func TestFilesThatMayBeShardsInAnotherCompressionAreRefused(t *testing.T) {
 	t.Parallel()
-	for tool, signature := range map[string]string{"zstd": "\x28\xb5\x2f\xfd", "xz": "\xfd7zXZ\x00", "bzip2": "BZh91AY&SY", "lz4": "\x04\x22\x4d\x18"} {
+	for tool, signature := range map[string]string{"zstd": "\x28\xb5\x2f\xfd", "xz": "\xfd7zXZ\x00", "bzip2": "BZh51AY&SY", "lz4": "\x04\x22\x4d\x18"} {
 		p := newPlace(t)
 		content := append([]byte(signature), make([]byte, 20_000)...)
 		p.write("unnamed/part-0", content)

@@ -43,6 +43,10 @@ func TestOnlyTrainingThatIsLikeTheWorkloadGetsAVerdict(t *testing.T) {
 		p.wantNoVerdict(file+" "+flags, cause)
 	}
 	p.with("MLIOR_FAULT=op=read delay=1ms").wantNoVerdict(file, "MLIOR_FAULT")
+	for i := range 8 {
+		p.write(fmt.Sprint("empty/", i), nil)
+	}
+	p.wantNoVerdict("train --dir empty --epochs 1 --readers 1 --compute-time 20ms --threshold 2", "nothing was read")
 	for flags, want := range map[string]bool{"bert": false, "bert --accelerator h100": true, "unet3d --batch 1": true} {
 		notes := newPlace(t).last("train --dry-run --workload " + flags).Notes
 		if strings.Contains(fmt.Sprint(notes), "the step time is") != want {

@@ -24,7 +24,7 @@ type Shard struct {
 }
 
 // otherCompressors holds how the files of each compressor that mlior cannot undo begin.
-var otherCompressors = map[string]string{"zstd": "\x28\xb5\x2f\xfd", "xz": "\xfd7zXZ\x00", "bzip2": "BZh91AY&SY", "lz4": "\x04\x22\x4d\x18"}
+var otherCompressors = map[string]string{"zstd": "\x28\xb5\x2f\xfd", "xz": "\xfd7zXZ\x00", "bzip2": "BZh", "lz4": "\x04\x22\x4d\x18"}
 
 func sealedBy(head []byte) string {
 	for name, signature := range otherCompressors {

@@ -52,6 +52,9 @@ func (t *training) doubts(measured *result.Phase, evicted bool) (causes []string
 	if got, needed := measured.Epoch.SamplesPerSecond, passingRate(t.session.Run.Training, t.comm.Size()); got < needed {
 		causes = append(causes, fmt.Sprintf("the whole epoch gave %.2f samples/s and a pass takes %.2f, so its utilisation rests on what was fetched during the first step; use a larger data set", got, needed))
 	}
+	if measured.Bytes == 0 {
+		causes = append(causes, "every sample was empty, so nothing was read; use files that hold data")
+	}
 	if settings, _ := trace.FromEnvironment(); len(settings.Faults) > 0 { // A bad value has ended the run already.
 		return append(causes, "faults were injected; unset MLIOR_FAULT")
 	}
