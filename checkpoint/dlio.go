@@ -3,13 +3,13 @@ package checkpoint
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/shellwords"
 	"github.com/mlior/mlior/internal/input/dlio"
+	"github.com/mlior/mlior/internal/target/backends"
 )
 
 // checkDLIO refuses a DLIO file that asks for other I/O, or for other storage, than the run's.
@@ -43,7 +43,7 @@ func checkSavesHere(file *dlio.Config) error {
 		return fmt.Errorf("%w, or give --dir", err)
 	}
 	first, _, _ := strings.Cut(filepath.Clean(folder), "/")
-	if _, err := os.Lstat(first); first == "." || err != nil && !filepath.IsAbs(folder) {
+	if _, err := backends.At(".").Lstat(first); first == "." || err != nil && !filepath.IsAbs(folder) {
 		return nil
 	}
 	return fmt.Errorf("checkpoint.checkpoint_folder is not the current folder; add --dir %s, or another --dir", plain.Line(shellwords.Join(folder)))
