@@ -113,7 +113,7 @@ func TestRefusals(t *testing.T) {
 		{"steps: [{ranks: 2, sweep: {ranks: [1]}}]", "", "it is also set by steps.ior.ranks"},
 		{"steps: [{size-total: 1G, size-per-rank: 1G}]", "", "it is also set by"},
 		{"steps: [{options: {test-file: /etc/passwd}}]", "", "in a folder of its own"},
-		{"steps: [{workload: checkpoint, time-limit: 5s}]", "", "only ior steps have a time limit"},
+		{"steps: [{workload: checkpoint, time-limit: 5s}]", "", "only ior and mdtest steps have a time limit"},
 		{"steps: [{workload: train}]", "", "there is nothing to read"},
 		{"steps: [{workload: train, dataset: later}, {name: later, workload: dataset}]", "", "no earlier dataset step"},
 		{"steps: [{}]\nrules: nersc-11", "", "did you mean nersc10?"},
