@@ -172,6 +172,7 @@ func TestEachPhaseGoesToAnotherHost(t *testing.T) {
 func TestHostsThatMayHaveMetTheItems(t *testing.T) {
 	s := onDisk(t)
 	s.matches(s.onHosts(0, "a,b", true, "-F -n 2").Stdout, `File stat +\d`, `File read +NA `)
+	s.matches(s.onHosts(0, "a,b", true, "-F -n 2 -w 8").Stderr, "its cache may have answered the opens")
 	s.matches(s.onHosts(0, "a,b,c", false, "-F -n 2").Stdout, `File stat +NA `) // Containers on one kernel have one cache.
 	s.matches(s.onHosts(0, "a,b", true, "-F -n 2 -N 0").Stdout, `File stat +NA `, "phases not shifted")
 	s.run(0, "--np 2 -F -C -n 2")

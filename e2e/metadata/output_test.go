@@ -14,6 +14,7 @@ import (
 	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/target/trace"
+	"github.com/mlior/mlior/internal/testkit/standin"
 	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/internal/testkit/testfs"
 	"github.com/mlior/mlior/result"
@@ -128,4 +129,12 @@ func TestAJobJudgesRequirementsOnEvidence(t *testing.T) {
 	equal(s, "verified", s.phase(result.FileRead).Verified, true)
 	s.matches(job(4, "file-stat >= 0.01", ", classic: true"), "cached-metadata")
 	s.matches(job(2, "", ", run-cmd-after-phase: true"), "no shell commands")
+}
+
+func TestFilesGetTheLayoutThatWasAskedFor(t *testing.T) {
+	t.Parallel()
+	testenv.Binary(t) // It is built before the stand-in takes over this thread's calls.
+	s := siteIn(t, standin.Replay(t).Dir)
+	s.run(0, "--classic --np 2 -F -n 2 -w 8 --stripe-count 4 --stripe-size 1M")
+	s.matches(s.result().Layout.Got, "-c 4")
 }

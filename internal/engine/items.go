@@ -15,6 +15,9 @@ import (
 
 // This file is for phases that count operations on many small items.
 
+// CachedOpens is the note for a read of cold data by names that were not.
+const CachedOpens = "Files were read on a host that had met them before. Their data came from the storage, but its cache may have answered the opens."
+
 // Lookups says what a rank's host may know of the items that it is about to look up. No call
 // can sample or evict that cache, so only the history of the items shows who answers.
 type Lookups struct {
@@ -93,7 +96,7 @@ func (s *Session) judgeLookups(phase *result.Phase, e evidence) {
 	phase.Revalidated = new(asked > 0 && cached == 0)
 	if spec.Reads != nil { // The data decides about the rate.
 		if share > figures.CachedLimit && !e.inMemory() && !phase.Has(result.CachedRead) {
-			s.Note("Files were read on a host that had met them before. Their data came from the storage, but its cache may have answered the opens.")
+			s.Note(CachedOpens)
 		}
 		return
 	}

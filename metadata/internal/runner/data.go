@@ -46,7 +46,7 @@ func (t *test) detect(first tree.Item) error {
 	const enough = 256 // bytes, to tell the patterns apart
 	info, err := t.storage.Stat(first.Name)
 	if err != nil {
-		return nil //nolint:nilerr // see above
+		return nil
 	}
 	if t.DetectsSize {
 		t.ReadBytes = min(info.Size, option.MaxFileBytes)

@@ -126,11 +126,13 @@ func (p *pass) step() int {
 	}
 }
 
+// chooseOwners leaves to rank 0 the making and removing of what all have in common, and under -c of everything.
 func (p *pass) chooseOwners() (owners []int) {
 	makes := p.phase.Action == option.Create || p.phase.Action == option.Remove
 	forAll := p.Collective && makes && (p.phase.Kind != "" || p.Unique)
+	inCommon := makes && (p.SharedFile || p.phase.Kind == "" && !p.Unique)
 	switch {
-	case !forAll && !(makes && (p.SharedFile || p.phase.Kind == "" && !p.Unique)):
+	case !forAll && !inCommon:
 		return []int{p.owner}
 	case p.rank != 0:
 		return nil
@@ -234,7 +236,9 @@ func (p *pass) lookAtCaches() error {
 	}
 	// To evict or sample another host's files would only bring their names into this one's cache.
 	if !cluster.Any(p.comm, made || !p.Create) {
-		lookups.Seen = false
+		if lookups.Seen = false; seen && !lookups.Revalidates {
+			p.session.Note(engine.CachedOpens)
+		}
 		return nil
 	}
 	walk := p.set.walk(p.test, p.owner, false)
@@ -251,7 +255,10 @@ func (p *pass) lookAtCaches() error {
 	}
 	here := !p.SharedFile || where.hosts.Leads(p.rank)
 	return p.session.Evict(func(yield func(string) bool) {
-		for position := int64(0); here && position < p.set.count && yield(name(position)); position++ {
+		for position := range p.set.count {
+			if !here || !yield(name(position)) {
+				return
+			}
 		}
 	})
 }
