@@ -38,6 +38,7 @@ type File struct {
 	Context  Context    `json:"context"`
 	Job      *Job       `json:"job"`
 	Runs     []Run      `json:"runs"`
+	IO500    *IO500     `json:"io500" with:"IO500"`
 }
 
 // Failure is why work ended early. The phase that failed is not stored: it has no rate.
@@ -48,7 +49,7 @@ type Failure struct {
 
 // Context is what a reader needs to repeat the work.
 type Context struct {
-	Tool      string   `json:"tool"` // "mlior", or "IOR" for imported output
+	Tool      string   `json:"tool"` // "mlior", or "IOR", "mdtest" or "IO500" for imported output
 	Version   string   `json:"version"`
 	Commit    string   `json:"commit"`
 	GoVersion string   `json:"go_version"`

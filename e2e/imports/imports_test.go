@@ -96,6 +96,8 @@ func TestInputPastALimitIsRefusedInOneLine(t *testing.T) {
 		"warnings":    {"report", ior, 400_000, func(int) string { return "WARNING\n" }},
 		"JSON":        {"report", `{"Command line": "", `, 1_100_000, func(i int) string { return fmt.Sprintf(`"%d":1,`, i) }},
 		"text":        {"report", ior, 1200, func(int) string { return long + "\n" }},
+		"mdtest":      {"report", "mdtest-4.0.0 was launched with 1 total task(s) on 1 node(s)\n1 tasks, 1 files\n", 1, func(int) string { return "SUMMARY rate: (of 999999999 iterations)\nFile stat 1 1 1 1\n" }},
+		"IO500":       {"report", "IO500 version 1\n", 400_000, func(int) string { return "[RESULT] find 1 kIOPS : time 1 seconds\n" }},
 		"files":       {"darshan", darshan, 260_000, func(i int) string { return fmt.Sprintf(record, i, i, long[:60]) }},
 		"names":       {"darshan", darshan, 600, func(i int) string { return fmt.Sprintf(record, 0, i, long) }},
 		"a gzip bomb": {"darshan", darshan, 1500, func(int) string { return long + "\n" }},

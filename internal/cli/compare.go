@@ -22,7 +22,7 @@ func newCompareCommand(a *app) *cobra.Command {
 		Long: `Compare two to seven storage systems with the first: ratios with confidence intervals
 for like points, the settings that differ, and every system on the same charts.
 
-Each argument is one system: a file from --result, IOR's own text or JSON output, the
+Each argument is one system: a file from --result, the output of IOR, mdtest or IO500, the
 folder of an evaluation, or a folder of such files. With no flags, only a summary is printed.`,
 		Example: `  mlior compare lustre/ weka/ --html comparison.html
   mlior compare ours.json vendor-ior.txt --label Ours --label Vendor
@@ -48,7 +48,7 @@ folder of an evaluation, or a folder of such files. With no flags, only a summar
 			if err != nil {
 				return err
 			}
-			if !slices.ContainsFunc(files, record.Measured) {
+			if !slices.ContainsFunc(files, func(file *result.File) bool { return record.Measured(file) || (file.IO500 != nil && !file.DryRun) }) {
 				return exit.Usagef("%s has nothing to compare: %s", path, whyEmpty(files[0]))
 			}
 			reports = append(reports, plots.NewReport(files[0], files[1:]...))
@@ -65,6 +65,6 @@ func whyEmpty(file *result.File) string {
 	case file.Error != nil:
 		return "it ended before any phase did: " + plain.Line(file.Error.Message)
 	default:
-		return "no phase has finished"
+		return "no phase has finished with a true rate; mlior report says why"
 	}
 }

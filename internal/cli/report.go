@@ -14,7 +14,7 @@ func newReportCommand(a *app) *cobra.Command {
 		Short: "Turn results into charts and a report",
 		Long: `Turn the results of one storage system into charts and a report.
 
-A RESULT is a file from --result, IOR's own text or JSON output, the folder of an
+A RESULT is a file from --result, the output of IOR, mdtest or IO500, the folder of an
 evaluation, a folder of such files, or - for standard input. Several are taken
 together as one system. With no flags, only a summary is printed.`,
 		Example: `  mlior report result.json --html report.html

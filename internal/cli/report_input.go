@@ -31,14 +31,15 @@ const (
 // resultReader reads the arguments of report and compare.
 type resultReader struct {
 	stderr    io.Writer
-	fullNames bool          // label systems by their paths, since their names are alike
-	read      []fs.FileInfo // every file that gave a result, so that no output replaces one
+	fullNames bool                    // label systems by their paths, since their names are alike
+	read      []fs.FileInfo           // every file that gave a result, so that no output replaces one
+	paths     map[*result.File]string // where each result came from
 }
 
 // system reads the results of one system and gives them a label. A file named twice counts once.
 func (r *resultReader) system(paths []string, label string) ([]*result.File, error) {
 	var files []*result.File
-	own := &resultReader{stderr: r.stderr}
+	own := &resultReader{stderr: r.stderr, paths: map[*result.File]string{}}
 	for _, path := range paths {
 		more, err := own.fileOrFolder(path)
 		if err != nil {
@@ -46,7 +47,7 @@ func (r *resultReader) system(paths []string, label string) ([]*result.File, err
 		}
 		files = append(files, more...)
 	}
-	r.read = append(r.read, own.read...)
+	files, r.read = iorimport.JoinIO500(files, own.paths), append(r.read, own.read...)
 	if label == "" && slices.ContainsFunc(files, func(file *result.File) bool { return file.Label != "" }) {
 		return files, nil
 	}
@@ -109,7 +110,7 @@ func (r *resultReader) fileOrFolder(path string) ([]*result.File, error) {
 		files = append(files, more...)
 	}
 	if len(files) == 0 && len(r.read) == 0 {
-		return nil, errors.New("the folder holds no result.json, no other mlior result and no output of IOR's")
+		return nil, errors.New("the folder holds no result.json, no other mlior result and no output of IOR's, mdtest's or IO500's")
 	}
 	if len(skipped) > 0 {
 		fmt.Fprintln(r.stderr, plain.Line(fmt.Sprintf("mlior: note: not results, so left out of %s: %s", path, plain.Shorten(strings.Join(skipped, ", "), 200))))
@@ -140,6 +141,9 @@ func (r *resultReader) file(path string) ([]*result.File, error) {
 	files, err := decodeResults(source, info.Size())
 	if err == nil {
 		r.read = append(r.read, info)
+	}
+	for _, file := range files {
+		r.paths[file] = path
 	}
 	return files, err
 }

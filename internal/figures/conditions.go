@@ -69,7 +69,8 @@ var silentOptions = []string{
 	"summary-format", "summary-file", "summary-always", "save-rank-performance-details-csv", "save-per-op-data-csv",
 	"ref-num", "platform", "debug", "set-time-stamp-signature", "mtbf", "find-max", "generate", "write-file", "read-file",
 	"iterations", "paths", "signature", "status-file", "print-time", "print-rate-and-time", "show-rank-statistics", "print-all-procs", "save-rank-performance-details",
-	"api", FilePerProc, TransferSize, BlockSize, Segments, Scale,
+	"iterations", "paths", "status-file", "signature", "print-time", "print-rate-and-time", "show-rank-statistics", "print-all-procs",
+	"save-rank-performance-details", "api", FilePerProc, TransferSize, BlockSize, Segments, Scale,
 }
 
 // details lists the other conditions of a run. Runs that differ only in these can still be compared.

@@ -21,15 +21,10 @@ import (
 
 func (l *launch) file(now *clock) (*result.File, error) {
 	command := parseCommand(l.head["Command line"], l.head["Version"])
-	file := &result.File{
-		Format: result.Format, Version: result.Version, Status: result.OK, Began: parseTime(l.head["Began"]), Runs: []result.Run{},
-		Context: result.Context{Tool: "IOR", Version: l.head["Version"], Command: command.words},
-	}
+	file := newFile("IOR", l.head["Version"], parseTime(l.head["Began"]), parseTime(l.head["Finished"]))
+	file.Context.Command = command.words
 	if machine := strings.Fields(l.head["Machine"]); len(machine) > 1 {
 		file.Context.Hosts = []result.Host{{Name: machine[1], Kernel: strings.Join(machine[2:min(len(machine), 3)], "")}}
-	}
-	if finished := parseTime(l.head["Finished"]); !finished.IsZero() {
-		file.Finished = &finished
 	}
 	l.prepareTests(command)
 	ended := l.head["Finished"] != "" || len(l.summaries) > 0 || (len(l.tests) == 1 && l.tests[0].complete())
@@ -185,9 +180,9 @@ func (t *test) run(now *clock) (result.Run, error) {
 	t.describe(&run.Access)
 	run.Options, run.Layout = t.options(), t.layout()
 	if name := t.settings["test filename"]; name != "" {
-		run.FileSystem = t.target(path.Dir(redact.Value(name)))
+		run.FileSystem = fileSystem(path.Dir(redact.Value(name)), t.settings)
 	}
-	t.keepWarnings(&run)
+	run.Notes = warningNotes("IOR", t.messages)
 	t.accountForRows(&run)
 	if err := t.addPhases(&run, now); err != nil {
 		return run, err
@@ -239,10 +234,10 @@ func (t *test) addPhases(run *result.Run, now *clock) error {
 	return nil
 }
 
-// target reads the capacity, which the text gives on one line and the JSON under two keys.
-func (t *test) target(folder string) *result.FileSystem {
-	capacity, used := t.settings["Capacity"], t.settings["Used Capacity"]
-	if words := strings.Fields(t.settings["FS"]); len(words) > 4 {
+// fileSystem reads the capacity, which the text gives on one line and the JSON under two keys.
+func fileSystem(folder string, printed fields) *result.FileSystem {
+	capacity, used := printed["Capacity"], printed["Used Capacity"]
+	if words := strings.Fields(printed["FS"]); len(words) > 4 {
 		capacity, used = words[0]+words[1], words[4]
 	}
 	target := &result.FileSystem{Path: folder}

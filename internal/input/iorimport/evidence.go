@@ -13,6 +13,8 @@ import (
 // shortSeconds is the limit for the warning short-phase, as in mlior's own runs.
 const shortSeconds = 3
 
+const inMemory = "the files were in memory; ask for a run on the storage"
+
 // witness gives the phases of one test, in order, the evidence that the output holds for them,
 // and a warning for what it lacks.
 type witness struct {
@@ -47,8 +49,12 @@ func (w *witness) judge(phase *result.Phase, r row) {
 		w.written, w.reads = nil, w.reads+1
 	}
 	if strings.Contains(w.settings["method"], "rates are of memory") || strings.HasPrefix(w.settings["test filename"], "/dev/shm/") {
-		warn(phase, result.MemoryFS, "the files were in memory; ask for a run on the storage")
+		warn(phase, result.MemoryFS, inMemory)
 	}
+	warnIfShort(phase)
+}
+
+func warnIfShort(phase *result.Phase) {
 	if phase.Seconds < shortSeconds {
 		warn(phase, result.ShortPhase, fmt.Sprintf("the phase took %s, under %d s; ask for a larger run", units.Seconds(phase.Seconds), shortSeconds))
 	}

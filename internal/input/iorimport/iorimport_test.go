@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/result"
 )
 
@@ -248,7 +249,9 @@ func TestRefusals(t *testing.T) {
 	text := recorded(t, "text.txt")
 	for want, input := range map[string]string{
 		"CSV does not say":   recorded(t, "csv.csv"),
-		"mdtest's":           recorded(t, "mdtest.txt"),
+		"from version 3.3":   strings.Replace(recorded(t, "mdtest.txt"), "4.1.0+dev", "1.9.3", 1),
+		"such a CSV":         "rank,items,rate-Directory creation\n",
+		"only mdtest's":      from(recorded(t, "mdtest.txt"), "SUMMARY"),
 		"only IOR's summary": from(text, "Summary of all"),
 		"how many tasks":     from(text, "Results:"),
 		`1714,50`:            strings.Replace(text, "1714.50", "1714,50", 1),
@@ -275,7 +278,7 @@ func FuzzParse(f *testing.F) {
 			if _, err := json.Marshal(file); err != nil { // as for a figure that is no number
 				t.Fatal(err)
 			}
-			for _, run := range file.Runs {
+			for _, run := range lists.Where(file.Runs, func(run result.Run) bool { return run.Workload == result.WorkloadIOR }) {
 				for _, phase := range run.Phases {
 					marked := slices.ContainsFunc(phase.Warnings, func(w result.Warning) bool { return w.Code.Disqualifies() })
 					shown := phase.Flushed != nil || phase.SameHostShare != nil || phase.Evicted != nil || run.Access.Direct

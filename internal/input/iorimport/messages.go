@@ -63,17 +63,17 @@ func warningText(line string) string {
 	return plain.Shorten(redact.Command(strings.Join(strings.Fields(strings.Trim(text, " *:.")), " ")), messageRunes)
 }
 
-// keepWarnings passes IOR's own warnings on, each once.
-func (t *test) keepWarnings(run *result.Run) {
-	warnings := lists.Unique(lists.Where(t.messages, isWarning))
+// warningNotes passes a tool's own warnings on, each once, in one note.
+func warningNotes(tool string, messages []string) []string {
+	warnings := lists.Unique(lists.Where(messages, isWarning))
 	if len(warnings) == 0 {
-		return
+		return nil
 	}
 	shown := lists.Unique(lists.Map(warnings[:min(len(warnings), shownWarnings)], warningText))
 	if len(warnings) > shownWarnings {
 		shown = append(shown, fmt.Sprintf("and %d more", len(warnings)-shownWarnings))
 	}
-	run.Notes = append(run.Notes, "IOR warned: "+strings.Join(shown, "; ")+".")
+	return []string{tool + " warned: " + strings.Join(shown, "; ") + "."}
 }
 
 // markBadData spoils every phase of the kind that failed its check, since IOR does not say which repetition did.

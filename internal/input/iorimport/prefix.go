@@ -49,7 +49,7 @@ func cleaned(line string) string {
 	return patterns().colour.ReplaceAllString(line, "")
 }
 
-// prefixOf returns what stands before the banner, or before the brace that opens IOR's JSON.
+// prefixOf returns what stands before a tool's banner, or before the brace that opens IOR's JSON.
 func prefixOf(line, rest string) (prefix string, opens bool) {
 	if head, _, found := strings.Cut(line, bannerWords); found {
 		at := strings.LastIndex(head, "IOR-")
@@ -57,6 +57,12 @@ func prefixOf(line, rest string) (prefix string, opens bool) {
 			at = strings.LastIndex(head, "mlior-")
 		}
 		return head[:max(at, 0)], true
+	}
+	if match := submatch(line, mdtestBanner, mdtestPatterns().banner); match != nil {
+		return line[:strings.Index(line, match[0])], true
+	}
+	if prefix, _, found := strings.Cut(line, io500Banner); found {
+		return prefix, true
 	}
 	prefix, opens = strings.CutSuffix(strings.TrimSpace(line), "{")
 	if !opens {

@@ -40,9 +40,12 @@ type rounded struct{ value, slack float64 }
 func (r rounded) least() float64 { return max(r.value-r.slack, 0) }
 func (r rounded) most() float64  { return r.value + r.slack }
 
-func (r row) number(key string) (rounded, bool) {
-	value, err := strconv.ParseFloat(r.fields[key], 64)
-	_, decimals, _ := strings.Cut(r.fields[key], ".")
+func (r row) number(key string) (rounded, bool) { return parseRounded(r.fields[key]) }
+
+// parseRounded reports false for a word that is no number, or one that no run can have given.
+func parseRounded(word string) (rounded, bool) {
+	value, err := strconv.ParseFloat(word, 64)
+	_, decimals, _ := strings.Cut(word, ".")
 	return rounded{value, 0.5 * math.Pow10(-len(decimals))}, err == nil && value >= 0 && value < 1e12
 }
 

@@ -12,11 +12,13 @@ import (
 	"github.com/mlior/mlior/internal/base/lists"
 )
 
-// Lines is one or more panels, side by side, that share both axes.
+// Lines is one or more panels, side by side, that share both axes. More than fit in a row wrap, two in each.
 type Lines struct {
 	X, Y   Axis
 	Panels []Panel
 	Guides []Guide
+	// OwnY gives each panel a vertical scale of its own, for figures that lie too far apart to share one.
+	OwnY bool
 }
 
 // Panel is one pair of axes.
@@ -53,7 +55,18 @@ type Point struct {
 // maxMarkedPoints is the most points in a line that leave room for full markers and error bars.
 const maxMarkedPoints = 32
 
-func (Lines) height() vg.Length { return 225 }
+// arrangement gives the columns and rows of panels, and the height of a row.
+func (l Lines) arrangement() (columns, rows int, height vg.Length) {
+	if len(l.Panels) <= 3 {
+		return max(len(l.Panels), 1), 1, 225
+	}
+	return 2, (len(l.Panels) + 1) / 2, 175
+}
+
+func (l Lines) height() vg.Length {
+	_, rows, height := l.arrangement()
+	return vg.Length(rows) * height
+}
 
 func (l Lines) legend() []legendEntry {
 	var entries, ideals []legendEntry
@@ -122,10 +135,14 @@ func (l Lines) scales(room vg.Length) (x, y scale) {
 
 func (l Lines) draw(canvas draw.Canvas) {
 	const axisWidth, between vg.Length = 48, 14
-	count := vg.Length(max(len(l.Panels), 1))
+	columns, _, height := l.arrangement()
+	count := vg.Length(columns)
 	panelWidth := (canvas.Size().X - between*(count-1)) / count
 	x, y := l.scales(panelWidth - axisWidth)
 	for i, panel := range l.Panels {
+		if l.OwnY {
+			_, y = Lines{X: l.X, Y: l.Y, Panels: []Panel{panel}}.scales(panelWidth - axisWidth)
+		}
 		p := newPlot(x, y)
 		p.Title.Text = fit(panel.Title, p.Title.TextStyle, panelWidth)
 		p.Add(grid(true), layer(func(area draw.Canvas, x, y func(float64) vg.Length) {
@@ -135,7 +152,12 @@ func (l Lines) draw(canvas draw.Canvas) {
 			l.drawSeries(area, panel.Series, x, y)
 		}))
 		area := canvas
-		area.Min.X += vg.Length(i) * (panelWidth + between)
+		area.Min.X += vg.Length(i%columns) * (panelWidth + between)
+		area.Max.Y -= vg.Length(i/columns) * height
+		area.Min.Y = area.Max.Y - height
+		if i >= columns {
+			area.Max.Y -= gap
+		}
 		area.Max.X = area.Min.X + panelWidth
 		p.Draw(area)
 	}

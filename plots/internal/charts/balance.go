@@ -62,7 +62,7 @@ func (b *builder) sharedFileLines(perProcess []points.Line, shared map[*points.P
 			pairs, names = append(pairs, [2]*points.Point{point, shared[point]}), append(names, b.tagged(point, points.Phrase(line.At(point))))
 		}
 	}
-	b.addSharedFile(pairs, names, note, lineChart(b.traces(lines), figures.CommonMetric(pairedPoints(pairs)), false))
+	b.addSharedFile(pairs, names, note, lineChart(b.traces(lines), figures.Kinds(pointsOf(lines)), figures.CommonMetric(pairedPoints(pairs)), false))
 }
 
 func (b *builder) sharedFileBars(pairs [][2]*points.Point, note string) {

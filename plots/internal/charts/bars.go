@@ -35,11 +35,11 @@ func groupNames(groups [][]*points.Point) []string {
 
 // barChart has a bar for each kind of phase under each point or, in a comparison, for each
 // system under each point and kind.
-func (b *builder) barChart(groups [][]*points.Point, names []string, metric figures.Metric) chart.Bars {
+func (b *builder) barChart(groups [][]*points.Point, names []string, kinds []figures.Kind, metric figures.Metric) chart.Bars {
 	body := chart.Bars{Axis: points.MetricAxis(metric)}
 	if !b.comparing() && len(groups) > 1 {
 		body.Categories = names
-		for _, kind := range figures.Kinds(slices.Concat(groups...)) {
+		for _, kind := range kinds {
 			body.Series = append(body.Series, chart.BarSeries{
 				Name:   tables.Capital(kind),
 				Values: lists.Map(groups, func(group []*points.Point) chart.Value { return value(group[0].Measure(kind), metric) }),
@@ -49,7 +49,7 @@ func (b *builder) barChart(groups [][]*points.Point, names []string, metric figu
 	}
 	body.Series = b.systemSeries()
 	for i, group := range groups {
-		for _, kind := range figures.Kinds(group) {
+		for _, kind := range lists.Where(figures.Kinds(group), func(kind figures.Kind) bool { return slices.Contains(kinds, kind) }) {
 			body.Categories = append(body.Categories, points.Join(", ", names[i], string(kind)))
 			for s, system := range b.systems {
 				bar := chart.Value{Missing: true}
@@ -99,12 +99,14 @@ func (b *builder) singles() {
 		for _, groups := range pages {
 			list := slices.Concat(groups...)
 			metric := list[0].Metric()
-			b.add("throughput", sectionOf(list[0]), &chart.Chart{
-				Title:    subject(list, metric),
-				Subtitle: b.conditions(list),
-				Notes:    append(notes(list), note),
-				Body:     b.barChart(groups, groupNames(groups), metric),
-			}, b.barTable(list, kindColumns(figures.Kinds(list), metric)))
+			for _, kinds := range kindGroups(list) {
+				b.add("throughput", sectionOf(list[0]), &chart.Chart{
+					Title:    subject(list, kinds, metric),
+					Subtitle: b.conditions(list),
+					Notes:    append(notes(list, kinds...), note),
+					Body:     b.barChart(groups, groupNames(groups), kinds, metric),
+				}, b.barTable(list, kindColumns(kinds, metric)))
+			}
 			b.show(list)
 		}
 	}

@@ -39,7 +39,7 @@ func (b *builder) checkpoints() {
 				names[i] = points.Join(", ", names[i], sizes[i])
 			}
 		}
-		body, remarks := b.barChart(groups, names, figures.Duration), notes(list)
+		body, remarks := b.barChart(groups, names, figures.Kinds(list), figures.Duration), notes(list)
 		if passes, ok := passBars(list); ok && !b.comparing() {
 			body, remarks = passes, []string{caveats(list, "Hollow bars")}
 		}

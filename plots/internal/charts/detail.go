@@ -81,7 +81,7 @@ func (b *builder) details() {
 	var all []pass
 	for i, name := range groupNames(groups) {
 		for _, point := range groups[i] {
-			for _, kind := range figures.Kinds([]*points.Point{point}) {
+			for _, kind := range kindGroups([]*points.Point{point})[0] { // Of metadata, only the files' phases leave a chart legible.
 				measure := point.Measure(kind)
 				p := pass{point, measure, measure.Typical(), b.tagged(point, name), i, i, i}
 				if b.comparing() {

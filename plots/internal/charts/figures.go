@@ -144,8 +144,15 @@ func value(measure *figures.Measure, metric figures.Metric) chart.Value {
 	return chart.Value{Y: stat.Value, Low: stat.Min, High: stat.Max, Missing: stat.N == 0, Doubtful: measure.Doubtful()}
 }
 
-// notes explains the error bars and the hollow marks.
-func notes(list []*points.Point) []string {
+// notes explains the error bars and the hollow marks. Kinds narrow it to the items that they work on.
+func notes(list []*points.Point, kinds ...figures.Kind) []string {
+	list = lists.Map(list, func(p *points.Point) *points.Point {
+		drawn := func(kind figures.Kind) bool { return len(kinds) == 0 || itemsOf(kind) == itemsOf(kinds[0]) }
+		return &points.Point{Point: &figures.Point{
+			Measures: lists.Where(p.Measures, func(m *figures.Measure) bool { return drawn(m.Kind) }),
+			Gaps:     lists.Where(p.Gaps, func(gap *figures.Gap) bool { return drawn(gap.Kind) }),
+		}}
+	})
 	counts := lists.Map(measuresOf(list), func(m *figures.Measure) int { return len(m.Phases) })
 	spread := "One repetition of each, so the spread is unknown."
 	if fewest, most := slices.Min(counts), slices.Max(counts); fewest < most {

@@ -214,3 +214,20 @@ func TestTheFrameIsOnTheCheapestCellWithinTheNoise(t *testing.T) {
 		t.Errorf("the frame is on %v MiB/s", got)
 	}
 }
+
+func TestMetadataGetsAChartForEachKindOfItemAndAScaleForEachPhase(t *testing.T) {
+	runs := lists.Map([]int{1, 2}, func(ranks int) result.Run {
+		run := result.Run{Workload: result.WorkloadMdtest, Status: result.OK, Ranks: ranks, Hosts: 1}
+		for i, name := range []result.PhaseName{result.FileCreate, result.FileStat, result.DirCreate} {
+			operations := int64(ranks * (i + 1) * 1000)
+			run.Phases = append(run.Phases, result.Phase{Name: name, Operations: operations, Seconds: 1, OperationsPerSecond: new(float64(operations))})
+		}
+		return run
+	})
+	set := build(runs)
+	equal(t, "titles", lists.Map(set.Figures, func(f Figure) string { return f.Chart.Title }),
+		[]string{"Metadata: operations per second on files against ranks", "Metadata: operations per second on folders against ranks"})
+	body := set.Figures[0].Chart.Body.(chart.Lines)
+	equal(t, "own scales", body.OwnY, true)
+	equal(t, body.Panels[1].Title, heights(body.Panels[1].Series[0], 1), []float64{2000, 4000})
+}

@@ -3,6 +3,7 @@ package charts
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/figures"
@@ -65,11 +66,13 @@ func xAxis(line points.Line) chart.Axis {
 	return axis
 }
 
-// lineChart draws one trace's kinds of phase together, or gives each kind a panel.
-func lineChart(traces []trace, metric figures.Metric, ideal bool) chart.Lines {
-	body := chart.Lines{X: xAxis(traces[0].Line), Y: points.MetricAxis(metric)}
-	for k, kind := range kindsOf(traces) {
-		if len(traces) > 1 {
+// lineChart draws one trace's kinds of phase together, or gives each kind a panel. Metadata
+// always gets panels, each on its own scale, since a lookup may be a hundred times faster than a change.
+func lineChart(traces []trace, kinds []figures.Kind, metric figures.Metric, ideal bool) chart.Lines {
+	body := chart.Lines{X: xAxis(traces[0].Line), Y: points.MetricAxis(metric), OwnY: metric == figures.Operations}
+	apart := len(traces) > 1 || body.OwnY
+	for k, kind := range kinds {
+		if apart {
 			body.Panels = append(body.Panels, chart.Panel{Title: tables.Capital(kind)})
 		} else if k == 0 {
 			body.Panels = []chart.Panel{{}}
@@ -77,7 +80,7 @@ func lineChart(traces []trace, metric figures.Metric, ideal bool) chart.Lines {
 		panel := &body.Panels[len(body.Panels)-1]
 		for _, t := range traces {
 			series := t.series(func(p *points.Point) chart.Value { return value(p.Measure(kind), metric) })
-			if len(traces) == 1 {
+			if !apart {
 				series.Name, series.Colour = points.Join(": ", t.name, tables.Capital(kind)), k
 			}
 			panel.Series = append(panel.Series, series)
@@ -89,8 +92,16 @@ func lineChart(traces []trace, metric figures.Metric, ideal bool) chart.Lines {
 	return body
 }
 
-func kindsOf(traces []trace) []figures.Kind {
-	return figures.Kinds(pointsOf(lists.Map(traces, func(t trace) points.Line { return t.Line })))
+// kindGroups divides the points' kinds of phase among charts. Metadata has too many for one, so
+// files, folders and trees each get their own.
+func kindGroups(list []*points.Point) [][]figures.Kind {
+	return lists.GroupBy(figures.Kinds(list), itemsOf)
+}
+
+// itemsOf says what a phase of metadata works on. It is empty for other phases.
+func itemsOf(kind figures.Kind) string {
+	prefix, _, _ := strings.Cut(string(kind), "-")
+	return map[string]string{"file": "files", "dir": "folders", "tree": "trees"}[prefix]
 }
 
 // idealSeries grows in proportion from the first point, which is a curve on a logarithmic axis.

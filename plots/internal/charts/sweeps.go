@@ -133,20 +133,22 @@ func (b *builder) sweep(lines []points.Line, note string) {
 		name = x
 	}
 	ideal := points.Concurrency(x) && len(traces) <= maxIdeals
-	b.add(name, sectionOf(list[0]), &chart.Chart{
-		Title:    subject(list, metric) + " against " + against + qualifier(list),
-		Subtitle: b.conditions(list),
-		Notes:    append(notes(list), note),
-		Body:     lineChart(traces, metric, ideal),
-	}, lineTable(traces, kindColumns(figures.Kinds(list), metric)))
+	for _, kinds := range kindGroups(list) {
+		b.add(name, sectionOf(list[0]), &chart.Chart{
+			Title:    subject(list, kinds, metric) + " against " + against + qualifier(list),
+			Subtitle: b.conditions(list),
+			Notes:    append(notes(list, kinds...), note),
+			Body:     lineChart(traces, kinds, metric, ideal),
+		}, lineTable(traces, kindColumns(kinds, metric)))
+	}
 	b.show(list)
 }
 
 // subject is what a chart's title says that it measures.
-func subject(list []*points.Point, metric figures.Metric) string {
+func subject(list []*points.Point, kinds []figures.Kind, metric figures.Metric) string {
 	what := strings.ToLower(metric.Label())
 	if title := list[0].Workload().Title; title != "" {
-		return tables.Capital(fmt.Sprintf(title, what))
+		return tables.Capital(fmt.Sprintf(title, points.Join(" on ", what, itemsOf(kinds[0]))))
 	}
 	if metric == figures.IOPS {
 		what = "IOPS"

@@ -37,7 +37,7 @@ func (b *builder) utilisation(scaling []points.Line) {
 	for _, alike := range lists.GroupBy(lines, func(l points.Line) string { return l.X + l.Pattern().Get("model").Value }) {
 		for _, lines := range slice(alike) {
 			list, traces := pointsOf(lines), b.traces(lines)
-			body := lineChart(traces, figures.Utilisation, false)
+			body := lineChart(traces, figures.Kinds(list), figures.Utilisation, false)
 			body.Guides = thresholds(list)
 			b.addUtilisation(list, " against the number of "+strings.ToLower(body.X.Label), "", body, lineTable(traces, kindColumns(figures.Kinds(list), figures.Utilisation)))
 		}
@@ -46,7 +46,7 @@ func (b *builder) utilisation(scaling []points.Line) {
 	if groups := b.likeGroups(func(p *points.Point) bool { return hasUtilisation(p) && !onLine[p] }); len(groups) > 0 {
 		pages, note := b.pages(groups)
 		list := slices.Concat(pages[0]...)
-		body := b.barChart(pages[0], groupNames(pages[0]), figures.Utilisation)
+		body := b.barChart(pages[0], groupNames(pages[0]), figures.Kinds(list), figures.Utilisation)
 		body.Guides = thresholds(list)
 		b.addUtilisation(list, "", note, body, b.barTable(list, kindColumns(figures.Kinds(list), figures.Utilisation)))
 	}
@@ -77,7 +77,7 @@ func (b *builder) formats() {
 		list := slices.Concat(alike...)
 		b.add("formats", sectionOf(list[0]), &chart.Chart{
 			Title: "Data-set formats compared", Subtitle: b.conditions(list), Notes: append(notes(list), note),
-			Body: b.barChart(alike, lists.Map(alike, formatOf), figures.Samples),
+			Body: b.barChart(alike, lists.Map(alike, formatOf), figures.Kinds(list), figures.Samples),
 		}, b.formatTable(list))
 		b.show(list)
 	}

@@ -79,7 +79,9 @@ func compare(systems []*points.System) comparison {
 func (c comparison) verdict(whole bool) document.Section {
 	section := document.Section{Heading: "Verdict"}
 	for _, system := range c.systems[1:] {
-		section.Blocks = append(section.Blocks, c.tally(system))
+		if onlyIO500 := len(system.Points)+len(c.systems[0].Points) == 0 && len(io500Runs(system, c.systems[0])) > 0; !onlyIO500 {
+			section.Blocks = append(section.Blocks, c.tally(system))
+		}
 	}
 	for _, system := range c.systems {
 		section.Blocks = append(section.Blocks, trustNotices(system, system.Label)...)

@@ -35,7 +35,7 @@ func provenance(system *points.System) string {
 	if !file.Began.IsZero() {
 		when = file.Began.Format("2 January 2006")
 	}
-	return tables.Capital(points.Join(" · ", units.Plural(len(system.Points), "point"), job, target, when, tool(file)))
+	return tables.Capital(points.Join(" · ", counted(len(system.Points), "point"), job, target, when, tool(file)))
 }
 
 func tool(file *result.File) string { return points.Join(" ", file.Context.Tool, file.Context.Version) }

@@ -38,11 +38,14 @@ func WriteCSV(w io.Writer, systems []*points.System) error {
 	}
 	columns = append(columns, sweepColumns(systems)...)
 	columns = append(columns, csvColumn{"withheld_repetitions", withheldRepetitions})
+	if len(io500Runs(systems...)) > 0 {
+		columns = append(columns, textColumn(scoreHeading, func(csvRow) string { return "" }))
+	}
 	records := [][]string{lists.Map(columns, func(c csvColumn) string { return c.name })}
 	for _, row := range csvRows(systems) {
 		records = append(records, lists.Map(columns, func(c csvColumn) string { return c.value(row) }))
 	}
-	return csv.NewWriter(w).WriteAll(records)
+	return csv.NewWriter(w).WriteAll(append(records, io500Records(systems, records[0])...))
 }
 
 func csvRows(systems []*points.System) []csvRow {

@@ -24,10 +24,10 @@ type Links func(charts.Figure) string
 func Page(systems []*points.System, set charts.Set, links Links) *document.Page {
 	p := heading(systems)
 	if len(systems) == 1 {
-		p.Sections = append([]document.Section{verdict(systems[0])}, figureSections(set, links)...)
+		p.Sections = append([]document.Section{verdict(systems[0]), io500(systems)}, figureSections(set, links)...)
 	} else {
 		c := compare(systems)
-		p.Sections = append([]document.Section{c.verdict(true), c.likeForLike(), c.differences()}, figureSections(set, links)...)
+		p.Sections = append([]document.Section{c.verdict(true), io500(systems), c.likeForLike(), c.differences()}, figureSections(set, links)...)
 		p.Sections = append(p.Sections, c.answers())
 	}
 	p.Sections = append(p.Sections, rest(systems, set), warnings(systems), failures(systems), striping(systems))
@@ -41,10 +41,10 @@ func Page(systems []*points.System, set charts.Set, links Links) *document.Page 
 func Summary(systems []*points.System) *document.Page {
 	p := heading(systems)
 	if len(systems) == 1 {
-		p.Sections = []document.Section{verdict(systems[0]), failures(systems), striping(systems)}
+		p.Sections = []document.Section{verdict(systems[0]), io500(systems), failures(systems), striping(systems)}
 	} else {
 		c := compare(systems)
-		p.Sections = []document.Section{c.verdict(false), c.ratios(), narrowed(c.differences())}
+		p.Sections = []document.Section{c.verdict(false), io500(systems), c.ratios(), narrowed(c.differences())}
 	}
 	p.Sections = append(p.Sections, warningList(systems))
 	for i := range p.Sections {

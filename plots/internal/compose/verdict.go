@@ -130,7 +130,7 @@ func trustNotices(system *points.System, prefix string) []document.Block {
 	if unrated > 0 {
 		say(document.Caution, "left out:", units.Plural(unrated, "phase")+" with no rate or no time.")
 	}
-	if all == 0 && len(blocks) == 0 {
+	if blocks = append(blocks, io500Notices(system, prefix)...); all == 0 && len(blocks) == 0 {
 		say(document.Caution, "nothing was measured.", "No phase in this result has a rate.")
 	}
 	return blocks

@@ -20,6 +20,8 @@ func termFor(name string) term {
 		return term{"Ranks per host", "# per host"}
 	case figures.TransferSize:
 		return term{"Transfer size", "# transfers"}
+	case "file-size":
+		return term{"File size", "# files"}
 	case figures.StripeCount:
 		return term{"Stripe count", "stripe count #"}
 	case figures.StripeSize:
@@ -57,6 +59,9 @@ func Text(s figures.Setting) string {
 
 // Phrase stands for the setting in a list: "4 ranks", "1 MiB transfers".
 func Phrase(s figures.Setting) string {
+	if s.Name == "unique-dir" && s.Value == "false" {
+		return "one shared folder"
+	}
 	if s.Value == "true" {
 		return s.Name
 	}
