@@ -18,6 +18,7 @@ import (
 	"github.com/mlior/mlior/jobs/internal/evaluate"
 	"github.com/mlior/mlior/jobs/internal/runner"
 	"github.com/mlior/mlior/jobs/internal/spec"
+	"github.com/mlior/mlior/metadata"
 	"github.com/mlior/mlior/mpi"
 	"github.com/mlior/mlior/result"
 )
@@ -62,7 +63,7 @@ func (e *Evaluation) job() (*spec.Job, error) {
 	}
 	job := &spec.Job{
 		File: "evaluate", Name: "evaluate", Description: "What a buyer needs to know of a file system", Dir: e.request.Dir,
-		Repetitions: evaluate.Repetitions, Steps: []spec.Step{{Kind: ior.Kind}, {Kind: checkpoint.Kind}},
+		Repetitions: evaluate.Repetitions, Steps: []spec.Step{{Kind: ior.Kind}, {Kind: checkpoint.Kind}, {Kind: metadata.Kind}},
 	}
 	if err := e.verdicts.addTo(job); err != nil {
 		return nil, err

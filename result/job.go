@@ -15,7 +15,7 @@ type Job struct {
 	BudgetSeconds *float64 `json:"budget_seconds"` // of an evaluation
 	Cost          *float64 `json:"cost"`           // of the system, in the user's own unit
 
-	// Answers are an evaluation's five (six with a cost), or the best point of each sweep.
+	// Answers are an evaluation's six (seven with a cost), or the best point of each sweep.
 	Answers      []Answer `json:"answers"`
 	Rules        []Check  `json:"rules"`
 	Requirements []Check  `json:"requirements"`
@@ -33,6 +33,7 @@ const (
 	TopicScaling    Topic = "scaling"
 	TopicSharedFile Topic = "shared-file"
 	TopicWriteRead  Topic = "write-read"
+	TopicSmallFiles Topic = "small-files"
 	TopicCost       Topic = "cost"
 	TopicBest       Topic = "best"
 )

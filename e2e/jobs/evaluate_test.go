@@ -32,7 +32,8 @@ func TestEvaluateAnswersEveryQuestion(t *testing.T) {
 				}
 				b.contains(out.Stdout, answer.Question, answer.Text)
 			}
-			b.equal(topics, []string{"one-thread", "one-client", "scaling", "shared-file", "write-read", "cost"})
+			b.equal(topics, []string{"one-thread", "one-client", "scaling", "shared-file", "write-read", "small-files", "cost"})
+			checkSmallFiles(t, file)
 			checkOneThreadWrite(t, file)
 			report, _ := os.ReadFile(filepath.Join(b.home, "report.html"))
 			b.contains(string(report), "A &lt;b&gt;", "What does one thread get?", "<svg")
@@ -54,6 +55,21 @@ func checkOneThreadWrite(t *testing.T, file *result.File) {
 	}
 	if got := file.Job.Answers[0].Figures[0]; got.Name != "write" || got.Value != bytes/seconds {
 		t.Errorf("%+v, but one thread wrote %v bytes in %v s", got, bytes, seconds)
+	}
+}
+
+// checkSmallFiles wants a rate for each phase that ran, and the answer to say which could have none.
+func checkSmallFiles(t *testing.T, file *result.File) {
+	stats := false
+	for _, run := range file.Runs {
+		for _, phase := range run.Phases {
+			if stats = stats || phase.Name == result.FileStat; run.Point.Step == "small-files" && phase.Withheld() {
+				t.Errorf("the %s ran for nothing: %v", phase.Name, phase.Warnings)
+			}
+		}
+	}
+	if answer := file.Job.Answers[5]; answer.Figures[0].Name != "file-create" || strings.Contains(answer.Text, "no figure for stats") == stats {
+		t.Errorf("%+v", answer)
 	}
 }
 

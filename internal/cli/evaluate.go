@@ -31,8 +31,9 @@ func newEvaluateCommand(a *app) *cobra.Command {
 		Use:   "evaluate --dir FOLDER --out FOLDER",
 		Short: "Go from a mount point to a verdict and a report, within a time budget",
 		Long: "Measure what one thread and one client get, how throughput and 4 KiB IOPS scale, what a shared\n" +
-			"file loses, and whether writes reach half of reads. It sizes itself to the budget, the free space\n" +
-			"and the ranks. With no launcher and no --np it starts two ranks for each core, from 8 to 64.",
+			"file loses, whether writes reach half of reads, and how fast small files are. It sizes itself to the\n" +
+			"budget, the free space and the ranks.\n" +
+			"With no launcher and no --np it starts two ranks for each core, from 8 to 64.",
 		Example: `  mlior evaluate --dir /mnt/vendor-a --out a --label "Vendor A"
   mpirun -np 256 mlior evaluate --dir /scratch --out b --budget 30m --cost 450000
   mlior evaluate --dir /scratch --out c --require "write >= 2 GB/s" --require nvidia-good

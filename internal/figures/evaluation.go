@@ -21,6 +21,7 @@ const (
 	StepShared     = "shared"
 	StepRandom     = "random-4k"
 	StepCheckpoint = "checkpoint"
+	StepSmallFiles = "small-files"
 )
 
 const (
@@ -35,7 +36,7 @@ const ReferenceCheckpointBytes = 184_104_058_880
 
 var directions = []result.PhaseName{result.Write, result.Read}
 
-// Evaluate answers an evaluation's five questions, and a sixth if there is a cost.
+// Evaluate answers an evaluation's six questions, and a seventh if there is a cost.
 func Evaluate(points []*Point, cost *float64) []result.Answer {
 	points = slices.Clone(points)
 	slices.SortStableFunc(points, func(a, b *Point) int { return cmp.Compare(a.Run().Ranks, b.Run().Ranks) })
@@ -46,6 +47,7 @@ func Evaluate(points []*Point, cost *float64) []result.Answer {
 		scaling(sequential, random),
 		sharedFile(sequential, ofStep(points, StepShared)),
 		writeAgainstRead(points),
+		smallFiles(ofStep(points, StepSmallFiles)),
 	}
 	if cost != nil {
 		answers = append(answers, perCost(sequential, *cost))
@@ -271,6 +273,29 @@ func (a *answer) judgeHalf(write, read Reading) {
 		return fmt.Sprintf(" (%s, at %s)", format(r.Value, result.UnitBytesPerSecond), r.Point.Label())
 	}
 	a.say("%s: the best write%s is %.0f%% of the best read%s.", word, origin(write), percent, origin(read))
+}
+
+func smallFiles(points []*Point) result.Answer {
+	a := newAnswer(result.TopicSmallFiles, "How fast are small files?")
+	var clauses, untried []string
+	for _, name := range []result.PhaseName{result.FileCreate, result.FileStat, result.FileRead, result.FileRemove} {
+		figure, plural := Figure{Phase: name, Metric: Operations}, strings.TrimPrefix(string(name), "file-")+"s"
+		peak, has := figure.peak(points)
+		if gaps := a.withheld(plural, figure, points); !has && gaps == 0 {
+			untried = append(untried, plural)
+		} else if has {
+			a.figure(string(name), peak, result.UnitOperationsPerSecond)
+			a.Figures[len(a.Figures)-1].Text = Operations.Format(peak.Value)
+			clauses = append(clauses, fmt.Sprintf("%s %s (%s)", plural, Operations.Format(peak.Value), units.Plural(peak.ranks(), "rank")))
+		}
+	}
+	if len(clauses) > 0 {
+		a.say("With %s files and a folder for each rank, at best: %s.", units.Bytes(points[0].Run().Access.TransferBytes), strings.Join(clauses, ", "))
+	}
+	if len(clauses) > 0 && len(untried) > 0 {
+		a.say("There is no figure for %s, which a host's own cache would answer; that takes more hosts.", strings.Join(untried, " or "))
+	}
+	return a.done()
 }
 
 func perCost(sequential []*Point, cost float64) result.Answer {

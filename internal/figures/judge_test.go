@@ -39,6 +39,19 @@ func measured(step string, ranks int, rates ...float64) []result.Run {
 	return runs
 }
 
+// smallFileRuns makes a run that creates, reads and removes files, at two rates for a second each.
+func smallFileRuns(ranks int, changes, reads int64) []result.Run {
+	runs := measured(StepSmallFiles, ranks, 1, 1)
+	runs[0].Workload, runs[0].Access.TransferBytes, runs[0].Phases = result.WorkloadMdtest, 4096, nil
+	for i, name := range []result.PhaseName{result.FileCreate, result.FileRead, result.FileRemove} {
+		count := []int64{changes, reads, changes}[i]
+		runs[0].Phases = append(runs[0].Phases, result.Phase{
+			Name: name, Operations: count, Seconds: 1, OperationsPerSecond: new(float64(count)), Flushed: new(true), Revalidated: new(true),
+		})
+	}
+	return runs
+}
+
 func changed(runs []result.Run, change func(*result.Run)) []result.Run {
 	for i := range runs {
 		change(&runs[i])
@@ -234,7 +247,7 @@ func TestEvaluation(t *testing.T) {
 		thrice(StepPerProcess, 1, 1.5, 2), thrice(StepPerProcess, 2, 3, 4), thrice(StepPerProcess, 4, 4, 3.5),
 		thrice(StepShared, 8, 1.05, 12.1), thrice(StepShared, 2, 3, 4),
 		measured(StepRandom, 1, 4e6, 8e6), measured(StepRandom, 2, 8e6, 16e6), measured(StepRandom, 8, 2e6, 32e6),
-		thrice(StepCheckpoint, 8, 2, 4),
+		thrice(StepCheckpoint, 8, 2, 4), smallFileRuns(1, 1000, 9000), smallFileRuns(8, 5000, 7000),
 	)
 	want := []string{
 		"It writes 1.50 GiB/s and reads 2.00 GiB/s. At random in 4 KiB it writes at 1,000 IOPS and reads at 2,000 IOPS.",
@@ -247,6 +260,8 @@ func TestEvaluation(t *testing.T) {
 		"No: the best write (4.20 GiB/s) is 35% of the best read (12.10 GiB/s, at shared ranks=8). " +
 			"A checkpoint of 55.88 GiB from 1 host saved at 2.00 GiB/s and loaded at 4.00 GiB/s; " +
 			"at those rates GPT-3 13B (172 GiB) would take 85.7 s to save and 42.9 s to load.",
+		"With 4 KiB files and a folder for each rank, at best: creates 5,000 ops/s (8 ranks), reads 9,000 ops/s (1 rank), removes 5,000 ops/s (8 ranks). " +
+			"There is no figure for stats, which a host's own cache would answer; that takes more hosts.",
 		"At a cost of 1,024, each unit buys 4.20 MiB/s of writes and 12.00 MiB/s of reads, at the peaks with a file per process.",
 	}
 	if diff := cmp.Diff(want, texts(Evaluate(Points(runs), new(1024.0)))); diff != "" {
@@ -377,6 +392,7 @@ func TestAWithheldRateProvesNothing(t *testing.T) {
 
 func TestAnswersSayWhereThereIsNoRate(t *testing.T) {
 	runs := changed(slices.Concat(thrice(StepPerProcess, 1, 1, 50), thrice(StepPerProcess, 2, 2, 50), thrice(StepShared, 2, 1, 50), thrice(StepCheckpoint, 2, 2, 50)), withheld)
+	runs = append(runs, changed(smallFileRuns(2, 10, 50), func(run *result.Run) { run.Phases[1].OperationsPerSecond = nil })...)
 	got := texts(slices.Concat(Evaluate(Points(runs), new(1.0)), Best(Points(runs))))
 	if want := "It writes 1023.93 MiB/s. Reads have no rate at per-process ranks=1 (cached-read)."; got[0] != want {
 		t.Errorf("got %q, want %q", got[0], want)

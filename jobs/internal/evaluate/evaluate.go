@@ -6,13 +6,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mlior/mlior/internal/base/host"
-	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/plain"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
@@ -32,7 +30,7 @@ type Request struct {
 // Check refuses a request that cannot run. It leaves nothing on disk.
 func (r Request) Check(job *spec.Job) error {
 	sizing := newSizing(r, sweep.FromHosts([]result.Host{{Ranks: 1}}), 0)
-	plan, err := runner.PlanPoints(job, []*sweep.Point{sizing.ior(slot{step: figures.StepPerProcess, ranks: 1}, units.MiB, units.MiB)})
+	plan, err := runner.PlanPoints(job, []*sweep.Point{sizing.ofBlocks(slot{step: figures.StepPerProcess, ranks: 1}, units.MiB, units.MiB)})
 	if err != nil {
 		return err
 	}
@@ -51,7 +49,11 @@ func (r Request) sizing(allocation sweep.Allocation) (*sizing, error) {
 	case fileSystem.TotalBytes == 0:
 		free = units.TiB // The file system does not say, so time alone sets the sizes.
 	}
-	return newSizing(r, allocation, free), nil
+	sizing := newSizing(r, allocation, free)
+	if fileSystem.TotalInodes > 0 {
+		sizing.spaceInodes = min(sizing.spaceInodes, (fileSystem.TotalInodes-fileSystem.UsedInodes)/2)
+	}
+	return sizing, nil
 }
 
 // Describe prints what an evaluation would run.
@@ -84,11 +86,7 @@ func (r Request) Run(run *runner.Runner) error {
 	points, notes, err := sizing.points(clock, func(point *sweep.Point) (timing, error) {
 		began := time.Now()
 		runs, err := pilots.Measure(runner.Turn{Point: point}, "sizing")
-		took := timing{bytes: float64(maxBytes(runs)), all: time.Since(began).Seconds(), shortest: math.Inf(1)}
-		for _, phase := range lists.FlatMap(runs, func(run result.Run) []result.Phase { return run.Phases }) {
-			took.phases, took.shortest = took.phases+phase.Seconds, min(took.shortest, phase.Seconds)
-		}
-		return took, err
+		return timingOf(runs, time.Since(began)), err
 	})
 	if err != nil {
 		return err
@@ -143,6 +141,11 @@ func (s *sizing) points(clock *clock, try trial) (points []*sweep.Point, notes [
 	}
 	if slices.ContainsFunc(clock.sizes, func(size sized) bool { return size.bytes > float64(s.spaceBytes) }) {
 		notes = append(notes, fmt.Sprintf("Free space, not time, held some points to %s.", units.Bytes(s.spaceBytes)))
+	}
+	if slices.ContainsFunc(clock.sizes, func(size sized) bool {
+		return size.bytes > float64(s.space(size.slot)) && size.bytes <= float64(s.spaceBytes)
+	}) {
+		notes = append(notes, "Free inodes or space, not time, set the number of small files.")
 	}
 	if s.transfer < sequentialTransfer {
 		notes = append(notes, fmt.Sprintf("Sequential transfers were %s, since 1 MiB for each rank did not fit the budget or the space.", units.Bytes(s.transfer)))

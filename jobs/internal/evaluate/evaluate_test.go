@@ -44,6 +44,9 @@ func (m *model) run(point *sweep.Point) (timing, error) {
 	if scale, err := strconv.ParseFloat(point.Options.Get("scale"), 64); err == nil {
 		block, transfer = int64(scale*figures.ReferenceCheckpointBytes/ranks), units.MiB
 	}
+	if items, err := strconv.ParseInt(point.Options.Get("items"), 10, 64); err == nil {
+		block, transfer = items*smallFileBytes, smallFileBytes
+	}
 	m.maxBytes = max(m.maxBytes, block*int64(ranks))
 	seconds := (float64(block)/min(m.rankRate, m.totalRate/ranks) + float64(block/transfer+2)*m.callSeconds)
 	if point.Step == figures.StepShared {
@@ -113,7 +116,7 @@ func TestItKeepsToTheBudgetAndStillAnswers(t *testing.T) {
 			}
 			all := len(test.hosts) * test.hosts[0].Ranks
 			for _, label := range []string{"per-process ranks=1", fmt.Sprint("per-process ranks=", test.hosts[0].Ranks),
-				fmt.Sprint("shared ranks=", all), fmt.Sprint("random-4k ranks=", all), "checkpoint"} {
+				fmt.Sprint("shared ranks=", all), fmt.Sprint("random-4k ranks=", all), fmt.Sprint("small-files ranks=", all), "checkpoint"} {
 				if ran[label] == 0 || (test.whole && ran[label] != Repetitions) {
 					t.Errorf("%s in %v: %s ran %d times", test.name, budget, label, ran[label])
 				}

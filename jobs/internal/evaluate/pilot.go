@@ -2,25 +2,44 @@ package evaluate
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/mlior/mlior/internal/base/exit"
+	"github.com/mlior/mlior/internal/base/lists"
 	"github.com/mlior/mlior/internal/base/units"
 	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/jobs/internal/runner"
 	"github.com/mlior/mlior/jobs/internal/sweep"
+	"github.com/mlior/mlior/result"
 )
 
 // A trial writes and reads a point once. Its times only size the work to the budget and are
-// never shown, so a phase whose rate is withheld counts like any other.
+// never shown.
 type trial func(*sweep.Point) (timing, error)
 
 // timing is what a trial took.
 type timing struct {
 	bytes    float64 // of one phase
-	shortest float64 // seconds of the faster phase
-	phases   float64 // seconds of both
+	shortest float64 // seconds of the fastest phase
+	phases   float64 // seconds of them all
 	all      float64 // seconds with eviction and clean-up
+	// unrated lists the phases of small files whose rate was withheld. They will not run again, so their times are left out.
+	unrated []result.PhaseName
+}
+
+func timingOf(runs []result.Run, all time.Duration) timing {
+	took := timing{bytes: float64(maxBytes(runs)), all: all.Seconds(), shortest: math.Inf(1)}
+	for _, phase := range lists.FlatMap(runs, func(run result.Run) []result.Phase { return run.Phases }) {
+		switch {
+		case phase.Name == result.TreeCreate || phase.Name == result.TreeRemove: // They do not grow with the size.
+		case phase.Withheld() && phase.Operations > 0:
+			took.unrated = append(took.unrated, phase.Name)
+		default:
+			took.phases, took.shortest = took.phases+phase.Seconds, min(took.shortest, phase.Seconds)
+		}
+	}
+	return took
 }
 
 // pace counts untimed work against the budget too, but does not let it leave nothing to time.
@@ -66,16 +85,18 @@ func (s *sizing) pilot(try trial, slot slot) (pace, error) {
 	const maxGrowth = 16
 	enough := min(s.share.Seconds()/3, 1)
 	affordable := max(s.Budget/16, 2*time.Second).Seconds()
-	maxBlock := s.spaceBytes / int64(slot.ranks)
+	maxBlock := s.space(slot) / int64(slot.ranks)
 	for block := randomTransfer; ; {
 		transfer, full := min(block, s.transfer), s.transfer
-		if slot.step == figures.StepRandom {
+		if slot.step != figures.StepPerProcess {
 			transfer, full = randomTransfer, randomTransfer
 		}
-		took, err := try(s.ior(slot, block, transfer))
+		point := s.ofBlocks(slot, block, transfer)
+		took, err := try(point)
 		if err != nil {
 			return pace{}, err
 		}
+		s.unrated[point.Hosts > 1] = append(s.unrated[point.Hosts > 1], took.unrated...)
 		seconds := max(took.phases, 1e-6)
 		most := min(maxGrowth, maxBlock/block)
 		growth := int64(2 * enough / seconds)

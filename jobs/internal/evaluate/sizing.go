@@ -30,11 +30,14 @@ const (
 	sequentialTransfer = units.MiB
 	randomTransfer     = 4 * units.KiB
 
+	// maxSmallFiles is far more than any budget has time for.
+	maxSmallFiles = math.MaxInt32
+
 	checkpointModel  = "gpt3-13b"
 	checkpointShards = 8
 )
 
-var steps = []string{figures.StepPerProcess, figures.StepShared, figures.StepCheckpoint, figures.StepRandom}
+var steps = []string{figures.StepPerProcess, figures.StepShared, figures.StepCheckpoint, figures.StepRandom, figures.StepSmallFiles}
 
 func stepOrder(step string) int { return slices.Index(steps, step) }
 
@@ -42,7 +45,7 @@ func stepOrder(step string) int { return slices.Index(steps, step) }
 type slot struct {
 	step  string
 	ranks int
-	// essential slots answer the five questions by themselves; the others fill in curves.
+	// essential slots answer the questions by themselves; the others fill in curves.
 	essential bool
 }
 
@@ -54,7 +57,7 @@ func slots(allocation sweep.Allocation) []slot {
 	list := []slot{{figures.StepCheckpoint, min(all, checkpointShards), true}}
 	for _, ranks := range slices.Compact(counts) {
 		end := ranks == 1 || ranks == all
-		list = append(list, slot{figures.StepPerProcess, ranks, end || ranks == client}, slot{figures.StepRandom, ranks, end})
+		list = append(list, slot{figures.StepPerProcess, ranks, end || ranks == client}, slot{figures.StepRandom, ranks, end}, slot{figures.StepSmallFiles, ranks, ranks == all})
 		if ranks > 1 {
 			list = append(list, slot{figures.StepShared, ranks, end})
 		}
@@ -73,7 +76,7 @@ func slots(allocation sweep.Allocation) []slot {
 }
 
 // urgency orders the steps at one count of ranks.
-var urgency = []string{figures.StepPerProcess, figures.StepRandom, figures.StepShared, figures.StepCheckpoint}
+var urgency = []string{figures.StepPerProcess, figures.StepRandom, figures.StepShared, figures.StepCheckpoint, figures.StepSmallFiles}
 
 // width is the slot's count of ranks. The one checkpoint stands with the widest.
 func (s slot) width(all int) int {
@@ -112,45 +115,60 @@ type sizing struct {
 	transfer   int64         // of sequential points
 	direct     bool          // the storage takes O_DIRECT
 
-	sequential, random speed
+	spaceInodes int64 // that one point may take
+	// unrated holds the phases of small files whose rate a pilot withheld: on several hosts, and on one.
+	unrated map[bool][]result.PhaseName
+
+	sequential, random, small speed
 }
 
 func newSizing(request Request, allocation sweep.Allocation, freeBytes int64) *sizing {
 	turns := len(slots(allocation)) * Repetitions
 	return &sizing{
 		Request: request, allocation: allocation, spaceBytes: freeBytes / 2, transfer: sequentialTransfer, direct: true,
+		spaceInodes: maxSmallFiles, unrated: map[bool][]result.PhaseName{},
 		share: time.Duration(plannedShare * float64(request.Budget) / float64(turns)),
 	}
 }
 
 func (s *sizing) speedOf(slot slot) speed {
-	if slot.step == figures.StepRandom {
+	switch slot.step {
+	case figures.StepRandom:
 		return s.random
+	case figures.StepSmallFiles:
+		return s.small
+	default:
+		return s.sequential
 	}
-	return s.sequential
 }
 
 // point makes a slot's point, no larger than the space allows.
 func (s *sizing) point(size sized) *sweep.Point {
-	bytes, transfer := min(size.bytes, float64(s.spaceBytes)), s.transfer
+	space := float64(s.space(size.slot))
+	bytes, transfer := min(size.bytes, space), s.transfer
 	switch size.step {
 	case figures.StepCheckpoint:
 		return s.checkpoint(size.slot, bytes)
 	case figures.StepRandom:
 		transfer = randomTransfer
+	case figures.StepSmallFiles:
+		transfer = smallFileBytes
 	}
 	// Rounding down would cut a phase of few transfers short.
 	perRank := float64(size.ranks) * float64(transfer)
-	transfers := int64(min(math.Ceil(bytes/perRank), float64(s.spaceBytes)/perRank))
-	point := s.ior(size.slot, max(1, transfers)*transfer, transfer)
+	transfers := int64(min(math.Ceil(bytes/perRank), space/perRank))
+	point := s.ofBlocks(size.slot, max(1, transfers)*transfer, transfer)
 	limit := time.Duration(limitFactor * max(size.seconds, s.share.Seconds()) * float64(time.Second)).Round(time.Millisecond)
 	point.Options = point.Options.With(spec.TimeLimit, max(limit, time.Millisecond).String())
 	return point
 }
 
-func (s *sizing) ior(slot slot, block, transfer int64) *sweep.Point {
+// ofBlocks makes the point in which each rank moves a block: in transfers, or as small files.
+func (s *sizing) ofBlocks(slot slot, block, transfer int64) *sweep.Point {
+	if slot.step == figures.StepSmallFiles {
+		return s.smallFiles(slot, block)
+	}
 	point := s.newPoint(slot, ior.Kind)
-	point.Sweep = []result.Coordinate{{Name: spec.Ranks, Value: strconv.Itoa(slot.ranks), Number: new(float64(slot.ranks))}}
 	point.Options = point.Options.With("block-size", units.Size(block).String()).With("transfer-size", units.Size(transfer).String()).
 		With("file-per-proc", strconv.FormatBool(slot.step != figures.StepShared))
 	if slot.step == figures.StepRandom {
@@ -176,6 +194,9 @@ func (s *sizing) newPoint(slot slot, kind *workload.Kind) *sweep.Point {
 	point := &sweep.Point{
 		Work: sweep.Work{Workload: kind.Name, Placement: placement},
 		Step: slot.step, Kind: kind, Sweep: []result.Coordinate{}, Hosts: len(s.allocation.Place(placement)), Dir: s.Dir,
+	}
+	if slot.step != figures.StepCheckpoint {
+		point.Sweep = []result.Coordinate{{Name: spec.Ranks, Value: strconv.Itoa(slot.ranks), Number: new(float64(slot.ranks))}}
 	}
 	if s.Stripe != "" {
 		point.Options = point.Options.With("stripe", s.Stripe)

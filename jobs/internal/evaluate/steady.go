@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mlior/mlior/internal/base/lists"
+	"github.com/mlior/mlior/internal/figures"
 )
 
 const (
@@ -25,7 +26,7 @@ type sized struct {
 // steady sizes a slot so that even its faster phase is long enough, as far as there is space.
 func (s *sizing) steady(slot slot, pace pace) sized {
 	bytes := pace.faster * steadySeconds
-	return sized{slot, bytes, min(bytes, float64(s.spaceBytes)) / pace.turn}
+	return sized{slot, bytes, min(bytes, float64(s.space(slot))) / pace.turn}
 }
 
 // choose sizes the slots that the budget can run with steady phases, and leaves out the rest. An
@@ -47,12 +48,20 @@ func (s *sizing) choose(try trial, left func() time.Duration) ([]sized, error) {
 		return s.Budget >= keptBudget && passes*(pass()+next.seconds)+pilot*next.seconds <= room()+late
 	}
 	for _, slot := range slots(s.allocation) {
+		if slot.step == figures.StepSmallFiles {
+			if !fits(sized{slot: slot, seconds: 3 * steadySeconds}, rehearsedShare) { // It has three phases at the least.
+				continue
+			}
+			if err := s.calibrateSmallFiles(try); err != nil {
+				return nil, err
+			}
+		}
 		guess := s.steady(slot, s.speedOf(slot).at(slot.ranks))
 		if !fits(guess, rehearsedShare) {
 			continue
 		}
 		// A shared file or a checkpoint may run at quite another speed than the first pilots did.
-		guess.bytes = min(guess.bytes, float64(s.spaceBytes)) * rehearsedShare
+		guess.bytes = min(guess.bytes, float64(s.space(slot))) * rehearsedShare
 		took, err := try(s.point(guess))
 		if err != nil {
 			return nil, err
@@ -62,6 +71,9 @@ func (s *sizing) choose(try trial, left func() time.Duration) ([]sized, error) {
 		}
 	}
 	if chosen == nil {
+		if err := s.calibrateSmallFiles(try); err != nil {
+			return nil, err
+		}
 		return lists.Map(slots(s.allocation), func(slot slot) sized {
 			return sized{slot, s.speedOf(slot).at(slot.ranks).turn * s.share.Seconds(), s.share.Seconds()}
 		}), nil
