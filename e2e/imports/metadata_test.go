@@ -31,7 +31,7 @@ func TestMliorsOwnMdtestOutputReadsLikeItsResult(t *testing.T) {
 			t.Errorf("%s: the log gives %v, and the result %v", phase, got, want)
 		}
 	}
-	if got := columnOf(t, dir, "baseline", "compare", "result.json", "log.txt"); stored["file-create"] == 0 || !slices.Contains(got, "result") {
+	if got := columnOf(t, dir, "baseline", "compare", "result.json", "log.txt", "--label=a", "--label=b"); stored["file-create"] == 0 || !slices.Contains(got, "a") {
 		t.Errorf("nothing of %v was compared: %q", stored, got)
 	}
 }

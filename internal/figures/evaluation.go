@@ -290,10 +290,10 @@ func smallFiles(points []*Point) result.Answer {
 		}
 	}
 	if len(clauses) > 0 {
-		a.say("With %s files and a folder for each rank, at best: %s.", units.Bytes(points[0].Run().Access.TransferBytes), strings.Join(clauses, ", "))
+		a.say("At best, with %s files: %s.", units.Bytes(points[0].Run().Access.TransferBytes), strings.Join(clauses, ", "))
 	}
 	if len(clauses) > 0 && len(untried) > 0 {
-		a.say("There is no figure for %s, which a host's own cache would answer; that takes more hosts.", strings.Join(untried, " or "))
+		a.say("There is no figure for %s, which the host's cache would answer.", strings.Join(untried, " or "))
 	}
 	return a.done()
 }

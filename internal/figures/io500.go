@@ -72,7 +72,7 @@ func io500PhaseWarnings(phase result.IO500Phase) []result.Warning {
 		l.unless(false, noEvidence, "nothing shows the hosts, options or failed operations of "+phase.Name+"; a result folder does for IOR's and mdtest's phases")
 		return firstOfEach(l)
 	}
-	at := slices.IndexFunc(phase.Log.Phases, func(p result.Phase) bool { return p.Rate() != nil && !strings.HasPrefix(string(p.Name), "tree-") })
+	at := slices.IndexFunc(phase.Log.Phases, func(p result.Phase) bool { return p.Rate() != nil && !IsTree(p.Name) })
 	if at < 0 {
 		l.unless(false, invalid, "the output of "+phase.Name+" gives no true rate. "+strings.Join(phase.Log.Notes, " "))
 		return firstOfEach(l)

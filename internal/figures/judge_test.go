@@ -260,8 +260,8 @@ func TestEvaluation(t *testing.T) {
 		"No: the best write (4.20 GiB/s) is 35% of the best read (12.10 GiB/s, at shared ranks=8). " +
 			"A checkpoint of 55.88 GiB from 1 host saved at 2.00 GiB/s and loaded at 4.00 GiB/s; " +
 			"at those rates GPT-3 13B (172 GiB) would take 85.7 s to save and 42.9 s to load.",
-		"With 4 KiB files and a folder for each rank, at best: creates 5,000 ops/s (8 ranks), reads 9,000 ops/s (1 rank), removes 5,000 ops/s (8 ranks). " +
-			"There is no figure for stats, which a host's own cache would answer; that takes more hosts.",
+		"At best, with 4 KiB files: creates 5,000 ops/s (8 ranks), reads 9,000 ops/s (1 rank), removes 5,000 ops/s (8 ranks). " +
+			"There is no figure for stats, which the host's cache would answer.",
 		"At a cost of 1,024, each unit buys 4.20 MiB/s of writes and 12.00 MiB/s of reads, at the peaks with a file per process.",
 	}
 	if diff := cmp.Diff(want, texts(Evaluate(Points(runs), new(1024.0)))); diff != "" {

@@ -37,6 +37,11 @@ func (k Kind) Phase() result.PhaseName {
 	return result.PhaseName(k)
 }
 
+// IsTree reports whether a phase makes or removes the folders that hold mdtest's items.
+func IsTree(name result.PhaseName) bool {
+	return name == result.TreeCreate || name == result.TreeRemove
+}
+
 // Kinds lists the kinds of phase that any of the points has, in the order of the table.
 func Kinds[P interface{ Measure(Kind) *Measure }](points []P) []Kind {
 	var kinds []Kind

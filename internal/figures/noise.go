@@ -63,6 +63,9 @@ func markNoise(phases []*result.Phase) {
 // noiseWarnings gives noisy if the repetitions disagree, and after it two-speeds if they fall into two groups.
 func noiseWarnings(alike []*result.Phase) []result.Warning {
 	name, metric := alike[0].Name, Bandwidth
+	if IsTree(name) { // A few calls are bound to vary, and no setting of the run's length changes that.
+		return nil
+	}
 	if alike[0].Operations > 0 {
 		metric = Operations
 	}

@@ -32,7 +32,7 @@ func io500Figure(file *result.File, name string) figures.IO500Figure {
 
 func TestIO500sMarksAreNeverLost(t *testing.T) {
 	summary, ini := io500Outputs()
-	edit := func(text, old, new string) string { return strings.Replace(text, old, new, 1) }
+	edit := func(text, before, after string) string { return strings.Replace(text, before, after, 1) }
 	for name, test := range map[string]struct{ text, want string }{
 		"a summary":       {summary, "no-evidence"},
 		"result.txt":      {ini, "no-evidence"},

@@ -3,6 +3,7 @@ package iorimport
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -81,7 +82,7 @@ func (c mdtestCommand) count(name string) int64 {
 
 // asks reports whether the command has a phase's switch, or none, which stands for all.
 func (c mdtestCommand) asks(name string) bool {
-	return c.on(name) || !(c.on("create") || c.on("stat") || c.on("read") || c.on("rename") || c.on("remove"))
+	return c.on(name) || !slices.ContainsFunc([]string{"create", "stat", "read", "rename", "remove"}, c.on)
 }
 
 // folders counts those of one tree.

@@ -191,9 +191,9 @@ func (r *mdtestRun) ran(name result.PhaseName) bool {
 func (r *mdtestRun) operations(name result.PhaseName) int64 {
 	rates, times := r.test.rates[name], r.test.times[name]
 	switch {
-	case isTree(name) && r.byMlior() && r.on("unique-dir"):
+	case figures.IsTree(name) && r.byMlior() && r.on("unique-dir"):
 		return capped(r.folders() * float64(r.test.tasks))
-	case isTree(name):
+	case figures.IsTree(name):
 		return capped(r.folders())
 	case len(r.test.walls) > 0:
 		return capped(stat.Mean(r.test.walls, nil) * float64(r.test.tasks))
@@ -207,10 +207,6 @@ func (r *mdtestRun) operations(name result.PhaseName) int64 {
 }
 
 func (r *mdtestRun) countIsInFile() bool { return r.value("status-file") != "" && !r.asks("create") }
-
-func isTree(name result.PhaseName) bool {
-	return name == result.TreeCreate || name == result.TreeRemove
-}
 
 // figure reads a printed number. It is 0 for one that is none, or that no run can have given.
 func figure(word string) float64 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlior/mlior/internal/figures"
 	"github.com/mlior/mlior/result"
 )
 
@@ -20,7 +21,7 @@ func (r *mdtestRun) miscount(name result.PhaseName) string {
 		return "it had no items to test"
 	case r.on("no-barriers") && strings.HasPrefix(r.version, "3.3"):
 		return "with -B the phases overlap"
-	case isTree(name):
+	case figures.IsTree(name):
 		return ""
 	case name == result.FileCreate && r.failures[result.TreeCreate] != "":
 		return "the tree was already there, and mdtest counts opening an old file as creating it"
@@ -62,7 +63,7 @@ func (r *mdtestRun) judge(phase *result.Phase) {
 	if strings.HasPrefix(r.run.FileSystem.Path+"/", "/dev/shm/") {
 		warn(phase, result.MemoryFS, inMemory)
 	}
-	if !isTree(phase.Name) {
+	if !figures.IsTree(phase.Name) {
 		warnIfShort(phase)
 	}
 }
@@ -70,7 +71,7 @@ func (r *mdtestRun) judge(phase *result.Phase) {
 func (r *mdtestRun) judgeChange(phase *result.Phase) {
 	flushed, doubt := r.on("fsync") || r.method("changes flushed"), "mdtest's clock stopped before the changes were flushed; ask for a run with -Y"
 	switch {
-	case isTree(phase.Name) && !r.byMlior():
+	case figures.IsTree(phase.Name) && !r.byMlior():
 		flushed, doubt = false, "mdtest does not flush its trees, even with -Y; go by the other phases"
 	case slices.ContainsFunc(r.warnings, patterns().sync.MatchString):
 		flushed, doubt = false, "mdtest warned that a flush failed; ask for a run without that warning"

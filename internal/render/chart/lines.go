@@ -57,7 +57,7 @@ const maxMarkedPoints = 32
 
 // arrangement gives the columns and rows of panels, and the height of a row.
 func (l Lines) arrangement() (columns, rows int, height vg.Length) {
-	if len(l.Panels) <= 3 {
+	if len(l.Panels) <= 2 || (len(l.Panels) == 3 && !l.OwnY) {
 		return max(len(l.Panels), 1), 1, 225
 	}
 	return 2, (len(l.Panels) + 1) / 2, 175

@@ -32,7 +32,7 @@ func timingOf(runs []result.Run, all time.Duration) timing {
 	took := timing{bytes: float64(maxBytes(runs)), all: all.Seconds(), shortest: math.Inf(1)}
 	for _, phase := range lists.FlatMap(runs, func(run result.Run) []result.Phase { return run.Phases }) {
 		switch {
-		case phase.Name == result.TreeCreate || phase.Name == result.TreeRemove: // They do not grow with the size.
+		case figures.IsTree(phase.Name): // They do not grow with the size.
 		case phase.Withheld() && phase.Operations > 0:
 			took.unrated = append(took.unrated, phase.Name)
 		default:

@@ -41,6 +41,10 @@ func Outcome(file *result.File) string {
 		}
 	}
 	for _, answer := range job.Answers {
+		if job.BudgetSeconds != nil { // Its many answers fit one screen only if each begins on its question's line.
+			fmt.Fprintln(&p, strings.Join(plain.Wrap(answer.Question+" "+answer.Text, width, "  "), "\n"))
+			continue
+		}
 		p.paragraph("", answer.Question)
 		p.paragraph("  ", answer.Text)
 	}

@@ -59,10 +59,12 @@ func Text(s figures.Setting) string {
 
 // Phrase stands for the setting in a list: "4 ranks", "1 MiB transfers".
 func Phrase(s figures.Setting) string {
-	if s.Name == "unique-dir" && s.Value == "false" {
+	switch {
+	case s.Name == "unique-dir" && s.Value == "false":
 		return "one shared folder"
-	}
-	if s.Value == "true" {
+	case s.Name == "unique-dir":
+		return "a folder per rank"
+	case s.Value == "true":
 		return s.Name
 	}
 	plural := "s"
