@@ -3,12 +3,14 @@ package ior_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/mlior/mlior/internal/target/trace"
+	"github.com/mlior/mlior/internal/testkit/testenv"
 	"github.com/mlior/mlior/result"
 )
 
@@ -187,4 +189,12 @@ func TestSkippedPhasesAreNamed(t *testing.T) {
 	r := b.run(0, "-w -r -i 3 -T 10ms")
 	b.contains(r.Stderr, "-T skipped 5 of 6 phases")
 	b.contains(strings.Join(r.file.Runs[0].Notes, " "), "-T skipped 5 of 6 phases")
+}
+
+func TestATimeLimitEndsAHugeRandomPlanOnManyRanks(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "result.json")
+	testenv.Mlior(t, t.TempDir(), 0, append(strings.Fields("--np 430 -w -z -t 4k -b 1g -s 10000000 -D 1 -a DUMMY --result"), path)...)
+	if write := testenv.Result(t, path).Runs[0].Phases[0]; write.Bytes == 0 || len(write.PerRank.Bytes) != 430 {
+		t.Errorf("%d ranks wrote %d bytes", len(write.PerRank.Bytes), write.Bytes)
+	}
 }

@@ -67,13 +67,11 @@ func TestMdtestIsJudgedOnWhatItShows(t *testing.T) {
 		{"-Y -I 10 -z 1 -b 2", blocks, "", result.FileCreate, leftOut},
 		{"-Y -S", blocks, "", result.FileRemove, leftOut},
 	} {
-		point, got := mdtestPoint(t, mdtestLog(test.flags, test.nodemap, test.lines)), ""
+		point, got := mdtestPoint(t, mdtestLog(test.flags, test.nodemap, test.lines)), "lost without a word"
 		if measure := point.Measure(figures.Kind(test.phase)); measure != nil {
 			got = figures.Codes(lists.Where(measure.Codes(), figures.Disqualifies), " ")
 		} else if strings.Contains(strings.Join(point.Run().Notes, ""), string(test.phase)) {
 			got = leftOut
-		} else {
-			got = "lost without a word"
 		}
 		if !strings.Contains(got, test.want) || (test.want == sound && got != sound) {
 			t.Errorf("%+v: got %q", test, got)

@@ -59,7 +59,8 @@ func prefixOf(line, rest string) (prefix string, opens bool) {
 		return head[:max(at, 0)], true
 	}
 	if match := submatch(line, mdtestBanner, mdtestPatterns().banner); match != nil {
-		return line[:strings.Index(line, match[0])], true
+		prefix, _, _ := strings.Cut(line, match[0])
+		return prefix, true
 	}
 	if prefix, _, found := strings.Cut(line, io500Banner); found {
 		return prefix, true

@@ -22,9 +22,9 @@ func (r *repetition) walk(task int) pattern.Walk {
 
 // deals reports whether -z hands out a shared file's transfers as IOR does. IOR's patterns hold
 // the writer's number, so the bytes on disk depend on it. It costs time in a large file, and
-// gives tasks unequal shares.
+// gives tasks unequal shares. DUMMY stores no bytes, so it needs none of that unless --classic asks.
 func (t *test) deals() bool {
-	if !t.geometry.Shared || t.RandomOffset != option.Shuffled || t.Block == t.Transfer || t.Data == payload.Unique {
+	if !t.geometry.Shared || t.RandomOffset != option.Shuffled || t.Block == t.Transfer || t.Data == payload.Unique || (!t.TouchesFiles() && !t.Classic) {
 		return false
 	}
 	partWritten := t.WearOutTransfers > 0 || t.StatusFile != ""

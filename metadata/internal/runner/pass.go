@@ -82,9 +82,10 @@ func (t *test) newPass(phase option.Phase, set *itemSet) *pass {
 		limit = t.TimeLimit
 	}
 	p.owners = p.chooseOwners()
-	if phase.Name == result.FileCreate {
+	switch phase.Name {
+	case result.FileCreate:
 		p.bytes = t.WriteBytes
-	} else if phase.Name == result.FileRead {
+	case result.FileRead:
 		p.bytes = t.ReadBytes
 	}
 	p.spec = engine.Spec{
