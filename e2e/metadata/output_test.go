@@ -107,9 +107,16 @@ func TestABillionItemsNeedLittleMemory(t *testing.T) {
 		process := s.command(words).Start(t)
 		s.await(filepath.Base(started))
 		time.Sleep(1500 * time.Millisecond)
+		// The peak that wait reports also covers the test's own memory at the fork, which the race detector inflates.
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Process.Pid))
+		s.must(err)
+		_, peakText, _ := strings.Cut(string(status), "VmHWM:")
+		var peakKiB int64
+		_, err = fmt.Sscan(peakText, &peakKiB)
+		s.must(err)
 		s.must(process.Process.Signal(syscall.SIGINT))
 		s.matches(process.Finish(t).Stderr, `file-\w+ +\d+% \d+ operations`)
-		if peak := process.PeakBytes(); peak >= 64*units.MiB {
+		if peak := peakKiB * units.KiB; peak >= 64*units.MiB {
 			t.Errorf("%s took %s", line, units.Bytes(peak))
 		}
 	}
