@@ -121,7 +121,9 @@ func missingCallEvidence(phase *result.Phase, run *result.Run) []result.Warning 
 		"the page cache may have merged the writes; use direct I/O, or flush each one")
 	// With -z -z only the blocks are shuffled, and the calls within one stay in order.
 	scattered := access.Random && (option(run, "random-offset") != "2" || access.BlockBytes <= access.TransferBytes)
-	l.unless(len(l) > 0 || scattered || flushedEach || (access.Direct && access.QueueDepth <= 1), noEvidence,
-		"calls in order may have been merged or read ahead; make them random, or direct and one at a time")
+	// The kernel reads ahead in a loop device's image, even for direct calls on the file system above it.
+	onLoop := run.FileSystem != nil && strings.HasPrefix(run.FileSystem.Source, "/dev/loop")
+	l.unless(len(l) > 0 || scattered || flushedEach || (access.Direct && access.QueueDepth <= 1 && !onLoop), noEvidence,
+		"calls in order may have been merged or read ahead; make them random")
 	return l
 }

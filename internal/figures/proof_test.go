@@ -169,3 +169,22 @@ func TestASweepRecommendsTheCheapestWithinTheNoise(t *testing.T) {
 		}
 	}
 }
+
+func TestCallsInOrderProveIOPSOnlyWhereNothingReadsAhead(t *testing.T) {
+	for _, test := range []struct {
+		access result.Access
+		source string
+		proven bool
+	}{
+		{result.Access{Random: true}, "/dev/loop0", true},
+		{result.Access{Direct: true, QueueDepth: 1}, "/dev/sda", true},
+		{result.Access{Direct: true, QueueDepth: 1}, "/dev/loop0", false},
+		{result.Access{Direct: true, QueueDepth: 8}, "/dev/sda", false},
+		{result.Access{QueueDepth: 1}, "/dev/sda", false},
+	} {
+		run := &result.Run{Access: test.access, FileSystem: &result.FileSystem{Source: test.source}}
+		if missing := missingCallEvidence(&result.Phase{Name: result.Read}, run); (len(missing) == 0) != test.proven {
+			t.Errorf("%+v lacks %v", test, missing)
+		}
+	}
+}
