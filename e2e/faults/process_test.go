@@ -172,15 +172,16 @@ func TestResultMayNotReplaceTheReport(t *testing.T) {
 // The last rank stops, as on a hung host. With a host name of its own, only its silence gives it away.
 func TestFrozenRankIsNamed(t *testing.T) {
 	t.Parallel()
+	const steadyReads = "op=read delay=1s" // The read takes 8 s, and no healthy rank's call nears the limit.
 	testenv.EachMPI(t, func(t *testing.T, launcher testenv.Launcher) {
 		t.Parallel()
 		for name, c := range map[string]struct {
 			start, fault, message string
 			extra                 []string
 		}{
-			"in a phase":      {`exec "$@"`, slowReads, `rank 1 on \S+ is frozen: `, nil},
+			"in a phase":      {`exec "$@"`, steadyReads, `rank 1 on \S+ is frozen: `, nil},
 			"between phases":  {`exec "$@"`, "", `rank 1 on \S+ is frozen: `, []string{"-d", "10"}},
-			"on another host": {`exec unshare --uts sh -c 'hostname far; exec "$@"' sh "$@"`, slowReads, "rank 1 on far is frozen or cut off", nil},
+			"on another host": {`exec unshare --uts sh -c 'hostname far; exec "$@"' sh "$@"`, steadyReads, "rank 1 on far is frozen or cut off", nil},
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

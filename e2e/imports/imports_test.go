@@ -121,11 +121,10 @@ func TestInputPastALimitIsRefusedInOneLine(t *testing.T) {
 			if out.Flush() != nil || sink.Close() != nil {
 				t.Fatal("cannot write the input")
 			}
-			process := testenv.Command{Words: []string{testenv.Binary(t), test.command, "input"}, Dir: dir}.Start(t)
-			outcome := process.Finish(t)
+			outcome, peak := testenv.Command{Words: []string{testenv.Binary(t), test.command, "input"}, Dir: dir}.Peak(t)
 			named := strings.Contains(outcome.Stderr, "limit") || strings.Contains(outcome.Stderr, "at most")
-			if outcome.Code != 2 || !named || strings.Count(outcome.Stderr, "\n") != 1 || process.PeakBytes() > 300e6 {
-				t.Errorf("exit %d with %d bytes of memory: %.300s", outcome.Code, process.PeakBytes(), outcome.Stderr)
+			if outcome.Code != 2 || !named || strings.Count(outcome.Stderr, "\n") != 1 || peak > 300e6 {
+				t.Errorf("exit %d with %d bytes of memory: %.300s", outcome.Code, peak, outcome.Stderr)
 			}
 		})
 	}
@@ -137,9 +136,9 @@ func TestAHugeResultIsRefusedUnread(t *testing.T) {
 	if os.WriteFile(path, []byte(`{"format": "mlior-result", `), 0o600) != nil || os.Truncate(path, 1<<30+1) != nil {
 		t.Fatal("cannot write the input")
 	}
-	process := testenv.Command{Words: []string{testenv.Binary(t), "report", path}, Dir: t.TempDir()}.Start(t)
-	if outcome := process.Finish(t); outcome.Code != 2 || !strings.Contains(outcome.Stderr, "limit of 1 GiB") || process.PeakBytes() > 300e6 {
-		t.Errorf("exit %d with %d bytes of memory: %s", outcome.Code, process.PeakBytes(), outcome.Stderr)
+	outcome, peak := testenv.Command{Words: []string{testenv.Binary(t), "report", path}, Dir: t.TempDir()}.Peak(t)
+	if outcome.Code != 2 || !strings.Contains(outcome.Stderr, "limit of 1 GiB") || peak > 300e6 {
+		t.Errorf("exit %d with %d bytes of memory: %s", outcome.Code, peak, outcome.Stderr)
 	}
 }
 

@@ -97,11 +97,11 @@ func TestOwnWarningsAreNotErrors(t *testing.T) {
 func TestMemory(t *testing.T) {
 	t.Parallel()
 	peakMiB := func(line string) int64 {
-		process := testenv.Command{Words: testenv.InProcess.Mlior(t, 1, strings.Fields("-a DUMMY -w "+line)...)}.Start(t)
-		if outcome := process.Finish(t); outcome.Code != 0 {
+		outcome, peak := testenv.Command{Words: testenv.InProcess.Mlior(t, 1, strings.Fields("-a DUMMY -w "+line)...)}.Peak(t)
+		if outcome.Code != 0 {
 			t.Fatalf("%s: %s", line, outcome.Stderr)
 		}
-		return process.PeakBytes() >> 20
+		return peak >> 20
 	}
 	plain := peakMiB("")
 	for _, line := range []string{"-z", "-z -F", "-z -b 4k -s 1g"} {

@@ -159,8 +159,8 @@ func TestToolBound(t *testing.T) {
 
 func TestManyRanksInOneProcess(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "result.json")
-	process := testenv.Command{Words: testenv.InProcess.Mlior(t, 4096, "-a", "DUMMY", "-F", "--result", path)}.Start(t)
-	if outcome := process.Finish(t); outcome.Code != 0 {
+	outcome, peak := testenv.Command{Words: testenv.InProcess.Mlior(t, 4096, "-a", "DUMMY", "-F", "--result", path)}.Peak(t)
+	if outcome.Code != 0 {
 		t.Fatal(outcome.Stderr)
 	}
 	info, err := os.Stat(path)
@@ -168,7 +168,7 @@ func TestManyRanksInOneProcess(t *testing.T) {
 		t.Fatal(err)
 	}
 	read := testenv.Result(t, path).Runs[0].Phases[1]
-	if peak := process.PeakBytes(); peak > 1<<30 || info.Size() > 5e6 || read.Bytes != 4096<<20 || len(read.PerRank.Bytes) != 4096 {
+	if peak > 1<<30 || info.Size() > 5e6 || read.Bytes != 4096<<20 || len(read.PerRank.Bytes) != 4096 {
 		t.Errorf("%d bytes of memory, a result of %d, and %d bytes read", peak, info.Size(), read.Bytes)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -138,8 +139,22 @@ func Mlior(t testing.TB, dir string, code int, args ...string) Outcome {
 	return Command{Words: append([]string{Binary(t)}, args...), Dir: dir}.Run(t, code)
 }
 
-// PeakBytes returns the most memory that a finished process held.
-func (p *Process) PeakBytes() int64 {
-	usage, _ := p.ProcessState.SysUsage().(*syscall.Rusage)
-	return usage.Maxrss << 10
+// Peak runs the command, and also returns the most bytes of memory that it held. A small program
+// starts it, since the kernel counts the parent's memory at the fork as the child's.
+func (c Command) Peak(t testing.TB) (Outcome, int64) {
+	t.Helper()
+	const measure = `import resource, subprocess, sys
+code = subprocess.call(sys.argv[2:])
+with open(sys.argv[1], "w") as out:
+    print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=out)
+sys.exit(code)`
+	path := filepath.Join(t.TempDir(), "peak")
+	c.Words = append([]string{Python(t, "resource"), "-c", measure, path}, c.Words...)
+	outcome := c.Start(t).Finish(t)
+	text, _ := os.ReadFile(path) // If it is missing, the number cannot be parsed.
+	kib, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, outcome.Stderr)
+	}
+	return outcome, kib << 10
 }
